@@ -1,0 +1,149 @@
+// Push an action, look up the delayed one, and turn it into joint-position targets.
+#ifndef MN_ACTION_JOINT_POSITION_H
+#define MN_ACTION_JOINT_POSITION_H
+
+#include "action/args.h"
+#include "action/ring.h"
+#include "simd/math.h"
+#include "simd/rows.h"
+
+// Two roundings, as in NumPy: never a fused multiply-add.
+#define JOINT_TARGET(action, scale, default_angle) ((action) * (scale) + (default_angle))
+
+MN_INLINE void store_target(const mn_action_args *a, ptrdiff_t env, ptrdiff_t joint, double value) {
+  const ptrdiff_t index = a->columns.ids ? a->columns.ids[joint] : joint;
+  if (a->out.dtype == MN_FLOAT64) {
+    ((double *)row(a->out, env))[index] = value;
+  } else {
+    ((float *)row(a->out, env))[index] = (float)value;
+  }
+}
+
+// Targets for joints [joint, joint + n) in `out`, converted and routed.
+MN_INLINE void store_targets(const mn_action_args *a, ptrdiff_t env, ptrdiff_t joint, vec targets,
+                             ptrdiff_t n) {
+  const bool same_type = (a->out.dtype == MN_FLOAT64) == (sizeof(real) == sizeof(double));
+  real *out = row(a->out, env);
+  real values[LANES];
+  if (same_type && (!a->columns.ids || a->columns.consecutive)) {
+    store_n(out + joint + (a->columns.ids ? a->columns.ids[0] : 0), targets, n);
+    return;
+  }
+  store(values, targets);
+  if (same_type) {
+    const ptrdiff_t *columns = a->columns.ids + joint;
+#pragma GCC unroll 4
+    for (ptrdiff_t lane = 0; lane < n; lane++) {
+      out[columns[lane]] = values[lane];
+    }
+    return;
+  }
+  for (ptrdiff_t lane = 0; lane < n; lane++) {
+    store_target(a, env, joint + lane, values[lane]);
+  }
+}
+
+// Joints [joint, joint + n) of one env. `plain` promises no clip, routing or conversion.
+MN_INLINE void push_and_scale(const mn_action_args *a, bool plain, ptrdiff_t env, real *slot,
+                              const real *newest, const real *delayed, ptrdiff_t joint,
+                              ptrdiff_t n) {
+  const real *scales = row(a->scales, joint);
+  const real *defaults = row(a->defaults, joint);
+  vec action = load_n(delayed + joint, n);
+  store_n(slot + joint, load_n(newest + joint, n), n);
+  if (!plain) {
+    action = clip(action, splat((real)a->raw_lower), splat((real)a->raw_upper));
+  }
+  vec targets = JOINT_TARGET(action, load_n(scales, n), load_n(defaults, n));
+  if (plain) {
+    store_n((real *)row(a->out, env) + joint, targets, n);
+    return;
+  }
+  if (a->target_lower.data) {
+    targets = at_least(targets, load_n(row(a->target_lower, joint), n));
+  }
+  if (a->target_upper.data) {
+    targets = at_most(targets, load_n(row(a->target_upper, joint), n));
+  }
+  store_targets(a, env, joint, targets, n);
+}
+
+MN_INLINE double clip_scalar(double value, double lower, double upper) {
+  const double raised = lower > value ? lower : value;
+  return upper < raised ? upper : raised;
+}
+
+// With no delay MotrixLab never reads the ring, so a float64 action keeps its precision.
+MN_INLINE void scale_doubles(const mn_action_args *a, ptrdiff_t env, const double *actions) {
+  for (ptrdiff_t joint = 0; joint < a->count; joint++) {
+    const double lower = a->target_lower.data ? *(real *)row(a->target_lower, joint) : -INFINITY;
+    const double upper = a->target_upper.data ? *(real *)row(a->target_upper, joint) : INFINITY;
+    const double target =
+        JOINT_TARGET(clip_scalar(actions[joint], a->raw_lower, a->raw_upper),
+                     *(real *)row(a->scales, joint), *(real *)row(a->defaults, joint));
+    store_target(a, env, joint, clip_scalar(target, lower, upper));
+  }
+}
+
+MN_INLINE void act(const mn_action_args *a, bool plain, ptrdiff_t env) {
+  const bool narrowing = !plain && a->actions.dtype != a->queue.dtype;
+  real *ring = row(a->queue, env);
+  real *slot = ring + a->slot * a->count;
+  const real *newest = narrowing ? slot : row(a->actions, env);
+
+  if (narrowing) {
+    const double *actions = row(a->actions, env);
+    for (ptrdiff_t joint = 0; joint < a->count; joint++) {
+      slot[joint] = (real)actions[joint];
+    }
+  }
+
+  // the first action of an episode stands in for those before it
+  if (a->fill.data && *(char *)row(a->fill, env)) {
+    *(char *)row(a->fill, env) = 0;
+    for (ptrdiff_t other = 0; other < a->width; other++) {
+      memmove(ring + other * a->count, newest, (size_t)a->count * sizeof(real));
+    }
+  }
+
+  if (narrowing && !a->delays.data) {
+    scale_doubles(a, env, row(a->actions, env));
+    return;
+  }
+
+  // Delays are random, so a branch here would be mispredicted: index a pair of candidates.
+  const ptrdiff_t delay = a->delays.data ? safe_index_at(a->delays, env, a->width) : 0;
+  const real *candidates[2] = {newest, ring + slot_before(a->slot, delay, a->width) * a->count};
+  const real *delayed = candidates[delay != 0];
+
+  ptrdiff_t joint = 0;
+  for (; joint + LANES < a->count; joint += LANES) {
+    push_and_scale(a, plain, env, slot, newest, delayed, joint, LANES);
+  }
+  push_and_scale(a, plain, env, slot, newest, delayed, joint, a->count - joint);
+}
+
+static void joint_position(const void *args, ptrdiff_t begin, ptrdiff_t end) {
+  const mn_action_args a = *(const mn_action_args *)args;
+  const bool converts = a.actions.dtype != a.queue.dtype || a.out.dtype != a.queue.dtype;
+  const bool clips = a.target_lower.data || a.target_upper.data || a.raw_lower > -INFINITY ||
+                     a.raw_upper < INFINITY;
+  if (converts || clips || a.columns.ids) {
+    for (ptrdiff_t env = begin; env < end; env++) {
+      act(&a, false, env);
+    }
+    return;
+  }
+  for (ptrdiff_t env = begin; env < end; env++) {
+    act(&a, true, env);
+  }
+}
+
+static void clear_queue(const void *args, ptrdiff_t begin, ptrdiff_t end) {
+  const mn_clear_queue_args *a = args;
+  for (ptrdiff_t env = begin; env < end; env++) {
+    memset(row(a->queue, env), 0, (size_t)a->elements * sizeof(real));
+  }
+}
+
+#endif

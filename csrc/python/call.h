@@ -1,0 +1,160 @@
+// A kernel's Python signature as a table, and one call being checked against it.
+#ifndef MN_PYTHON_CALL_H
+#define MN_PYTHON_CALL_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#define NPY_NO_DEPRECATED_API NPY_1_25_API_VERSION
+#define NPY_TARGET_VERSION NPY_1_25_API_VERSION
+#define PY_ARRAY_UNIQUE_SYMBOL mn_numpy_api
+#ifndef MN_IMPORTS_NUMPY
+#define NO_IMPORT_ARRAY
+#endif
+#include <numpy/arrayobject.h>
+
+#include "runtime/dispatch.h"
+#include "runtime/job.h"
+
+// In a shape, a positive number is a fixed length. These stand for lengths that the arguments of
+// a call must agree on.
+enum {
+  ENVS = -1,
+  BODIES = -2,
+  SELECTED = -3,
+  JOINTS = -4,
+  ACTIONS = -5,
+  WIDTH = -6,
+  COLUMNS = -7,
+  IDS = -8,
+  FRAMES = -9,
+  TERMS = -10,
+  CONTACTS = -11,
+  SEGMENTS = -12,
+  CRITIC_COLUMNS = -13,
+  BINS = -14,
+  MN_AXES = 14,
+};
+
+typedef enum {
+  // arrays, stored as mn_array
+  REALS,   // float32 or float64, alike across the call
+  WIDENED, // the call's float type, or float64
+  SOURCES, // float32 or float64, alike among themselves
+  DOUBLES,
+  BOOLS,
+  COUNTERS, // int64
+  INTEGERS,
+  // index arrays
+  SUBSET,  // stored as mn_subset
+  ENV_IDS, // chooses the rows of the job
+  // scalars
+  INDEX,   // stored as ptrdiff_t
+  INTEGER, // stored as int64_t
+  NUMBER,  // stored as double; not NaN
+  POSITIVE,
+} mn_kind;
+
+enum {
+  OUT = 1,
+  OPTIONAL = 2,      // may be None; a number left out keeps its default
+  SPACED = 4,        // the kernel follows any stride along the second axis
+  SEQUENCE = 8,      // a list or tuple is accepted too
+  MAY_BE_EMPTY = 16, // an INDEX into an axis of length 0 is not an error
+};
+
+typedef struct {
+  const char *name;
+  mn_kind kind;
+  size_t offset; // in the kernel's arguments
+  int shape[MN_MAX_RANK];
+  unsigned flags;
+  int indexes; // the axis that an INDEX or SUBSET points into
+} mn_parameter;
+
+typedef struct mn_call mn_call;
+
+typedef struct {
+  const char *name;
+  mn_kernel_id kernel;
+  const mn_parameter *parameters;
+  int count;
+  int positional; // all required; the rest are keyword-only and optional
+  // Sizes and checks that the table cannot express. Sets an exception if it returns false.
+  bool (*prepare)(mn_call *call, void *args);
+} mn_signature;
+
+struct mn_call {
+  const mn_signature *signature;
+  PyObject *objects[MN_MAX_PARAMETERS];
+  mn_layout layouts[MN_MAX_PARAMETERS];
+  mn_array index_arrays[MN_MAX_PARAMETERS];
+  ptrdiff_t lengths[MN_AXES];
+  int length_setters[MN_AXES]; // the parameter that fixed each length, or -1
+  int real_setter, source_setter;
+  mn_dtype real, source;
+  double bytes_per_env;
+  bool serial;
+  mn_job job;
+
+  // what the call owns
+  PyObject *owned[2 * MN_MAX_PARAMETERS];
+  int owned_count;
+  size_t arena_used;
+  _Alignas(16) char arena[2048];
+};
+
+static inline ptrdiff_t mn_length(const mn_call *call, int axis) {
+  return call->length_setters[-axis - 1] < 0 ? 0 : call->lengths[-axis - 1];
+}
+
+// Checks every argument, fills `args`, and runs the kernel. False with an exception set, and
+// nothing written, if the call is refused.
+bool mn_invoke(const mn_signature *signature, void *args, size_t args_size, PyObject *const *values,
+               Py_ssize_t count, PyObject *names);
+
+// Sets an exception that starts with the kernel's name, and returns false.
+bool mn_refuse(const mn_call *call, PyObject *type, const char *format, ...);
+
+// Keeps a new reference until the call ends. Passes NULL through.
+PyObject *mn_own(mn_call *call, PyObject *object);
+
+// Memory that lasts until the call ends, or NULL with an exception set.
+void *mn_allocate(mn_call *call, ptrdiff_t count, size_t size);
+
+bool mn_bind_array(mn_call *call, int position, void *args);
+bool mn_bind_indices(mn_call *call, int position, void *args);
+bool mn_bind_scalar(mn_call *call, int position, void *args);
+bool mn_check_overlap(mn_call *call);
+
+// Refuses unless every element of the named integer array is in [0, limit).
+bool mn_check_range(mn_call *call, const char *name, ptrdiff_t limit);
+
+static inline int64_t unaligned_index_at(mn_array array, ptrdiff_t position, ptrdiff_t itemsize) {
+  _Alignas(int64_t) char copy[sizeof(int64_t)] = {0};
+  memcpy(copy, row(array, position), (size_t)itemsize);
+  return index_at((mn_array){.data = copy, .dtype = array.dtype}, 0);
+}
+
+#define MN_COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
+
+// Defines the Python function `name`, for a kernel that needs nothing before or after it.
+#define MN_FUNCTION(name, args_type, kernel, parameters, positional, prepare)                      \
+  static PyObject *name(PyObject *module, PyObject *const *values, Py_ssize_t count,               \
+                        PyObject *names) {                                                         \
+    static const mn_signature signature = {                                                        \
+        #name, MN_KERNEL_##kernel, parameters, MN_COUNT(parameters), positional, prepare};         \
+    args_type args = {0};                                                                          \
+    (void)module;                                                                                  \
+    return mn_invoke(&signature, &args, sizeof args, values, count, names) ? Py_NewRef(Py_None)    \
+                                                                           : NULL;                 \
+  }
+
+#define MN_METHOD(name, parameters, doc)                                                           \
+  {#name, (PyCFunction)(void (*)(void))(name), METH_FASTCALL | METH_KEYWORDS,                      \
+   #name "(" parameters ")\n--\n\n" doc}
+
+extern PyMethodDef mn_action_methods[], mn_reward_methods[], mn_frame_methods[],
+    mn_tracking_methods[];
+
+#endif

@@ -1,0 +1,148 @@
+// What the terms measure, for one env, vectorised across its bodies or joints. A function returns
+// partial results in its lanes; the caller reduces them, alone or with those of other envs.
+#ifndef MN_REWARDS_ERRORS_H
+#define MN_REWARDS_ERRORS_H
+
+#include "simd/quaternion.h"
+
+MN_INLINE vec add_squared_difference(vec sum, vec a, vec b) {
+  const vec difference = a - b;
+  return mul_add(difference, difference, sum);
+}
+
+MN_INLINE vec squared_differences(const real *a, const real *b, ptrdiff_t count) {
+  vec sum = splat(0);
+  ptrdiff_t i = 0;
+  for (; i + LANES < count; i += LANES) {
+    sum = add_squared_difference(sum, load(a + i), load(b + i));
+  }
+  return add_squared_difference(sum, load_n(a + i, count - i), load_n(b + i, count - i));
+}
+
+MN_INLINE vec weighted_squared_differences(const real *a, const real *b, const real *weights,
+                                           ptrdiff_t count) {
+  vec sum = splat(0);
+  for (ptrdiff_t i = 0; i < count; i += LANES) {
+    const vec difference = load_n(a + i, count - i) - load_n(b + i, count - i);
+    sum = mul_add(difference * difference, load_n(weights + i, count - i), sum);
+  }
+  return sum;
+}
+
+MN_INLINE vec squared_distances(const real *reference, const real *actual, mn_subset bodies) {
+  if (bodies.consecutive) {
+    const ptrdiff_t first = 3 * bodies.ids[0];
+    return squared_differences(reference + first, actual + first, 3 * bodies.count);
+  }
+  vec sum = splat(0);
+  for (ptrdiff_t k = 0; k < bodies.count; k += LANES) {
+    const ptrdiff_t n = smaller(bodies.count - k, LANES);
+    const vec3 a = gather3(reference, bodies.ids + k, 3 * sizeof(real), n);
+    const vec3 b = gather3(actual, bodies.ids + k, 3 * sizeof(real), n);
+    sum += keep_first(distance_squared(a, b), n);
+  }
+  return sum;
+}
+
+MN_INLINE quat load_orientations(const real *source, mn_subset bodies, ptrdiff_t k, ptrdiff_t n) {
+  return bodies.consecutive ? load4(source + 4 * (bodies.ids[0] + k), n)
+                            : gather4(source, bodies.ids + k, 4 * sizeof(real), n);
+}
+
+MN_INLINE vec squared_angles(const real *reference, const real *actual, mn_subset bodies,
+                             angle_convention convention) {
+  vec sum = splat(0);
+  for (ptrdiff_t k = 0; k < bodies.count; k += LANES) {
+    const ptrdiff_t n = smaller(bodies.count - k, LANES);
+    sum += keep_first(angle_squared(load_orientations(reference, bodies, k, n),
+                                    load_orientations(actual, bodies, k, n), convention),
+                      n);
+  }
+  return sum;
+}
+
+// Every body, in order.
+MN_INLINE mn_subset all_bodies(ptrdiff_t count) {
+  static const ptrdiff_t first = 0;
+  return (mn_subset){&first, count, true};
+}
+
+// -1 / (count std^2), kept finite and nonzero so that 0 and infinity still give 1 and 0.
+MN_INLINE real exponent_scale(ptrdiff_t count, double std) {
+  const double scale = 1 / ((double)count * std * std);
+  if (count == 0) {
+    return (real)NAN;
+  }
+  return scale > REAL_MAX ? -REAL_MAX : scale < REAL_MIN ? -REAL_MIN : (real)-scale;
+}
+
+MN_INLINE vec tracking_reward(vec squared_error, real scale) {
+  return exp_nonpositive(squared_error * scale);
+}
+
+// How far each joint is beyond the middle `soft` share of its range.
+MN_INLINE vec soft_limit_excess(const real *position, const real *lower, const real *upper,
+                                real soft, ptrdiff_t count) {
+  vec sum = splat(0);
+  for (ptrdiff_t i = 0; i < count; i += LANES) {
+    const vec x = load_n(position + i, count - i);
+    const vec low = load_n(lower + i, count - i);
+    const vec high = load_n(upper + i, count - i);
+    const vec half_range = (high - low) * (real)0.5;
+    // a joint with an open range has no middle, and nothing to exceed
+    const vec middle = keep(~(mask)(half_range > REAL_MAX), (low + high) * (real)0.5);
+    sum += at_least(vec_abs(x - middle) - half_range * soft, splat(0));
+  }
+  return sum;
+}
+
+MN_INLINE vec infinite_unless_finite(vec input, vec result) {
+  return choose((mask)(vec_abs(input) <= REAL_MAX), result, splat((real)INFINITY));
+}
+
+// The largest distance outside the joint limits; infinite for a position that is not finite.
+MN_INLINE vec hard_limit_excess(const real *position, const real *lower, const real *upper,
+                                ptrdiff_t count) {
+  const vec zero = splat(0);
+  vec largest = zero;
+  for (ptrdiff_t i = 0; i < count; i += LANES) {
+    const vec x = load_n(position + i, count - i);
+    const vec excess = at_least(load_n(lower + i, count - i) - x, zero) +
+                       at_least(x - load_n(upper + i, count - i), zero);
+    largest = at_least(largest, infinite_unless_finite(x, excess));
+  }
+  return largest;
+}
+
+// The largest magnitude; infinite for a value that is not finite.
+MN_INLINE vec largest_magnitudes(const real *values, ptrdiff_t count) {
+  vec largest = splat(0);
+  for (ptrdiff_t i = 0; i < count; i += LANES) {
+    const vec x = load_n(values + i, count - i);
+    largest = at_least(largest, infinite_unless_finite(x, vec_abs(x)));
+  }
+  return largest;
+}
+
+// How many forces are longer than the threshold. NaN does not count.
+MN_INLINE vec contacts_above(const real *forces, ptrdiff_t count, real threshold) {
+  const real signed_square = threshold < 0 ? -1 : threshold * threshold;
+  vec sum = splat(0);
+  for (ptrdiff_t i = 0; i < count; i += LANES) {
+    const ptrdiff_t n = smaller(count - i, LANES);
+    const mask touching = (mask)(norm_squared(load3(forces + 3 * i, n)) > signed_square);
+    sum += keep_first(keep(touching, splat(1)), n);
+  }
+  return sum;
+}
+
+MN_INLINE vec height_error(vec reference_z, vec actual_z) {
+  return vec_abs(reference_z - actual_z);
+}
+
+// The difference in the vertical component of gravity, seen from each of two frames.
+MN_INLINE vec tilt_error(quat a, quat b) {
+  return 2 * vec_abs(mul_add(a.x, a.x, a.y * a.y) - mul_add(b.x, b.x, b.y * b.y));
+}
+
+#endif

@@ -1,0 +1,123 @@
+// Sixteen floats with AVX-512 (F, VL, DQ and BW): a humanoid's tracked bodies in one vector.
+#ifndef MN_SIMD_AVX512_H
+#define MN_SIMD_AVX512_H
+
+#include <immintrin.h>
+#include <stdint.h>
+
+typedef float real;
+typedef int32_t real_bits;
+enum { LANES = 16 };
+
+#include "simd/vector.h"
+
+MN_INLINE vec mul_add(vec a, vec b, vec c) { return _mm512_fmadd_ps(a, b, c); }
+
+MN_INLINE vec vec_sqrt(vec value) { return _mm512_sqrt_ps(value); }
+
+MN_INLINE vec at_most(vec value, vec limit) { return _mm512_min_ps(limit, value); }
+
+MN_INLINE vec at_least(vec value, vec limit) { return _mm512_max_ps(limit, value); }
+
+// Bit i is set if i < n.
+MN_INLINE uint64_t first_bits(ptrdiff_t n) {
+  return _bzhi_u64(UINT64_MAX, (unsigned)(n < 0 ? 0 : smaller(n, 64)));
+}
+
+MN_INLINE vec load_n(const real *source, ptrdiff_t n) {
+  return _mm512_maskz_loadu_ps((__mmask16)first_bits(n), source);
+}
+
+MN_INLINE void store_n(real *target, vec value, ptrdiff_t n) {
+  _mm512_mask_storeu_ps(target, (__mmask16)first_bits(n), value);
+}
+
+// The part-th vector of a run whose elements are marked in `bits`.
+MN_INLINE vec load_part(const real *source, uint64_t bits, ptrdiff_t part) {
+  return _mm512_maskz_loadu_ps((__mmask16)(bits >> (part * LANES)), source + part * LANES);
+}
+
+// Lanes of a (0 to 15) and b (16 to 31).
+MN_INLINE vec pick2(vec a, vec b, mask index) {
+  return _mm512_permutex2var_ps(a, (__m512i)index, b);
+}
+
+// The same, but the lanes marked in `from_c` come from c.
+MN_INLINE vec pick3(vec3 parts, mask index, __mmask16 from_c) {
+  return _mm512_mask_permutexvar_ps(pick2(parts.x, parts.y, index), from_c, (__m512i)index,
+                                    parts.z);
+}
+
+MN_INLINE mask zip_index(void) { return (lane_numbers() >> 1) + ((lane_numbers() & 1) << 4); }
+
+MN_INLINE vec zip_low(vec a, vec b) { return pick2(a, b, zip_index()); }
+
+MN_INLINE vec zip_high(vec a, vec b) { return pick2(a, b, zip_index() + 8); }
+
+MN_INLINE vec3 load3(const real *source, ptrdiff_t n) {
+  const uint64_t bits = first_bits(3 * n);
+  const vec3 parts = {load_part(source, bits, 0), load_part(source, bits, 1),
+                      load_part(source, bits, 2)};
+  const mask index = lane_numbers() * 3;
+  return (vec3){pick3(parts, index, 0xF800), pick3(parts, index + 1, 0xF800),
+                pick3(parts, index + 2, 0xFC00)};
+}
+
+MN_INLINE void store3(real *target, vec3 value, ptrdiff_t n) {
+  const uint64_t bits = first_bits(3 * n);
+  const mask first = {0, 16, 0, 1, 17, 1, 2, 18, 2, 3, 19, 3, 4, 20, 4, 5};
+  const mask second = {21, 5, 6, 22, 6, 7, 23, 7, 8, 24, 8, 9, 25, 9, 10, 26};
+  const mask third = {10, 11, 27, 11, 12, 28, 12, 13, 29, 13, 14, 30, 14, 15, 31, 15};
+  _mm512_mask_storeu_ps(target, (__mmask16)bits, pick3(value, first, 0x4924));
+  _mm512_mask_storeu_ps(target + 16, (__mmask16)(bits >> 16), pick3(value, second, 0x2492));
+  _mm512_mask_storeu_ps(target + 32, (__mmask16)(bits >> 32), pick3(value, third, 0x9249));
+}
+
+MN_INLINE quat load4(const real *source, ptrdiff_t n) {
+  const uint64_t bits = first_bits(4 * n);
+  const vec a = load_part(source, bits, 0);
+  const vec b = load_part(source, bits, 1);
+  const vec c = load_part(source, bits, 2);
+  const vec d = load_part(source, bits, 3);
+  const mask even = lane_numbers() * 2;
+  const mask odd = even + 1;
+  const vec wy_low = pick2(a, b, even);
+  const vec xz_low = pick2(a, b, odd);
+  const vec wy_high = pick2(c, d, even);
+  const vec xz_high = pick2(c, d, odd);
+  return (quat){pick2(wy_low, wy_high, even), pick2(xz_low, xz_high, even),
+                pick2(wy_low, wy_high, odd), pick2(xz_low, xz_high, odd)};
+}
+
+// Masked loads put each element in place with no shuffle; hardware gathers are slower.
+MN_INLINE quat gather(const void *base, const ptrdiff_t *index, ptrdiff_t stride, ptrdiff_t n,
+                      unsigned components) {
+  vec rows[4] = {{0}, {0}, {0}, {0}};
+#pragma GCC unroll 4
+  for (ptrdiff_t group = 0; group < LANES; group += 4) {
+    if (group == 0 || group < n) {
+      for (int i = 0; i < 4; i++) {
+        const real *element = element_at(base, index[group + i], stride);
+        rows[i] = _mm512_mask_loadu_ps(rows[i], (__mmask16)(components << group), element - group);
+      }
+    }
+  }
+  const vec ab_low = _mm512_unpacklo_ps(rows[0], rows[1]);
+  const vec ab_high = _mm512_unpackhi_ps(rows[0], rows[1]);
+  const vec cd_low = _mm512_unpacklo_ps(rows[2], rows[3]);
+  const vec cd_high = _mm512_unpackhi_ps(rows[2], rows[3]);
+  return (quat){_mm512_shuffle_ps(ab_low, cd_low, 0x44), _mm512_shuffle_ps(ab_low, cd_low, 0xEE),
+                _mm512_shuffle_ps(ab_high, cd_high, 0x44),
+                _mm512_shuffle_ps(ab_high, cd_high, 0xEE)};
+}
+
+MN_INLINE vec3 gather3(const void *base, const ptrdiff_t *index, ptrdiff_t stride, ptrdiff_t n) {
+  const quat parts = gather(base, index, stride, n, 0x7);
+  return (vec3){parts.w, parts.x, parts.y};
+}
+
+MN_INLINE quat gather4(const void *base, const ptrdiff_t *index, ptrdiff_t stride, ptrdiff_t n) {
+  return gather(base, index, stride, n, 0xF);
+}
+
+#endif

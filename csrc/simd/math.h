@@ -1,0 +1,74 @@
+// exp and the first-quadrant arctangent: branch-free polynomials for float, libm for double.
+#ifndef MN_SIMD_MATH_H
+#define MN_SIMD_MATH_H
+
+#include "runtime/array.h"
+
+#ifdef MN_DOUBLE
+
+#define REAL_MAX DBL_MAX
+#define REAL_MIN DBL_MIN
+// Stands in for infinity where it is squared next.
+#define HUGE_ROOT 1e150
+
+MN_INLINE vec exp_nonpositive(vec x) { return (vec){exp(x[0]), exp(x[1])}; }
+
+MN_INLINE vec double_angle_squared(vec sine_squared, vec cosine) {
+  const vec sine = vec_sqrt(sine_squared);
+  const vec angle = 2 * (vec){atan2(sine[0], cosine[0]), atan2(sine[1], cosine[1])};
+  return angle * angle;
+}
+
+#else
+
+#define REAL_MAX FLT_MAX
+#define REAL_MIN FLT_MIN
+#define HUGE_ROOT 1e18F
+
+// Highest power first.
+MN_INLINE vec polynomial(vec x, const float *coefficients, int count) {
+  vec result = splat(coefficients[0]);
+#pragma GCC unroll 16
+  for (int i = 1; i < count; i++) {
+    result = mul_add(result, x, splat(coefficients[i]));
+  }
+  return result;
+}
+
+// exp(x) for x <= 0 or NaN. Results under 2e-38 are 0: subnormal arithmetic is slow.
+MN_INLINE vec exp_nonpositive(vec x) {
+  // minimax on |r| <= ln(2) / 2, relative error 3e-9
+  static const float series[] = {0.00138146786F, 0.00836871653F, 0.041668387F, 0.166665206F,
+                                 0.499999935F,   1.0F,           1.0F};
+  const vec lowest = splat(-86.9F);
+  const vec bounded = at_least(x, lowest);
+
+  // x = k ln(2) + r; adding 1.5 * 2^23 rounds k and leaves it in the low bits
+  const vec shifted = mul_add(bounded, splat(1.44269504F), splat(12582912.0F));
+  const vec k = shifted - 12582912.0F;
+  const vec r = mul_add(k, splat(2.12194440e-4F), mul_add(k, splat(-0.693359375F), bounded));
+
+  const vec power_of_two = (vec)((((mask)shifted + 127) & 0xFF) << 23);
+  return keep(~(mask)(x < lowest), polynomial(r, series, 7) * power_of_two);
+}
+
+// (2 atan2(s, c))^2 from s^2 and c >= 0. With u = (s / (hypot(s, c) + c))^2, the squared tangent
+// of a quarter of that angle, u stays in [0, 1] and one polynomial covers the quadrant.
+MN_INLINE vec double_angle_squared(vec sine_squared, vec cosine) {
+  // atan(sqrt(u))^2 / u, minimax, relative error 7e-8
+  static const float series[] = {0.0103000054F, -0.0573778779F, 0.149383342F,
+                                 -0.253758051F, 0.340227793F,   -0.416129884F,
+                                 0.510864364F,  -0.666659373F,  1.0F};
+  const vec s2 = at_most(sine_squared, splat(HUGE_ROOT));
+  const vec adjacent = vec_sqrt(mul_add(cosine, cosine, s2)) + cosine;
+  const vec u = s2 / mul_add(adjacent, adjacent, splat(FLT_MIN));
+  return (16 * u) * polynomial(u, series, 9);
+}
+
+#endif
+
+MN_INLINE vec clip(vec value, vec lower, vec upper) {
+  return at_most(at_least(value, lower), upper);
+}
+
+#endif

@@ -1,0 +1,87 @@
+// Vector and quaternion algebra, lane by lane. A lane may be a body or an env.
+#ifndef MN_SIMD_QUATERNION_H
+#define MN_SIMD_QUATERNION_H
+
+#include "simd/math.h"
+#include "simd/rows.h"
+
+MN_INLINE vec3 subtract(vec3 a, vec3 b) { return (vec3){a.x - b.x, a.y - b.y, a.z - b.z}; }
+
+MN_INLINE vec3 add(vec3 a, vec3 b) { return (vec3){a.x + b.x, a.y + b.y, a.z + b.z}; }
+
+MN_INLINE vec norm_squared(vec3 v) { return mul_add(v.z, v.z, mul_add(v.y, v.y, v.x * v.x)); }
+
+MN_INLINE vec distance_squared(vec3 a, vec3 b) { return norm_squared(subtract(a, b)); }
+
+MN_INLINE vec3 cross(vec3 a, vec3 b) {
+  return (vec3){mul_add(a.y, b.z, -(a.z * b.y)), mul_add(a.z, b.x, -(a.x * b.z)),
+                mul_add(a.x, b.y, -(a.y * b.x))};
+}
+
+MN_INLINE vec3 splat3(const real *v) { return (vec3){splat(v[0]), splat(v[1]), splat(v[2])}; }
+
+MN_INLINE quat splat4(const real *q) {
+  return (quat){splat(q[0]), splat(q[1]), splat(q[2]), splat(q[3])};
+}
+
+// Four components that were loaded in xyzw order.
+MN_INLINE quat from_xyzw(quat stored) { return (quat){stored.z, stored.w, stored.x, stored.y}; }
+
+MN_INLINE quat conjugate(quat q) { return (quat){q.w, -q.x, -q.y, -q.z}; }
+
+MN_INLINE quat multiply(quat a, quat b) {
+  return (quat){mul_add(-a.z, b.z, mul_add(-a.y, b.y, mul_add(-a.x, b.x, a.w * b.w))),
+                mul_add(-a.z, b.y, mul_add(a.y, b.z, mul_add(a.x, b.w, a.w * b.x))),
+                mul_add(-a.x, b.z, mul_add(a.z, b.x, mul_add(a.y, b.w, a.w * b.y))),
+                mul_add(-a.y, b.x, mul_add(a.x, b.y, mul_add(a.z, b.w, a.w * b.z)))};
+}
+
+// A world vector in the frame of the unit quaternion q.
+MN_INLINE vec3 into_frame(quat q, vec3 v) {
+  const vec3 axis = {q.x, q.y, q.z};
+  const vec3 half = cross(v, axis);
+  const vec3 t = add(half, half);
+  return add((vec3){mul_add(q.w, t.x, v.x), mul_add(q.w, t.y, v.y), mul_add(q.w, t.z, v.z)},
+             cross(t, axis));
+}
+
+typedef enum {
+  FIRST_TWO_COLUMNS, // R00 R01 R10 R11 R20 R21: UniLab, mjlab, BeyondMimic
+  FIRST_TWO_ROWS,    // R00 R01 R02 R10 R11 R12: MotrixLab
+} rotation_layout;
+
+MN_INLINE vec6 six_numbers(quat q, rotation_layout layout) {
+  const vec one = splat(1);
+  const vec3 twice = {q.x + q.x, q.y + q.y, q.z + q.z};
+  const vec r00 = one - mul_add(twice.y, q.y, twice.z * q.z);
+  const vec r11 = one - mul_add(twice.x, q.x, twice.z * q.z);
+  const vec r01 = mul_add(twice.x, q.y, -(twice.z * q.w));
+  const vec r10 = mul_add(twice.x, q.y, twice.z * q.w);
+  const vec sign = splat(layout == FIRST_TWO_ROWS ? -1 : 1);
+  const vec r20_or_r02 = mul_add(twice.x, q.z, -sign * (twice.y * q.w));
+  const vec r21_or_r12 = mul_add(twice.y, q.z, sign * (twice.x * q.w));
+  if (layout == FIRST_TWO_ROWS) {
+    return (vec6){{r00, r01, r20_or_r02}, {r10, r11, r21_or_r12}};
+  }
+  return (vec6){{r00, r01, r10}, {r11, r20_or_r02, r21_or_r12}};
+}
+
+// With r = b * ~a. The two agree on unit quaternions, and neither normalises.
+typedef enum {
+  ATAN2_WXYZ, // UniLab: 2 atan2(|r.xyz|, min(|r.w|, 1))
+  ASIN_XYZW,  // MotrixLab: 2 asin(min(|r.xyz|, 1))
+} angle_convention;
+
+MN_INLINE vec angle_squared(quat a, quat b, angle_convention convention) {
+  const vec one = splat(1);
+  const quat r = convention == ASIN_XYZW ? multiply(from_xyzw(b), conjugate(from_xyzw(a)))
+                                         : multiply(b, conjugate(a));
+  const vec sine_squared = norm_squared((vec3){r.x, r.y, r.z});
+  if (convention == ASIN_XYZW) {
+    const vec clamped = at_most(sine_squared, one);
+    return double_angle_squared(clamped, vec_sqrt(one - clamped));
+  }
+  return double_angle_squared(sine_squared, at_most(vec_abs(r.w), one));
+}
+
+#endif

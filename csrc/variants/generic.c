@@ -1,0 +1,5 @@
+#include "simd/generic.h"
+
+#include "variants/body.h"
+
+DEFINE_VARIANT(generic);

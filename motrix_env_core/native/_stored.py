@@ -1,0 +1,23 @@
+"""Checkpoints are flat mappings of arrays, with a format version."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def matching(state_dict: Mapping[str, Any], ours: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+    """`state_dict` as arrays, if it has the version, keys, shapes and dtypes of `ours`."""
+    stored = {key: np.asarray(value) for key, value in state_dict.items()}
+    version = stored.get("format_version")
+    if version is None or not np.array_equal(version, ours["format_version"]):
+        raise ValueError(f"state_dict: expected format_version {ours['format_version']}, got {version}")
+    if stored.keys() != ours.keys():
+        raise ValueError(f"state_dict: missing or unexpected keys {sorted(stored.keys() ^ ours.keys())}")
+    for key, like in ours.items():
+        if (stored[key].shape, stored[key].dtype) != (like.shape, like.dtype):
+            raise ValueError(
+                f"state_dict[{key!r}]: expected {like.dtype} {like.shape}, got {stored[key].dtype} {stored[key].shape}"
+            )
+    return stored
