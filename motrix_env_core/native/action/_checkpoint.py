@@ -1,0 +1,55 @@
+"""The stored form of an ActionManager: a flat mapping of arrays. See wiki/actions.md."""
+
+import copy
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from .._stored import matching
+from ._term import ActionTerm, Array
+
+FORMAT_VERSION = 1
+
+
+def save(terms: Mapping[str, ActionTerm], columns: Mapping[str, Array], ctrl: Array) -> dict[str, Array]:
+    return {
+        "format_version": np.array(FORMAT_VERSION),
+        "ctrl": ctrl.copy(),
+        **{f"{name}/columns": route.copy() for name, route in columns.items()},
+        **{
+            f"{name}/{part}/{field.name}": np.array(getattr(owner, field.name))
+            for name, term in terms.items()
+            for part, owner in term._stored().items()
+            for field in dataclasses.fields(owner)
+        },
+    }
+
+
+def _assign_fields(owner: Any, prefix: str, stored: Mapping[str, Array]) -> None:
+    for field in dataclasses.fields(owner):
+        value = stored[f"{prefix}/{field.name}"]
+        if isinstance(getattr(owner, field.name), np.ndarray):
+            getattr(owner, field.name)[...] = value  # in place: callers hold views
+        else:
+            setattr(owner, field.name, value.tolist())
+
+
+def load(
+    terms: Mapping[str, ActionTerm], columns: Mapping[str, Array], ctrl: Array, state_dict: Mapping[str, Any]
+) -> None:
+    stored = matching(state_dict, save(terms, columns, ctrl))
+    for name, route in columns.items():
+        if not np.array_equal(stored[f"{name}/columns"], route):
+            raise ValueError(f"state_dict: action {name!r} was saved with other actuators")
+
+    # try it on copies first, so that a refusal changes nothing
+    for name, term in terms.items():
+        trial = copy.deepcopy(term.state)
+        _assign_fields(trial, f"{name}/state", stored)
+        trial._validate()
+    for name, term in terms.items():
+        for part, owner in term._stored().items():
+            _assign_fields(owner, f"{name}/{part}", stored)
+    ctrl[...] = stored["ctrl"]
