@@ -1,0 +1,147 @@
+"""Finds a file's joint, body and quaternion order by checking forward kinematics against it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._checks import repeated
+from . import _rotations
+from ._clip import Array, ClipError
+from ._robot import Robot
+
+ORDERS = ("model", "breadth_first")
+ABSENT = -1
+# An angle counts as the distance that it moves a point this far from the link's origin.
+_LEVER = 0.2
+_SAMPLED_FRAMES = 24
+
+Order = str | Sequence[str] | None
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the caller or the file says of the layout. None is left to be found."""
+
+    fps: float | None = None
+    joint_order: Order = None
+    body_order: Order = None
+    world_row: bool | None = None
+    quaternion_order: str | None = None
+    velocity_point: str | None = None
+    tolerance: float = 0.01
+
+
+@dataclass(frozen=True)
+class Layout:
+    joint_order: str
+    body_order: str
+    world_row: bool
+    quaternion_order: str
+    joint_columns: Array
+    """The stored column of each of the robot's joints."""
+    body_columns: Array
+    """The same for its bodies, or ABSENT."""
+
+    def __str__(self) -> str:
+        world = " after a world row" if self.world_row else ""
+        return f"joints {self.joint_order}, bodies {self.body_order}{world}, {self.quaternion_order}"
+
+
+def pose_gap(pos_a: Array, quat_a: Array, pos_b: Array, quat_b: Array) -> Array:
+    """How far apart two poses are, in metres. A quaternion that is not of unit length counts too."""
+    chord = np.minimum(np.linalg.norm(quat_a - quat_b, axis=-1), np.linalg.norm(quat_a + quat_b, axis=-1))
+    return np.asarray(np.maximum(np.linalg.norm(pos_a - pos_b, axis=-1), 2 * _LEVER * chord))
+
+
+def find_layout(robot: Robot, joint_pos: Array, pos: Array, quat: Array, hints: Hints) -> Layout:
+    sample = np.unique(np.linspace(0, len(pos) - 1, _SAMPLED_FRAMES).astype(int))
+    joint_pos, pos, quat = (values[sample].astype(float) for values in (joint_pos, pos, quat))
+    tried: list[tuple[float, Layout]] = []
+    for joint_label, joints in joint_candidates(robot, hints.joint_order, joint_pos.shape[1]):
+        for order in [hints.quaternion_order] if hints.quaternion_order else _rotations.TO_WXYZ:
+            wxyz = quat[..., _rotations.TO_WXYZ[order]]
+            for body_label, world_row, bodies in _body_candidates(robot, hints, pos.shape[1]):
+                base = int(world_row) if bodies is None else bodies[0]
+                expected = robot.poses(pos[:, base], wxyz[:, base], joint_pos[:, joints])
+                if bodies is None:
+                    bodies = _match_by_pose(robot, expected, pos, wxyz, base, hints.tolerance)
+                kept = bodies != ABSENT
+                gaps = pose_gap(
+                    expected[0][:, kept], expected[1][:, kept], pos[:, bodies[kept]], wxyz[:, bodies[kept]]
+                )
+                # the median, so that one damaged frame is reported as such and not as an unknown layout
+                gap = float(np.median(gaps.max(axis=1)))
+                tried.append((gap, Layout(joint_label, body_label, world_row, order, joints, bodies)))
+
+    fitting = [(gap, layout) for gap, layout in tried if gap <= hints.tolerance]
+    if fitting:
+        # Of those as good as the best, the first tried: a regular order wins over a search.
+        best = min(gap for gap, _ in fitting)
+        return next(layout for gap, layout in fitting if gap <= 1.01 * best + 1e-7)
+    if not tried:
+        raise ClipError(
+            f"wrong robot or layout? It has {pos.shape[1]} bodies, and the model {len(robot.bodies)}"
+        )
+    nearest = "; ".join(
+        f"{layout}: {gap:.3g} m" for gap, layout in sorted(tried, key=lambda item: item[0])[:3]
+    )
+    raise ClipError(
+        f"wrong robot or layout? Forward kinematics is over {hints.tolerance:g} m off in all {len(tried)} "
+        f"layouts tried. The nearest: {nearest}"
+    )
+
+
+def _columns_by_name(what: str, stored: Sequence[str], wanted: Sequence[str], count: int) -> Array:
+    if len(stored) != count:
+        raise ClipError(f"has {count} {what} columns but {len(stored)} {what} names")
+    if repeated(stored):
+        raise ClipError(f"{what} name {repeated(stored)[0]!r} is used twice")
+    position = {name: index for index, name in enumerate(stored)}
+    return np.array([position.get(name, ABSENT) for name in wanted], int)
+
+
+def joint_candidates(robot: Robot, order: Order, count: int) -> list[tuple[str, Array]]:
+    if order is not None and not isinstance(order, str):
+        columns = _columns_by_name("joint", order, robot.joint_names, count)
+        missing = [name for name, column in zip(robot.joint_names, columns, strict=True) if column == ABSENT]
+        if missing:
+            raise ClipError(
+                f"wrong robot? It lacks {len(missing)} of the model's joints, first {missing[0]!r}"
+            )
+        return [("by name", columns)]
+    if count != len(robot.joints):
+        raise ClipError(f"wrong robot? It has {count} joints, and the model {len(robot.joints)}")
+    known = {"model": np.arange(count), "breadth_first": np.argsort(robot.breadth_first_joints())}
+    return [(label, columns) for label, columns in known.items() if order in (None, label)]
+
+
+def _body_candidates(robot: Robot, hints: Hints, count: int) -> Iterator[tuple[str, bool, Array | None]]:
+    order = hints.body_order
+    if order is not None and not isinstance(order, str):
+        columns = _columns_by_name("body", order, robot.body_names, count)
+        if columns[0] == ABSENT:
+            raise ClipError(f"wrong robot? It lacks the model's base, {robot.body_names[0]!r}")
+        yield "by name", order[0] == "world", columns
+        return
+    for world_row in (False, True) if hints.world_row is None else (hints.world_row,):
+        stored = count - world_row
+        if order in (None, "model") and stored == len(robot.bodies):
+            yield "model", world_row, np.arange(stored) + world_row
+        elif order in (None, "model") and stored == robot.model.nbody - 1:  # with the scene's other bodies
+            yield "model", world_row, robot.bodies - 1 + world_row
+        if order in (None, "breadth_first") and stored == len(robot.bodies):
+            yield "breadth_first", world_row, np.argsort(robot.breadth_first_bodies()) + world_row
+        # fixed frames, in the file or in the model alone, shift the columns of a breadth-first walk
+        if order != "model" and stored >= np.count_nonzero(robot.has_joint):
+            yield "matched by pose", world_row, None
+
+
+def _match_by_pose(
+    robot: Robot, expected: tuple[Array, Array], pos: Array, quat: Array, base: int, tolerance: float
+) -> Array:
+    columns = np.full(len(robot.bodies), base)
+    for body in range(1, len(columns)):
+        gaps = np.median(pose_gap(expected[0][:, body, None], expected[1][:, body, None], pos, quat), axis=0)
+        columns[body] = gaps.argmin() if robot.has_joint[body] or gaps.min() <= tolerance else ABSENT
+    return columns

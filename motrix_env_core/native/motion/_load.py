@@ -1,0 +1,121 @@
+"""load_clip: from paths to one checked clip."""
+
+import dataclasses
+import os
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from .._checks import one_of, positive_number
+from . import _rotations, _velocities
+from ._clip import Clip, ClipError, ClipWarning, concatenate
+from ._inspect import inspect, is_table
+from ._layout import ORDERS, Hints, Order
+from ._resample import resample
+from ._robot import Robot
+
+StrPath = str | os.PathLike[str]
+
+
+def load_clip(
+    path: StrPath | Sequence[StrPath],
+    model: Any,
+    *,
+    fps: float | None = None,
+    resample_fps: float | None = None,
+    keep_velocities: bool = False,
+    joint_order: Order = None,
+    body_order: Order = None,
+    world_row: bool | None = None,
+    quaternion_order: str | None = None,
+    velocity_point: str | None = None,
+    tolerance: float = Hints.tolerance,
+) -> Clip:
+    """Read a file, a folder or a list of them as one clip of the robot in `model`.
+
+    `fps` is the rate of a CSV file. The rate changes only if `resample_fps` is given. Velocities
+    that disagree with the poses are recomputed with a warning, unless `keep_velocities` is set.
+
+    The layout is found by forward kinematics, to within `tolerance` metres. To give a part of it:
+    `joint_order` and `body_order` are "model", "breadth_first" or the name in each stored column;
+    `quaternion_order` is "wxyz" or "xyzw"; `velocity_point` is "origin" or "centre_of_mass".
+    """
+    hints = checked_hints(
+        fps, joint_order, body_order, world_row, quaternion_order, velocity_point, tolerance
+    )
+    resample_fps = None if resample_fps is None else positive_number("resample_fps", resample_fps)
+    robot = Robot(model)
+
+    clips: list[Clip] = []
+    files = _files(path)
+    tables_present = any(is_table(file) for file in files)
+    for file in files:
+        # beside CSV files, fps is theirs, and an archive keeps its own
+        keeps_rate = tables_present and not is_table(file)
+        found = inspect(file, robot, dataclasses.replace(hints, fps=None) if keeps_rate else hints)
+        clip = found.clip
+        for kind, defect in found.defects().items():
+            if kind in ("non_finite", "kinematics"):
+                raise ClipError(f"{file}: {defect}")
+            if kind == "velocities":
+                defect += "; kept as stored" if keep_velocities else "; recomputed from the poses"
+            warnings.warn(f"{file}: {defect}", ClipWarning, stacklevel=2)
+        if not keep_velocities:
+            repairs: dict[str, Any] = {key: found.derived[key] for key in found.wrong_velocities()}
+            clip = dataclasses.replace(clip, **repairs)
+        try:
+            clips.append(resample(clip, robot, resample_fps or clip.fps))
+        except ClipError as error:
+            raise ClipError(f"{file}: {error}") from None
+        if clips[-1].fps != clips[0].fps:
+            raise ClipError(
+                f"{file}: it has {clip.fps:g} fps and {files[0]} has {clips[0].fps:g}; give resample_fps= (--resample)"
+            )
+    return concatenate(clips)
+
+
+def checked_hints(
+    fps: float | None,
+    joint_order: Order,
+    body_order: Order,
+    world_row: bool | None,
+    quaternion_order: str | None,
+    velocity_point: str | None,
+    tolerance: float,
+) -> Hints:
+    def order(name: str, value: Order) -> Order:
+        return (
+            one_of(name, value, ORDERS) if isinstance(value, str) else None if value is None else tuple(value)
+        )
+
+    return Hints(
+        fps=None if fps is None else positive_number("fps", fps),
+        joint_order=order("joint_order", joint_order),
+        body_order=order("body_order", body_order),
+        world_row=None if world_row is None else bool(world_row),
+        quaternion_order=quaternion_order
+        and one_of("quaternion_order", quaternion_order, list(_rotations.TO_WXYZ)),
+        velocity_point=velocity_point and one_of("velocity_point", velocity_point, _velocities.POINTS),
+        tolerance=positive_number("tolerance", tolerance),
+    )
+
+
+def _files(paths: StrPath | Sequence[StrPath]) -> list[Path]:
+    files = []
+    for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
+        if not path.is_dir():
+            files.append(path)
+            continue
+        visible = [file for file in sorted(path.iterdir()) if not file.name.startswith(".")]
+        archives = {file.stem for file in visible if file.suffix.lower() == ".npz"}
+        # a CSV beside an archive of the same name is that archive's source
+        inside = [
+            file for file in visible if file.suffix.lower() == (".npz" if file.stem in archives else ".csv")
+        ]
+        if not inside:
+            raise ClipError(f"{path}: the folder has no .npz or .csv file")
+        files.extend(inside)
+    if not files:
+        raise ValueError("path: expected at least one clip, got none")
+    return files

@@ -1,0 +1,114 @@
+"""Reads a clip's .npz without trusting it: no pickle, and sizes checked before anything is inflated."""
+
+import math
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.lib import format as npy
+
+from ._clip import FRAME_KEYS, JOINT_KEYS, Array, ClipError
+
+SIZE_LIMIT = 4 * 2**30
+MOTRIXLAB_SCHEMA = 1
+_REQUIRED = ("fps", *FRAME_KEYS)
+_NAME_KEYS = ("joint_names", "body_names")
+
+
+@dataclass
+class Stored:
+    """A file's arrays in its own order. They agree in shape, and are float32."""
+
+    fps: float
+    arrays: dict[str, Array]
+    joint_names: list[str] | None
+    body_names: list[str] | None
+    has_schema: bool
+
+
+def check_size(size: float) -> None:
+    if size > SIZE_LIMIT:
+        raise ClipError(f"holds {size / 2**30:.1f} GiB, over the limit of {SIZE_LIMIT // 2**30} GiB a file")
+
+
+def read_npz(path: Path) -> Stored:
+    with path.open("rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                found = _read_members(archive)
+        except ClipError:
+            raise
+        except Exception as error:  # zipfile, zlib and NumPy's header parser raise a dozen kinds
+            reason = " ".join(str(error).split())[:100]
+            raise ClipError(f"not a readable .npz archive: truncated or corrupt ({reason})") from None
+
+    if "schema_version" in found and found["schema_version"].ravel().tolist() != [MOTRIXLAB_SCHEMA]:
+        raise ClipError(
+            f"expected schema_version {MOTRIXLAB_SCHEMA}, got {found['schema_version'].ravel()[:3]}"
+        )
+    rate = found["fps"].ravel()
+    if rate.size != 1 or not 0 < rate[0] < np.inf:
+        raise ClipError(f"fps: expected one positive number, got {rate[:4].tolist()}")
+    with np.errstate(over="ignore", invalid="ignore"):
+        arrays = {key: found.pop(key).astype(np.float32, copy=False) for key in FRAME_KEYS}
+    joints, bodies = (_names(key, found.get(key)) for key in _NAME_KEYS)
+    return Stored(float(rate[0]), arrays, joints, bodies, "schema_version" in found)
+
+
+def _read_members(archive: zipfile.ZipFile) -> dict[str, Array]:
+    keys = [key for key in (*_REQUIRED, *_NAME_KEYS, "schema_version") if f"{key}.npy" in archive.namelist()]
+    missing = [key for key in _REQUIRED if key not in keys]
+    if missing:
+        raise ClipError(f"missing key {', '.join(missing)}")
+    shapes, sizes = {}, {}
+    for key in keys:
+        with archive.open(f"{key}.npy") as member:
+            first_version = npy.read_magic(member) == (1, 0)
+            shape, _, dtype = (npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0)(
+                member
+            )
+        if dtype.hasobject:
+            raise ClipError(
+                f"{key} holds pickled objects, which are never loaded; save it as plain numbers or text"
+            )
+        if dtype.kind not in ("US" if key in _NAME_KEYS else "fiu") or dtype.itemsize == 0:
+            raise ClipError(
+                f"{key}: expected {'text' if key in _NAME_KEYS else 'numbers'}, got dtype {dtype}"
+            )
+        shapes[key], sizes[key] = shape, abs(math.prod(shape)) * max(dtype.itemsize, 4)
+        check_size(sum(sizes.values()))
+        if math.prod(shape) * dtype.itemsize > archive.getinfo(f"{key}.npy").file_size:
+            raise ClipError(f"{key} is truncated: its header promises shape {shape}")
+    _check_shapes(shapes)
+    found = {}
+    for key in keys:
+        with archive.open(f"{key}.npy") as member:
+            found[key] = npy.read_array(member, allow_pickle=False)
+    return found
+
+
+def _check_shapes(shapes: dict[str, tuple[int, ...]]) -> None:
+    for key in FRAME_KEYS:
+        shape = shapes[key]
+        width = 4 if key == "body_quat_w" else 3
+        if len(shape) != (2 if key in JOINT_KEYS else 3) or shape[2:] not in ((), (width,)):
+            layout = "joints" if key in JOINT_KEYS else f"bodies, {width}"
+            raise ClipError(f"{key}: expected shape (frames, {layout}), got {shape}")
+        if shape[0] != shapes["joint_pos"][0]:
+            raise ClipError(
+                f"mismatched lengths: joint_pos has {shapes['joint_pos'][0]} frames, {key} {shape[0]}"
+            )
+        if key not in JOINT_KEYS and not 0 < shape[1] == shapes["body_pos_w"][1]:
+            raise ClipError(f"mismatched bodies: body_pos_w has {shapes['body_pos_w'][1]}, {key} {shape[1]}")
+
+
+def _names(key: str, stored: Array | None) -> list[str] | None:
+    if stored is None:
+        return None
+    if stored.ndim != 1:
+        raise ClipError(f"{key}: expected a list of names, got shape {stored.shape}")
+    try:
+        return [name.decode() if isinstance(name, bytes) else name for name in stored.tolist()]
+    except (ValueError, SystemError):
+        raise ClipError(f"{key}: not valid text") from None

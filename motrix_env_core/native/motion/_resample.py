@@ -1,0 +1,43 @@
+"""A clip at another frame rate."""
+
+import dataclasses
+
+import numpy as np
+
+from . import _rotations
+from ._clip import FRAME_KEYS, Array, Clip, ClipError
+from ._npz import check_size
+from ._robot import Robot
+from ._velocities import VELOCITY_KEYS
+
+
+def resample(clip: Clip, robot: Robot, fps: float) -> Clip:
+    """The same motion in the same time. Body poses are recomputed, so that links keep their lengths."""
+    if fps == clip.fps:
+        return clip
+    intervals = (clip.num_frames - 1) * fps / clip.fps + 1e-9
+    check_size(intervals * sum(getattr(clip, key)[0].nbytes for key in FRAME_KEYS))
+    if intervals < 1:
+        raise ClipError(f"at {fps:g} fps it would have fewer than two frames")
+    position = np.arange(int(intervals) + 1) * (clip.fps / fps)
+    before = np.minimum(position.astype(int), clip.num_frames - 2)
+    share = (position - before).astype(np.float32)
+
+    def blend(values: Array) -> Array:
+        weight = share.reshape(-1, *[1] * (values.ndim - 1))
+        return np.asarray(values[before] * (1 - weight) + values[before + 1] * weight)
+
+    joint_pos = blend(clip.joint_pos)
+    base_quat = _rotations.slerp(clip.body_quat_w[before, 0], clip.body_quat_w[before + 1, 0], share[:, None])
+    pos, quat = robot.poses(blend(clip.body_pos_w[:, 0]), base_quat, joint_pos)
+    joint_vel, lin_vel, ang_vel = (blend(getattr(clip, key)) for key in VELOCITY_KEYS)
+    return dataclasses.replace(
+        clip,
+        fps=fps,
+        joint_pos=joint_pos,
+        joint_vel=joint_vel,
+        body_pos_w=pos,
+        body_quat_w=quat,
+        body_lin_vel_w=lin_vel,
+        body_ang_vel_w=ang_vel,
+    )

@@ -1,0 +1,80 @@
+"""The floating-base robot in a MuJoCo model: its joints, bodies and kinematics."""
+
+from typing import Any
+
+import numpy as np
+
+from . import _rotations
+from ._clip import Array
+
+
+class Robot:
+    """The tree with a free root and the most joints. A ball or a box beside it is left out."""
+
+    def __init__(self, model: Any) -> None:
+        from .._mujoco import mujoco  # here, so that a Clip can be made and used without it
+
+        if not isinstance(model, mujoco.MjModel):
+            raise TypeError(f"model: expected a mujoco.MjModel, got {type(model).__name__}")
+        tree_of_joint = model.body_rootid[model.jnt_bodyid]
+        free = np.flatnonzero(model.jnt_type == int(mujoco.mjtJoint.mjJNT_FREE))
+        if not free.size:
+            raise ValueError("model: expected a robot with a free joint at its base, got none")
+        root = max(free, key=lambda joint: np.count_nonzero(tree_of_joint == tree_of_joint[joint]))
+        joints = np.setdiff1d(np.flatnonzero(tree_of_joint == tree_of_joint[root]), [root])
+        for joint in joints[model.jnt_type[joints] == int(mujoco.mjtJoint.mjJNT_BALL)]:
+            raise ValueError(
+                f"model: expected hinge and slide joints, got the ball joint {model.joint(joint).name!r}"
+            )
+
+        self.model = model
+        self.bodies = np.flatnonzero(model.body_rootid == tree_of_joint[root])
+        self.joints = joints
+        self.body_names = tuple(model.body(i).name or f"body_{i}" for i in self.bodies)
+        self.joint_names = tuple(model.joint(i).name or f"joint_{i}" for i in joints)
+        self.centres_of_mass = model.body_ipos[self.bodies]
+        self.has_joint = model.body_jntnum[self.bodies] > 0
+        self.joint_limits = np.where(
+            model.jnt_limited[joints, None], model.jnt_range[joints], [-np.inf, np.inf]
+        )
+        self.qpos_columns = np.r_[model.jnt_qposadr[root] + np.arange(7), model.jnt_qposadr[joints]]
+        self.qvel_columns = np.r_[model.jnt_dofadr[root] + np.arange(6), model.jnt_dofadr[joints]]
+
+    def breadth_first_joints(self) -> Array:
+        """Isaac Lab's order: the model's joint in each of its columns."""
+        return _breadth_first(self.model.dof_parentid, self.model.jnt_dofadr[self.joints])
+
+    def breadth_first_bodies(self) -> Array:
+        return _breadth_first(np.r_[-1, self.model.body_parentid[1:]], self.bodies)
+
+    def qpos(self, base_pos: Array, base_quat: Array, joint_pos: Array) -> Array:
+        qpos = np.tile(self.model.qpos0, (len(joint_pos), 1))
+        qpos[:, self.qpos_columns] = np.hstack([base_pos, base_quat, joint_pos])
+        return qpos
+
+    def qvel(self, base_quat: Array, base_lin_vel: Array, base_ang_vel: Array, joint_vel: Array) -> Array:
+        """From world velocities. A free joint's angular velocity is in the body's frame."""
+        spin = _rotations.rotate(_rotations.conjugate(base_quat), base_ang_vel)
+        qvel = np.zeros((len(joint_vel), self.model.nv))
+        qvel[:, self.qvel_columns] = np.hstack([base_lin_vel, spin, joint_vel])
+        return qvel
+
+    def poses(self, base_pos: Array, base_quat: Array, joint_pos: Array) -> tuple[Array, Array]:
+        """Every body's position and orientation in each frame, by forward kinematics."""
+        from .._mujoco import mujoco
+
+        qpos = self.qpos(base_pos, base_quat, joint_pos)
+        pos, quat = (np.empty((len(qpos), len(self.bodies), width), np.float32) for width in (3, 4))
+        data = mujoco.MjData(self.model)
+        for frame, configuration in enumerate(qpos):
+            data.qpos[:] = configuration
+            mujoco.mj_kinematics(self.model, data)
+            pos[frame], quat[frame] = data.xpos[self.bodies], data.xquat[self.bodies]
+        return pos, quat
+
+
+def _breadth_first(parents: Array, members: Array) -> Array:
+    depths = np.zeros(len(parents), int)
+    for node, parent in enumerate(parents):
+        depths[node] = depths[parent] + 1 if parent >= 0 else 0
+    return np.argsort(depths[members], kind="stable")

@@ -1,0 +1,34 @@
+"""Velocities from poses, and how well stored velocities agree with them."""
+
+import numpy as np
+
+from . import _rotations
+from ._clip import Array
+
+POINTS = ("origin", "centre_of_mass")
+VELOCITY_KEYS = ("joint_vel", "body_lin_vel_w", "body_ang_vel_w")
+# Sound clips are under 0.1, and zeros near 1.
+DISAGREEMENT_LIMIT = 0.3
+# Added to the speed, in m/s or rad/s, so that noise in a still pose is not a disagreement.
+_STILL = 0.02
+
+
+def from_poses(joint_pos: Array, pos: Array, quat: Array, fps: float) -> dict[str, Array]:
+    """Central differences, and one-sided ones at the two ends."""
+    steps = (np.diff(joint_pos, axis=0), np.diff(pos, axis=0), _rotations.turn_between(quat[:-1], quat[1:]))
+    return {
+        key: (fps * np.concatenate([step[:1], (step[:-1] + step[1:]) / 2, step[-1:]])).astype(np.float32)
+        for key, step in zip(VELOCITY_KEYS, steps, strict=True)
+    }
+
+
+def disagreement(stored: Array, derived: Array) -> float:
+    """The mean error as a share of the mean speed. Means, since a few jerks would rule a sum of squares."""
+    if not stored.size:
+        return 0.0
+    return float(np.abs(stored - derived).mean(dtype=float) / (np.abs(derived).mean(dtype=float) + _STILL))
+
+
+def at_origins(lin_vel: Array, ang_vel: Array, quat: Array, centres_of_mass: Array) -> Array:
+    lever = _rotations.rotate(quat, centres_of_mass.astype(np.float32))
+    return np.asarray(lin_vel - np.cross(ang_vel, lever))
