@@ -1,0 +1,1 @@
+"""Adapters for MotrixLab and UniLab."""

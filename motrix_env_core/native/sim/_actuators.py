@@ -1,0 +1,84 @@
+"""Actuator specs from a compiled MuJoCo model."""
+
+import math
+from typing import Any
+
+from .._checks import positions_of, whole_number
+from .._mujoco import mujoco
+from ..action import ActuatorSpec
+
+_JOINT_TRANSMISSIONS = (mujoco.mjtTrn.mjTRN_JOINT, mujoco.mjtTrn.mjTRN_JOINTINPARENT)
+_SCALAR_JOINTS = (mujoco.mjtJoint.mjJNT_HINGE, mujoco.mjtJoint.mjJNT_SLIDE)
+_FOLLOWING_DYNAMICS = (mujoco.mjtDyn.mjDYN_NONE, mujoco.mjtDyn.mjDYN_FILTER, mujoco.mjtDyn.mjDYN_FILTEREXACT)
+
+
+def actuators_from_model(model: Any, keyframe: str | int | None = None) -> tuple[ActuatorSpec, ...]:
+    """One spec for each column of `ctrl`, in the model's order.
+
+    The default pose is that of `keyframe`, a name or an index, or `qpos0` for None. An actuator that
+    cannot take a joint-position target is listed too, with the reason.
+    """
+    if not isinstance(model, mujoco.MjModel):
+        raise TypeError(f"model: expected a mujoco.MjModel, got {type(model).__name__}")
+    if isinstance(keyframe, str):
+        keyframe = int(
+            positions_of([keyframe], [model.key(i).name for i in range(model.nkey)], "keyframe")[0]
+        )
+    pose = (
+        model.qpos0
+        if keyframe is None
+        else model.key_qpos[whole_number("keyframe", keyframe, 0, model.nkey - 1)]
+    )
+    specs = []
+    for index in range(len(model.actuator_trntype)):
+        name = mujoco.mj_id2name(model, mujoco.mjtObj.mjOBJ_ACTUATOR, index) or f"actuator_{index}"
+        # in older MuJoCo every actuator has one control
+        controls = int(model.actuator_ctrlnum[index]) if hasattr(model, "actuator_ctrlnum") else 1
+        if controls == 1:
+            specs.append(_spec(model, index, len(specs), name, pose))
+        else:
+            reason = f"it takes {controls} controls"
+            specs.extend(ActuatorSpec(f"{name}/{i}", not_position_reason=reason) for i in range(controls))
+    return tuple(specs)
+
+
+def _range(limited: Any, ranges: Any, index: int) -> tuple[float, float] | None:
+    return (float(ranges[index, 0]), float(ranges[index, 1])) if limited[index] else None
+
+
+def _spec(model: Any, index: int, column: int, name: str, pose: Any) -> ActuatorSpec:
+    forces = _range(model.actuator_forcelimited, model.actuator_forcerange, index)
+    controls = _range(model.actuator_ctrllimited, model.actuator_ctrlrange, column)
+    joint = int(model.actuator_trnid[index, 0])
+    transmission = mujoco.mjtTrn(int(model.actuator_trntype[index]))
+    if transmission not in _JOINT_TRANSMISSIONS:
+        reason = f"it drives a {transmission.name.removeprefix('mjTRN_').lower()}, not a joint"
+    elif (kind := mujoco.mjtJoint(int(model.jnt_type[joint]))) not in _SCALAR_JOINTS:
+        reason = f"it drives a {kind.name.removeprefix('mjJNT_').lower()} joint"
+    else:
+        limits = _range(model.jnt_limited, model.jnt_range, joint)
+        reason_or_none = _why_not_a_servo(model, index)
+        return ActuatorSpec(
+            name,
+            joint_name=model.joint(joint).name or f"joint_{joint}",
+            kp=0.0 if reason_or_none else float(model.actuator_gainprm[index, 0]),
+            force_range=forces or _range(model.jnt_actfrclimited, model.jnt_actfrcrange, joint),
+            ctrl_range=controls or (None if reason_or_none else limits),
+            joint_range=limits or (-math.inf, math.inf),
+            default_angle=float(pose[model.jnt_qposadr[joint]]),
+            not_position_reason=reason_or_none,
+        )
+    return ActuatorSpec(name, force_range=forces, ctrl_range=controls, not_position_reason=reason)
+
+
+def _why_not_a_servo(model: Any, index: int) -> str | None:
+    if (
+        model.actuator_gaintype[index] != int(mujoco.mjtGain.mjGAIN_FIXED)
+        or model.actuator_biastype[index] != int(mujoco.mjtBias.mjBIAS_AFFINE)
+        or model.actuator_biasprm[index, 1] != -model.actuator_gainprm[index, 0]
+        or mujoco.mjtDyn(int(model.actuator_dyntype[index])) not in _FOLLOWING_DYNAMICS
+    ):
+        return "it is not a position servo (a motor or a velocity servo, say)"
+    output = model.actuator_outadr[index] if hasattr(model, "actuator_outadr") else index
+    gear = model.actuator_gear[output, 0]
+    return None if gear == 1 else f"its gear is {gear:g}, so its control is not the joint's position"

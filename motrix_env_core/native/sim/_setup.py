@@ -1,0 +1,68 @@
+"""What TrackingEnv works out from its model and arguments."""
+
+import dataclasses
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from .._checks import positions_of, positive_number
+from ..action import ActuatorSpec
+from ..motion import Clip, load_clip
+from ..motion._clip import concatenate
+from ..motion._load import StrPath
+from ..motion._robot import Robot
+from ..tracking._cfg import G1_EXTREMITIES
+from ._actuators import actuators_from_model
+
+
+def substeps(ctrl_dt: float, sim_dt: float) -> int:
+    ratio = positive_number("ctrl_dt", ctrl_dt) / positive_number("sim_dt", sim_dt)
+    if not (0.5 < ratio < 2**31 and math.isclose(ratio, round(ratio), rel_tol=1e-6)):
+        raise ValueError(
+            f"ctrl_dt / sim_dt: expected a whole number, got {ctrl_dt:g} / {sim_dt:g} = {ratio:g}"
+        )
+    return round(ratio)
+
+
+def library(clips: Clip | StrPath | Sequence[Clip | StrPath], robot: Robot) -> Clip:
+    sources = clips if isinstance(clips, Sequence) and not isinstance(clips, str) else [clips]
+    loaded = [source if isinstance(source, Clip) else load_clip(source, robot.model) for source in sources]
+    if len({clip.fps for clip in loaded}) != 1:
+        raise ValueError(
+            f"clips: expected at least one, all at one rate, got {[clip.fps for clip in loaded]} fps"
+        )
+    if any((clip.joint_names, clip.body_names) != (robot.joint_names, robot.body_names) for clip in loaded):
+        raise ValueError("clips: expected clips loaded for this model, got other joint or body names")
+    return concatenate(loaded)
+
+
+def posed_actuators(robot: Robot, default_pose: Mapping[str, float]) -> list[ActuatorSpec]:
+    """With the pose of the keyframe "stand" or "home", or else the first, under `default_pose`."""
+    model = robot.model
+    keys = [model.key(index).name for index in range(model.nkey)]
+    keyframe = next((name for name in ("stand", "home") if name in keys), 0 if keys else None)
+    positions_of(list(default_pose), robot.joint_names, "joint")
+    return [
+        dataclasses.replace(
+            actuator, default_angle=default_pose.get(str(actuator.joint_name), actuator.default_angle)
+        )
+        for actuator in actuators_from_model(model, keyframe)
+    ]
+
+
+def inner_bodies(robot: Robot) -> list[str]:
+    """The bodies that can collide, less the feet and hands: the G1's, or else the ends of the limbs."""
+    model = robot.model
+    solid = set(model.geom_bodyid[(model.geom_contype | model.geom_conaffinity) > 0].tolist())
+    solid |= set(model.geom_bodyid[np.r_[model.pair_geom1, model.pair_geom2]].tolist())
+    inner = set()
+    for body in solid:
+        while body := int(model.body_parentid[body]):
+            inner.add(body)
+    is_g1 = set(G1_EXTREMITIES) <= set(robot.body_names)
+    return [
+        name
+        for body, name in zip(robot.bodies.tolist(), robot.body_names, strict=True)
+        if body in solid and (name not in G1_EXTREMITIES if is_g1 else body in inner)
+    ]

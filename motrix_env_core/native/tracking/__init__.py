@@ -1,0 +1,67 @@
+"""Motion tracking that knows no simulator: the one-pass step, and single terms."""
+
+from ._cfg import AdaptiveSamplingCfg, ObservationCfg, ResetNoiseCfg, TrackingCfg
+from ._class_terms import (
+    AnchorHeightTermination,
+    BodyAngularVelocityReward,
+    BodyLinearVelocityReward,
+    BodyOrientationReward,
+    BodyPositionReward,
+)
+from ._state import RobotState, StartState
+from ._step import TrackingStep
+from ._terms import (
+    ActionRateRewardCfg,
+    BodyAngularVelocityRewardCfg,
+    BodyHeightTerminationCfg,
+    BodyLinearVelocityRewardCfg,
+    BodyOrientationRewardCfg,
+    BodyPositionRewardCfg,
+    BodyPositionTerminationCfg,
+    JointLimitRewardCfg,
+    JointPositionTerminationCfg,
+    JointVelocityTerminationCfg,
+    PythonRewardCfg,
+    PythonTerminationCfg,
+    ReferenceHeightTerminationCfg,
+    ReferenceOrientationRewardCfg,
+    ReferencePositionRewardCfg,
+    ReferenceTiltTerminationCfg,
+    RewardCfg,
+    TerminationCfg,
+    UndesiredContactsRewardCfg,
+)
+
+__all__ = [
+    "ActionRateRewardCfg",
+    "AdaptiveSamplingCfg",
+    "AnchorHeightTermination",
+    "BodyAngularVelocityReward",
+    "BodyAngularVelocityRewardCfg",
+    "BodyHeightTerminationCfg",
+    "BodyLinearVelocityReward",
+    "BodyLinearVelocityRewardCfg",
+    "BodyOrientationReward",
+    "BodyOrientationRewardCfg",
+    "BodyPositionReward",
+    "BodyPositionRewardCfg",
+    "BodyPositionTerminationCfg",
+    "JointLimitRewardCfg",
+    "JointPositionTerminationCfg",
+    "JointVelocityTerminationCfg",
+    "ObservationCfg",
+    "PythonRewardCfg",
+    "PythonTerminationCfg",
+    "ReferenceHeightTerminationCfg",
+    "ReferenceOrientationRewardCfg",
+    "ReferencePositionRewardCfg",
+    "ReferenceTiltTerminationCfg",
+    "ResetNoiseCfg",
+    "RewardCfg",
+    "RobotState",
+    "StartState",
+    "TerminationCfg",
+    "TrackingCfg",
+    "TrackingStep",
+    "UndesiredContactsRewardCfg",
+]

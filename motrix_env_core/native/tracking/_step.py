@@ -1,0 +1,285 @@
+"""All the work between two physics steps, in one C call."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import _core
+from .._checks import env_indices, finite_numbers, one_of, positions_of, positive_number, whole_number
+from .._random import stream_for
+from .._stored import matching
+from ..motion._clip import BODY_KEYS, Clip, warn_if_rate_differs
+from . import _program
+from ._cfg import TrackingCfg, default_cfg
+from ._sampler import AdaptiveSampler
+from ._state import Array, RobotState, StartState
+from ._terms import PythonRewardCfg, PythonTerminationCfg, UndesiredContactsRewardCfg
+
+FORMAT_VERSION = 1
+
+Place = Callable[[StartState], RobotState]
+"""Puts the listed envs in their start states, and returns the state of the whole batch."""
+
+
+class TrackingStep:
+    """Scores a batch against a clip, advances it, and observes it, for any simulator.
+
+    The results are attributes, written in place at each call: `reward`, `terminated`, `truncated`,
+    `non_finite`, `policy_obs` and `critic_obs`, and by term name `values` (raw rewards; 1 where a
+    termination fired) and `errors`. `frames` and `episode_steps` say where each env is.
+    """
+
+    def __init__(
+        self,
+        clips: Clip,
+        cfg: TrackingCfg | None = None,
+        *,
+        num_envs: int,
+        joint_limits: ArrayLike,
+        default_joint_pos: ArrayLike,
+        ctrl_dt: float = 0.02,
+        num_actions: int | None = None,
+        seed: int = 0,
+        first_env_id: int = 0,
+        reduce_failures: Callable[[Array], object] | None = None,
+    ) -> None:
+        """`joint_limits` is (J, 2). `reduce_failures(counts)` sums an int64 array over shards, in place."""
+        if not isinstance(clips, Clip):
+            raise TypeError(f"clips: expected a motion.Clip, got {type(clips).__name__}")
+        self.cfg = cfg = cfg or default_cfg(clips.body_names)
+        self.num_envs = whole_number("num_envs", num_envs, 0)
+        self.non_finite_count = 0
+        ctrl_dt = positive_number("ctrl_dt", ctrl_dt)
+        self._reduce_failures = reduce_failures
+        self._restarts = one_of("at_clip_end", cfg.at_clip_end, ("restart", "hold")) == "restart"
+        adaptive = one_of("start", cfg.start, ("zero", "uniform", "adaptive")) == "adaptive"
+        self._sampler = AdaptiveSampler(cfg.adaptive, clips.num_frames, clips.fps) if adaptive else None
+        self._streams = np.zeros(2, np.int64)
+        self._set_seed(seed)
+
+        bodies, clip_joints, clip_base = _clip_tables(clips, cfg)
+        joints = clip_joints.shape[2]
+        lower, upper = _limits(joint_limits, joints)
+        actions = joints if num_actions is None else whole_number("num_actions", num_actions, 0)
+        term_tables = _program.term_tables(cfg, ctrl_dt)
+        *segment_tables, columns = _program.observation_tables(cfg, joints, actions)
+        terms = {**cfg.rewards, **cfg.terminations}
+        self._python_terms = {
+            name: term.function
+            for name, term in terms.items()
+            if isinstance(term, PythonRewardCfg | PythonTerminationCfg)
+        }
+        self._needs_contacts = any(isinstance(term, UndesiredContactsRewardCfg) for term in terms.values())
+        self._no_contacts = np.zeros((num_envs, 0, 3), np.float32)
+        self._num_frames = clips.num_frames
+
+        self._counters = np.zeros((num_envs, 4), np.int64)
+        self._counters[:, 3] = whole_number("first_env_id", first_env_id, 0, 2**62) + np.arange(num_envs)
+        self._flags = np.zeros((4, num_envs), bool)
+        self._values, self._errors = np.zeros((2, len(terms), num_envs), np.float32)
+        self.frames, self.episode_steps, self._episodes, self._global_env_ids = self._counters.T
+        self.terminated, self.truncated, self._clip_ended, self.non_finite = self._flags
+        self.values = dict(zip(terms, self._values, strict=True))
+        self.errors = dict(zip(terms, self._errors, strict=True))
+        self.reward = np.zeros(num_envs, np.float32)
+        self.policy_obs, self.critic_obs = (np.zeros((num_envs, width), np.float32) for width in columns)
+
+        last = clips.frame_clip_end
+        limit_s = cfg.episode_length_s
+        self._step_arguments = (
+            *bodies, clip_joints, last,
+            finite_numbers("default_joint_pos", default_joint_pos, (joints,)).astype(np.float32),
+            lower, upper, _imu(cfg),
+            *positions_of([cfg.anchor_body_name, clips.body_names[0]], cfg.body_names, "tracked body"),
+            *term_tables, *segment_tables,
+            int(one_of("rotation_6d", cfg.rotation_6d, ("rows", "columns")) == "rows"),
+            2**63 - 1 if limit_s is None else max(round(positive_number("episode_length_s", limit_s) / ctrl_dt), 1),
+            self._counters, self.reward, self._values.T, self._errors.T, self._flags.T, self.policy_obs, self.critic_obs,
+        )  # fmt: skip
+        at_zero = float(finite_numbers("start_at_zero_prob", cfg.start_at_zero_prob, lowest=0, highest=1))
+        self._start_arguments = (
+            clip_base, clip_joints, np.searchsorted(last, last), last, lower, upper,
+            _program.reset_noise(cfg), 1.0 if cfg.start == "zero" else at_zero,
+        )  # fmt: skip
+        warn_if_rate_differs(clips, ctrl_dt)
+
+    def step(self, state: RobotState, env_ids: ArrayLike | None = None) -> None:
+        """Score each env at its frame, advance the frame, and write the observations.
+
+        With `env_ids`, the other envs stay where they are, with no reward and no flag set.
+        """
+        ids = None if env_ids is None else np.unique(env_indices(env_ids, self.num_envs))
+        arrays = self._state_arrays(state)
+        given = {name: np.asarray(term(state, self.frames)) for name, term in self._python_terms.items()}
+        for name, values in given.items():
+            if values.shape != (self.num_envs,) or values.dtype.kind not in "biuf":
+                raise ValueError(
+                    f"{name}: expected ({self.num_envs},) numbers, got {values.dtype} {values.shape}"
+                )
+        if given:  # a dry run over no envs, so that a refused state leaves `errors` alone
+            _core.tracking_step_kernel(*self._step_arguments, self._streams[0], *arrays, np.empty(0, int))
+        for name, values in given.items():
+            self.errors[name][:] = values
+        _core.tracking_step_kernel(*self._step_arguments, self._streams[0], *arrays, ids)
+        if ids is not None:
+            idle = np.setdiff1d(np.arange(self.num_envs), ids, assume_unique=True)
+            self.reward[idle] = self._flags[:, idle] = self._values[:, idle] = self._errors[:, idle] = 0
+
+        self.non_finite_count += int(np.count_nonzero(self.non_finite))
+        if self._sampler:
+            counts = self._sampler.count(self.frames[self.terminated])
+            if self._reduce_failures:
+                self._reduce_failures(counts)
+            self._sampler.learn(counts)
+
+    def reset(self, env_ids: ArrayLike | None, place: Place, *, frames: ArrayLike | None = None) -> None:
+        """Start new episodes: choose frames (unless given), add noise, call `place`, and observe.
+
+        The last step's reward and flags stay as they are.
+        """
+        ids = env_indices(env_ids, self.num_envs)
+        counters = self._counters[ids]
+        _, steps, episodes, _ = counters.T
+        steps[:] = 0
+        episodes += 1
+        self._start(ids, counters, place, self._checked_frames(frames, ids))
+
+    def restart_ended_clips(self, place: Place) -> None:
+        """Move the envs that just ran off a clip's end to a new start. Their episodes go on.
+
+        Does nothing if the config holds the last frame.
+        """
+        if self._restarts and self._clip_ended.any():
+            ids = np.flatnonzero(self._clip_ended & ~self.terminated & ~self.truncated)
+            self._start(ids, self._counters[ids], place, None)
+
+    def state_dict(self) -> dict[str, Array]:
+        """A copy of all that later steps depend on, and of the last results."""
+        return {
+            "format_version": np.array(FORMAT_VERSION),
+            "num_frames": np.array(self._num_frames),
+            "non_finite_count": np.array(self.non_finite_count),
+            **{key: array.copy() for key, array in self._stored_arrays().items()},
+        }
+
+    def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
+        """Resume from `state_dict()` of a step with the same clips, config and batch size."""
+        stored = matching(state_dict, self.state_dict())
+        if stored["num_frames"] != self._num_frames:
+            raise ValueError(
+                f"state_dict: expected a clip of {self._num_frames} frames, got {stored['num_frames']}"
+            )
+        finite_numbers(
+            "state_dict frames", stored["counters"][:, 0], (self.num_envs,), 0, self._num_frames - 1
+        )
+        for key, array in self._stored_arrays().items():
+            array[...] = stored[key]
+        self.non_finite_count = int(stored["non_finite_count"])
+
+    def _stored_arrays(self) -> dict[str, Array]:
+        return {
+            "streams": self._streams,
+            "counters": self._counters,
+            "flags": self._flags,
+            "reward": self.reward,
+            "values": self._values,
+            "errors": self._errors,
+            "policy_obs": self.policy_obs,
+            "critic_obs": self.critic_obs,
+            "failure_history": self._sampler.history if self._sampler else np.zeros(0),
+        }
+
+    def _set_seed(self, seed: int) -> None:
+        seed = whole_number("seed", seed, 0, 2**128)
+        self._streams[:] = stream_for(seed, "observation noise"), stream_for(seed, "start")
+
+    def _start_over(self, seed: int) -> None:
+        """As if built anew with this seed."""
+        self._set_seed(seed)
+        self._episodes[:] = 0
+        if self._sampler:
+            self._sampler.history[:] = 0
+
+    def _checked_frames(self, frames: ArrayLike | None, ids: Array) -> Array | None:
+        if frames is None:
+            return None
+        given = np.asarray(frames)
+        if given.dtype.kind not in "iu" or given.shape not in ((), ids.shape):
+            raise ValueError(f"frames: expected one integer or {len(ids)}, got {given.dtype} {given.shape}")
+        finite_numbers("frames", given, given.shape, 0, self._num_frames - 1)
+        return given
+
+    def _state_arrays(self, state: RobotState) -> tuple[Array | None, ...]:
+        if not isinstance(state, RobotState):
+            raise TypeError(f"state: expected a RobotState, got {type(state).__name__}")
+        if state.contact_forces is not None:
+            return state
+        if self._needs_contacts:
+            raise ValueError("contact_forces: the contact reward needs them; give them, or drop that reward")
+        return (*state[:-1], self._no_contacts)
+
+    def _start(self, ids: Array, counters: Array, place: Place, frames: Array | None) -> None:
+        if not ids.size:
+            return
+        if frames is not None:
+            counters[:, 0] = frames
+        joints = self._start_arguments[1].shape[2]
+        base, joint_pos, joint_vel = (
+            np.empty((len(ids), width), np.float32) for width in (13, joints, joints)
+        )
+        cdf = self._sampler.cdf() if self._sampler else None
+        _core.tracking_start_kernel(
+            *self._start_arguments,
+            counters,
+            base,
+            joint_pos,
+            joint_vel,
+            cdf,
+            self._streams[1],
+            int(frames is None),
+        )
+        pos, quat, lin_vel, ang_vel = base[:, :3], base[:, 3:7], base[:, 7:10], base[:, 10:]
+        before = self._counters[ids]
+        self._counters[ids] = counters
+        try:
+            state = place(StartState(ids, counters[:, 0], pos, quat, lin_vel, ang_vel, joint_pos, joint_vel))
+            _core.tracking_observe_kernel(
+                *self._step_arguments, self._streams[0], *self._state_arrays(state), ids
+            )
+        except BaseException:
+            self._counters[ids] = before
+            raise
+        self._clip_ended[ids] = False
+
+
+def _clip_tables(clips: Clip, cfg: TrackingCfg) -> tuple[list[Array], Array, Array]:
+    """The tracked bodies' four arrays, the joints (T, 2, J), and the base (T, 13)."""
+    bodies = positions_of(cfg.body_names, clips.body_names, "body")
+    joints = positions_of(
+        clips.joint_names if cfg.joint_names is None else cfg.joint_names, clips.joint_names, "joint"
+    )
+    tables = [np.ascontiguousarray(getattr(clips, key)[:, bodies], np.float32) for key in BODY_KEYS]
+    clip_joints = np.ascontiguousarray(
+        np.stack([clips.joint_pos[:, joints], clips.joint_vel[:, joints]], 1), np.float32
+    )
+    base = np.concatenate([getattr(clips, key)[:, 0] for key in BODY_KEYS], axis=1, dtype=np.float32)
+    if clips.num_frames < 2 or not all(np.isfinite(table).all() for table in (*tables, clip_joints, base)):
+        raise ValueError("clips: expected at least two frames, all finite")
+    return tables, clip_joints, base
+
+
+def _limits(joint_limits: ArrayLike, joints: int) -> Array:
+    limits = np.asarray(joint_limits, np.float32)
+    if limits.shape != (joints, 2) or not np.all(limits[:, 0] <= limits[:, 1]):
+        raise ValueError(
+            f"joint_limits: expected ({joints}, 2) with lower <= upper, got shape {limits.shape}"
+        )
+    return limits.T.copy()
+
+
+def _imu(cfg: TrackingCfg) -> Array:
+    quat = finite_numbers("imu_quat", cfg.imu_quat, (4,))
+    length = positive_number("the length of imu_quat", float(np.linalg.norm(quat)))
+    return np.concatenate([finite_numbers("imu_pos", cfg.imu_pos, (3,)), quat / length], dtype=np.float32)
