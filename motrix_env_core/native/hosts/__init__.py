@@ -1,1 +1,14 @@
-"""Adapters for MotrixLab and UniLab."""
+"""Adapters for MotrixLab and UniLab. Nothing else in the package imports a host, Numba or torch."""
+
+import importlib as _importlib
+
+from . import motrixlab, unilab
+from ._support import UnsupportedHostError
+
+__all__ = ["UnsupportedHostError", "motrixlab", "unilab"]
+
+
+def __getattr__(name: str) -> object:
+    if name == "lanes":  # needs Numba
+        return _importlib.import_module(f"{__name__}.lanes")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,70 @@
+"""Runs MotrixLab's action, reward and termination terms on our C. See wiki/motrixlab.md."""
+
+import functools as _functools
+import importlib.metadata as _metadata
+import pathlib as _pathlib
+import sys as _sys
+import types as _types
+import typing as _typing
+
+from .. import _support
+
+__all__ = ["accelerate", "install", "uninstall"]
+
+_Cfg = _typing.TypeVar("_Cfg")
+_RELEASE = "0.4."
+_installation = _support.Installation("motrixlab")
+
+
+def accelerate(cfg: _Cfg) -> _Cfg:
+    """A copy of a manager config, with each term that we know swapped for ours.
+
+    When an env is built from it, each swap is first compared with the term it replaces. One that
+    differs stays the host's, with a warning.
+    """
+    _check_host()
+    from ._swap import accelerated
+
+    return _typing.cast("_Cfg", accelerated(cfg))
+
+
+def install() -> None:
+    """Accelerate every ManagerEnv that this process, or a worker that it spawns, builds from now on."""
+    if not _installation.active:
+        _check_host()
+        _installation.begin()
+        _installation.when_imported("motrix_env_core.numba.manager.env", _patch_env)
+        _support.log.info("MotrixLab: envs built from now on use motrix-native")
+
+
+def uninstall() -> None:
+    """Undo `install()`. Envs that exist keep their terms."""
+    _installation.end()
+
+
+def _check_host() -> None:
+    host_file = getattr(_sys.modules["motrix_env_core"], "__file__", None)
+    if host_file is None:
+        raise _support.UnsupportedHostError(
+            "MotrixLab is not installed: expected motrix-env-core[numba] 0.4.0"
+        )
+    try:
+        version = _metadata.version("motrix-env-core")
+    except _metadata.PackageNotFoundError:
+        version = None  # a checkout on the path: its layout decides
+    has_numba_terms = (_pathlib.Path(host_file).parent / "numba" / "manager" / "env.py").is_file()
+    if not has_numba_terms or not (version or _RELEASE).startswith(_RELEASE):
+        raise _support.UnsupportedHostError(
+            f"motrix-env-core {version or 'of unknown version'} is not supported: expected {_RELEASE}x, "
+            "with its Numba terms. Nothing was swapped"
+        )
+
+
+def _patch_env(module: _types.ModuleType) -> None:
+    build = module.ManagerEnv.__init__
+
+    @_functools.wraps(build)
+    def build_accelerated(self: object, cfg: object, *args: object, **kwargs: object) -> None:
+        build(self, accelerate(cfg) if isinstance(cfg, module.ManagerBasedEnvCfg) else cfg, *args, **kwargs)
+
+    _installation.replace(module.ManagerEnv, "__init__", build_accelerated)

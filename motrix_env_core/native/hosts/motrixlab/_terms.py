@@ -1,0 +1,215 @@
+"""Our lanes as MotrixLab terms, and how each is built from the host config's fields."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from motrix_env_core.manager import ManagerContext, RewardTerm, TerminationTerm, dispatch
+from motrix_env_core.sim import SimDataQuery
+from numba import literally
+
+from ..lanes import (
+    contact_count,
+    height_error,
+    largest_height_error,
+    largest_limit_excess,
+    largest_magnitude,
+    orientation_reward,
+    soft_limit_penalty,
+    squared_distance,
+    subset_squared_distance,
+    tilt_error,
+    vector_reward,
+    weighted_squared_distance,
+)
+from ._probe import Mismatch, compare
+
+
+@dispatch
+def reference_position(ctx: ManagerContext, sigma: float) -> float:
+    motion = ctx.commands["motion"]
+    actual = ctx.sim["tracked_body_pos"][motion.reference_index]
+    return vector_reward(motion.clip.reference_body_pos_w[motion.steps[0]], actual, sigma)
+
+
+@dispatch
+def reference_orientation(ctx: ManagerContext, sigma: float) -> float:
+    motion = ctx.commands["motion"]
+    actual = ctx.sim["tracked_body_quat"][motion.reference_index]
+    return orientation_reward(motion.clip.reference_body_quat_w[motion.steps[0]], actual, sigma)
+
+
+@dispatch
+def body_position(ctx: ManagerContext, sigma: float) -> float:
+    return vector_reward(
+        ctx.commands["motion"].target_body_position_relative, ctx.sim["tracked_body_pos"], sigma
+    )
+
+
+@dispatch
+def subset_position(ctx: ManagerContext, body_ids: Any, sigma: float) -> float:
+    targets = ctx.commands["motion"].target_body_position_relative
+    error = subset_squared_distance(targets, ctx.sim["tracked_body_pos"], body_ids)
+    return math.exp(-error / (body_ids.size * sigma * sigma))
+
+
+@dispatch
+def body_orientation(ctx: ManagerContext, sigma: float) -> float:
+    targets = ctx.commands["motion"].target_body_orientation_relative
+    return orientation_reward(targets, ctx.sim["tracked_body_quat"], sigma)
+
+
+@dispatch
+def body_linear_velocity(ctx: ManagerContext, sigma: float) -> float:
+    motion = ctx.commands["motion"]
+    reference = motion.clip.tracked_bodies_lin_vel_w[motion.steps[0]]
+    return vector_reward(reference, ctx.sim["tracked_body_linear_velocity"], sigma)
+
+
+@dispatch
+def body_angular_velocity(ctx: ManagerContext, sigma: float) -> float:
+    motion = ctx.commands["motion"]
+    reference = motion.clip.tracked_bodies_ang_vel_w[motion.steps[0]]
+    return vector_reward(reference, ctx.sim["tracked_body_angular_velocity"], sigma)
+
+
+@dispatch
+def action_rate(ctx: ManagerContext, action_name: str) -> float:
+    history = ctx.actions[literally(action_name)]
+    return squared_distance(history.current(), history.previous())
+
+
+@dispatch
+def joint_limit(ctx: ManagerContext, lower: Any, upper: Any, soft_limit: float, cap: float) -> float:
+    return soft_limit_penalty(ctx.sim["robot_dof_pos"], lower, upper, soft_limit, cap)
+
+
+@dispatch
+def undesired_contacts(ctx: ManagerContext, threshold: float) -> float:
+    return contact_count(ctx.sim["undesired_contact_forces"], threshold)
+
+
+@dispatch
+def walk_action_rate(ctx: ManagerContext) -> Any:
+    history = ctx.actions["joint_position"]
+    return ctx.commands["walk"].penalty_scale[0] * squared_distance(history.current(), history.previous())
+
+
+@dispatch
+def walk_pose(ctx: ManagerContext, defaults: Any, weights: Any, joint_pos: Any) -> Any:
+    return ctx.commands["walk"].penalty_scale[0] * weighted_squared_distance(joint_pos, defaults, weights)
+
+
+@dispatch
+def bad_reference_height(ctx: ManagerContext, threshold: float) -> bool:
+    motion = ctx.commands["motion"]
+    actual = ctx.sim["tracked_body_pos"][motion.reference_index]
+    error = ctx.metrics["ref_z_abs_err"][0] = height_error(
+        motion.clip.reference_body_pos_w[motion.steps[0]], actual
+    )
+    return error > threshold
+
+
+@dispatch
+def bad_reference_tilt(ctx: ManagerContext, threshold: float) -> bool:
+    motion = ctx.commands["motion"]
+    actual = ctx.sim["tracked_body_quat"][motion.reference_index]
+    error = ctx.metrics["ref_ori_abs_err"][0] = tilt_error(
+        motion.clip.reference_body_quat_w[motion.steps[0]], actual
+    )
+    return error > threshold
+
+
+@dispatch
+def bad_body_height(ctx: ManagerContext, body_ids: Any, threshold: float) -> bool:
+    targets = ctx.commands["motion"].target_body_position_relative
+    error = ctx.metrics["body_z_max_err"][0] = largest_height_error(
+        targets, ctx.sim["tracked_body_pos"], body_ids
+    )
+    return error > threshold
+
+
+@dispatch
+def bad_body_position(ctx: ManagerContext, body_ids: Any, threshold: float) -> bool:
+    targets = ctx.commands["motion"].target_body_position_relative
+    total = subset_squared_distance(targets, ctx.sim["tracked_body_pos"], body_ids)
+    error = ctx.metrics["motion_body_pos_err"][0] = math.sqrt(total / max(body_ids.size, 1))
+    return bool(body_ids.size > 0 and error > threshold)
+
+
+@dispatch
+def bad_joint_position(ctx: ManagerContext, threshold: float) -> bool:
+    action = ctx.actions["joint_position"]
+    error = largest_limit_excess(ctx.sim["robot_dof_pos"], action.joint_lower, action.joint_upper)
+    ctx.metrics["dof_limit_violation_max"][0] = error
+    return error > threshold or error == math.inf
+
+
+@dispatch
+def bad_joint_velocity(ctx: ManagerContext, joint_vel: Any, threshold: float) -> bool:
+    error = ctx.metrics["dof_vel_abs_max"][0] = largest_magnitude(joint_vel)
+    return error > threshold or error == math.inf
+
+
+def _argument(name: str, cfg: Any, context: Any, theirs: Any) -> Any:
+    """One argument of our lane: a config field, unless it is one of those worked out here."""
+    if name == "body_ids":
+        tracked = context.cfg.command_cfgs()["motion"].tracked_body_names
+        return np.array([tracked.index(body) for body in cfg.body_names], np.int64)
+    if name in ("lower", "upper"):
+        return getattr(context.action_terms["joint_position"].state, f"joint_{name}").copy()
+    if name == "defaults":
+        return np.array(context.model.bodies["robot"].init_joint_pos, np.float32)
+    if name == "weights":
+        return np.array(
+            [cfg.pose_weights[joint] for joint in context.model.bodies["robot"].joint_names], np.float32
+        )
+    if name in ("joint_pos", "joint_vel"):
+        queries = [value for value in theirs.args if isinstance(value, SimDataQuery)]
+        if len(queries) != 1:
+            raise Mismatch(f"it takes {len(queries)} simulator queries, not one")
+        return queries[0]
+    value = getattr(cfg, name)
+    return value if isinstance(value, str) else np.float32(value)
+
+
+def _builder(lane: Any) -> Callable[[Any, Any, Any], Any]:
+    def build(cfg: Any, context: Any, theirs: Any) -> Any:
+        names = lane.__code__.co_varnames[1 : lane.__code__.co_argcount]
+        args = [_argument(name, cfg, context, theirs) for name in names]
+        if isinstance(theirs, TerminationTerm):
+            ours = TerminationTerm(lane, *args, metric_names=theirs.metric_names)
+        else:
+            ours = RewardTerm(lane, *args)
+        compare(ours, theirs, context)
+        return ours
+
+    return build
+
+
+_WBT = "motrix_envs.locomotion.wbt.mdp"
+_WALK = "motrix_envs.locomotion.humanoid.walk_manager_mdp"
+BUILDERS = {
+    name: _builder(lane)
+    for name, lane in {
+        f"{_WBT}.rewards.GlobalRefPositionRewardCfg": reference_position,
+        f"{_WBT}.rewards.GlobalRefOrientationRewardCfg": reference_orientation,
+        f"{_WBT}.rewards.RelativeBodyPositionRewardCfg": body_position,
+        f"{_WBT}.rewards.EeBodyPosRewardCfg": subset_position,
+        f"{_WBT}.rewards.RelativeBodyOrientationRewardCfg": body_orientation,
+        f"{_WBT}.rewards.GlobalBodyLinearVelocityRewardCfg": body_linear_velocity,
+        f"{_WBT}.rewards.GlobalBodyAngularVelocityRewardCfg": body_angular_velocity,
+        f"{_WBT}.rewards.DofLimitRewardCfg": joint_limit,
+        f"{_WBT}.rewards.UndesiredContactsRewardCfg": undesired_contacts,
+        f"{_WBT}.terminations.BadRefZTerminationCfg": bad_reference_height,
+        f"{_WBT}.terminations.BadRefOrientationTerminationCfg": bad_reference_tilt,
+        f"{_WBT}.terminations.BadBodyZTerminationCfg": bad_body_height,
+        f"{_WBT}.terminations.BadMotionBodyPositionTerminationCfg": bad_body_position,
+        f"{_WBT}.terminations.BadDofPositionTerminationCfg": bad_joint_position,
+        f"{_WALK}.rewards.PenaltyActionRateRewardCfg": walk_action_rate,
+        f"{_WALK}.rewards.PoseRewardCfg": walk_pose,
+        "motrix_env_core.mdp.rewards.ActionRateRewardCfg": action_rate,
+        "motrix_env_core.mdp.terminations.BadDofVelocityTerminationCfg": bad_joint_velocity,
+    }.items()
+}

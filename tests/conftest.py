@@ -1,0 +1,41 @@
+import pytest
+from hypothesis import settings
+
+import motrix_env_core.native as native
+from motrix_env_core.native import _core
+from tests import g1
+
+settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
+settings.load_profile("repeatable")
+
+
+@pytest.fixture(params=native.info()["isas"])
+def isa(request):
+    before = _core.isa()
+    assert _core.select_isa(request.param)
+    yield request.param
+    _core.select_isa(before)
+
+
+@pytest.fixture(autouse=True)
+def default_threads():
+    yield
+    native.set_num_threads(None)
+
+
+@pytest.fixture(scope="session")
+def data():
+    return g1.require()
+
+
+@pytest.fixture(scope="session")
+def g1_model(data):
+    import mujoco
+
+    return mujoco.MjModel.from_xml_path(str(g1.MODEL))
+
+
+@pytest.fixture(scope="session")
+def humanoid():
+    model = native.sim.humanoid_model()
+    return model, native.sim.humanoid_clip(model, fps=50, seconds=2)
