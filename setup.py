@@ -18,7 +18,7 @@ PTH_TEXT = "import _motrix_native_startup\n"
 
 FLAGS = [
     "-std=gnu11",
-    "-O3",
+    os.environ.get("MOTRIX_NATIVE_OPTIMIZE", "-O3"),  # the sanitizer build asks for less
     "-Wall",
     "-Wextra",
     "-fvisibility=hidden",

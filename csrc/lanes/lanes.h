@@ -74,8 +74,9 @@ static float lane_soft_limit_penalty(const float *position, const float *lower, 
   return at_most(reduce(SUM, excess), splat(cap))[0];
 }
 
-static float lane_contact_count(const float *forces, int64_t count, float threshold) {
-  return reduce(SUM, contacts_above(forces, count, threshold))[0];
+static float lane_contact_count(const float *forces, int64_t count, int64_t width,
+                                float threshold) {
+  return reduce(SUM, contacts_above(forces, count, width, threshold))[0];
 }
 
 static float lane_height_error(const float *reference, const float *actual) {

@@ -16,7 +16,7 @@
     (const float *a, const float *b, const float *weights, int64_t count))                         \
   X(soft_limit_penalty, (const float *position, const float *lower, const float *upper,            \
                          int64_t count, float soft_limit, float cap))                              \
-  X(contact_count, (const float *forces, int64_t count, float threshold))                          \
+  X(contact_count, (const float *forces, int64_t count, int64_t width, float threshold))           \
   X(height_error, (const float *reference, const float *actual))                                   \
   X(tilt_error, (const float *reference, const float *actual))                                     \
   X(largest_height_error, (const float *reference, const float *actual, int64_t bodies,            \

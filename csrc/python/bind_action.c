@@ -135,8 +135,8 @@ static bool prepare_uniform(mn_call *call, void *args) {
 #define AT(field) offsetof(mn_uniform_args, field)
 static const mn_parameter uniform_parameters[] = {
     {"stream", INTEGER, AT(stream), {0}, 0, 0},
-    {"global_env_ids", INTEGERS, AT(envs), {ENVS}, 0, 0},
-    {"counters", INTEGERS, AT(episodes), {ENVS}, 0, 0},
+    {"global_env_ids", COUNTERS, AT(envs), {ENVS}, 0, 0},
+    {"counters", COUNTERS, AT(episodes), {ENVS}, 0, 0},
     {"out", DOUBLES, AT(out), {ENVS, COLUMNS}, OUT, 0},
 };
 #undef AT

@@ -125,12 +125,16 @@ MN_INLINE vec largest_magnitudes(const real *values, ptrdiff_t count) {
 }
 
 // How many forces are longer than the threshold. NaN does not count.
-MN_INLINE vec contacts_above(const real *forces, ptrdiff_t count, real threshold) {
+// A force is the first three of `width` numbers.
+MN_INLINE vec contacts_above(const real *forces, ptrdiff_t count, ptrdiff_t width, real threshold) {
   const real signed_square = threshold < 0 ? -1 : threshold * threshold;
   vec sum = splat(0);
   for (ptrdiff_t i = 0; i < count; i += LANES) {
     const ptrdiff_t n = smaller(count - i, LANES);
-    const mask touching = (mask)(norm_squared(load3(forces + 3 * i, n)) > signed_square);
+    const vec3 force =
+        width == 3 ? load3(forces + 3 * i, n)
+                   : gather3(forces, block_at(i, count).index, width * (ptrdiff_t)sizeof(real), n);
+    const mask touching = (mask)(norm_squared(force) > signed_square);
     sum += keep_first(keep(touching, splat(1)), n);
   }
   return sum;

@@ -75,7 +75,7 @@ MN_INLINE vec over_rows(const mn_tracking_args *a, const block *envs, mn_measure
       parts[lane] = soft_limit_excess(row(a->joint_pos, env), lower, upper, shape, a->joints);
       break;
     case MN_CONTACTS:
-      parts[lane] = contacts_above(row(a->forces, env), a->contacts, shape);
+      parts[lane] = contacts_above(row(a->forces, env), a->contacts, 3, shape);
       break;
     case MN_HARD_JOINT_LIMIT:
       parts[lane] = hard_limit_excess(row(a->joint_pos, env), lower, upper, a->joints);
@@ -142,6 +142,8 @@ MN_INLINE mask score(const mn_tracking_args *a, tracked *t, const measured *m) {
     const mn_term *term = &a->terms[i];
     const vec measure = measure_term(a, t, m, i);
     errors[i] = is_squared(term->measure) ? vec_sqrt(measure) : measure;
+    // a term from Python may be the only thing that is not finite
+    t->sound &= (mask)(vec_abs(errors[i]) <= REAL_MAX);
     if (term->role == MN_TERMINATION) {
       const mask over = (mask)(errors[i] > (real)term->weight);
       values[i] = keep(over, splat(1));
@@ -154,7 +156,6 @@ MN_INLINE mask score(const mn_tracking_args *a, tracked *t, const measured *m) {
     }
   }
 
-  // a term from Python may be the only thing that is not finite
   t->sound &= (mask)(vec_abs(total) <= REAL_MAX);
   const ptrdiff_t first = t->envs.index[0];
   for (ptrdiff_t i = 0; i < a->term_count; i++) {

@@ -110,7 +110,7 @@ class JointPositionActionTerm(ActionTerm):
 
     def _push(self, actions: Array, out: Array, columns: NDArray[np.intp] | None) -> None:
         state = self.state
-        delayed = state.delay_hi > 0 or state.delay_steps.any()
+        delayed = state.delay_hi > 0 or np.count_nonzero(state.delay_steps)
         kernels.joint_position_action_kernel(
             actions,
             state.action_queue,

@@ -26,7 +26,8 @@ def read_table(path: Path, columns: int) -> tuple[Array, list[str]]:
     try:
         for cells in reader:
             cells = _trimmed(cells)
-            if not cells or cells[0].startswith("#"):
+            # a comment, but not a spreadsheet's #REF! in the first cell of a row of data
+            if not cells or (cells[0].startswith("#") and len(cells) != columns):
                 continue
             numeric = [bool(_NUMBER.fullmatch(cell)) for cell in cells]
             if not values and _is_heading(cells, numeric, columns):

@@ -38,7 +38,7 @@ class Inspection:
 
     def disagreements(self) -> dict[str, float]:
         return {
-            key: _velocities.disagreement(getattr(self.clip, key), value)
+            key: _velocities.worst_disagreement(getattr(self.clip, key), value)
             for key, value in self.derived.items()
         }
 
@@ -55,7 +55,7 @@ class Inspection:
         if self.kinematic_error.max() > self.tolerance:
             found["kinematics"] = (
                 f"body poses are {self.kinematic_error.max():.3g} m off the model's forward kinematics at frame "
-                f"{self.kinematic_error.argmax()}, over the tolerance of {self.tolerance:g} m"
+                f"{self._in_file(self.kinematic_error.argmax())}, over the tolerance of {self.tolerance:g} m"
             )
         if wrong := self.wrong_velocities():
             shares = self.disagreements()
@@ -66,9 +66,14 @@ class Inspection:
         if self.limit_excess.max(initial=0) > LIMIT_ALLOWANCE:
             frame, joint = np.unravel_index(self.limit_excess.argmax(), self.limit_excess.shape)
             found["joint_limits"] = (
-                f"{self.clip.joint_names[joint]} is {self.limit_excess.max():.3g} past its limit at frame {frame}"
+                f"{self.clip.joint_names[joint]} is {self.limit_excess.max():.3g} past its limit at frame {self._in_file(frame)}"
             )
         return found
+
+    def _in_file(self, frame: np.intp) -> int:
+        """A frame's number before the non-finite ones were left out."""
+        total = self.clip.num_frames + len(self.non_finite_frames)
+        return int(np.delete(np.arange(total), self.non_finite_frames)[frame])
 
 
 def is_table(path: Path) -> bool:
@@ -121,7 +126,7 @@ def _inspect_table(path: Path, robot: Robot, hints: Hints) -> Inspection:
     table = finite["table"]
     named = header[7:] if set(header[7:]) == set(robot.joint_names) else None
     joint_label, joints = joint_candidates(robot, hints.joint_order or named, len(robot.joints))[0]
-    order = hints.quaternion_order or _table_quaternion_order(table[:, 3:7])
+    order = hints.quaternion_order or _table_quaternion_order(table[:, 3:7], header[3:7])
     lengths = np.linalg.norm(table[:, 3:7], axis=1)
     if np.abs(lengths - 1).max() > 0.02:
         frame = np.abs(lengths - 1).argmax()
@@ -157,8 +162,11 @@ def _inspect_table(path: Path, robot: Robot, hints: Hints) -> Inspection:
     )
 
 
-def _table_quaternion_order(quat: Array) -> str:
+def _table_quaternion_order(quat: Array, header: list[str]) -> str:
     """A table has no body poses to check against, but a robot that never stands up is suspect."""
+    labelled = "".join(cell[-1:].lower() for cell in header)
+    if labelled in _rotations.TO_WXYZ:
+        return labelled
     upright_as_xyzw, upright_as_wxyz = (
         1 - 2 * np.square(quat[:, i : i + 2]).sum(axis=1).mean() for i in (0, 1)
     )

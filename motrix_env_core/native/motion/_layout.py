@@ -133,7 +133,8 @@ def _body_candidates(robot: Robot, hints: Hints, count: int) -> Iterator[tuple[s
         if order in (None, "breadth_first") and stored == len(robot.bodies):
             yield "breadth_first", world_row, np.argsort(robot.breadth_first_bodies()) + world_row
         # fixed frames, in the file or in the model alone, shift the columns of a breadth-first walk
-        if order != "model" and stored >= np.count_nonzero(robot.has_joint):
+        shifted = order == "breadth_first" and stored != len(robot.bodies)
+        if (order is None or shifted) and stored >= np.count_nonzero(robot.has_joint):
             yield "matched by pose", world_row, None
 
 

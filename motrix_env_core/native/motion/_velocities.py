@@ -29,6 +29,12 @@ def disagreement(stored: Array, derived: Array) -> float:
     return float(np.abs(stored - derived).mean(dtype=float) / (np.abs(derived).mean(dtype=float) + _STILL))
 
 
+def worst_disagreement(stored: Array, derived: Array) -> float:
+    """Over all bodies, or the base alone: its velocity, which a reset uses, is often in its own frame."""
+    base = disagreement(stored[:, 0], derived[:, 0]) if stored.ndim == 3 else 0.0
+    return max(disagreement(stored, derived), base)
+
+
 def at_origins(lin_vel: Array, ang_vel: Array, quat: Array, centres_of_mass: Array) -> Array:
     lever = _rotations.rotate(quat, centres_of_mass.astype(np.float32))
     return np.asarray(lin_vel - np.cross(ang_vel, lever))

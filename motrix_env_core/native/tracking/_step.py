@@ -75,6 +75,10 @@ class TrackingStep:
         self._no_contacts = np.zeros((num_envs, 0, 3), np.float32)
         self._num_frames = clips.num_frames
 
+        self._recipe = clips, cfg, {
+            "num_envs": num_envs, "joint_limits": joint_limits, "default_joint_pos": default_joint_pos, "ctrl_dt": ctrl_dt,
+            "num_actions": num_actions, "reduce_failures": reduce_failures,
+        }  # fmt: skip
         self._counters = np.zeros((num_envs, 4), np.int64)
         self._counters[:, 3] = whole_number("first_env_id", first_env_id, 0, 2**62) + np.arange(num_envs)
         self._flags = np.zeros((4, num_envs), bool)
@@ -178,6 +182,15 @@ class TrackingStep:
             array[...] = stored[key]
         self.non_finite_count = int(stored["non_finite_count"])
 
+    # The attributes are views of each other, which a field-by-field copy would part: build anew.
+    def __getstate__(self) -> tuple[Any, ...]:
+        return *self._recipe, self.state_dict()
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        clips, cfg, options, stored = state
+        TrackingStep.__init__(self, clips, cfg, **options)
+        self.load_state_dict(stored)
+
     def _stored_arrays(self) -> dict[str, Array]:
         return {
             "streams": self._streams,
@@ -227,7 +240,7 @@ class TrackingStep:
             counters[:, 0] = frames
         joints = self._start_arguments[1].shape[2]
         base, joint_pos, joint_vel = (
-            np.empty((len(ids), width), np.float32) for width in (13, joints, joints)
+            np.zeros((len(ids), width), np.float32) for width in (13, joints, joints)
         )
         cdf = self._sampler.cdf() if self._sampler else None
         _core.tracking_start_kernel(

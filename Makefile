@@ -1,0 +1,111 @@
+# Each target sets up the virtual environment that it needs.
+PYTHON ?= python3
+CORE := motrix_env_core/native/_core.abi3.so
+C_SOURCES := $(wildcard csrc/*/*.c)
+C_FILES := $(C_SOURCES) $(wildcard csrc/*/*.h)
+TORCH := torch==2.13.0
+
+.PHONY: demo test lint bench clean test-motrixlab test-unilab test-training test-sanitizers test-packaging test-portability
+
+demo: .venv/ready
+	.venv/bin/motrix-native run
+
+test: .venv/ready-test
+	.venv/bin/pytest
+
+# The environments share one abi3 extension, built in place. Only the first compiles it.
+$(CORE): $(C_FILES) setup.py pyproject.toml
+	test -x .venv/bin/pip || $(PYTHON) -m venv .venv
+	.venv/bin/pip install -q -e '.[mujoco]'
+	touch $@
+
+.venv/ready: $(CORE)
+	test -x .venv/bin/motrix-native || { rm $(CORE) && $(MAKE) $(CORE); }
+	touch $@
+
+.venv/ready-test: .venv/ready
+	.venv/bin/pip install -q pytest hypothesis onnxruntime matplotlib
+	touch $@
+
+.venv/ready-tools: .venv/ready-test
+	.venv/bin/pip install -q $(TOOLS)
+	touch $@
+TOOLS := 'ruff==0.17.*' mypy 'clang-format==23.*' 'clang-tidy==23.*' build abi3audit setuptools wheel
+
+# $(call environment,PACKAGES): a second environment that sees this checkout
+define environment
+	$(PYTHON) -m venv $(@D)
+	$(if $(2),$(@D)/bin/pip install -q $(2))
+	$(@D)/bin/pip install -q pytest hypothesis $(1)
+	printf '%s\n' '$(CURDIR)' 'import _motrix_native_startup' \
+		> "$$($(@D)/bin/python -c 'import site; print(site.getsitepackages()[0])')/motrix_native.pth"
+	touch $@
+endef
+
+.venv-motrixlab/ready:
+	$(call environment,'motrix-env-core[numba]==0.4.0' motrix-env-motrixsim==0.4.0)
+
+.venv-unilab-numba/ready:
+	$(call environment,'unilab[mujoco]==1.3.3' 'unilab[motrix]==1.3.3' unisim-core==1.7.8,$(TORCH))
+
+.venv-unilab-torch/ready:
+	$(call environment,'unilab[mujoco]==1.5.2',$(TORCH))
+
+# torch beside a MuJoCo that has its own batch, which UniLab's pin rules out
+.venv-torch/ready:
+	$(call environment,gymnasium 'mujoco>=3.17' 'rsl-rl-lib==6.*',$(TORCH))
+
+.venv-torch/ready-bench: .venv-torch/ready
+	.venv-torch/bin/pip install -q numba tbb matplotlib onnxruntime
+	.venv-torch/bin/pip install -q --no-deps unilab==1.3.3 unisim-core==1.7.8
+	touch $@
+
+test-motrixlab: $(CORE) .venv-motrixlab/ready
+	.venv-motrixlab/bin/pytest tests/motrixlab
+
+test-unilab: $(CORE) .venv-unilab-numba/ready .venv-unilab-torch/ready
+	.venv-unilab-numba/bin/pytest tests/unilab
+	.venv-unilab-torch/bin/pytest tests/unilab
+
+test-training: $(CORE) .venv-torch/ready
+	.venv-torch/bin/pytest tests/training
+
+test-packaging test-portability: test-%: .venv/ready-tools
+	.venv/bin/pytest tests/$*
+
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-wrapv
+test-sanitizers: .venv/ready-tools
+	rm -rf build/sanitized
+	CC=gcc CFLAGS='$(SANITIZE) -g1' LDFLAGS='$(SANITIZE)' MOTRIX_NATIVE_OPTIMIZE=-O1 \
+		.venv/bin/python setup.py -q build --build-lib build/sanitized --build-temp build/sanitized/objects
+	cp -r tests pyproject.toml build/sanitized
+	cd build/sanitized && export LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so)" \
+		ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc \
+		MOTRIX_NATIVE_G1_DATA="$${MOTRIX_NATIVE_G1_DATA:-$(CURDIR)/../shared/data/g1}" \
+		&& ../../.venv/bin/python -c 'from motrix_env_core.native import _core; assert "sanitized" in _core.__file__' \
+		&& ../../.venv/bin/python -m pytest --capture=sys tests/kernels tests/tracking
+
+INCLUDES = $$(.venv/bin/python -c \
+	'import numpy, sysconfig; print("-isystem", sysconfig.get_path("include"), "-isystem", numpy.get_include())')
+lint: .venv/ready-tools
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/clang-format --dry-run --Werror $(C_FILES) $(wildcard tests/*/*.c benchmarks/*.c)
+	.venv/bin/mypy
+	.venv/bin/clang-tidy --quiet $(C_SOURCES) -- -std=gnu11 -Icsrc -DPy_LIMITED_API=0x030A0000 $(INCLUDES)
+
+bench: $(CORE) .venv-torch/ready-bench
+	.venv-torch/bin/python -m benchmarks.kernels
+	.venv-torch/bin/python -m benchmarks.figure
+
+.PHONY: bench-env bench-hosts
+bench-env: $(CORE) .venv-torch/ready-bench
+	.venv-torch/bin/python -m benchmarks.env $(if $(ENVS),--envs $(ENVS))
+
+bench-hosts: $(CORE) .venv-motrixlab/ready .venv-unilab-numba/ready .venv-unilab-torch/ready
+	.venv-motrixlab/bin/python -m benchmarks.motrixlab
+	.venv-unilab-numba/bin/python -m benchmarks.unilab
+	.venv-unilab-torch/bin/python -m benchmarks.unilab
+
+clean:
+	rm -rf .venv .venv-* build dist *.egg-info $(CORE)

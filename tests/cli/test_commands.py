@@ -1,0 +1,171 @@
+import json
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import motrix_env_core.native as native
+from motrix_env_core.native.cli import main
+from tests import g1
+
+REWARDS = [f"motion_body_{name}" for name in ("pos", "ori", "lin_vel", "ang_vel")]
+PNG = b"\x89PNG"
+
+
+@pytest.fixture
+def command(capsys):
+    def call(*words, status=0):
+        assert main(list(map(str, words))) == status
+        printed = capsys.readouterr()
+        return json.loads(printed.out) if "--json" in words else printed
+
+    return call
+
+
+def test_info(command):
+    assert json.loads(command("info").out) == native.info()
+
+
+def test_the_built_in_humanoid_tracks_its_clip(command, tmp_path):
+    printed = command("run", "--envs", 4, "--steps", 20, "--plot", tmp_path / "run.png")
+    for word in (
+        *REWARDS,
+        "physics",
+        "reset_done",
+        "envs ended",
+        "env steps per second",
+        native.info()["isa"],
+    ):
+        assert word in printed.out
+    assert "100%" in printed.err and (tmp_path / "run.png").read_bytes().startswith(PNG)
+    first, again, other = (
+        command("run", "--envs", 4, "--steps", 50, "--delay", 0, 2, "--seed", seed, "--json")
+        for seed in (1, 1, 2)
+    )
+    assert first["rewards"] == again["rewards"] != other["rewards"]
+    assert first["terminations"] == 0 and min(first["rewards"][name] for name in REWARDS) > 0.9
+    assert list(first["phase_ms"]) == ["action", "physics", "update_state", "reset_done"]
+
+
+@pytest.mark.parametrize(
+    "clip",
+    [
+        ["M_ShortMove13.npz"],
+        ["dance_isaac.npz"],
+        ["dance_unilab.npz"],
+        ["M_ShortMove13.csv", "--fps", 60, "--resample", 50],
+    ],
+)
+def test_the_g1_without_a_policy_falls_and_resets(command, data, clip):
+    report = command(
+        "run",
+        "--model",
+        g1.MODEL,
+        "--motion",
+        data / clip[0],
+        *clip[1:],
+        "--envs",
+        6,
+        "--steps",
+        80,
+        "--json",
+    )
+    assert (report["envs"], report["steps"]) == (6, 80) and report["terminations"] > 0
+    assert all(0.3 < report["rewards"][name] < 1 for name in REWARDS)
+
+
+@pytest.mark.parametrize(
+    ("delay", "rewards"), [(0, [0.986, 0.959, 0.980, 0.985]), (2, [0.984, 0.949, 0.958, 0.949]), (3, None)]
+)
+def test_a_real_policy(command, data, delay, rewards):
+    files = "--model", g1.MODEL, "--motion", data / "B_Fence1.npz", "--policy", data / "B_Fence1.onnx"
+    report = command("run", *files, "--envs", 1, "--steps", 1600, "--delay", delay, delay, "--json")
+    assert (report["terminations"] == 0) == bool(rewards)
+    if rewards:
+        np.testing.assert_allclose([report["rewards"][name] for name in REWARDS], rewards, atol=0.02)
+
+
+@pytest.mark.parametrize(
+    ("name", "layout", "status"),
+    [
+        ("B_Fence1.npz", "mjlab", 0),
+        ("M_ShortMove13.npz", "mjlab", 0),
+        ("dance_isaac.npz", "isaaclab", 0),
+        ("dance_unilab.npz", "unilab", 1),
+    ],
+)
+def test_check(command, data, name, layout, status):
+    report = command("check", data / name, "--model", g1.MODEL, "--json", status=status)
+    assert (report["layout"], report["ok"]) == (layout, not status) and report["kinematic_error_m"] < 1e-5
+    assert ("all zero" in command("check", data / name, "--model", g1.MODEL, status=status).out) == bool(
+        status
+    )
+
+
+def test_check_reports_non_finite_frames_and_joint_limits(command, data, tmp_path):
+    table = np.loadtxt(data / "M_ShortMove13.csv", delimiter=",")
+    table[[7, 300], 9], table[400, 10] = np.nan, 4
+    np.savetxt(tmp_path / "bad.csv", table, delimiter=",")
+    report = command(
+        "check",
+        tmp_path / "bad.csv",
+        "--model",
+        g1.MODEL,
+        "--fps",
+        60,
+        "--json",
+        "--plot",
+        tmp_path / "a.png",
+        status=1,
+    )
+    assert (report["non_finite_frames"], report["joint_limit_frames"]) == ([7, 300], 1)
+    assert "left_knee_joint is 1.12 past its limit at frame 400" in report["defects"]
+    assert (tmp_path / "a.png").read_bytes().startswith(PNG)
+
+
+def test_convert_mends_the_velocities(command, data, tmp_path):
+    printed = command(
+        "convert",
+        data / "dance_unilab.npz",
+        tmp_path / "out.npz",
+        "--model",
+        g1.MODEL,
+        "--layout",
+        "motrixlab",
+    )
+    assert "warning" in printed.err
+    assert command("check", tmp_path / "out.npz", "--model", g1.MODEL, "--json")["layout"] == "motrixlab"
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("run --delay 2 1", "action_delay_steps"),
+        ("run --sim-dt 0.003", "whole number"),
+        ("run --ctrl-dt 0", "ctrl_dt"),
+        ("run --model a.xml", "--motion"),
+        ("run --motion absent.npz", "absent.npz: No such file"),
+        (f"run --policy {__file__}", "not a readable ONNX"),
+        ("run --plot absent/a.png", "absent"),
+        (f"check a.npz --model {__file__}", ""),
+    ],
+)
+def test_errors_are_one_line(command, words, cause):
+    (line,) = command(*words.split(), status=2).err.splitlines()
+    assert line.startswith("motrix-native: error: ") and cause in line
+
+
+def test_ctrl_c_stops_cleanly():
+    code = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); import motrix_env_core.native.cli.__main__"
+    with subprocess.Popen(
+        [sys.executable, "-c", code, "run", "--steps", "100000"],
+        stderr=subprocess.PIPE,
+        env={"FORCE_COLOR": "1", "TERM": "xterm"},
+    ) as process:
+        while b"Stepping" not in process.stderr.read1() and process.poll() is None:
+            pass
+        process.send_signal(signal.SIGINT)
+        rest = process.communicate(timeout=60)[1]
+    assert process.returncode == 130 and b"interrupted" in rest and b"Traceback" not in rest

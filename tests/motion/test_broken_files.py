@@ -1,0 +1,162 @@
+"""A broken file gets one line that names it and the cause. An untidy CSV reads like a clean one."""
+
+import io
+import zipfile
+
+import numpy as np
+import pytest
+
+from motrix_env_core.native import motion
+from motrix_env_core.native.motion._clip import FRAME_KEYS
+
+
+@pytest.fixture
+def arrays(humanoid):
+    return {"fps": 50, **{key: getattr(humanoid[1], key).copy() for key in FRAME_KEYS}}
+
+
+def assert_refused(path, model, cause, **options):
+    with pytest.raises(motion.ClipError, match=cause) as caught:
+        motion.load_clip(path, model, **options)
+    assert str(caught.value).startswith(str(path)) and "\n" not in str(caught.value)
+
+
+def with_value(array, value):
+    array[40, 2] = value
+    return array
+
+
+class Trap:
+    def __reduce__(self):
+        return pytest.fail, ("unpickled",)
+
+
+DAMAGE = {
+    "missing key joint_vel": lambda a: a.pop("joint_vel"),
+    "mismatched lengths": lambda a: a.update(body_pos_w=a["body_pos_w"][1:]),
+    "mismatched bodies": lambda a: a.update(body_quat_w=a["body_quat_w"][:, 1:]),
+    "mismatched joints": lambda a: a.update(joint_vel=a["joint_vel"][:, 2:]),
+    r"body_quat_w: expected shape": lambda a: a.update(body_quat_w=a["body_pos_w"]),
+    "NaN or infinity in 1 frame.* 40": lambda a: with_value(a["body_lin_vel_w"], np.nan),
+    "NaN or infinity in 100 of": lambda a: a["joint_pos"].fill(np.inf),
+    "off the model's forward kinematics at frame 40": lambda a: with_value(a["body_pos_w"], 3),
+    "at least two frames, got 1": lambda a: a.update({key: a[key][:1] for key in FRAME_KEYS}),
+    "wrong robot.* 23 joints": lambda a: a.update({key: a[key][:, :23] for key in FRAME_KEYS[:2]}),
+    "wrong robot or layout": lambda a: a.update(body_pos_w=1.2 * a["body_pos_w"]),
+    "lacks 29 of the model's joints": lambda a: a.update(joint_names=[f"j{i}" for i in range(29)]),
+    "pickled": lambda a: a.update(joint_names=np.array([Trap()])),
+    "expected numbers": lambda a: a.update(fps="fifty"),
+    "schema_version 1": lambda a: a.update(schema_version=2),
+    **{
+        f"fps: .*{shown}": lambda a, fps=fps: a.update(fps=fps)
+        for shown, fps in (("0", 0), ("nan", np.nan), ("30, 50", [30, 50]))
+    },
+}
+
+
+@pytest.mark.parametrize("cause", DAMAGE)
+def test_damaged_archives(humanoid, arrays, tmp_path, cause):
+    DAMAGE[cause](arrays)
+    np.savez(tmp_path / "clip.npz", **arrays)
+    assert_refused(tmp_path / "clip.npz", humanoid[0], cause)
+
+
+@pytest.mark.parametrize("fps", [50, [50], [50.0]])
+def test_the_forms_of_fps(humanoid, arrays, tmp_path, fps):
+    np.savez_compressed(tmp_path / "clip.npz", **{**arrays, "fps": fps, "ignored": np.array([Trap()])})
+    assert motion.load_clip(tmp_path / "clip.npz", humanoid[0]).fps == 50
+    assert_refused(tmp_path / "clip.npz", humanoid[0], "stores 50 fps, not the 30", fps=30)
+
+
+@pytest.mark.parametrize("share", [0, 0.3, 0.999])
+def test_truncated_archives(humanoid, arrays, tmp_path, share):
+    path = tmp_path / "clip.npz"
+    np.savez(path, **arrays)
+    path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
+    assert_refused(path, humanoid[0], "truncated")
+
+
+@pytest.mark.parametrize(
+    ("frames", "cause"), [(10**9, "over the limit of 4 GiB"), (10**6, "joint_pos is truncated")]
+)
+def test_sizes_are_checked_from_the_headers(humanoid, arrays, tmp_path, frames, cause):
+    del arrays["joint_pos"]
+    np.savez(tmp_path / "clip.npz", **arrays)
+    header = io.BytesIO()
+    np.lib.format.write_array_header_1_0(
+        header, {"descr": "<f4", "fortran_order": False, "shape": (frames, 29)}
+    )
+    with zipfile.ZipFile(tmp_path / "clip.npz", "a") as archive:
+        archive.writestr("joint_pos.npy", header.getvalue())
+    assert_refused(tmp_path / "clip.npz", humanoid[0], cause)
+
+
+def test_a_failed_write_leaves_the_old_file(humanoid, tmp_path, monkeypatch):
+    def fill_the_disk(file, **_):
+        file.write(b"half")
+        raise OSError(28, "No space left on device")
+
+    (tmp_path / "clip.npz").write_text("old")
+    monkeypatch.setattr(np, "savez", fill_the_disk)
+    with pytest.raises(OSError, match=r"No space.*clip\.npz"):
+        motion.save_clip(tmp_path / "clip.npz", humanoid[1], "mjlab")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.fixture
+def table(humanoid):
+    clip = humanoid[1]
+    rows = np.hstack([clip.body_pos_w[:, 0], np.roll(clip.body_quat_w[:, 0], -1, axis=1), clip.joint_pos])
+    return "".join(",".join(f"{value:.9g}" for value in row) + "\n" for row in rows)
+
+
+def by_row(text, change):
+    return "".join(",".join(change(line.split(","))) + "\n" for line in text.splitlines())
+
+
+UNTIDY = {
+    "byte-order mark and CRLF": lambda text, _: b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode(),
+    "UTF-16 with tabs": lambda text, _: text.replace(",", "\t").encode("utf-16"),
+    "semicolons and decimal commas": lambda text, _: "sep=;\n" + text.replace(",", ";").replace(".", ","),
+    "quoted decimal commas": lambda text, _: by_row(
+        text, lambda row: ['"' + cell.replace(".", ",") + '"' for cell in row]
+    ),
+    "a title in Windows-1252": lambda text, _: ("Übung; Versuch 2,,,\n\n" + text).encode("cp1252"),
+    "empty rows and trailing commas": lambda text, _: text.replace("\n", ",\n,,,\n\n"),
+    "spaces": lambda text, _: text.replace(",", "  "),
+    "pandas' numbered header": lambda text, _: ",".join(map(str, range(36))) + "\n" + text,
+    "joints by name, reversed": lambda text, names: by_row(
+        f"x,y,z,qx,qy,qz,qw,{','.join(names)}\n{text}", lambda row: row[:7] + row[:6:-1]
+    ),
+    "a header that says wxyz": lambda text, names: by_row(
+        f"x,y,z,qx,qy,qz,qw,{','.join(names)}\n{text}", lambda row: [*row[:3], row[6], *row[3:6], *row[7:]]
+    ),
+}
+
+
+@pytest.mark.parametrize("form", UNTIDY)
+def test_untidy_tables(humanoid, table, tmp_path, form):
+    model, clip = humanoid
+    content = UNTIDY[form](table, clip.joint_names)
+    (tmp_path / "clip.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
+    loaded = motion.load_clip(tmp_path / "clip.csv", model, fps=50)
+    for key in FRAME_KEYS:
+        np.testing.assert_allclose(getattr(loaded, key), getattr(clip, key), atol=1e-4)
+
+
+BROKEN = {
+    "line 1: expected 36 columns .* got 37": lambda text: by_row(text, lambda row: ["7", *row]),
+    "line 100: expected 36 columns": lambda text: text[:-60],
+    "line 1, column 1: expected a number, got '#REF!'": lambda text: "#REF!" + text[text.index(",") :],
+    "not a unit quaternion": lambda text: by_row(text, lambda row: [*row[:6], "0.5", *row[7:]]),
+    "upright only if .* wxyz": lambda text: by_row(text, lambda row: [*row[:3], row[6], *row[3:6], *row[7:]]),
+    "at least two frames, got 0": lambda text: "",
+    "binary": lambda text: "PK\3\4\0",
+}
+
+
+@pytest.mark.parametrize("cause", BROKEN)
+def test_broken_tables(humanoid, table, tmp_path, cause):
+    (tmp_path / "clip.csv").write_text(BROKEN[cause](table))
+    assert_refused(tmp_path / "clip.csv", humanoid[0], cause, fps=50)
+    assert_refused(tmp_path / "clip.csv", humanoid[0], "--fps")

@@ -1,0 +1,34 @@
+import pytest
+
+import motrix_env_core.native as native
+from tests.process import python
+
+
+def test_a_new_process_writes_nothing_compiles_nothing_and_takes_a_new_std(tmp_path):
+    tmp_path.chmod(0o555)
+    code = """
+        import sys
+        written = []
+        sys.addaudithook(lambda event, args: event == "open" and set(args[1] or "") & set("wax+") and written.append(args))
+        import numpy as np
+        from motrix_env_core.native import kernels
+        reference, out = np.zeros((1, 14, 3), np.float32), np.empty(1, np.float32)
+        for std in (0.3, 0.6):
+            kernels.reward_motion_body_pos_kernel(reference, reference + np.float32([0.3, 0, 0]), np.arange(14), std, out)
+            print(out[0])
+        assert not written and not {"numba", "llvmlite", "torch", "mujoco", "rich"} & set(sys.modules)
+    """
+    printed = python(code, cwd=tmp_path, HOME=tmp_path, PYTHONDONTWRITEBYTECODE=1).stdout
+    assert list(map(float, printed.split())) == pytest.approx([0.367879, 0.778801], abs=1e-6)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("host", ["motrixlab", "unilab"])
+def test_installing_into_a_missing_host_is_a_clear_error(host):
+    with pytest.raises(native.hosts.UnsupportedHostError, match="not installed"):
+        getattr(native.hosts, host).install()
+
+
+def test_the_host_variable_does_no_harm_without_the_host():
+    assert not python("import motrix_env_core.native", MOTRIX_NATIVE_HOST="motrixlab,unilab").stderr
+    assert "expected motrixlab or unilab" in python("pass", MOTRIX_NATIVE_HOST="isaac").stderr

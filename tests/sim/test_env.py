@@ -1,0 +1,199 @@
+import io
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.wrappers import vector as wrappers
+
+import motrix_env_core.native as native
+from motrix_env_core.native import sim, tracking
+
+SHORT = tracking.TrackingCfg(episode_length_s=0.1, terminations={})
+TILT = {"tilt": tracking.ReferenceTiltTerminationCfg(threshold=0.03)}
+VARIED = {
+    "cfg": tracking.TrackingCfg(episode_length_s=0.3, start="uniform", terminations=TILT),
+    "action": native.JointPositionActionCfg(action_delay_steps=(0, 2)),
+    "randomization": sim.RandomizationCfg(
+        push_interval_s=0.1, friction_scale=(0.5, 1.5), mass_scale=(0.8, 1.2)
+    ),
+}
+
+
+def play(env, steps=40, rows=slice(None), seed=0):
+    actions = np.random.default_rng(seed).normal(size=(steps, 5, 29)).astype(np.float32)
+    return np.array([np.column_stack(env.step(action[rows])[:4]) for action in actions])
+
+
+def test_the_two_autoreset_modes_give_the_same_final_observation(humanoid):
+    zeros = np.zeros((3, 29), np.float32)
+    late, prompt = (
+        sim.TrackingEnv(*humanoid, 3, cfg=SHORT, autoreset=mode) for mode in ("next_step", "same_step")
+    )
+    assert (late.metadata["autoreset_mode"], prompt.metadata["autoreset_mode"]) == (
+        gym.vector.AutoresetMode.NEXT_STEP,
+        gym.vector.AutoresetMode.SAME_STEP,
+    )
+    with pytest.raises(gym.error.ResetNeeded):
+        late.step(zeros)
+    assert late.observation_space.contains(late.reset()[0])
+    prompt.reset()
+    for step in range(5):
+        (final, _, terminated, truncated, late_info), (first, *_, info) = (
+            late.step(zeros + 0.1),
+            prompt.step(zeros + 0.1),
+        )
+        assert not terminated.any() and truncated.tolist() == [step == 4] * 3
+    np.testing.assert_equal(
+        (info["final_obs"], info["final_critic_obs"], info["_final_obs"]),
+        (final, late_info["critic_obs"], truncated),
+    )
+    obs, reward, terminated, truncated, _ = late.step(zeros + 5)
+    np.testing.assert_array_equal(obs, first)
+    assert not (reward.any() or terminated.any() or truncated.any() or obs[:, -29:].any())
+
+
+def test_gymnasiums_wrappers(humanoid):
+    env = wrappers.RecordEpisodeStatistics(sim.TrackingEnv(*humanoid, 3, cfg=SHORT))
+    env = wrappers.DictInfoToList(
+        wrappers.ClipAction(wrappers.NormalizeReward(wrappers.NormalizeObservation(env)))
+    )
+    env.reset(seed=0)
+    infos = [env.step(np.zeros((3, 29), np.float32))[4][0] for _ in range(12)]
+    assert [info["episode"]["l"] for info in infos if "episode" in info] == [5, 5]
+    assert infos[0]["critic_obs"].shape == (286,)
+
+
+def test_seeds_and_shards(humanoid):
+    def run(envs, rows=slice(None), **options):
+        env = sim.TrackingEnv(*humanoid, envs, seed=3, **VARIED, **options)
+        env.reset()
+        return env, play(env, rows=rows)
+
+    env, whole = run(5)
+    assert whole[..., -2].any() and whole[..., -1].any()
+    np.testing.assert_array_equal(
+        np.hstack([run(2, slice(2))[1], run(3, slice(2, 5), first_env_id=2)[1]]), whole
+    )
+    for seed in (4, 3):
+        env.reset(seed=seed)
+        assert np.array_equal(play(env), whole) == (seed == 3)
+
+
+@pytest.mark.parametrize("autoreset", ["next_step", "same_step"])
+def test_a_checkpoint_resumes_to_the_bit(humanoid, autoreset):
+    options = {
+        **VARIED,
+        "cfg": tracking.TrackingCfg(episode_length_s=0.3, terminations=TILT),
+        "autoreset": autoreset,
+    }
+    env, resumed = (sim.TrackingEnv(*humanoid, 5, seed=seed, **options) for seed in (1, 2))
+    env.reset()
+    play(env, 15)
+    file = io.BytesIO()
+    np.savez(file, **env.state_dict())
+    file.seek(0)
+    resumed.load_state_dict(np.load(file))
+    np.testing.assert_array_equal(resumed.tracking.policy_obs, env.tracking.policy_obs)
+    np.testing.assert_array_equal(play(resumed, seed=1), play(env, seed=1))
+
+    before = env.state_dict()
+    for damage in (
+        {"format_version": 2},
+        {"physics": before["physics"][1:]},
+        {"actions/ctrl": before["actions/ctrl"] + 1, "tracking/num_frames": 7},
+    ):
+        with pytest.raises(ValueError, match="state_dict"):
+            env.load_state_dict({**before, **damage})
+        np.testing.assert_equal(env.state_dict(), before)
+
+
+def test_randomisation_reaches_the_physics(humanoid):
+    def after_a_step(**options):
+        env = sim.TrackingEnv(*humanoid, 5, randomization=sim.RandomizationCfg(**options))
+        env.reset()
+        return env, play(env, 8)
+
+    _, plain = after_a_step()
+    for options in ({"push_interval_s": 0.02}, {"friction_scale": (0.1, 0.2)}, {"mass_scale": (2, 3)}):
+        env, varied = after_a_step(**options)
+        assert (varied != plain).any(axis=(0, 2)).all(), options
+    ratios = env.batch.expanded("body_mass")[:, 1:] / humanoid[0].body_mass[1:]
+    assert 2 <= ratios.min() < 2.1 and 2.9 < ratios.max() <= 3
+
+
+def test_a_clips_end_keeps_the_episode_and_the_actions(humanoid):
+    env = sim.TrackingEnv(*humanoid, 1, cfg=tracking.TrackingCfg(start="zero", reset_noise=None))
+    env.reset(options={"frames": 99})
+    obs, _, terminated, truncated, _ = env.step(np.full((1, 29), 0.1, np.float32))
+    assert (env.tracking.frames[0], env.tracking.episode_steps[0], terminated[0], truncated[0]) == (
+        0,
+        1,
+        False,
+        False,
+    )
+    np.testing.assert_allclose(obs[0, -29:], 0.1)
+    np.testing.assert_array_equal(env.state.joint_pos[0], humanoid[1].joint_pos[0])
+
+
+@pytest.mark.parametrize("fault", ["velocity", "action"])
+def test_divergence_ends_the_episode(humanoid, fault, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # MuJoCo writes a log
+    env = sim.TrackingEnv(*humanoid, 3, cfg=SHORT)
+    env.reset()
+    actions = np.zeros((3, 29), np.float32)
+    (env.batch.qvel if fault == "velocity" else actions)[1, 8] = 1e12 if fault == "velocity" else np.nan
+    obs, reward, terminated, _, _ = env.step(actions)
+    assert (
+        terminated.tolist() == [False, True, False] and np.isfinite(obs).all() and np.isfinite(reward).all()
+    )
+    for _ in range(2):
+        assert not env.step(np.zeros_like(actions))[2].any()
+    assert env.tracking.non_finite_count == 1
+
+
+def test_bad_input(humanoid):
+    with pytest.raises(ValueError, match="whole number"):
+        sim.TrackingEnv(*humanoid, 1, sim_dt=0.003)
+    with pytest.warns(native.motion.ClipWarning, match="50 fps .* 100 Hz"):
+        env = sim.TrackingEnv(*humanoid, 2, ctrl_dt=0.01)
+    assert humanoid[0].opt.timestep == 0.002
+    env.reset()
+    before = env.state_dict()
+    for call in (
+        lambda: env.step(np.zeros((2, 28))),
+        lambda: env.reset(seed=1, options={"frames": 100}),
+        lambda: env.reset(options={"frame": 0}),
+    ):
+        with pytest.raises(ValueError, match="expected"):
+            call()
+        np.testing.assert_equal(env.state_dict(), before)
+
+
+@pytest.mark.filterwarnings("ignore:the clip has 60 fps")
+def test_a_policy_described_in_python_in_another_joint_order(data, g1_model):
+    exported = sim.load_policy(data / "B_Fence1.onnx")
+
+    def act(obs, frames):
+        obs = obs.copy()
+        for start in (0, 29, 73, 102, 131):
+            obs[:, start : start + 29] = obs[:, start : start + 29][:, ::-1]
+        return exported.act(obs, frames)[:, ::-1]
+
+    flipped = {
+        key: getattr(exported, key)[::-1] for key in ("joint_names", "default_joint_pos", "action_scale")
+    }
+    described = sim.Policy(
+        act=act,
+        observations=exported.observations,
+        anchor_body_name="torso_link",
+        body_names=exported.body_names,
+        **flipped,
+    )
+    poses = []
+    for policy in (exported, described):
+        env = policy.make_env(g1_model, data / "B_Fence1.npz", 2)
+        obs, _ = env.reset()
+        for _ in range(30):
+            obs = env.step(policy.act(obs, env.tracking.frames))[0]
+        poses.append(env.batch.qpos.copy())
+    np.testing.assert_array_equal(*poses)
