@@ -77,6 +77,4 @@ for _host, _module in _HOST_MODULES.items():
     if _host in requested_hosts():
         waiting[_module] = [_installer(_host)]
 if not set(requested_hosts()) <= set(_HOST_MODULES):
-    print(
-        f"{HOST_VARIABLE}: expected motrixlab or unilab, got {os.environ[HOST_VARIABLE]!r}", file=sys.stderr
-    )
+    print(f"{HOST_VARIABLE}: expected motrixlab or unilab, got {os.environ[HOST_VARIABLE]!r}", file=sys.stderr)

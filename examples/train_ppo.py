@@ -29,9 +29,7 @@ class RslEnv(VecEnv):
         # PPO stores an observation only after the step that overwrites it: this is the one copy
         return self.observations.clone()
 
-    def step(
-        self, actions: torch.Tensor
-    ) -> tuple[TensorDict, torch.Tensor, torch.Tensor, dict[str, torch.Tensor]]:
+    def step(self, actions: torch.Tensor) -> tuple[TensorDict, torch.Tensor, torch.Tensor, dict[str, torch.Tensor]]:
         reward, terminated, truncated = map(torch.from_numpy, self.env.step(actions.numpy())[1:4])
         return self.get_observations(), reward, terminated | truncated, {"time_outs": truncated}
 

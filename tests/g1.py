@@ -30,6 +30,4 @@ def frames(name, count, seed):
         arrays = [*bodies, clip["joint_pos"], clip["joint_vel"]]
     # a robot that lags its reference by a few frames
     lag = np.random.default_rng(seed + 1).integers(20, size=count)
-    return [np.ascontiguousarray(a[rows + lag]) for a in arrays], [
-        np.ascontiguousarray(a[rows]) for a in arrays
-    ]
+    return [np.ascontiguousarray(a[rows + lag]) for a in arrays], [np.ascontiguousarray(a[rows]) for a in arrays]

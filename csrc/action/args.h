@@ -7,9 +7,9 @@
 typedef struct {
   mn_array actions, queue, cursor, delays, scales, defaults, out;
   mn_array target_lower, target_upper, fill;
-  mn_subset columns; // ids is NULL when targets go to columns 0, 1, 2, ...
+  mn_subset columns; // ids is NULL when targets go to a run of columns from first_column on
   double raw_lower, raw_upper;
-  ptrdiff_t slot, width, count;
+  ptrdiff_t slot, width, count, first_column;
 } mn_action_args;
 
 typedef struct {

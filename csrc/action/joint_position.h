@@ -11,7 +11,7 @@
 #define JOINT_TARGET(action, scale, default_angle) ((action) * (scale) + (default_angle))
 
 MN_INLINE void store_target(const mn_action_args *a, ptrdiff_t env, ptrdiff_t joint, double value) {
-  const ptrdiff_t index = a->columns.ids ? a->columns.ids[joint] : joint;
+  const ptrdiff_t index = a->columns.ids ? a->columns.ids[joint] : a->first_column + joint;
   if (a->out.dtype == MN_FLOAT64) {
     ((double *)row(a->out, env))[index] = value;
   } else {
@@ -25,8 +25,8 @@ MN_INLINE void store_targets(const mn_action_args *a, ptrdiff_t env, ptrdiff_t j
   const bool same_type = (a->out.dtype == MN_FLOAT64) == (sizeof(real) == sizeof(double));
   real *out = row(a->out, env);
   real values[LANES];
-  if (same_type && (!a->columns.ids || a->columns.consecutive)) {
-    store_n(out + joint + (a->columns.ids ? a->columns.ids[0] : 0), targets, n);
+  if (same_type && !a->columns.ids) {
+    store_n(out + a->first_column + joint, targets, n);
     return;
   }
   store(values, targets);
@@ -56,7 +56,7 @@ MN_INLINE void push_and_scale(const mn_action_args *a, bool plain, ptrdiff_t env
   }
   vec targets = JOINT_TARGET(action, load_n(scales, n), load_n(defaults, n));
   if (plain) {
-    store_n((real *)row(a->out, env) + joint, targets, n);
+    store_n((real *)row(a->out, env) + a->first_column + joint, targets, n);
     return;
   }
   if (a->target_lower.data) {
@@ -83,6 +83,11 @@ MN_INLINE void scale_doubles(const mn_action_args *a, ptrdiff_t env, const doubl
                      *(real *)row(a->scales, joint), *(real *)row(a->defaults, joint));
     store_target(a, env, joint, clip_scalar(target, lower, upper));
   }
+}
+
+MN_INLINE ptrdiff_t delayed_slot(const mn_action_args *a, ptrdiff_t env) {
+  return slot_before(a->slot, a->delays.data ? safe_index_at(a->delays, env, a->width) : 0,
+                     a->width);
 }
 
 MN_INLINE void act(const mn_action_args *a, bool plain, ptrdiff_t env) {
@@ -112,9 +117,9 @@ MN_INLINE void act(const mn_action_args *a, bool plain, ptrdiff_t env) {
   }
 
   // Delays are random, so a branch here would be mispredicted: index a pair of candidates.
-  const ptrdiff_t delay = a->delays.data ? safe_index_at(a->delays, env, a->width) : 0;
-  const real *candidates[2] = {newest, ring + slot_before(a->slot, delay, a->width) * a->count};
-  const real *delayed = candidates[delay != 0];
+  const ptrdiff_t source = delayed_slot(a, env);
+  const real *candidates[2] = {newest, ring + source * a->count};
+  const real *delayed = candidates[source != a->slot];
 
   ptrdiff_t joint = 0;
   for (; joint + LANES < a->count; joint += LANES) {

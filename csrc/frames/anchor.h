@@ -64,7 +64,7 @@ MN_INLINE vec3 position_seen_from(vec3 origin, quat frame, vec3 position) {
 }
 
 MN_INLINE vec6 orientation_seen_from(quat frame, quat orientation, rotation_layout layout) {
-  return six_numbers(multiply(conjugate(frame), orientation), layout);
+  return six_numbers(relative(frame, orientation), layout);
 }
 
 // One env's body positions in the frame of its anchor body.

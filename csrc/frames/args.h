@@ -2,7 +2,7 @@
 #ifndef MN_FRAMES_ARGS_H
 #define MN_FRAMES_ARGS_H
 
-#include "rewards/args.h"
+#include "runtime/array.h"
 
 typedef struct {
   mn_array motion_pos_local, motion_pos, motion_quat, robot_pos, robot_quat;

@@ -15,8 +15,10 @@ static float lane_vector_reward(const float *reference, const float *actual, int
 
 static float lane_orientation_reward(const float *reference, const float *actual, int64_t bodies,
                                      float sigma) {
-  return lane_reward(squared_angles(reference, actual, all_bodies(bodies), ASIN_XYZW), bodies,
-                     sigma);
+  vec errors;
+  angles_of_each((mn_array){.data = (char *)reference}, (mn_array){.data = (char *)actual}, 0, 1,
+                 all_bodies(bodies), ASIN_XYZW, false, &errors);
+  return lane_reward(errors, bodies, sigma);
 }
 
 // The next LANES of `count` ids, checked, or none if one is out of range.

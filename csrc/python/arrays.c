@@ -113,7 +113,7 @@ static bool wrong_shape(mn_call *call, int position, PyArrayObject *array, int l
     const char *comma = axis ? ", " : "";
     char *end = expected + strlen(expected);
     const size_t room = sizeof expected - strlen(expected);
-    if (wanted > 0) {
+    if (wanted >= 0) {
       PyOS_snprintf(end, room, "%s%d", comma, wanted);
     } else if (call->length_setters[-wanted - 1] < 0 ||
                call->length_setters[-wanted - 1] == position) {
@@ -206,8 +206,9 @@ bool mn_bind_array(mn_call *call, int position, void *args) {
       call->job.staged[call->job.staged_count++] = (mn_staged){layout, parameter->offset, written};
     }
   } else if (!written) {
-    // kernels step through a table of floats as one run, and through indices by their stride
-    const bool usable = is_aligned(layout) && is_packed(layout, dtype >= MN_INT8 ? 1 : 0);
+    // kernels load a vector of floats as one run, and step through anything else by its stride
+    const bool usable =
+        is_aligned(layout) && is_packed(layout, dtype < MN_INT8 && rank_of(parameter) == 1 ? 0 : 1);
     if (!usable && !pack(call, layout, &array)) {
       return false;
     }

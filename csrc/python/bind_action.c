@@ -44,7 +44,7 @@ static bool prepare_action(mn_call *call, void *args) {
   if (!read_cursor(call, a->cursor, &a->slot)) {
     return false;
   }
-  a->slot = (a->slot + 1) % a->width;
+  a->slot = a->slot + 1 < a->width ? a->slot + 1 : 0;
   const ptrdiff_t value_bits = 8 * integer_size(a->cursor.dtype) - (a->cursor.dtype < MN_UINT8);
   if (value_bits < 63 && (a->width - 1) >> value_bits) {
     return mn_refuse(call, PyExc_TypeError,
@@ -54,7 +54,15 @@ static bool prepare_action(mn_call *call, void *args) {
   if (a->raw_lower > a->raw_upper) {
     return mn_refuse(call, PyExc_ValueError, "raw_lower: expected at most raw_upper, got more");
   }
-  return check_columns(call, a) && mn_check_range(call, "delay_steps", a->width);
+  if (!check_columns(call, a)) {
+    return false;
+  }
+  // a run of columns is a narrower array, which takes the plain path
+  if (a->columns.ids && a->columns.consecutive) {
+    a->first_column = a->columns.ids[0];
+    a->columns.ids = NULL;
+  }
+  return mn_check_range(call, "delay_steps", a->width);
 }
 
 #define AT(field) offsetof(mn_action_args, field)

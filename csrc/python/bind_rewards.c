@@ -3,6 +3,11 @@
 
 #include "rewards/args.h"
 
+static bool prepare_reward(mn_call *call, void *args) {
+  ((mn_body_reward_args *)args)->row_bodies = mn_length(call, BODIES);
+  return true;
+}
+
 #define AT(field) offsetof(mn_body_reward_args, field)
 #define BODY_REWARD_PARAMETERS(width)                                                              \
   {                                                                                                \
@@ -16,13 +21,13 @@ static const mn_parameter vector_parameters[] = BODY_REWARD_PARAMETERS(3);
 static const mn_parameter orientation_parameters[] = BODY_REWARD_PARAMETERS(4);
 #undef AT
 MN_FUNCTION(reward_motion_body_pos_kernel, mn_body_reward_args, vector_reward, vector_parameters, 5,
-            NULL)
+            prepare_reward)
 MN_FUNCTION(reward_motion_body_ori_kernel, mn_body_reward_args, orientation_reward,
-            orientation_parameters, 5, NULL)
+            orientation_parameters, 5, prepare_reward)
 MN_FUNCTION(reward_motion_body_lin_vel_kernel, mn_body_reward_args, vector_reward,
-            vector_parameters, 5, NULL)
+            vector_parameters, 5, prepare_reward)
 MN_FUNCTION(reward_motion_body_ang_vel_kernel, mn_body_reward_args, vector_reward,
-            vector_parameters, 5, NULL)
+            vector_parameters, 5, prepare_reward)
 
 #define AT(field) offsetof(mn_anchor_height_args, field)
 static const mn_parameter anchor_parameters[] = {

@@ -37,7 +37,7 @@ void *mn_allocate(mn_call *call, ptrdiff_t count, size_t size) {
 
 static int position_of(const mn_signature *signature, PyObject *name) {
   // keyword-only parameters come last, and are the likeliest
-  for (int i = signature->count - 1; i >= 0; i--) {
+  for (int i = (int)smaller(signature->count, MN_MAX_PARAMETERS) - 1; i >= 0; i--) {
     if (PyUnicode_CompareWithASCIIString(name, signature->parameters[i].name) == 0) {
       return i;
     }
@@ -52,8 +52,8 @@ static bool match_arguments(mn_call *call, PyObject *const *values, Py_ssize_t c
     return mn_refuse(call, PyExc_TypeError, "expected at most %d positional arguments, got %zd",
                      signature->positional, count);
   }
-  for (int i = 0; i < signature->count; i++) {
-    call->objects[i] = i < count ? values[i] : NULL;
+  for (Py_ssize_t i = 0; i < count; i++) {
+    call->objects[i] = values[i];
   }
   const Py_ssize_t keywords = names ? PyTuple_Size(names) : 0;
   for (Py_ssize_t k = 0; k < keywords; k++) {
@@ -127,6 +127,8 @@ bool mn_invoke(const mn_signature *signature, void *args, size_t args_size, PyOb
   // field by field: zeroing all of it would cost more than a one-env kernel
   mn_call call;
   call.signature = signature;
+  memset((void *)call.objects, 0, sizeof call.objects);
+  memset(call.lengths, 0, sizeof call.lengths);
   memset(call.length_setters, -1, sizeof call.length_setters);
   call.real_setter = call.source_setter = -1;
   call.real = call.source = MN_FLOAT32;

@@ -105,7 +105,7 @@ struct mn_call {
 };
 
 static inline ptrdiff_t mn_length(const mn_call *call, int axis) {
-  return call->length_setters[-axis - 1] < 0 ? 0 : call->lengths[-axis - 1];
+  return call->lengths[-axis - 1];
 }
 
 // Checks every argument, fills `args`, and runs the kernel. False with an exception set, and

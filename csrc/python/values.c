@@ -69,6 +69,17 @@ bool mn_check_range(mn_call *call, const char *name, ptrdiff_t limit) {
   const mn_array array = *(const mn_array *)(const void *)((const char *)call->job.args + offset);
   const bool aligned =
       (((uintptr_t)array.data | (uintptr_t)array.stride) & (uintptr_t)(layout->itemsize - 1)) == 0;
+  if (aligned && array.dtype == MN_INT64 && array.stride == sizeof(int64_t)) {
+    // the usual case, in a form that vectorises: a value out of range sets a sign bit
+    const uint64_t *values = row(array, 0);
+    uint64_t signs = 0;
+    for (ptrdiff_t i = 0; i < layout->shape[0]; i++) {
+      signs |= values[i] | ((uint64_t)limit - 1 - values[i]);
+    }
+    if (signs >> 63 == 0) {
+      return true;
+    }
+  }
   for (ptrdiff_t i = 0; i < layout->shape[0]; i++) {
     const int64_t value =
         aligned ? index_at(array, i) : unaligned_index_at(array, i, layout->itemsize);

@@ -8,6 +8,7 @@ typedef struct {
   mn_array reference, actual, out;
   mn_subset bodies;
   double std;
+  ptrdiff_t row_bodies;
 } mn_body_reward_args;
 
 typedef struct {
@@ -26,10 +27,6 @@ typedef struct {
   double soft_limit, cap;
   ptrdiff_t joints;
 } mn_joint_limit_args;
-
-typedef struct {
-  mn_array pos, quat, lin_vel, ang_vel;
-} mn_body_arrays;
 
 // Four anchor errors, four body errors and two joint errors.
 enum { MN_ANCHOR_ERRORS = 0, MN_BODY_ERRORS = 4, MN_JOINT_ERRORS = 8, MN_METRICS = 10 };

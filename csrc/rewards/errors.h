@@ -11,12 +11,13 @@ MN_INLINE vec add_squared_difference(vec sum, vec a, vec b) {
 }
 
 MN_INLINE vec squared_differences(const real *a, const real *b, ptrdiff_t count) {
+  const ptrdiff_t last = last_vector(count);
   vec sum = splat(0);
-  ptrdiff_t i = 0;
-  for (; i + LANES < count; i += LANES) {
+  for (ptrdiff_t i = 0; i < last; i += LANES) {
     sum = add_squared_difference(sum, load(a + i), load(b + i));
   }
-  return add_squared_difference(sum, load_n(a + i, count - i), load_n(b + i, count - i));
+  return add_squared_difference(sum, load_n(a + last, count - last),
+                                load_n(b + last, count - last));
 }
 
 MN_INLINE vec weighted_squared_differences(const real *a, const real *b, const real *weights,
@@ -49,16 +50,25 @@ MN_INLINE quat load_orientations(const real *source, mn_subset bodies, ptrdiff_t
                             : gather4(source, bodies.ids + k, 4 * sizeof(real), n);
 }
 
-MN_INLINE vec squared_angles(const real *reference, const real *actual, mn_subset bodies,
-                             angle_convention convention) {
-  vec sum = splat(0);
-  for (ptrdiff_t k = 0; k < bodies.count; k += LANES) {
-    const ptrdiff_t n = smaller(bodies.count - k, LANES);
-    sum += keep_first(angle_squared(load_orientations(reference, bodies, k, n),
-                                    load_orientations(actual, bodies, k, n), convention),
-                      n);
+// For n envs from `first` on, the squared angles of their bodies, or with `root` the angles.
+MN_INLINE void angles_of_each(mn_array reference, mn_array actual, ptrdiff_t first, ptrdiff_t n,
+                              mn_subset bodies, angle_convention convention, bool root, vec *sums) {
+  for (ptrdiff_t lane = 0; lane < n; lane++) {
+    sums[lane] = splat(0);
   }
-  return sum;
+  for (ptrdiff_t k = 0; k < bodies.count; k += LANES) {
+    const ptrdiff_t count = smaller(bodies.count - k, LANES);
+    half_angle halves[LANES];
+    for (ptrdiff_t lane = 0; lane < n; lane++) {
+      halves[lane] = half_angle_between(
+          load_orientations(row(reference, first + lane), bodies, k, count),
+          load_orientations(row(actual, first + lane), bodies, k, count), convention);
+    }
+    for (ptrdiff_t lane = 0; lane < n; lane++) {
+      const vec squared = whole_angle_squared(halves[lane]);
+      sums[lane] += keep_first(root ? vec_sqrt(squared) : squared, count);
+    }
+  }
 }
 
 // Every body, in order.

@@ -5,23 +5,36 @@
 #include "rewards/args.h"
 #include "rewards/errors.h"
 
-MN_INLINE vec distances(const real *a, const real *b, ptrdiff_t count) {
-  vec sum = splat(0);
-  for (ptrdiff_t i = 0; i < count; i += LANES) {
-    const ptrdiff_t n = smaller(count - i, LANES);
-    sum += keep_first(vec_sqrt(distance_squared(load3(a + 3 * i, n), load3(b + 3 * i, n))), n);
+// The mean distance of each env's bodies.
+MN_INLINE vec mean_distances(mn_array a, mn_array b, ptrdiff_t first, ptrdiff_t n,
+                             ptrdiff_t bodies) {
+  vec sums[LANES] = {{0}};
+  for (ptrdiff_t body = 0; body < bodies; body += LANES) {
+    const ptrdiff_t count = smaller(bodies - body, LANES);
+    for (ptrdiff_t lane = 0; lane < n; lane++) {
+
+      prefetch(a, first + lane + LANES, 3 * body, 3 * count);
+      prefetch(b, first + lane + LANES, 3 * body, 3 * count);
+
+      sums[lane] +=
+          vec_sqrt(load_distances_squared((const real *)row(a, first + lane) + 3 * body,
+                                          (const real *)row(b, first + lane) + 3 * body, count));
+    }
   }
-  return sum;
+  return reduce_each(SUM, sums, n) / (real)bodies;
 }
 
-MN_INLINE vec angles(const real *a, const real *b, ptrdiff_t count) {
-  vec sum = splat(0);
-  for (ptrdiff_t i = 0; i < count; i += LANES) {
-    const ptrdiff_t n = smaller(count - i, LANES);
-    const vec squared = angle_squared(load4(a + 4 * i, n), load4(b + 4 * i, n), ATAN2_WXYZ);
-    sum += keep_first(vec_sqrt(squared), n);
+MN_INLINE vec joint_distances(mn_array a, mn_array b, ptrdiff_t first, ptrdiff_t n,
+                              ptrdiff_t joints) {
+  vec sums[LANES];
+  for (ptrdiff_t lane = 0; lane < n; lane++) {
+
+    prefetch_ahead(a, first + lane, joints);
+    prefetch_ahead(b, first + lane, joints);
+
+    sums[lane] = squared_differences(row(a, first + lane), row(b, first + lane), joints);
   }
-  return sum;
+  return vec_sqrt(reduce_each(SUM, sums, n));
 }
 
 MN_INLINE vec anchor_distance_squared(mn_array a, mn_array b, const block *envs, ptrdiff_t anchor) {
@@ -37,25 +50,19 @@ static void motion_metrics(const void *args, ptrdiff_t begin, ptrdiff_t end) {
     const ptrdiff_t n = envs.count;
 
     // bodies and joints, one env at a time
-    vec body[4][LANES];
-    vec joint[2][LANES];
-    for (ptrdiff_t lane = 0; lane < n; lane++) {
-      const ptrdiff_t env = first + lane;
-      body[0][lane] = distances(row(a->relative_pos, env), row(robot->pos, env), a->bodies);
-      body[1][lane] = angles(row(a->relative_quat, env), row(robot->quat, env), a->bodies);
-      body[2][lane] = distances(row(motion->lin_vel, env), row(robot->lin_vel, env), a->bodies);
-      body[3][lane] = distances(row(motion->ang_vel, env), row(robot->ang_vel, env), a->bodies);
-      joint[0][lane] = squared_differences(row(a->motion_joint_pos, env),
-                                           row(a->robot_joint_pos, env), a->joints);
-      joint[1][lane] = squared_differences(row(a->motion_joint_vel, env),
-                                           row(a->robot_joint_vel, env), a->joints);
-    }
-    for (int i = 0; i < 4; i++) {
-      const vec mean = reduce_each(SUM, body[i], n) / (real)a->bodies;
-      store_each(a->errors[MN_BODY_ERRORS + i], first, mean, n);
-    }
-    for (int i = 0; i < 2; i++) {
-      store_each(a->errors[MN_JOINT_ERRORS + i], first, vec_sqrt(reduce_each(SUM, joint[i], n)), n);
+    vec angles[LANES];
+    angles_of_each(a->relative_quat, robot->quat, first, n, all_bodies(a->bodies), ATAN2_WXYZ, true,
+                   angles);
+    const vec errors[] = {
+        mean_distances(a->relative_pos, robot->pos, first, n, a->bodies),
+        reduce_each(SUM, angles, n) / (real)a->bodies,
+        mean_distances(motion->lin_vel, robot->lin_vel, first, n, a->bodies),
+        mean_distances(motion->ang_vel, robot->ang_vel, first, n, a->bodies),
+        joint_distances(a->motion_joint_pos, a->robot_joint_pos, first, n, a->joints),
+        joint_distances(a->motion_joint_vel, a->robot_joint_vel, first, n, a->joints),
+    };
+    for (int i = MN_BODY_ERRORS; i < MN_METRICS; i++) {
+      store_each(a->errors[i], first, errors[i - MN_BODY_ERRORS], n);
     }
 
     // the anchor, across envs; without bodies there is none

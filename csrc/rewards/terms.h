@@ -6,29 +6,33 @@
 #include "rewards/args.h"
 #include "rewards/errors.h"
 
-// `width` is 3 for positions and velocities, 4 for orientations.
-MN_INLINE void body_reward(const mn_body_reward_args a, ptrdiff_t width, ptrdiff_t begin,
-                           ptrdiff_t end) {
+static void vector_reward(const void *args, ptrdiff_t begin, ptrdiff_t end) {
+  const mn_body_reward_args a = *(const mn_body_reward_args *)args;
   const real scale = exponent_scale(a.bodies.count, a.std);
   for (ptrdiff_t first = begin; first < end; first += LANES) {
     const ptrdiff_t n = smaller(end - first, LANES);
     vec errors[LANES];
     for (ptrdiff_t lane = 0; lane < n; lane++) {
-      const real *reference = row(a.reference, first + lane);
-      const real *actual = row(a.actual, first + lane);
-      errors[lane] = width == 3 ? squared_distances(reference, actual, a.bodies)
-                                : squared_angles(reference, actual, a.bodies, ATAN2_WXYZ);
+
+      prefetch_ahead(a.reference, first + lane, 3 * a.row_bodies);
+      prefetch_ahead(a.actual, first + lane, 3 * a.row_bodies);
+
+      errors[lane] =
+          squared_distances(row(a.reference, first + lane), row(a.actual, first + lane), a.bodies);
     }
     store_each(a.out, first, tracking_reward(reduce_each(SUM, errors, n), scale), n);
   }
 }
 
-static void vector_reward(const void *args, ptrdiff_t begin, ptrdiff_t end) {
-  body_reward(*(const mn_body_reward_args *)args, 3, begin, end);
-}
-
 static void orientation_reward(const void *args, ptrdiff_t begin, ptrdiff_t end) {
-  body_reward(*(const mn_body_reward_args *)args, 4, begin, end);
+  const mn_body_reward_args a = *(const mn_body_reward_args *)args;
+  const real scale = exponent_scale(a.bodies.count, a.std);
+  for (ptrdiff_t first = begin; first < end; first += LANES) {
+    const ptrdiff_t n = smaller(end - first, LANES);
+    vec errors[LANES];
+    angles_of_each(a.reference, a.actual, first, n, a.bodies, ATAN2_WXYZ, false, errors);
+    store_each(a.out, first, tracking_reward(reduce_each(SUM, errors, n), scale), n);
+  }
 }
 
 // One number from each of two rows: there is nothing to vectorise, only cache lines to wait for.

@@ -34,6 +34,10 @@ typedef struct {
   mn_dtype dtype;
 } mn_array;
 
+typedef struct {
+  mn_array pos, quat, lin_vel, ang_vel;
+} mn_body_arrays;
+
 // A private, range-checked copy of an index array. MN_MAX_LANES valid ids follow the last one.
 typedef struct {
   const ptrdiff_t *ids;

@@ -13,6 +13,8 @@ enum { LANES = 8 };
 
 MN_INLINE vec mul_add(vec a, vec b, vec c) { return _mm256_fmadd_ps(a, b, c); }
 
+MN_INLINE vec mul_sub(vec a, vec b, vec c) { return _mm256_fnmadd_ps(a, b, c); }
+
 MN_INLINE vec vec_sqrt(vec value) { return _mm256_sqrt_ps(value); }
 
 MN_INLINE vec at_most(vec value, vec limit) { return _mm256_min_ps(limit, value); }

@@ -13,6 +13,8 @@ enum { LANES = 16 };
 
 MN_INLINE vec mul_add(vec a, vec b, vec c) { return _mm512_fmadd_ps(a, b, c); }
 
+MN_INLINE vec mul_sub(vec a, vec b, vec c) { return _mm512_fnmadd_ps(a, b, c); }
+
 MN_INLINE vec vec_sqrt(vec value) { return _mm512_sqrt_ps(value); }
 
 MN_INLINE vec at_most(vec value, vec limit) { return _mm512_min_ps(limit, value); }

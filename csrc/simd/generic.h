@@ -20,6 +20,8 @@ enum { LANES = 4 };
 
 MN_INLINE vec mul_add(vec a, vec b, vec c) { return a * b + c; }
 
+MN_INLINE vec mul_sub(vec a, vec b, vec c) { return c - a * b; }
+
 MN_INLINE vec vec_sqrt(vec value) {
   for (int lane = 0; lane < LANES; lane++) {
     value[lane] = SCALAR_SQRT(value[lane]);

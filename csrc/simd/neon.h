@@ -12,6 +12,8 @@ enum { LANES = 4 };
 
 MN_INLINE vec mul_add(vec a, vec b, vec c) { return vfmaq_f32(c, a, b); }
 
+MN_INLINE vec mul_sub(vec a, vec b, vec c) { return vfmsq_f32(c, a, b); }
+
 MN_INLINE vec vec_sqrt(vec value) { return vsqrtq_f32(value); }
 
 MN_INLINE vec zip_low(vec a, vec b) { return vzip1q_f32(a, b); }

@@ -14,8 +14,17 @@ MN_INLINE vec norm_squared(vec3 v) { return mul_add(v.z, v.z, mul_add(v.y, v.y, 
 MN_INLINE vec distance_squared(vec3 a, vec3 b) { return norm_squared(subtract(a, b)); }
 
 MN_INLINE vec3 cross(vec3 a, vec3 b) {
-  return (vec3){mul_add(a.y, b.z, -(a.z * b.y)), mul_add(a.z, b.x, -(a.x * b.z)),
-                mul_add(a.x, b.y, -(a.y * b.x))};
+  return (vec3){mul_sub(a.z, b.y, a.y * b.z), mul_sub(a.x, b.z, a.z * b.x),
+                mul_sub(a.y, b.x, a.x * b.y)};
+}
+
+// The squared distances between n pairs of packed vectors. Subtracting first halves the shuffles.
+MN_INLINE vec load_distances_squared(const real *a, const real *b, ptrdiff_t n) {
+  real gaps[3 * LANES];
+  for (ptrdiff_t i = 0; i < 3 * (ptrdiff_t)LANES; i += LANES) {
+    store(gaps + i, load_n(a + i, 3 * n - i) - load_n(b + i, 3 * n - i));
+  }
+  return norm_squared(load3(gaps, LANES));
 }
 
 MN_INLINE vec3 splat3(const real *v) { return (vec3){splat(v[0]), splat(v[1]), splat(v[2])}; }
@@ -29,12 +38,22 @@ MN_INLINE quat from_xyzw(quat stored) { return (quat){stored.z, stored.w, stored
 
 MN_INLINE quat conjugate(quat q) { return (quat){q.w, -q.x, -q.y, -q.z}; }
 
-MN_INLINE quat multiply(quat a, quat b) {
-  return (quat){mul_add(-a.z, b.z, mul_add(-a.y, b.y, mul_add(-a.x, b.x, a.w * b.w))),
-                mul_add(-a.z, b.y, mul_add(a.y, b.z, mul_add(a.x, b.w, a.w * b.x))),
-                mul_add(-a.x, b.z, mul_add(a.z, b.x, mul_add(a.y, b.w, a.w * b.y))),
-                mul_add(-a.y, b.x, mul_add(a.x, b.y, mul_add(a.z, b.w, a.w * b.z)))};
+// a * b, or ~a * b, with the signs folded into the multiply-adds.
+MN_INLINE quat product(quat a, bool conjugated, quat b) {
+#define PLUS(p, q, sum) (conjugated ? mul_sub(p, q, sum) : mul_add(p, q, sum))
+#define MINUS(p, q, sum) (conjugated ? mul_add(p, q, sum) : mul_sub(p, q, sum))
+  return (quat){MINUS(a.z, b.z, MINUS(a.y, b.y, MINUS(a.x, b.x, a.w * b.w))),
+                MINUS(a.z, b.y, PLUS(a.y, b.z, PLUS(a.x, b.w, a.w * b.x))),
+                MINUS(a.x, b.z, PLUS(a.z, b.x, PLUS(a.y, b.w, a.w * b.y))),
+                MINUS(a.y, b.x, PLUS(a.x, b.y, PLUS(a.z, b.w, a.w * b.z)))};
+#undef PLUS
+#undef MINUS
 }
+
+MN_INLINE quat multiply(quat a, quat b) { return product(a, false, b); }
+
+// b, as the frame a sees it.
+MN_INLINE quat relative(quat a, quat b) { return product(a, true, b); }
 
 // A world vector in the frame of the unit quaternion q.
 MN_INLINE vec3 into_frame(quat q, vec3 v) {
@@ -66,22 +85,35 @@ MN_INLINE vec6 six_numbers(quat q, rotation_layout layout) {
   return (vec6){{r00, r01, r10}, {r11, r20_or_r02, r21_or_r12}};
 }
 
-// With r = b * ~a. The two agree on unit quaternions, and neither normalises.
+// With r = ~a * b. The two agree on unit quaternions, and neither normalises.
 typedef enum {
   ATAN2_WXYZ, // UniLab: 2 atan2(|r.xyz|, min(|r.w|, 1))
   ASIN_XYZW,  // MotrixLab: 2 asin(min(|r.xyz|, 1))
 } angle_convention;
 
-MN_INLINE vec angle_squared(quat a, quat b, angle_convention convention) {
+// The angle comes in two stages. Together they are one chain of dependent instructions, too long
+// for the CPU to overlap with the next env's, so batched callers run each stage over a block.
+typedef struct {
+  vec sine_squared, cosine;
+} half_angle;
+
+MN_INLINE half_angle half_angle_between(quat a, quat b, angle_convention convention) {
   const vec one = splat(1);
-  const quat r = convention == ASIN_XYZW ? multiply(from_xyzw(b), conjugate(from_xyzw(a)))
-                                         : multiply(b, conjugate(a));
+  const quat r = convention == ASIN_XYZW ? relative(from_xyzw(a), from_xyzw(b)) : relative(a, b);
   const vec sine_squared = norm_squared((vec3){r.x, r.y, r.z});
   if (convention == ASIN_XYZW) {
     const vec clamped = at_most(sine_squared, one);
-    return double_angle_squared(clamped, vec_sqrt(one - clamped));
+    return (half_angle){clamped, vec_sqrt(one - clamped)};
   }
-  return double_angle_squared(sine_squared, at_most(vec_abs(r.w), one));
+  return (half_angle){sine_squared, at_most(vec_abs(r.w), one)};
+}
+
+MN_INLINE vec whole_angle_squared(half_angle half) {
+  return double_angle_squared(half.sine_squared, half.cosine);
+}
+
+MN_INLINE vec angle_squared(quat a, quat b, angle_convention convention) {
+  return whole_angle_squared(half_angle_between(a, b, convention));
 }
 
 #endif

@@ -2,7 +2,10 @@
 #ifndef MN_SIMD_ROWS_H
 #define MN_SIMD_ROWS_H
 
-#include "runtime/array.h"
+#include "simd/prefetch.h"
+
+// Where the last vector of a run starts. It may be partial; those before it are full.
+MN_INLINE ptrdiff_t last_vector(ptrdiff_t count) { return (count - 1) / LANES * LANES; }
 
 MN_INLINE void store4(real *target, quat value, ptrdiff_t n) {
   const ptrdiff_t width = LANES;
@@ -109,17 +112,6 @@ MN_INLINE vec reduce(reduction how, vec parts) {
     parts = fold(how, parts, parts);
   }
   return parts;
-}
-
-enum { CACHE_LINE = 64 };
-
-// Asks for the row that a loop over envs will need later. The row may lie past the array's end:
-// a prefetch never faults.
-MN_INLINE void prefetch_row(mn_array array, ptrdiff_t index, ptrdiff_t elements) {
-  const uintptr_t start = (uintptr_t)array.data + (uintptr_t)index * (uintptr_t)array.stride;
-  for (size_t offset = 0; offset < (size_t)elements * sizeof(real); offset += CACHE_LINE) {
-    __builtin_prefetch((const void *)(start + offset)); // NOLINT(performance-no-int-to-ptr)
-  }
 }
 
 #endif

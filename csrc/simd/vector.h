@@ -1,7 +1,7 @@
 // Vector types, and the operations that need no intrinsics. An instruction set's header defines
 // `real`, `real_bits` and LANES, includes this file, and adds:
 //
-//   mul_add, vec_sqrt            arithmetic
+//   mul_add, mul_sub, vec_sqrt   c + a b, c - a b, square root
 //   at_most, at_least            limit one side; NaN in the value passes, NaN in the limit is
 //   ignored load_n, store_n              the first n elements, for any n; a load fills the rest
 //   with zeros zip_low, zip_high            interleave two vectors load3, load4, store3         n

@@ -2,7 +2,7 @@
 #ifndef MN_TRACKING_ARGS_H
 #define MN_TRACKING_ARGS_H
 
-#include "rewards/args.h"
+#include "runtime/array.h"
 #include "runtime/random.h"
 
 enum { MN_MAX_TRACKED_BODIES = 128, MN_MAX_TERMS = 64 };

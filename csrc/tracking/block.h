@@ -20,37 +20,51 @@ MN_INLINE void locate_frames(const mn_tracking_args *a, tracked *t) {
   }
 }
 
-MN_INLINE tracked begin_block(const mn_tracking_args *a, ptrdiff_t first, ptrdiff_t end) {
-  tracked t = {.envs = block_at(first, end)};
-  locate_frames(a, &t);
-  t.anchor_pos = vector_of_each(a->robot.pos, &t.envs, a->anchor);
-  t.anchor_quat = quaternion_of_each(a->robot.quat, &t.envs, a->anchor);
-  return t;
-}
-
-MN_INLINE vec squares(mn_array array, ptrdiff_t env, ptrdiff_t count) {
-  const real *values = row(array, env);
-  vec sum = splat(0);
-  ptrdiff_t i = 0;
-  for (; i + LANES < count; i += LANES) {
-    sum = mul_add(load(values + i), load(values + i), sum);
+// Adds the squares of each env's row to its sum.
+MN_INLINE void add_squares(mn_array array, const block *envs, ptrdiff_t count, vec sums[LANES]) {
+  const ptrdiff_t last = last_vector(count);
+  const ptrdiff_t first = envs->index[0];
+  const ptrdiff_t n = envs->count;
+  for (ptrdiff_t lane = 0; lane < n; lane++) {
+    // this is the first touch of every input, so it also fetches the next block's
+    const real *values = row(array, first + lane);
+    const vec rest = load_n(values + last, count - last);
+    vec sum = mul_add(rest, rest, sums[lane]);
+    prefetch_line(array, first + lane + ENVS_AHEAD, last);
+    for (ptrdiff_t i = 0; i < last; i += LANES) {
+      prefetch_line(array, first + lane + ENVS_AHEAD, i);
+      sum = mul_add(load(values + i), load(values + i), sum);
+    }
+    sums[lane] = sum;
   }
-  const vec rest = load_n(values + i, count - i);
-  return mul_add(rest, rest, sum);
-}
-
-// The squares of every number that one env gives us.
-MN_INLINE vec input_squares(const mn_tracking_args *a, ptrdiff_t env) {
-  return squares(a->robot.pos, env, 3 * a->bodies) + squares(a->robot.quat, env, 4 * a->bodies) +
-         squares(a->robot.lin_vel, env, 3 * a->bodies) +
-         squares(a->robot.ang_vel, env, 3 * a->bodies) + squares(a->joint_pos, env, a->joints) +
-         squares(a->joint_vel, env, a->joints) + squares(a->action, env, a->actions) +
-         squares(a->previous_action, env, a->actions) + squares(a->forces, env, 3 * a->contacts);
 }
 
 // Inputs of 1e8 and more count as infinite: below that, no formula here overflows a float.
-MN_INLINE mask sound_envs(vec input_sums[LANES], ptrdiff_t n) {
-  return (mask)(reduce_each(SUM, input_sums, n) < (real)1e16);
+static mask sound_envs(const mn_tracking_args *a, const block *envs) {
+  const struct {
+    const mn_array *array;
+    ptrdiff_t count;
+  } inputs[] = {
+      {&a->robot.pos, 3 * a->bodies},     {&a->robot.quat, 4 * a->bodies},
+      {&a->robot.lin_vel, 3 * a->bodies}, {&a->robot.ang_vel, 3 * a->bodies},
+      {&a->joint_pos, a->joints},         {&a->joint_vel, a->joints},
+      {&a->action, a->actions},           {&a->previous_action, a->actions},
+      {&a->forces, 3 * a->contacts},
+  };
+  vec sums[LANES] = {{0}};
+  for (size_t i = 0; i < sizeof inputs / sizeof inputs[0]; i++) {
+    add_squares(*inputs[i].array, envs, inputs[i].count, sums);
+  }
+  return (mask)(reduce_each(SUM, sums, envs->count) < (real)1e16);
+}
+
+MN_INLINE tracked begin_block(const mn_tracking_args *a, ptrdiff_t first, ptrdiff_t end) {
+  tracked t = {.envs = block_at(first, end)};
+  locate_frames(a, &t);
+  t.sound = sound_envs(a, &t.envs);
+  t.anchor_pos = vector_of_each(a->robot.pos, &t.envs, a->anchor);
+  t.anchor_quat = quaternion_of_each(a->robot.quat, &t.envs, a->anchor);
+  return t;
 }
 
 #endif

@@ -17,20 +17,45 @@ MN_INLINE vec noise_at(uint64_t key, ptrdiff_t first) {
   return __builtin_convertvector((signed_words)x >> 8, vec) * (real)0x1p-23;
 }
 
-// out = source - offset + noise. `offset` may be NULL, and `source` may be `out`.
-MN_INLINE void write_segment(real *out, const real *source, const real *offset,
-                             const mn_segment *segment, uint64_t key) {
-  const ptrdiff_t count = segment->count;
-  const real amplitude = (real)segment->noise;
-  for (ptrdiff_t i = 0; i < count; i += LANES) {
-    vec values = load_n(source + i, count - i);
-    if (offset) {
-      values -= load_n(offset + i, count - i);
+// Where a segment's numbers are: lane i's row of `array` is first + i, or index[i] if there is one.
+typedef struct {
+  mn_array array;
+  ptrdiff_t first;
+  const ptrdiff_t *index;
+} source_rows;
+
+// Columns [i, i + LANES) of a segment, for each env: source - offset + noise. `keys` is NULL for
+// none.
+MN_INLINE void write_columns(mn_array out, ptrdiff_t first, ptrdiff_t count, source_rows source,
+                             mn_segment segment, const real *offsets, const uint64_t *keys,
+                             ptrdiff_t i) {
+  const ptrdiff_t n = smaller(segment.count - i, LANES);
+  const vec offset = offsets ? load_n(offsets + i, n) : splat(0);
+  const ptrdiff_t column = segment.first + i;
+  for (ptrdiff_t lane = 0; lane < count; lane++) {
+    const real *from = row(source.array, source.index ? source.index[lane] : source.first + lane);
+    vec values = load_n(from + i, n) - offset;
+    if (keys) {
+      values +=
+          (real)segment.noise * noise_at(keys[lane], column + ((ptrdiff_t)segment.group << 30));
     }
-    if (amplitude > 0) {
-      values += amplitude * noise_at(key, segment->first + i + ((ptrdiff_t)segment->group << 30));
+    prefetch_line(out, first + lane + ENVS_AHEAD, column);
+    store_n((real *)row(out, first + lane) + column, values, n);
+  }
+}
+
+static void write_segment(mn_array out, const block *envs, const source_rows *source,
+                          mn_segment segment, const real *offsets, const uint64_t *keys) {
+  const source_rows in_order = {source->array, source->first, NULL};
+  for (ptrdiff_t i = 0; i < segment.count; i += LANES) {
+    // constant arguments give each case a loop of its own
+    if (segment.noise > 0) {
+      write_columns(out, envs->index[0], envs->count, *source, segment, offsets, keys, i);
+    } else if (source->index) {
+      write_columns(out, envs->index[0], envs->count, *source, segment, offsets, NULL, i);
+    } else {
+      write_columns(out, envs->index[0], envs->count, in_order, segment, offsets, NULL, i);
     }
-    store_n(out + i, values, count - i);
   }
 }
 
@@ -59,51 +84,67 @@ MN_INLINE void see_across_envs(const mn_tracking_args *a, const tracked *t, rota
   store3(s->gravity, into_frame(base, down), LANES);
 }
 
-MN_INLINE void observe_env(const mn_tracking_args *a, const tracked *t, const sights *s,
-                           rotation_layout layout, ptrdiff_t lane) {
-  const ptrdiff_t env = t->envs.index[lane];
-  const uint64_t key = step_key(a->stream, a->counters, env);
-  real *const groups[2] = {row(a->observations[0], env), row(a->observations[1], env)};
-  const real *const sources[MN_SIGHTS] = {
-      [MN_SEE_MOTION_JOINTS] = row(a->clip_joints, t->frames.index[lane]),
-      [MN_SEE_REFERENCE_POSITION] = s->reference_pos + 3 * lane,
-      [MN_SEE_REFERENCE_ORIENTATION] = s->reference_ori + 6 * lane,
-      [MN_SEE_BASE_LINEAR_VELOCITY] = s->lin_vel + 3 * lane,
-      [MN_SEE_BASE_ANGULAR_VELOCITY] = s->ang_vel + 3 * lane,
-      [MN_SEE_GRAVITY] = s->gravity + 3 * lane,
-      [MN_SEE_JOINT_POSITIONS] = row(a->joint_pos, env),
-      [MN_SEE_JOINT_VELOCITIES] = row(a->joint_vel, env),
-      [MN_SEE_ACTIONS] = row(a->action, env),
-  };
-  for (ptrdiff_t i = 0; i < a->segment_count; i++) {
-    const mn_segment *segment = &a->segments[i];
-    real *out = groups[segment->group] + segment->first;
-    if (segment->sight == MN_SEE_BODY_POSITIONS) {
-      store_positions_from_anchor(out, row(a->robot.pos, env), row(a->robot.quat, env), a->anchor,
-                                  a->bodies);
-    } else if (segment->sight == MN_SEE_BODY_ORIENTATIONS) {
-      store_orientations_from_anchor(out, row(a->robot.quat, env), a->anchor, a->bodies, layout);
-    } else {
-      const real *offset = segment->sight == MN_SEE_JOINT_POSITIONS ? row(a->defaults, 0) : NULL;
-      write_segment(out, sources[segment->sight], offset, segment, key);
-      continue;
-    }
-    if (segment->noise > 0) {
-      write_segment(out, out, NULL, segment, key);
-    }
-  }
+MN_INLINE source_rows packed_rows(real *data, ptrdiff_t width) {
+  return (source_rows){.array = {.data = (char *)data, .stride = width * (ptrdiff_t)sizeof(real)}};
 }
 
+// Writes a body segment without its noise, and returns where it lies.
+MN_INLINE source_rows see_bodies(const mn_tracking_args *a, const block *envs, mn_segment segment,
+                                 rotation_layout layout) {
+  const mn_body_arrays robot = a->robot;
+  const ptrdiff_t anchor = a->anchor;
+  const ptrdiff_t bodies = a->bodies;
+  const ptrdiff_t end = envs->index[0] + envs->count;
+  mn_array out = a->observations[segment.group];
+  out.data += segment.first * (ptrdiff_t)sizeof(real);
+  for (ptrdiff_t env = envs->index[0]; env < end; env++) {
+    prefetch_ahead(out, env, segment.count);
+    if (segment.sight == MN_SEE_BODY_POSITIONS) {
+      store_positions_from_anchor(row(out, env), row(robot.pos, env), row(robot.quat, env), anchor,
+                                  bodies);
+    } else {
+      store_orientations_from_anchor(row(out, env), row(robot.quat, env), anchor, bodies, layout);
+    }
+  }
+  return (source_rows){out, envs->index[0], NULL};
+}
+
+// A segment at a time, for all envs: the inner loops then have no branch to mispredict.
 static void observe_block(const mn_tracking_args *a, const tracked *t) {
   const rotation_layout layout = a->rows_layout ? FIRST_TWO_ROWS : FIRST_TWO_COLUMNS;
+  const ptrdiff_t first = t->envs.index[0];
   sights s;
   see_across_envs(a, t, layout, &s);
+  uint64_t keys[LANES];
   for (ptrdiff_t lane = 0; lane < t->envs.count; lane++) {
-    if (t->sound[lane]) {
-      observe_env(a, t, &s, layout, lane);
-      continue;
+    keys[lane] = step_key(a->stream, a->counters, t->envs.index[lane]);
+  }
+  const source_rows sources[MN_SIGHTS] = {
+      [MN_SEE_MOTION_JOINTS] = {a->clip_joints, 0, t->frames.index},
+      [MN_SEE_REFERENCE_POSITION] = packed_rows(s.reference_pos, 3),
+      [MN_SEE_REFERENCE_ORIENTATION] = packed_rows(s.reference_ori, 6),
+      [MN_SEE_BASE_LINEAR_VELOCITY] = packed_rows(s.lin_vel, 3),
+      [MN_SEE_BASE_ANGULAR_VELOCITY] = packed_rows(s.ang_vel, 3),
+      [MN_SEE_GRAVITY] = packed_rows(s.gravity, 3),
+      [MN_SEE_JOINT_POSITIONS] = {a->joint_pos, first, NULL},
+      [MN_SEE_JOINT_VELOCITIES] = {a->joint_vel, first, NULL},
+      [MN_SEE_ACTIONS] = {a->action, first, NULL},
+  };
+
+  for (ptrdiff_t k = 0; k < a->segment_count; k++) {
+    const mn_segment segment = a->segments[k];
+    const bool of_bodies =
+        segment.sight == MN_SEE_BODY_POSITIONS || segment.sight == MN_SEE_BODY_ORIENTATIONS;
+    const source_rows source =
+        of_bodies ? see_bodies(a, &t->envs, segment, layout) : sources[segment.sight];
+    const real *offsets = segment.sight == MN_SEE_JOINT_POSITIONS ? row(a->defaults, 0) : NULL;
+    if (!of_bodies || segment.noise > 0) {
+      write_segment(a->observations[segment.group], &t->envs, &source, segment, offsets, keys);
     }
-    for (int group = 0; group < 2; group++) {
+  }
+
+  for (ptrdiff_t lane = 0; lane < t->envs.count; lane++) {
+    for (int group = 0; group < 2 && !t->sound[lane]; group++) {
       memset(row(a->observations[group], t->envs.index[lane]), 0,
              (size_t)a->columns[group] * sizeof(real));
     }

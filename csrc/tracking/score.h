@@ -13,36 +13,52 @@ typedef struct {
   quat reference_quat;
 } measured;
 
+// Bodies [body, body + LANES) of each env. Short loops, so that the CPU overlaps several envs.
 MN_INLINE void measure_bodies(const mn_tracking_args *a, const tracked *t, const headings *yaw,
-                              ptrdiff_t lane, measured *m) {
-  const ptrdiff_t env = t->envs.index[lane];
-  const ptrdiff_t frame = t->frames.index[lane];
-  const real *clip_pos = row(a->clip.pos, frame);
-  const real *robot_pos = row(a->robot.pos, env);
-  const alignment by = alignment_of(yaw, lane, clip_pos + 3 * a->anchor, robot_pos + 3 * a->anchor);
-  for (ptrdiff_t body = 0; body < a->bodies; body += LANES) {
-    const ptrdiff_t n = smaller(a->bodies - body, LANES);
-    vec(*errors)[LANES] = m->bodies[body / LANES];
-
+                              ptrdiff_t body, vec errors[MN_BODY_MEASURES][LANES]) {
+  const ptrdiff_t n = smaller(a->bodies - body, LANES);
+  const ptrdiff_t first = t->envs.index[0];
+  const ptrdiff_t *frames = t->frames.index;
+  half_angle halves[LANES];
+  for (ptrdiff_t lane = 0; lane < t->envs.count; lane++) {
+    const real *clip_pos = row(a->clip.pos, frames[lane]);
+    const real *robot_pos = row(a->robot.pos, first + lane);
+    const alignment by =
+        alignment_of(yaw, lane, clip_pos + 3 * a->anchor, robot_pos + 3 * a->anchor);
     const vec3 target = aligned_position(&by, load3(clip_pos + 3 * body, n));
     const vec3 position = load3(robot_pos + 3 * body, n);
     errors[MN_BODY_POSITION][lane] = distance_squared(target, position);
     errors[MN_BODY_HEIGHT][lane] = height_error(target.z, position.z);
-    errors[MN_BODY_ORIENTATION][lane] = angle_squared(
-        aligned_orientation(&by, load4((real *)row(a->clip.quat, frame) + 4 * body, n)),
-        load4((real *)row(a->robot.quat, env) + 4 * body, n), ATAN2_WXYZ);
+    halves[lane] = half_angle_between(
+        aligned_orientation(&by, load4((real *)row(a->clip.quat, frames[lane]) + 4 * body, n)),
+        load4((real *)row(a->robot.quat, first + lane) + 4 * body, n), ATAN2_WXYZ);
+  }
+  for (ptrdiff_t lane = 0; lane < t->envs.count; lane++) {
     errors[MN_BODY_LINEAR_VELOCITY][lane] =
-        distance_squared(load3((real *)row(a->clip.lin_vel, frame) + 3 * body, n),
-                         load3((real *)row(a->robot.lin_vel, env) + 3 * body, n));
+        load_distances_squared((real *)row(a->clip.lin_vel, frames[lane]) + 3 * body,
+                               (real *)row(a->robot.lin_vel, first + lane) + 3 * body, n);
     errors[MN_BODY_ANGULAR_VELOCITY][lane] =
-        distance_squared(load3((real *)row(a->clip.ang_vel, frame) + 3 * body, n),
-                         load3((real *)row(a->robot.ang_vel, env) + 3 * body, n));
+        load_distances_squared((real *)row(a->clip.ang_vel, frames[lane]) + 3 * body,
+                               (real *)row(a->robot.ang_vel, first + lane) + 3 * body, n);
+  }
+  for (ptrdiff_t lane = 0; lane < t->envs.count; lane++) {
+    // the divider is busy and memory idle: fetch the frame that the observations will show
+    prefetch(a->clip_joints, frames[lane] + 1, 0, 2 * a->joints + LANES);
+    prefetch_line(a->clip.pos, frames[lane] + 1, 3 * a->anchor);
+    prefetch_line(a->clip.quat, frames[lane] + 1, 4 * a->anchor);
+    prefetch_line(a->clip_last, frames[lane], 0);
+    errors[MN_BODY_ORIENTATION][lane] = whole_angle_squared(halves[lane]);
+  }
+  for (ptrdiff_t lane = t->envs.count; lane < LANES; lane++) {
+    for (int measure = 0; measure < MN_BODY_MEASURES; measure++) {
+      errors[measure][lane] = splat(0);
+    }
   }
 }
 
 // The weighted sum, or the largest, of a body error. Lanes past the last body get weight 0.
 MN_INLINE vec over_bodies(const mn_tracking_args *a, const measured *m, ptrdiff_t term,
-                          reduction how, ptrdiff_t n) {
+                          reduction how) {
   const real *weights = row(a->term_bodies, term);
   vec parts[LANES];
   for (ptrdiff_t lane = 0; lane < LANES; lane++) {
@@ -51,11 +67,12 @@ MN_INLINE vec over_bodies(const mn_tracking_args *a, const measured *m, ptrdiff_
   for (ptrdiff_t body = 0; body < a->bodies; body += LANES) {
     const vec weight = load_n(weights + body, a->bodies - body);
     const vec *errors = m->bodies[body / LANES][a->terms[term].measure];
-    for (ptrdiff_t lane = 0; lane < n; lane++) {
+#pragma GCC unroll 16
+    for (ptrdiff_t lane = 0; lane < LANES; lane++) {
       parts[lane] = combine(how, parts[lane], errors[lane] * weight);
     }
   }
-  return reduce_each(how, parts, n);
+  return reduce_each(how, parts, LANES);
 }
 
 // Measures that read each env's joints, actions or contacts.
@@ -65,7 +82,7 @@ MN_INLINE vec over_rows(const mn_tracking_args *a, const block *envs, mn_measure
   const real *upper = row(a->upper, 0);
   vec parts[LANES];
   for (ptrdiff_t lane = 0; lane < envs->count; lane++) {
-    const ptrdiff_t env = envs->index[lane];
+    const ptrdiff_t env = envs->index[0] + lane;
     switch (measure) {
     case MN_ACTION_RATE:
       parts[lane] =
@@ -125,9 +142,9 @@ MN_INLINE vec measure_term(const mn_tracking_args *a, const tracked *t, const me
     return given;
   }
   case MN_BODY_HEIGHT:
-    return over_bodies(a, m, index, LARGEST, t->envs.count);
+    return over_bodies(a, m, index, LARGEST);
   default:
-    return over_bodies(a, m, index, SUM, t->envs.count);
+    return over_bodies(a, m, index, SUM);
   }
 }
 

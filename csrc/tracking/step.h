@@ -11,10 +11,15 @@ MN_INLINE void set_flag(const mn_tracking_args *a, int flag, ptrdiff_t env, bool
 
 // A clip's last frame is held; the caller may then restart the env.
 MN_INLINE void advance(const mn_tracking_args *a, tracked *t, mask terminated) {
+  // scattered loads, on their own so that they overlap
+  ptrdiff_t last[LANES];
+  for (int lane = 0; lane < LANES; lane++) {
+    last[lane] = safe_index_at(a->clip_last, t->frames.index[lane], a->frames);
+  }
   for (ptrdiff_t lane = 0; lane < t->envs.count; lane++) {
     const ptrdiff_t env = t->envs.index[lane];
     const ptrdiff_t frame = t->frames.index[lane];
-    const bool clip_ended = frame >= safe_index_at(a->clip_last, frame, a->frames);
+    const bool clip_ended = frame >= last[lane];
     const int64_t steps = (int64_t)((uint64_t)counter_of(a->counters, env, MN_STEP) + 1);
     int64_t *counters = row(a->counters, env);
     counters[MN_FRAME] = frame + !clip_ended;
@@ -36,13 +41,9 @@ static void tracking_step(const void *args, ptrdiff_t begin, ptrdiff_t end) {
     m.reference_quat = quaternion_of_each(a.clip.quat, &t.frames, a.anchor);
     const headings yaw = heading_between(m.reference_quat, t.anchor_quat);
 
-    vec input_sums[LANES];
-    for (ptrdiff_t lane = 0; lane < t.envs.count; lane++) {
-      input_sums[lane] = input_squares(&a, first + lane);
-      measure_bodies(&a, &t, &yaw, lane, &m);
+    for (ptrdiff_t body = 0; body < a.bodies; body += LANES) {
+      measure_bodies(&a, &t, &yaw, body, m.bodies[body / LANES]);
     }
-    t.sound = sound_envs(input_sums, t.envs.count);
-
     advance(&a, &t, score(&a, &t, &m));
     observe_block(&a, &t);
   }
@@ -52,11 +53,6 @@ static void tracking_observe(const void *args, ptrdiff_t begin, ptrdiff_t end) {
   const mn_tracking_args *a = args;
   for (ptrdiff_t first = begin; first < end; first += LANES) {
     tracked t = begin_block(a, first, end);
-    vec input_sums[LANES];
-    for (ptrdiff_t lane = 0; lane < t.envs.count; lane++) {
-      input_sums[lane] = input_squares(a, first + lane);
-    }
-    t.sound = sound_envs(input_sums, t.envs.count);
     observe_block(a, &t);
   }
 }

@@ -40,7 +40,7 @@ def finite_numbers(
     if array.shape != shape:
         raise ValueError(f"{name}: expected shape {shape}, got {array.shape}")
     if not np.all(np.isfinite(array) & (array >= lowest) & (array <= highest)):
-        raise ValueError(f"{name}: expected finite numbers from {lowest:g} to {highest:g}, got {value}")
+        raise ValueError(f"{name}: expected finite numbers from {lowest:g} to {highest:g}, got {array}")
     return array.astype(np.float64)
 
 

@@ -91,17 +91,13 @@ def test_the_order_asked_for_is_kept_and_constants_follow_it():
     ],
 )
 def test_the_two_meanings_of_clip(options, target):
-    manager = manager_of(
-        Cfg(action_scale=0.5, **options), actuators("a", default_angle=0.2, joint_range=(-1, 1))
-    )
+    manager = manager_of(Cfg(action_scale=0.5, **options), actuators("a", default_angle=0.2, joint_range=(-1, 1)))
     assert push(manager, 3) == pytest.approx(target)
     assert manager.terms["joint_position"].state.current() == 3
 
 
 def test_scales_by_name_pattern_and_effort():
-    cfg = Cfg(
-        action_scale={"[ab].*": 2.0, "b_joint": 3.0, "c": 4.0}, action_scales_by_effort_limit_over_p_gain=True
-    )
+    cfg = Cfg(action_scale={"[ab].*": 2.0, "b_joint": 3.0, "c": 4.0}, action_scales_by_effort_limit_over_p_gain=True)
     specs = actuators("ab", kp=10.0, force_range=(-5, 2)) + actuators("c", kp=0.0, force_range=(-1, 1))
     assert manager_of(cfg, specs).terms["joint_position"].state.action_scales.tolist() == [1, 1.5, 0]
 
@@ -141,9 +137,7 @@ def test_bad_configs(options, message):
 def mixed(envs=6, **options):
     cfgs = {
         "grip": GripperCfg(actuator_names=("b",)),
-        "arm": Cfg(
-            actuator_names=("d", "a"), action_delay_steps=(0, 3), reset_fill="first_action", target_clip=True
-        ),
+        "arm": Cfg(actuator_names=("d", "a"), action_delay_steps=(0, 3), reset_fill="first_action", target_clip=True),
         "nothing": Cfg(actuator_names=()),
     }
     return native.ActionManager(cfgs, actuators("abcd", joint_range=(-9, 9)), envs, **options)
@@ -172,9 +166,7 @@ def test_bad_calls_change_nothing():
         (lambda: manager.load_state_dict({**before, "format_version": 2}), ValueError, "format_version"),
         (lambda: manager.load_state_dict(mixed(5).state_dict()), ValueError, "expected"),
         (
-            lambda: manager.load_state_dict(
-                {**before, "ctrl": before["ctrl"] + 1, "arm/state/action_ptr": [9]}
-            ),
+            lambda: manager.load_state_dict({**before, "ctrl": before["ctrl"] + 1, "arm/state/action_ptr": [9]}),
             ValueError,
             "action_ptr",
         ),
@@ -228,16 +220,12 @@ def test_a_subclass_can_build_on_the_targets():
             term = super().__call__(env, actuators)
             return Doubled(term.action_space, term.state, env=env)
 
-    assert push(manager_of(DoubledCfg(action_scale=1, action_delay_steps=(1, 1))), 1, 2, 3).tolist() == [
-        [0, 2, 4]
-    ]
+    assert push(manager_of(DoubledCfg(action_scale=1, action_delay_steps=(1, 1))), 1, 2, 3).tolist() == [[0, 2, 4]]
 
 
 @pytest.mark.parametrize("delay", [(0, 0), (0, 2)])
 def test_a_step_allocates_no_array(delay):
-    manager = manager_of(
-        Cfg(actuator_names=("c", "a"), action_delay_steps=delay, raw_clip=1), actuators(), 50_000
-    )
+    manager = manager_of(Cfg(actuator_names=("c", "a"), action_delay_steps=delay, raw_clip=1), actuators(), 50_000)
     actions = np.ones((50_000, 2), np.float32)
     tracemalloc.start()
     manager.process(actions)
@@ -255,9 +243,7 @@ def test_action_spaces():
         np.float32,
     )
     assert native.symmetric_residual_action_space(ranges.T, defaults, scales).low.tolist() == [-3, -3, 0]
-    specs = [
-        native.ActuatorSpec(name, ctrl_range=tuple(pair)) for name, pair in zip("abc", ranges, strict=True)
-    ]
+    specs = [native.ActuatorSpec(name, ctrl_range=tuple(pair)) for name, pair in zip("abc", ranges, strict=True)]
     for function, first in (
         (native.joint_position_action_space_from_ctrl_ranges, ranges),
         (native.joint_position_action_space, specs),

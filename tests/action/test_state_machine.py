@@ -15,9 +15,7 @@ ENV = st.integers(-ENVS, ENVS - 1)
 class Ring(RuleBasedStateMachine):
     @initialize(high=st.integers(0, 4), fill=st.sampled_from(["zeros", "first_action"]))
     def build(self, high, fill):
-        cfg = native.JointPositionActionCfg(
-            action_scale=0.5, action_delay_steps=(high // 2, high), reset_fill=fill
-        )
+        cfg = native.JointPositionActionCfg(action_scale=0.5, action_delay_steps=(high // 2, high), reset_fill=fill)
         self.manager = native.ActionManager({"a": cfg}, [native.ActuatorSpec("a", default_angle=2.0)], ENVS)
         self.term, self.cfg, self.width = self.manager.terms["a"], cfg, max(high + 1, 2)
         self.histories = [deque(maxlen=self.width) for _ in range(ENVS)]

@@ -41,8 +41,7 @@ def test_the_built_in_humanoid_tracks_its_clip(command, tmp_path):
         assert word in printed.out
     assert "100%" in printed.err and (tmp_path / "run.png").read_bytes().startswith(PNG)
     first, again, other = (
-        command("run", "--envs", 4, "--steps", 50, "--delay", 0, 2, "--seed", seed, "--json")
-        for seed in (1, 1, 2)
+        command("run", "--envs", 4, "--steps", 50, "--delay", 0, 2, "--seed", seed, "--json") for seed in (1, 1, 2)
     )
     assert first["rewards"] == again["rewards"] != other["rewards"]
     assert first["terminations"] == 0 and min(first["rewards"][name] for name in REWARDS) > 0.9
@@ -99,9 +98,7 @@ def test_a_real_policy(command, data, delay, rewards):
 def test_check(command, data, name, layout, status):
     report = command("check", data / name, "--model", g1.MODEL, "--json", status=status)
     assert (report["layout"], report["ok"]) == (layout, not status) and report["kinematic_error_m"] < 1e-5
-    assert ("all zero" in command("check", data / name, "--model", g1.MODEL, status=status).out) == bool(
-        status
-    )
+    assert ("all zero" in command("check", data / name, "--model", g1.MODEL, status=status).out) == bool(status)
 
 
 def test_check_reports_non_finite_frames_and_joint_limits(command, data, tmp_path):

@@ -18,9 +18,7 @@ def at_guard_page(array, end=True):
     memory = np.frombuffer(mmap.mmap(-1, size + 2 * mmap.PAGESIZE), np.uint8)
     for offset in (0, mmap.PAGESIZE + size):
         assert (
-            ctypes.CDLL(None).mprotect(
-                ctypes.c_void_p(memory.ctypes.data + offset), ctypes.c_size_t(mmap.PAGESIZE), 0
-            )
+            ctypes.CDLL(None).mprotect(ctypes.c_void_p(memory.ctypes.data + offset), ctypes.c_size_t(mmap.PAGESIZE), 0)
             == 0
         )
     start = mmap.PAGESIZE + (size - array.nbytes if end else 0)
@@ -29,9 +27,7 @@ def at_guard_page(array, end=True):
 
 def _in_arena(array):
     width = int(np.prod(array.shape[1:]))
-    return _filled(
-        np.zeros((len(array), width + 5), array.dtype)[:, 2 : 2 + width].reshape(array.shape), array
-    )
+    return _filled(np.zeros((len(array), width + 5), array.dtype)[:, 2 : 2 + width].reshape(array.shape), array)
 
 
 # The same values in another layout: the result must keep its bits.

@@ -39,10 +39,7 @@ class Call:
         ]
         with np.errstate(all="ignore"):
             results = self.oracle(*values)
-        expected = [
-            np.array(self.arguments[name], float if self.tolerance != EXACT else None)
-            for name in self.outputs
-        ]
+        expected = [np.array(self.arguments[name], float if self.tolerance != EXACT else None) for name in self.outputs]
         rows = np.array(self.arguments["env_ids"]) if "env_ids" in self.arguments else slice(None)
         for array, result in zip(expected, results, strict=True):
             array[rows] = result[rows]
@@ -110,9 +107,7 @@ def all_calls(envs=37, bodies=14, joints=29, dtype=np.float32, ids=None, env_ids
             name, dict(zip(names, values, strict=True)), [*names[len(inputs) :], *changed], oracle, tolerance
         )
 
-    for index, (quantity, std) in enumerate(
-        {"pos": 0.3, "ori": 0.4, "lin_vel": 1.0, "ang_vel": 3.14}.items()
-    ):
+    for index, (quantity, std) in enumerate({"pos": 0.3, "ori": 0.4, "lin_vel": 1.0, "ang_vel": 3.14}.items()):
         inputs = motion[index], robot[index], ids, np.float32(std)
         add(f"reward_motion_body_{quantity}_kernel", inputs, [()], lambda *a: [f.body_reward(*a[:4])], REWARD)
     inputs = motion[0], robot[0], anchor, np.float32(0.0625)

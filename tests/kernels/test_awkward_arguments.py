@@ -23,11 +23,7 @@ REFUSALS = (TypeError, ValueError, IndexError)
 
 def valid_call(name, **sizes):
     """The private tracking kernels have their oracle in tests/tracking, and here only their plain result."""
-    return (
-        recorded_calls(sizes.get("envs", 37))[name]
-        if name.startswith("tracking")
-        else all_calls(**sizes)[name]
-    )
+    return recorded_calls(sizes.get("envs", 37))[name] if name.startswith("tracking") else all_calls(**sizes)[name]
 
 
 def arrays_of(call):
@@ -68,9 +64,7 @@ def test_awkward_arguments(name, draws):
         call.arguments[key] = pick(awkward.SCALARS)
     else:
         changes = {**awkward.ARRAY_CHANGES, **(awkward.INDEX_CHANGES if value.dtype.kind == "i" else {})}
-        twins = [
-            other for other in arrays_of(call).values() if other is not value and other.shape == value.shape
-        ]
+        twins = [other for other in arrays_of(call).values() if other is not value and other.shape == value.shape]
         changes.update({f"alias {index}": lambda _, twin=twin: twin for index, twin in enumerate(twins)})
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")

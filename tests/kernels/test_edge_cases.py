@@ -29,9 +29,7 @@ def angles(a, b):
 def test_the_short_way_round(isa):
     left, right = f.yaw_turn(np.radians([179, -179]))
     assert angles(left, right) == pytest.approx(0.0349066, abs=2e-7)
-    assert reward(kernels.reward_motion_body_ori_kernel, left, right, 0.4) == pytest.approx(
-        0.992413, abs=1e-6
-    )
+    assert reward(kernels.reward_motion_body_ori_kernel, left, right, 0.4) == pytest.approx(0.992413, abs=1e-6)
     assert angles(left, -left) == pytest.approx(0, abs=1e-8)
     assert reward(kernels.reward_motion_body_ori_kernel, left, -left, 0.4) == 1
 
@@ -108,9 +106,7 @@ def test_targets_are_bit_equal_with_every_option(isa, dtypes, columns, clipped, 
     their_queue, their_cursor = queue.copy(), cursor.copy()
     delays = random.integers(4, size=19) if delayed else None
     scales, defaults = random.normal(size=(2, 29)).astype(ring_type)
-    raw, target = (
-        ((-0.7, 1.1), (defaults - np.float32(0.4), defaults + np.float32(0.3))) if clipped else (None, None)
-    )
+    raw, target = ((-0.7, 1.1), (defaults - np.float32(0.4), defaults + np.float32(0.3))) if clipped else (None, None)
     options = (
         dict(zip(("raw_lower", "raw_upper", "target_lower", "target_upper"), raw + target, strict=True))
         if clipped
@@ -128,6 +124,4 @@ def test_targets_are_bit_equal_with_every_option(isa, dtypes, columns, clipped, 
         )
         targets = f.action_step(actions, their_queue, their_cursor, delays, scales, defaults, raw, target)
         expected[:, slice(None) if columns is None else columns] = targets
-        np.testing.assert_equal(
-            (out, queue, cursor, fill.any()), (expected, their_queue, their_cursor, False)
-        )
+        np.testing.assert_equal((out, queue, cursor, fill.any()), (expected, their_queue, their_cursor, False))

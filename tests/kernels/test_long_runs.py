@@ -18,9 +18,7 @@ from .awkward import LAYOUTS, at_guard_page
 from .test_awkward_arguments import KERNELS, REFUSALS, arrays_of, valid_call
 
 
-@pytest.mark.parametrize(
-    "name", [name for name in KERNELS if "termination" not in name and "limit" not in name]
-)
+@pytest.mark.parametrize("name", [name for name in KERNELS if "termination" not in name and "limit" not in name])
 def test_indices_rewritten_during_a_call_stay_in_bounds(name):
     call = valid_call(name, envs=1500)
     call.arguments.update({key: at_guard_page(value) for key, value in arrays_of(call).items()})
@@ -61,12 +59,8 @@ def test_offsets_past_two_to_the_31_elements(isa, name):
     for key, array in arrays_of(call).items():
         if len(array) == 2:
             gap = (2**31 + 8) * array.itemsize
-            memory = mmap.mmap(
-                -1, gap + array.nbytes + 8, flags=mmap.MAP_PRIVATE | mmap.MAP_ANON | NO_RESERVE
-            )
-            call.arguments[key] = np.ndarray(
-                array.shape, array.dtype, memory, strides=(gap, *array.strides[1:])
-            )
+            memory = mmap.mmap(-1, gap + array.nbytes + 8, flags=mmap.MAP_PRIVATE | mmap.MAP_ANON | NO_RESERVE)
+            call.arguments[key] = np.ndarray(array.shape, array.dtype, memory, strides=(gap, *array.strides[1:]))
             call.arguments[key][...] = array
     np.testing.assert_equal(call.run(), expected)
 
@@ -78,9 +72,7 @@ def test_a_million_calls_leak_nothing():
     calls = []
     for name in KERNELS:
         plain, awkward = (valid_call(name, envs=1, bodies=2, joints=2) for _ in range(2))
-        awkward.arguments.update(
-            {key: LAYOUTS["unaligned"](value) for key, value in arrays_of(awkward).items()}
-        )
+        awkward.arguments.update({key: LAYOUTS["unaligned"](value) for key, value in arrays_of(awkward).items()})
         values = list(plain.arguments.values())
         variants = (
             values,
@@ -113,9 +105,7 @@ def test_a_million_calls_leak_nothing():
     counts, heap = list(map(sys.getrefcount, watched)), heap_in_use()
     repeat(1_000_000)
     assert heap_in_use() - heap < 100_000
-    assert (
-        list(map(sys.getrefcount, watched))[1:] == counts[1:] and abs(sys.getrefcount(None) - counts[0]) < 100
-    )
+    assert list(map(sys.getrefcount, watched))[1:] == counts[1:] and abs(sys.getrefcount(None) - counts[0]) < 100
     tracemalloc.start()
     repeat(50_000)
     held = tracemalloc.get_traced_memory()[0]

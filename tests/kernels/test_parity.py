@@ -17,9 +17,7 @@ def test_every_kernel_has_an_oracle():
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize(
-    "ids", [None, [3, 6, 10, 13], [4, 5, 6], [-1, 0, 0, 13, -14], [*range(13, -1, -1)] * 3]
-)
+@pytest.mark.parametrize("ids", [None, [3, 6, 10, 13], [4, 5, 6], [-1, 0, 0, 13, -14], [*range(13, -1, -1)] * 3])
 def test_random_states(isa, dtype, ids):
     for call in all_calls(257, dtype=dtype, ids=ids).values():
         call.check()
@@ -54,9 +52,7 @@ def test_only_the_listed_envs_are_written(isa, env_ids):
 def test_inputs_are_untouched_and_outputs_can_be_reused(isa, name):
     call = all_calls()[name]
     inputs = {
-        key: value
-        for key, value in call.arguments.items()
-        if isinstance(value, np.ndarray) and key not in call.outputs
+        key: value for key, value in call.arguments.items() if isinstance(value, np.ndarray) and key not in call.outputs
     }
     before = {key: value.copy() for key, value in inputs.items()}
     for value in inputs.values():

@@ -76,16 +76,12 @@ def test_truncated_archives(humanoid, arrays, tmp_path, share):
     assert_refused(path, humanoid[0], "truncated")
 
 
-@pytest.mark.parametrize(
-    ("frames", "cause"), [(10**9, "over the limit of 4 GiB"), (10**6, "joint_pos is truncated")]
-)
+@pytest.mark.parametrize(("frames", "cause"), [(10**9, "over the limit of 4 GiB"), (10**6, "joint_pos is truncated")])
 def test_sizes_are_checked_from_the_headers(humanoid, arrays, tmp_path, frames, cause):
     del arrays["joint_pos"]
     np.savez(tmp_path / "clip.npz", **arrays)
     header = io.BytesIO()
-    np.lib.format.write_array_header_1_0(
-        header, {"descr": "<f4", "fortran_order": False, "shape": (frames, 29)}
-    )
+    np.lib.format.write_array_header_1_0(header, {"descr": "<f4", "fortran_order": False, "shape": (frames, 29)})
     with zipfile.ZipFile(tmp_path / "clip.npz", "a") as archive:
         archive.writestr("joint_pos.npy", header.getvalue())
     assert_refused(tmp_path / "clip.npz", humanoid[0], cause)

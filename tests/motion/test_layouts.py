@@ -65,9 +65,7 @@ def test_the_isaac_and_unilab_dances_agree(data, g1_model):
     assert f.angle(isaac.body_quat_w, unilab.body_quat_w).max() < 5e-3
     assert np.abs(isaac.body_lin_vel_w - unilab.body_lin_vel_w).mean() < 0.025
     with pytest.warns(motion.ClipWarning, match="kept as stored"):
-        assert not motion.load_clip(
-            data / "dance_unilab.npz", g1_model, keep_velocities=True
-        ).body_ang_vel_w.any()
+        assert not motion.load_clip(data / "dance_unilab.npz", g1_model, keep_velocities=True).body_ang_vel_w.any()
 
 
 @pytest.mark.parametrize("layout", ["mjlab", "unilab", "motrixlab"])
@@ -85,9 +83,7 @@ def test_holosoma(kick, g1_model, tmp_path):
     arrays = {key: np.array(value, float) for key, value in stored(kick, g1_model, joints, bodies).items()}
     arrays.update({key: np.insert(arrays[key], 0, 0, axis=1) for key in BODY_KEYS})
     arrays["joint_pos"] = np.hstack([kick.body_pos_w[:, 0], kick.body_quat_w[:, 0], arrays["joint_pos"]])
-    arrays["joint_vel"] = np.hstack(
-        [kick.body_lin_vel_w[:, 0], kick.body_ang_vel_w[:, 0], arrays["joint_vel"]]
-    )
+    arrays["joint_vel"] = np.hstack([kick.body_lin_vel_w[:, 0], kick.body_ang_vel_w[:, 0], arrays["joint_vel"]])
     names = {
         "joint_names": np.array(kick.joint_names)[joints],
         "body_names": ["world", *np.array(kick.body_names)[bodies]],
@@ -108,9 +104,7 @@ def test_isaac_order_with_fixed_frames(kick, g1_model, tmp_path):
     arrays = stored(kick, g1_model, robot.breadth_first_joints(), robot.breadth_first_bodies())
     arrays.update(
         {
-            key: np.insert(
-                arrays[key], [1, 12], arrays[key][:, [0, 9]] + 0.05 * (key == "body_pos_w"), axis=1
-            )
+            key: np.insert(arrays[key], [1, 12], arrays[key][:, [0, 9]] + 0.05 * (key == "body_pos_w"), axis=1)
             for key in BODY_KEYS
         }
     )

@@ -19,17 +19,13 @@ def orientation_rewards(reference, actual):
 
 @numba.njit
 def subset(reference, actual, ids):
-    return lanes.subset_squared_distance(reference, actual, ids), lanes.largest_height_error(
-        reference, actual, ids
-    )
+    return lanes.subset_squared_distance(reference, actual, ids), lanes.largest_height_error(reference, actual, ids)
 
 
 @pytest.mark.parametrize("bodies", [1, 7, 14, 17, 33])
 def test_orientation_follows_the_hosts_asin_form(bodies):
     # not of unit length, where the asin and atan2 forms part
-    reference, actual = (
-        np.random.default_rng(bodies).uniform(-0.45, 0.45, (2, 50, bodies, 4)).astype(np.float32)
-    )
+    reference, actual = np.random.default_rng(bodies).uniform(-0.45, 0.45, (2, 50, bodies, 4)).astype(np.float32)
     actual[3, -1, 0], reference[4] = np.nan, 9 * reference[4]
     angles = np.array([list(map(rotation_distance, a, b)) for a, b in zip(reference, actual, strict=True)])
     np.testing.assert_allclose(
@@ -40,9 +36,7 @@ def test_orientation_follows_the_hosts_asin_form(bodies):
 def test_long_subsets_with_negative_ids():
     a, b = np.random.default_rng(0).normal(size=(2, 20, 3)).astype(np.float32)
     ids = np.arange(-20, 17)
-    np.testing.assert_allclose(
-        subset(a, b, ids), (np.sum((a - b)[ids] ** 2), np.abs(a - b)[:, 2].max()), rtol=2e-6
-    )
+    np.testing.assert_allclose(subset(a, b, ids), (np.sum((a - b)[ids] ** 2), np.abs(a - b)[:, 2].max()), rtol=2e-6)
 
 
 @pytest.mark.parametrize("call", [subset, subset.py_func])

@@ -55,13 +55,9 @@ def test_the_hosts_cache_is_reused_and_never_stale(tmp_path):
     assert step(MOTRIX_NATIVE_HOST="motrixlab") == [module, 1, reward]
 
     install = "import motrix_env_core.native as native; native.hosts.motrixlab.install()\n"
-    signature = edited_release(
-        tmp_path / "a", "_lane_calls.py", "name: signature for", "name: signature + ' ' for"
-    )
+    signature = edited_release(tmp_path / "a", "_lane_calls.py", "name: signature for", "name: signature + ' ' for")
     assert step(signature + install) == [module, 0, reward]
-    term = edited_release(
-        tmp_path / "b", "motrixlab/_terms.py", "(joint_pos, defaults,", "(defaults, joint_pos,"
-    )
+    term = edited_release(tmp_path / "b", "motrixlab/_terms.py", "(joint_pos, defaults,", "(defaults, joint_pos,")
     assert step(term + install) == [module, 0, reward]
     assert step()[:2] == ["motrix_envs.locomotion.humanoid.walk_manager_mdp.rewards", 0]
 

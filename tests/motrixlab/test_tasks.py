@@ -59,9 +59,7 @@ SHARED = {
 def test_swapped_task_gives_the_hosts_numbers(task, variant):
     options = {"delay": (0, 0) if variant == "no delay" else (0, 2)}
     if variant == "subset":
-        options.update(
-            subset=common.robot_files()[1][20::-1], **({"optional_terms": True} if task == "wbt" else {})
-        )
+        options.update(subset=common.robot_files()[1][20::-1], **({"optional_terms": True} if task == "wbt" else {}))
     cfg = getattr(configs, task)(**options)
     original, expected, exact = rollout(cfg)
     swapped, got, _ = rollout(motrixlab.accelerate(cfg))
@@ -92,8 +90,7 @@ def test_swapped_task_gives_the_hosts_numbers(task, variant):
 def test_controls_are_bit_equal_for_any_action_dtype(dtype, delay):
     cfg = configs.walk(delay=delay)
     terms = [
-        ManagerEnv(each, num_envs=ENVS).action_terms["joint_position"]
-        for each in (cfg, motrixlab.accelerate(cfg))
+        ManagerEnv(each, num_envs=ENVS).action_terms["joint_position"] for each in (cfg, motrixlab.accelerate(cfg))
     ]
     for term in terms:
         np.random.seed(0)

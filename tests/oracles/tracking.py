@@ -14,9 +14,7 @@ def tracked(clip, cfg, frames):
 
 def score(clip, cfg, frames, state, limits, ctrl_dt=0.02):
     """The total, and each term's value and error."""
-    pos, quat, lin_vel, ang_vel, joint_pos, joint_vel, action, previous, forces = (
-        a.astype(float) for a in state
-    )
+    pos, quat, lin_vel, ang_vel, joint_pos, joint_vel, action, previous, forces = (a.astype(float) for a in state)
     clip_pos, clip_quat, clip_lin_vel, clip_ang_vel = tracked(clip, cfg, frames)
     a = cfg.body_names.index(cfg.anchor_body_name)
     target_pos, target_quat, *_ = f.relative_state(a, clip_pos, clip_pos, clip_quat, pos, quat)
@@ -47,9 +45,7 @@ def score(clip, cfg, frames, state, limits, ctrl_dt=0.02):
     }
     values, errors, total = {}, {}, np.zeros(len(frames))
     for name, term in {**cfg.rewards, **cfg.terminations}.items():
-        errors[name] = measures[type(term).__name__.removesuffix("RewardCfg").removesuffix("TerminationCfg")](
-            term
-        )
+        errors[name] = measures[type(term).__name__.removesuffix("RewardCfg").removesuffix("TerminationCfg")](term)
         if name in cfg.terminations:
             values[name] = errors[name] > term.threshold
         else:

@@ -17,9 +17,7 @@ BOTH = "import motrix_env_core as host, motrix_env_core.native as native; print(
 def checkout(tmp_path_factory):
     """The files that git would take, as a repository of their own."""
     folder = tmp_path_factory.mktemp("checkout")
-    for name in run(
-        "git", "ls-files", "--cached", "--others", "--exclude-standard", cwd=ROOT
-    ).stdout.splitlines():
+    for name in run("git", "ls-files", "--cached", "--others", "--exclude-standard", cwd=ROOT).stdout.splitlines():
         if (ROOT / name).is_file():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(ROOT / name, folder / name)
@@ -35,10 +33,7 @@ def checkout(tmp_path_factory):
 @pytest.fixture(scope="module")
 def built(checkout):
     run(sys.executable, "-m", "build", cwd=checkout)
-    return {
-        kind: next(checkout.glob(f"dist/*.{suffix}"))
-        for kind, suffix in (("wheel", "whl"), ("sdist", "tar.gz"))
-    }
+    return {kind: next(checkout.glob(f"dist/*.{suffix}")) for kind, suffix in (("wheel", "whl"), ("sdist", "tar.gz"))}
 
 
 class Environment:
@@ -57,9 +52,7 @@ def env(tmp_path):
 
 def test_the_wheel_is_abi3_and_stays_in_its_own_folder(built):
     assert "-cp310-abi3-" in built["wheel"].name
-    inside = [
-        name for name in zipfile.ZipFile(built["wheel"]).namelist() if name.startswith("motrix_env_core/")
-    ]
+    inside = [name for name in zipfile.ZipFile(built["wheel"]).namelist() if name.startswith("motrix_env_core/")]
     assert inside and all(name.startswith("motrix_env_core/native/") for name in inside)
     run(sys.executable, "-m", "abi3audit", "--strict", built["wheel"])
 

@@ -135,9 +135,9 @@ static void run_all(ptrdiff_t n) {
   for (int consecutive = 0; consecutive < 2; consecutive++) {
     const mn_subset subset = {ids[consecutive], n, consecutive};
     run(MN_KERNEL_vector_reward,
-        &(mn_body_reward_args){motion.pos, robot.pos, output(1), subset, 0.9});
+        &(mn_body_reward_args){motion.pos, robot.pos, output(1), subset, 0.9, n});
     run(MN_KERNEL_orientation_reward,
-        &(mn_body_reward_args){motion.quat, robot.quat, output(1), subset, 1.5});
+        &(mn_body_reward_args){motion.quat, robot.quat, output(1), subset, 1.5, n});
     mn_copy_bodies_args copy = {.source = robot, .bodies = subset};
     copy.out = (mn_body_arrays){output(3 * n), output(4 * n), output(3 * n), output(3 * n)};
     run(MN_KERNEL_copy_bodies, &copy);

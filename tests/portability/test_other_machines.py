@@ -75,9 +75,7 @@ def wheel(tmp_path_factory):
     return next(folder.glob("*.whl"))
 
 
-@pytest.mark.parametrize(
-    ("variable", "numpy"), [("OLDEST_PYTHON", "numpy==1.26.*"), ("NEWEST_PYTHON", "numpy")]
-)
+@pytest.mark.parametrize(("variable", "numpy"), [("OLDEST_PYTHON", "numpy==1.26.*"), ("NEWEST_PYTHON", "numpy")])
 def test_one_wheel_passes_the_kernel_tests(wheel, variable, numpy, tmp_path):
     run(os.environ[variable], "-m", "venv", tmp_path / "venv")
     python = tmp_path / "venv/bin/python"

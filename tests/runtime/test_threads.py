@@ -64,17 +64,12 @@ def test_bad_settings():
             native.set_num_threads(value)
     assert native.info()["threads"] == default
     for variable in ("MOTRIX_NATIVE_THREADS", "MOTRIX_NATIVE_ISA"):
-        assert (
-            f"{variable}: expected"
-            in python("import motrix_env_core.native", ok=False, **{variable: "many"}).stderr
-        )
+        assert f"{variable}: expected" in python("import motrix_env_core.native", ok=False, **{variable: "many"}).stderr
 
 
 def test_the_instruction_set_can_be_chosen(isa):
     assert (
-        python(
-            "import motrix_env_core.native as n; print(n.info()['isa'])", MOTRIX_NATIVE_ISA=isa
-        ).stdout.strip()
+        python("import motrix_env_core.native as n; print(n.info()['isa'])", MOTRIX_NATIVE_ISA=isa).stdout.strip()
         == isa
     )
 

@@ -13,9 +13,7 @@ TILT = {"tilt": tracking.ReferenceTiltTerminationCfg(threshold=0.03)}
 VARIED = {
     "cfg": tracking.TrackingCfg(episode_length_s=0.3, start="uniform", terminations=TILT),
     "action": native.JointPositionActionCfg(action_delay_steps=(0, 2)),
-    "randomization": sim.RandomizationCfg(
-        push_interval_s=0.1, friction_scale=(0.5, 1.5), mass_scale=(0.8, 1.2)
-    ),
+    "randomization": sim.RandomizationCfg(push_interval_s=0.1, friction_scale=(0.5, 1.5), mass_scale=(0.8, 1.2)),
 }
 
 
@@ -26,9 +24,7 @@ def play(env, steps=40, rows=slice(None), seed=0):
 
 def test_the_two_autoreset_modes_give_the_same_final_observation(humanoid):
     zeros = np.zeros((3, 29), np.float32)
-    late, prompt = (
-        sim.TrackingEnv(*humanoid, 3, cfg=SHORT, autoreset=mode) for mode in ("next_step", "same_step")
-    )
+    late, prompt = (sim.TrackingEnv(*humanoid, 3, cfg=SHORT, autoreset=mode) for mode in ("next_step", "same_step"))
     assert (late.metadata["autoreset_mode"], prompt.metadata["autoreset_mode"]) == (
         gym.vector.AutoresetMode.NEXT_STEP,
         gym.vector.AutoresetMode.SAME_STEP,
@@ -54,9 +50,7 @@ def test_the_two_autoreset_modes_give_the_same_final_observation(humanoid):
 
 def test_gymnasiums_wrappers(humanoid):
     env = wrappers.RecordEpisodeStatistics(sim.TrackingEnv(*humanoid, 3, cfg=SHORT))
-    env = wrappers.DictInfoToList(
-        wrappers.ClipAction(wrappers.NormalizeReward(wrappers.NormalizeObservation(env)))
-    )
+    env = wrappers.DictInfoToList(wrappers.ClipAction(wrappers.NormalizeReward(wrappers.NormalizeObservation(env))))
     env.reset(seed=0)
     infos = [env.step(np.zeros((3, 29), np.float32))[4][0] for _ in range(12)]
     assert [info["episode"]["l"] for info in infos if "episode" in info] == [5, 5]
@@ -71,9 +65,7 @@ def test_seeds_and_shards(humanoid):
 
     env, whole = run(5)
     assert whole[..., -2].any() and whole[..., -1].any()
-    np.testing.assert_array_equal(
-        np.hstack([run(2, slice(2))[1], run(3, slice(2, 5), first_env_id=2)[1]]), whole
-    )
+    np.testing.assert_array_equal(np.hstack([run(2, slice(2))[1], run(3, slice(2, 5), first_env_id=2)[1]]), whole)
     for seed in (4, 3):
         env.reset(seed=seed)
         assert np.array_equal(play(env), whole) == (seed == 3)
@@ -143,9 +135,7 @@ def test_divergence_ends_the_episode(humanoid, fault, tmp_path, monkeypatch):
     actions = np.zeros((3, 29), np.float32)
     (env.batch.qvel if fault == "velocity" else actions)[1, 8] = 1e12 if fault == "velocity" else np.nan
     obs, reward, terminated, _, _ = env.step(actions)
-    assert (
-        terminated.tolist() == [False, True, False] and np.isfinite(obs).all() and np.isfinite(reward).all()
-    )
+    assert terminated.tolist() == [False, True, False] and np.isfinite(obs).all() and np.isfinite(reward).all()
     for _ in range(2):
         assert not env.step(np.zeros_like(actions))[2].any()
     assert env.tracking.non_finite_count == 1
@@ -179,9 +169,7 @@ def test_a_policy_described_in_python_in_another_joint_order(data, g1_model):
             obs[:, start : start + 29] = obs[:, start : start + 29][:, ::-1]
         return exported.act(obs, frames)[:, ::-1]
 
-    flipped = {
-        key: getattr(exported, key)[::-1] for key in ("joint_names", "default_joint_pos", "action_scale")
-    }
+    flipped = {key: getattr(exported, key)[::-1] for key in ("joint_names", "default_joint_pos", "action_scale")}
     described = sim.Policy(
         act=act,
         observations=exported.observations,

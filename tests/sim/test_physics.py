@@ -68,9 +68,7 @@ def scored_at_once(data, g1_model, move=lambda env, ids: None, cfg=EXACT):
 def test_a_reset_reproduces_the_frame(data, g1_model):
     env = scored_at_once(data, g1_model)
     np.testing.assert_allclose([env.tracking.values[name] for name in BODY_REWARDS], 1, atol=1e-5)
-    np.testing.assert_allclose(
-        env.state.body_ang_vel, env.clip.body_ang_vel_w[[0, 100, -1]][:, g1.TRACKED], atol=1e-4
-    )
+    np.testing.assert_allclose(env.state.body_ang_vel, env.clip.body_ang_vel_w[[0, 100, -1]][:, g1.TRACKED], atol=1e-4)
     assert not env.tracking.terminated.any()
 
 

@@ -29,9 +29,7 @@ def make_step(clip, cfg=None, envs=37, **options):
     joints = len(clip.joint_names)
     limits, defaults = np.tile([-1.0, 1.25], (joints, 1)), np.arange(joints) / 16
     return (
-        tracking.TrackingStep(
-            clip, cfg, num_envs=envs, joint_limits=limits, default_joint_pos=defaults, **options
-        ),
+        tracking.TrackingStep(clip, cfg, num_envs=envs, joint_limits=limits, default_joint_pos=defaults, **options),
         limits,
         defaults,
     )
@@ -62,9 +60,7 @@ def recorded_calls(envs):
         kernel = getattr(_core, name)
 
         def record(*values):
-            copies = [
-                np.array(value, order="C") if isinstance(value, np.ndarray) else value for value in values
-            ]
+            copies = [np.array(value, order="C") if isinstance(value, np.ndarray) else value for value in values]
             arguments = dict(zip(inspect.signature(kernel).parameters, copies, strict=True))
             written = ["counters", "base", "joint_pos", "joint_vel"] if "start" in name else sorted(outputs)
             calls[name] = Call(name, arguments, written, None, None)

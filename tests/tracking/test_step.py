@@ -28,9 +28,7 @@ def started(clip=CLIP, cfg=None, envs=37, frames=None, **options):
 def random_cfg(random, names):
     def some():
         return (
-            {"body_names": tuple(random.choice(names, random.integers(1, 6)).tolist())}
-            if random.random() < 0.7
-            else {}
+            {"body_names": tuple(random.choice(names, random.integers(1, 6)).tolist())} if random.random() < 0.7 else {}
         )
 
     def pick(options):
@@ -55,9 +53,7 @@ def random_cfg(random, names):
         t.ActionRateRewardCfg(weight=next(weights)),
         t.JointLimitRewardCfg(weight=next(weights), soft_limit=0.7, cap=1.5),
         t.UndesiredContactsRewardCfg(weight=next(weights), threshold=1.3),
-        t.PythonRewardCfg(
-            weight=next(weights), function=lambda state, frames: state.joint_pos[:, 0] + frames % 3
-        ),
+        t.PythonRewardCfg(weight=next(weights), function=lambda state, frames: state.joint_pos[:, 0] + frames % 3),
     ]
     terminations = [
         t.ReferenceHeightTerminationCfg(threshold=0.2),
@@ -107,9 +103,7 @@ def test_random_term_sets_against_the_oracle(isa, seed):
         (step.policy_obs, cfg.policy_observations),
         (step.critic_obs, cfg.critic_observations),
     ):
-        np.testing.assert_allclose(
-            got, oracle.observe(clip, cfg, step.frames, state, defaults, observations), **close
-        )
+        np.testing.assert_allclose(got, oracle.observe(clip, cfg, step.frames, state, defaults, observations), **close)
 
 
 def test_against_the_single_kernels(isa):
@@ -119,9 +113,7 @@ def test_against_the_single_kernels(isa):
     state = state_near(CLIP, step.cfg, step.frames)
     step.step(state)
     aligned = list(all_calls()["update_motion_relative_state_kernel"].arguments.values())[7:]
-    kernels.update_motion_relative_state_kernel(
-        np.arange(37), 7, reference[0], *reference[:2], *state[:2], *aligned
-    )
+    kernels.update_motion_relative_state_kernel(np.arange(37), 7, reference[0], *reference[:2], *state[:2], *aligned)
     out = np.empty(37, np.float32)
     for name, wanted, actual in zip(
         ("pos", "ori", "lin_vel", "ang_vel"), aligned[:2] + reference[2:], state, strict=False
@@ -144,9 +136,7 @@ def test_a_non_finite_env_ends_with_finite_numbers(isa, field, poison):
     assert step.non_finite_count == 2
     for name in ("reward", "policy_obs", "critic_obs"):
         assert not getattr(step, name)[[5, 16]].any()
-        np.testing.assert_array_equal(
-            getattr(step, name)[~step.non_finite], getattr(clean, name)[~step.non_finite]
-        )
+        np.testing.assert_array_equal(getattr(step, name)[~step.non_finite], getattr(clean, name)[~step.non_finite])
     assert np.isfinite([*step.values.values(), *step.errors.values()]).all()
 
 
@@ -208,8 +198,7 @@ def starts_of(step, clip=CLIP):
 def test_start_frames():
     library = random_clip(clip_starts=(0, 30))
     frames = {
-        mode: starts_of(make_step(library, t.TrackingCfg(start=mode), 6000)[0]).frames
-        for mode in ("zero", "uniform")
+        mode: starts_of(make_step(library, t.TrackingCfg(start=mode), 6000)[0]).frames for mode in ("zero", "uniform")
     }
     assert set(frames["zero"]) == {0, 30}
     assert set(frames["uniform"]) == set(range(120)) - {29, 119}
@@ -309,9 +298,7 @@ def test_a_copy_goes_on_alone():
     twin.step(state)
     assert not step.episode_steps.any()
     step.step(state)
-    np.testing.assert_equal(
-        [twin.frames, twin.terminated, twin.values], [step.frames, step.terminated, step.values]
-    )
+    np.testing.assert_equal([twin.frames, twin.terminated, twin.values], [step.frames, step.terminated, step.values])
 
 
 def test_a_step_allocates_nothing_of_batch_size():

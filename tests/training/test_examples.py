@@ -41,8 +41,6 @@ def test_two_gloo_ranks_reproduce_one_process(tmp_path):
     )
     whole = sharded.rollout(15, 150, 0, 1)
     assert whole[..., -1].sum() > 15
-    np.testing.assert_array_equal(
-        np.hstack([np.load(tmp_path / f"rank{rank}.npy") for rank in (0, 1)]), whole
-    )
+    np.testing.assert_array_equal(np.hstack([np.load(tmp_path / f"rank{rank}.npy") for rank in (0, 1)]), whole)
     # and the shared counts are what made it so
     assert not np.array_equal(sharded.rollout(7, 150, 0, 1), whole[:, :7])

@@ -94,9 +94,7 @@ def test_an_unknown_version_is_refused(monkeypatch):
 
 def test_an_edited_kernel_is_refused(tmp_path):
     shutil.copytree(Path(importlib.util.find_spec("unilab").origin).parent, tmp_path / "unilab")
-    path = (
-        tmp_path / "unilab/tasks/motion_tracking/common" / ("kernels.py" if IS_NUMBA else "manager_terms.py")
-    )
+    path = tmp_path / "unilab/tasks/motion_tracking/common" / ("kernels.py" if IS_NUMBA else "manager_terms.py")
     path.write_text(path.read_text().replace("angle = 2.0 *", "angle = 1.0 *"))
     assert (
         "differs from that of UniLab"

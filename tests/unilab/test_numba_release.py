@@ -39,9 +39,7 @@ def compare(name, edit=lambda arguments: None, **sizes):
 @pytest.mark.parametrize("name", PEERS)
 def test_names_and_argument_order(name):
     peer = getattr(PEERS[name], "py_func", PEERS[name])
-    assert list(inspect.signature(getattr(kernels, name)).parameters) == list(
-        inspect.signature(peer).parameters
-    )
+    assert list(inspect.signature(getattr(kernels, name)).parameters) == list(inspect.signature(peer).parameters)
 
 
 @pytest.mark.parametrize("name", NAMES)

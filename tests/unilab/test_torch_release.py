@@ -35,9 +35,7 @@ def test_gradients_and_other_devices_go_through_the_host():
 
 @pytest.mark.parametrize("needs_gradient", [False, True])
 def test_relative_state_is_written_in_place(needs_gradient, monkeypatch):
-    monkeypatch.setattr(
-        terms, "_update_motion_relative_state_compiled", terms._update_motion_relative_state_torch
-    )
+    monkeypatch.setattr(terms, "_update_motion_relative_state_compiled", terms._update_motion_relative_state_torch)
     native.hosts.unilab.install()
     call = all_calls(env_ids=[30, 2])["update_motion_relative_state_kernel"]
     expected = call.expected()

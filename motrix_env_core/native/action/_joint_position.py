@@ -17,9 +17,7 @@ def _check_delays(delays: Array, width: int) -> None:
         raise TypeError(f"delay_steps: expected integers, got {delays.dtype}")
     wrong = delays[(delays < 0) | (delays >= width)]
     if wrong.size:
-        raise ValueError(
-            f"delay_steps: expected 0 to {width - 1} with a ring of {width} slots, got {wrong[0]}"
-        )
+        raise ValueError(f"delay_steps: expected 0 to {width - 1} with a ring of {width} slots, got {wrong[0]}")
 
 
 @dataclass(eq=False)
@@ -41,9 +39,7 @@ class JointPositionActionState(ActionState):
             raise ValueError(f"delay_steps: expected shape ({num_envs},), got {self.delay_steps.shape}")
         _check_delays(self.delay_steps, width)
         if not 0 <= self.delay_lo <= self.delay_hi < width:
-            raise ValueError(
-                f"expected 0 <= delay_lo <= delay_hi < {width}, got {self.delay_lo}, {self.delay_hi}"
-            )
+            raise ValueError(f"expected 0 <= delay_lo <= delay_hi < {width}, got {self.delay_lo}, {self.delay_hi}")
 
 
 @dataclass(eq=False)

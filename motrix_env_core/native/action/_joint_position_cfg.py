@@ -107,9 +107,7 @@ def _matches(pattern: str, names: set[str]) -> bool:
     try:
         return pattern in names or any(re.fullmatch(pattern, name) for name in names)
     except re.error as error:
-        raise ValueError(
-            f"action_scale: {pattern!r} is no name and no regular expression ({error})"
-        ) from None
+        raise ValueError(f"action_scale: {pattern!r} is no name and no regular expression ({error})") from None
 
 
 def _scales_by_name(scales: Mapping[str, float], actuators: tuple[ActuatorSpec, ...]) -> list[float]:

@@ -41,9 +41,7 @@ class ActionManager:
             if not isinstance(term, ActionTerm):
                 raise TypeError(f"action {name!r}: expected its config to build an ActionTerm, got {term!r}")
             if len(term.state.action_queue) != num_envs:
-                raise ValueError(
-                    f"action {name!r}: expected {num_envs} envs, got {len(term.state.action_queue)}"
-                )
+                raise ValueError(f"action {name!r}: expected {num_envs} envs, got {len(term.state.action_queue)}")
             self.terms[name] = term
             self.action_slices[name] = slice(start, start + term.action_space.shape[0])
             start = self.action_slices[name].stop
@@ -63,9 +61,7 @@ class ActionManager:
         # checked here, because by the time a later term refused, an earlier one would have advanced
         for buffer in (self.ctrl, *(term.state.action_queue for term in self.terms.values())):
             if np.may_share_memory(actions, buffer):
-                raise ValueError(
-                    "actions: expected an array of its own, got a view of the controls or a ring"
-                )
+                raise ValueError("actions: expected an array of its own, got a view of the controls or a ring")
         for name, term in self.terms.items():
             term._process_into(actions[:, self.action_slices[name]], self.ctrl, self._columns[name])
         return self.ctrl
@@ -101,9 +97,7 @@ def _route(cfgs: Mapping[str, ActionCfg], names: list[str]) -> dict[str, NDArray
         wanted = names if cfg.actuator_names is None else cfg.actuator_names
         columns[term] = positions_of(wanted, names, "actuator")
         if repeated(wanted):
-            raise ValueError(
-                f"action {term!r}: expected each actuator once, got {repeated(wanted)} more often"
-            )
+            raise ValueError(f"action {term!r}: expected each actuator once, got {repeated(wanted)} more often")
         for name in wanted:
             if owners.setdefault(name, term) != term:
                 raise ValueError(f"actuator {name!r} is driven by both {owners[name]!r} and {term!r}")

@@ -47,10 +47,7 @@ def _report(found: Inspection) -> dict[str, Any]:
         "frames": found.clip.num_frames + len(found.non_finite_frames),
         "fps": found.clip.fps,
         "layout": found.family,
-        **{
-            key: getattr(found.layout, key)
-            for key in ("joint_order", "body_order", "world_row", "quaternion_order")
-        },
+        **{key: getattr(found.layout, key) for key in ("joint_order", "body_order", "world_row", "quaternion_order")},
         "velocity_point": found.velocity_point,
         "kinematic_error_m": float(found.kinematic_error.max()),
         "velocity_disagreement": found.disagreements(),

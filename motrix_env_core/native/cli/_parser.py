@@ -15,22 +15,14 @@ def _add_clip_options(parser: argparse.ArgumentParser, *, changes: bool) -> None
     group = parser.add_argument_group("reading the clip (the layout is found unless you give it)")
     group.add_argument("--fps", type=float, help="the frame rate of a CSV clip")
     for axis in ("joint", "body"):
-        group.add_argument(
-            f"--{axis}-order", metavar="ORDER", help="model, breadth_first, or names with commas"
-        )
-    group.add_argument(
-        "--world-row", action=argparse.BooleanOptionalAction, help="whether body 0 is the world"
-    )
+        group.add_argument(f"--{axis}-order", metavar="ORDER", help="model, breadth_first, or names with commas")
+    group.add_argument("--world-row", action=argparse.BooleanOptionalAction, help="whether body 0 is the world")
     group.add_argument("--quaternion-order", choices=("wxyz", "xyzw"))
     group.add_argument("--velocity-point", choices=("origin", "centre_of_mass"))
-    group.add_argument(
-        "--tolerance", type=float, default=0.01, help="the kinematic error allowed, in metres (0.01)"
-    )
+    group.add_argument("--tolerance", type=float, default=0.01, help="the kinematic error allowed, in metres (0.01)")
     if changes:
         group.add_argument("--resample", type=float, metavar="FPS", help="resample to this rate")
-        group.add_argument(
-            "--keep-velocities", action="store_true", help="even if they disagree with the poses"
-        )
+        group.add_argument("--keep-velocities", action="store_true", help="even if they disagree with the poses")
 
 
 def clip_options(args: argparse.Namespace) -> dict[str, Any]:
@@ -46,9 +38,7 @@ def clip_options(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def make_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="motrix-native", description="C kernels for humanoid motion tracking."
-    )
+    parser = argparse.ArgumentParser(prog="motrix-native", description="C kernels for humanoid motion tracking.")
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("info", help="print the version, instruction sets and threads")
 
@@ -58,9 +48,7 @@ def make_parser() -> argparse.ArgumentParser:
     run.add_argument("--policy", type=Path, metavar="X.onnx", help="default: send the clip's joint angles")
     run.add_argument("--envs", type=_count, default=256, metavar="N", help="default: 256")
     run.add_argument("--steps", type=_count, default=100, metavar="N", help="default: 100")
-    run.add_argument(
-        "--delay", type=int, nargs=2, default=(0, 0), metavar=("LO", "HI"), help="in control steps"
-    )
+    run.add_argument("--delay", type=int, nargs=2, default=(0, 0), metavar=("LO", "HI"), help="in control steps")
     run.add_argument("--ctrl-dt", type=float, default=0.02, help="default: 0.02")
     run.add_argument("--sim-dt", type=float, default=0.005, help="default: 0.005")
     run.add_argument("--seed", type=int, default=0)
@@ -71,9 +59,7 @@ def make_parser() -> argparse.ArgumentParser:
         command.add_argument("clip", type=Path, metavar="CLIP")
         command.add_argument("--model", type=Path, metavar="X.xml", required=True)
     convert.add_argument("output", type=Path, metavar="OUT.npz")
-    convert.add_argument(
-        "--layout", choices=("mjlab", "unilab", "motrixlab"), default="mjlab", help="default: mjlab"
-    )
+    convert.add_argument("--layout", choices=("mjlab", "unilab", "motrixlab"), default="mjlab", help="default: mjlab")
     for command in (run, check):
         command.add_argument("--json", action="store_true", help="print one JSON object")
         command.add_argument("--plot", type=Path, metavar="out.png", help="draw the figures over time")

@@ -13,9 +13,7 @@ def check_target(path: Path) -> None:
     try:
         from matplotlib.backend_bases import FigureCanvasBase
     except ModuleNotFoundError as error:
-        raise ModuleNotFoundError(
-            "--plot needs Matplotlib: install motrix-native with its [plot] extra"
-        ) from error
+        raise ModuleNotFoundError("--plot needs Matplotlib: install motrix-native with its [plot] extra") from error
     if path.suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
         raise ValueError(f"--plot: expected an image name such as out.png, got {path}")
     path.parent.stat()

@@ -46,9 +46,7 @@ def main(args: argparse.Namespace) -> int:
         "envs": args.envs,
         "steps": args.steps,
         "terminations": terminations,
-        "terminations_by_term": {
-            name: round(curves[name].sum() * args.envs) for name in tracking.cfg.terminations
-        },
+        "terminations_by_term": {name: round(curves[name].sum() * args.envs) for name in tracking.cfg.terminations},
         "non_finite": tracking.non_finite_count,
         "rewards": {name: curves[name].mean() for name in tracking.cfg.rewards},
         "phase_ms": {phase: 1e3 * seconds / args.steps for phase, seconds in env.phase_seconds.items()},
@@ -104,9 +102,7 @@ def _build(args: argparse.Namespace) -> tuple[sim.TrackingEnv, Callable[[Array, 
     delay = (args.delay[0], args.delay[1])
     if args.policy:
         policy = sim.load_policy(args.policy)
-        return policy.make_env(
-            model, clip, args.envs, cfg=_cfg(policy.body_names), delay=delay, **options
-        ), policy.act
+        return policy.make_env(model, clip, args.envs, cfg=_cfg(policy.body_names), delay=delay, **options), policy.act
 
     action = JointPositionActionCfg(action_delay_steps=delay)
     env = sim.TrackingEnv(model, clip, args.envs, cfg=_cfg(clip.body_names), action=action, **options)

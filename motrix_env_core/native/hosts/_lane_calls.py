@@ -31,9 +31,7 @@ STAMP = int.from_bytes(hashlib.sha256(repr((_SIGNATURES, _SOURCES)).encode()).di
 _TABLE = (ctypes.c_uint64 * (1 + len(_LANES)))(STAMP, *(address for _, address in _LANES.values()))
 binding.add_symbol(_SYMBOL, ctypes.addressof(_TABLE))
 
-_STALE = (
-    "this function was cached with another release of motrix-native: delete its __pycache__ or Numba cache"
-)
+_STALE = "this function was cached with another release of motrix-native: delete its __pycache__ or Numba cache"
 _NOT_PACKED = "a lane takes packed rows: use np.ascontiguousarray"
 _ARRAYS = {"const float *": "float32", "const int64_t *": "int64"}
 _SCALARS = {"float": (ctypes.c_float, types.float32), "int64_t": (ctypes.c_int64, types.int64)}
@@ -43,19 +41,16 @@ def c_lane(name: str) -> Callable[..., float]:
     """The C function `name`. Arrays go in as pointers; the caller answers for their lengths."""
     signature, address = _LANES[name]
     parameters = [
-        item.strip().rstrip("abcdefghijklmnopqrstuvwxyz_").strip()
-        for item in signature.strip("()").split(",")
+        item.strip().rstrip("abcdefghijklmnopqrstuvwxyz_").strip() for item in signature.strip("()").split(",")
     ]
-    argument_types = [ctypes.c_void_p if kind in _ARRAYS else _SCALARS[kind][0] for kind in parameters]
+    argument_types: list[Any] = [ctypes.c_void_p if kind in _ARRAYS else _SCALARS[kind][0] for kind in parameters]
     function = ctypes.CFUNCTYPE(ctypes.c_float, *argument_types)(address)
 
     def call(*values: Any) -> float:
         if _TABLE[0] != STAMP:
             raise RuntimeError(_STALE)
         pairs = zip(parameters, values, strict=True)
-        return float(
-            function(*(_address(value, _ARRAYS[kind]) if kind in _ARRAYS else value for kind, value in pairs))
-        )
+        return float(function(*(_address(value, _ARRAYS[kind]) if kind in _ARRAYS else value for kind, value in pairs)))
 
     def typer(*values: Any) -> Any:
         for kind, value in zip(parameters, values, strict=True):
@@ -73,10 +68,7 @@ def c_lane(name: str) -> Callable[..., float]:
         return _lowered_call(context, builder, 1 + list(_LANES).index(name), arguments)
 
     # Numba would take *values for one tuple
-    names = [
-        inspect.Parameter(f"value_{i}", inspect.Parameter.POSITIONAL_OR_KEYWORD)
-        for i in range(len(parameters))
-    ]
+    names = [inspect.Parameter(f"value_{i}", inspect.Parameter.POSITIONAL_OR_KEYWORD) for i in range(len(parameters))]
     vars(typer).update(__signature__=inspect.Signature(names))
     type_callable(call)(lambda context: typer)
     lower_builtin(call, types.VarArg(types.Any))(lower)
@@ -119,9 +111,7 @@ def _lowered_address(context: Any, builder: Any, array_type: Any, value: Any) ->
 def _lowered_call(context: Any, builder: Any, slot: int, arguments: list[Any]) -> Any:
     word = ir.IntType(64)
     table = builder.module.globals.get(_SYMBOL) or ir.GlobalVariable(builder.module, word, _SYMBOL)
-    _raise_if(
-        context, builder, builder.icmp_unsigned("!=", builder.load(table), word(STAMP)), RuntimeError, _STALE
-    )
+    _raise_if(context, builder, builder.icmp_unsigned("!=", builder.load(table), word(STAMP)), RuntimeError, _STALE)
     function_type = ir.FunctionType(ir.FloatType(), [argument.type for argument in arguments])
     address = builder.load(builder.gep(table, [word(slot)]))
     return builder.call(builder.inttoptr(address, function_type.as_pointer()), arguments)

@@ -53,9 +53,7 @@ _largest_magnitude = c_lane("largest_magnitude")
 @_lane
 def _bodies(reference: _Row, actual: _Row, width: int) -> int:
     if reference.size != actual.size or reference.shape[-1] != width or actual.shape[-1] != width:
-        raise ValueError(
-            "expected two arrays of one shape: (bodies, 3) for vectors, (bodies, 4) for quaternions"
-        )
+        raise ValueError("expected two arrays of one shape: (bodies, 3) for vectors, (bodies, 4) for quaternions")
     return reference.size // width
 
 

@@ -11,9 +11,7 @@ import numpy as np
 from ._clip import Array, ClipError
 from ._npz import check_size
 
-_NUMBER = re.compile(
-    r"[+-]?((\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?|nan|inf|infinity)", re.IGNORECASE | re.ASCII
-)
+_NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?|nan|inf|infinity)", re.IGNORECASE | re.ASCII)
 
 
 def read_table(path: Path, columns: int) -> tuple[Array, list[str]]:

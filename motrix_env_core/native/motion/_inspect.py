@@ -38,8 +38,7 @@ class Inspection:
 
     def disagreements(self) -> dict[str, float]:
         return {
-            key: _velocities.worst_disagreement(getattr(self.clip, key), value)
-            for key, value in self.derived.items()
+            key: _velocities.worst_disagreement(getattr(self.clip, key), value) for key, value in self.derived.items()
         }
 
     def wrong_velocities(self) -> list[str]:
@@ -86,9 +85,7 @@ def inspect(path: Path, robot: Robot, hints: Hints) -> Inspection:
             return _inspect_table(path, robot, hints)
         stored = read_npz(path)
         if hints.fps is not None and not np.isclose(hints.fps, stored.fps):
-            raise ClipError(
-                f"it stores {stored.fps:g} fps, not the {hints.fps:g} given; resample to change the rate"
-            )
+            raise ClipError(f"it stores {stored.fps:g} fps, not the {hints.fps:g} given; resample to change the rate")
         return _inspect_archive(stored, robot, hints)
     except ClipError as error:
         raise ClipError(f"{path}: {error}") from None
@@ -100,10 +97,7 @@ def _finite_frames(arrays: dict[str, Array]) -> tuple[dict[str, Array], list[int
     if frames < 2:
         raise ClipError(f"expected at least two frames, got {frames}")
     finite = np.all(
-        [
-            (np.abs(values) < _LARGEST_VALUE).all(axis=tuple(range(1, values.ndim)))
-            for values in arrays.values()
-        ],
+        [(np.abs(values) < _LARGEST_VALUE).all(axis=tuple(range(1, values.ndim))) for values in arrays.values()],
         axis=0,
     )
     if np.count_nonzero(finite) < 2:
@@ -130,9 +124,7 @@ def _inspect_table(path: Path, robot: Robot, hints: Hints) -> Inspection:
     lengths = np.linalg.norm(table[:, 3:7], axis=1)
     if np.abs(lengths - 1).max() > 0.02:
         frame = np.abs(lengths - 1).argmax()
-        raise ClipError(
-            f"columns 4 to 7 are not a unit quaternion: length {lengths[frame]:.3g} at frame {frame}"
-        )
+        raise ClipError(f"columns 4 to 7 are not a unit quaternion: length {lengths[frame]:.3g} at frame {frame}")
 
     joint_pos = np.ascontiguousarray(table[:, 7:][:, joints])
     pos, quat = robot.poses(table[:, :3], table[:, 3:7][:, _rotations.TO_WXYZ[order]], joint_pos)
@@ -167,9 +159,7 @@ def _table_quaternion_order(quat: Array, header: list[str]) -> str:
     labelled = "".join(cell[-1:].lower() for cell in header)
     if labelled in _rotations.TO_WXYZ:
         return labelled
-    upright_as_xyzw, upright_as_wxyz = (
-        1 - 2 * np.square(quat[:, i : i + 2]).sum(axis=1).mean() for i in (0, 1)
-    )
+    upright_as_xyzw, upright_as_wxyz = (1 - 2 * np.square(quat[:, i : i + 2]).sum(axis=1).mean() for i in (0, 1))
     if upright_as_xyzw < 0.7 and upright_as_wxyz > 0.9:
         raise ClipError(
             "the base is upright only if its quaternion is wxyz, not the usual xyzw: give quaternion_order= (--quaternion-order)"
@@ -184,9 +174,7 @@ def _inspect_archive(stored: Stored, robot: Robot, hints: Hints) -> Inspection:
     if base_first:
         joint_pos, joint_vel = joint_pos[:, 7:], joint_vel[:, 6:]
     if joint_pos.shape != joint_vel.shape:
-        raise ClipError(
-            f"mismatched joints: joint_pos has {joint_pos.shape[1]}, joint_vel {joint_vel.shape[1]}"
-        )
+        raise ClipError(f"mismatched joints: joint_pos has {joint_pos.shape[1]}, joint_vel {joint_vel.shape[1]}")
     hints = dataclasses.replace(
         hints,
         joint_order=hints.joint_order or stored.joint_names,
@@ -195,9 +183,7 @@ def _inspect_archive(stored: Stored, robot: Robot, hints: Hints) -> Inspection:
     layout = find_layout(robot, joint_pos, arrays["body_pos_w"], arrays["body_quat_w"], hints)
 
     # into the model's order; bodies that the file lacks come from the model
-    joint_pos, joint_vel = (
-        np.take(values, layout.joint_columns, axis=1) for values in (joint_pos, joint_vel)
-    )
+    joint_pos, joint_vel = (np.take(values, layout.joint_columns, axis=1) for values in (joint_pos, joint_vel))
     pos, quat, lin_vel, ang_vel = (np.take(arrays.pop(key), layout.body_columns, axis=1) for key in BODY_KEYS)
     quat = np.take(quat, _rotations.TO_WXYZ[layout.quaternion_order], axis=2)
     expected_pos, expected_quat = robot.poses(pos[:, 0], quat[:, 0], joint_pos)
@@ -209,9 +195,7 @@ def _inspect_archive(stored: Stored, robot: Robot, hints: Hints) -> Inspection:
 
     derived = _velocities.from_poses(joint_pos, pos, quat, stored.fps)
     ang_vel[:, absent] = derived["body_ang_vel_w"][:, absent]
-    spin_is_sound = (
-        _velocities.disagreement(ang_vel, derived["body_ang_vel_w"]) <= _velocities.DISAGREEMENT_LIMIT
-    )
+    spin_is_sound = _velocities.disagreement(ang_vel, derived["body_ang_vel_w"]) <= _velocities.DISAGREEMENT_LIMIT
     spin = ang_vel if spin_is_sound else derived["body_ang_vel_w"]
     readings = {
         "origin": lin_vel,
@@ -221,9 +205,7 @@ def _inspect_archive(stored: Stored, robot: Robot, hints: Hints) -> Inspection:
         reading[:, absent] = derived["body_lin_vel_w"][:, absent]
     point = hints.velocity_point
     if point is None:
-        shares = {
-            key: _velocities.disagreement(value, derived["body_lin_vel_w"]) for key, value in readings.items()
-        }
+        shares = {key: _velocities.disagreement(value, derived["body_lin_vel_w"]) for key, value in readings.items()}
         closer = shares["centre_of_mass"] < min(shares["origin"], _velocities.DISAGREEMENT_LIMIT)
         point = "centre_of_mass" if closer else "origin"
 

@@ -67,9 +67,7 @@ def find_layout(robot: Robot, joint_pos: Array, pos: Array, quat: Array, hints: 
                 if bodies is None:
                     bodies = _match_by_pose(robot, expected, pos, wxyz, base, hints.tolerance)
                 kept = bodies != ABSENT
-                gaps = pose_gap(
-                    expected[0][:, kept], expected[1][:, kept], pos[:, bodies[kept]], wxyz[:, bodies[kept]]
-                )
+                gaps = pose_gap(expected[0][:, kept], expected[1][:, kept], pos[:, bodies[kept]], wxyz[:, bodies[kept]])
                 # the median, so that one damaged frame is reported as such and not as an unknown layout
                 gap = float(np.median(gaps.max(axis=1)))
                 tried.append((gap, Layout(joint_label, body_label, world_row, order, joints, bodies)))
@@ -80,12 +78,8 @@ def find_layout(robot: Robot, joint_pos: Array, pos: Array, quat: Array, hints: 
         best = min(gap for gap, _ in fitting)
         return next(layout for gap, layout in fitting if gap <= 1.01 * best + 1e-7)
     if not tried:
-        raise ClipError(
-            f"wrong robot or layout? It has {pos.shape[1]} bodies, and the model {len(robot.bodies)}"
-        )
-    nearest = "; ".join(
-        f"{layout}: {gap:.3g} m" for gap, layout in sorted(tried, key=lambda item: item[0])[:3]
-    )
+        raise ClipError(f"wrong robot or layout? It has {pos.shape[1]} bodies, and the model {len(robot.bodies)}")
+    nearest = "; ".join(f"{layout}: {gap:.3g} m" for gap, layout in sorted(tried, key=lambda item: item[0])[:3])
     raise ClipError(
         f"wrong robot or layout? Forward kinematics is over {hints.tolerance:g} m off in all {len(tried)} "
         f"layouts tried. The nearest: {nearest}"
@@ -106,9 +100,7 @@ def joint_candidates(robot: Robot, order: Order, count: int) -> list[tuple[str, 
         columns = _columns_by_name("joint", order, robot.joint_names, count)
         missing = [name for name, column in zip(robot.joint_names, columns, strict=True) if column == ABSENT]
         if missing:
-            raise ClipError(
-                f"wrong robot? It lacks {len(missing)} of the model's joints, first {missing[0]!r}"
-            )
+            raise ClipError(f"wrong robot? It lacks {len(missing)} of the model's joints, first {missing[0]!r}")
         return [("by name", columns)]
     if count != len(robot.joints):
         raise ClipError(f"wrong robot? It has {count} joints, and the model {len(robot.joints)}")

@@ -41,9 +41,7 @@ def load_clip(
     `joint_order` and `body_order` are "model", "breadth_first" or the name in each stored column;
     `quaternion_order` is "wxyz" or "xyzw"; `velocity_point` is "origin" or "centre_of_mass".
     """
-    hints = checked_hints(
-        fps, joint_order, body_order, world_row, quaternion_order, velocity_point, tolerance
-    )
+    hints = checked_hints(fps, joint_order, body_order, world_row, quaternion_order, velocity_point, tolerance)
     resample_fps = None if resample_fps is None else positive_number("resample_fps", resample_fps)
     robot = Robot(model)
 
@@ -85,17 +83,14 @@ def checked_hints(
     tolerance: float,
 ) -> Hints:
     def order(name: str, value: Order) -> Order:
-        return (
-            one_of(name, value, ORDERS) if isinstance(value, str) else None if value is None else tuple(value)
-        )
+        return one_of(name, value, ORDERS) if isinstance(value, str) else None if value is None else tuple(value)
 
     return Hints(
         fps=None if fps is None else positive_number("fps", fps),
         joint_order=order("joint_order", joint_order),
         body_order=order("body_order", body_order),
         world_row=None if world_row is None else bool(world_row),
-        quaternion_order=quaternion_order
-        and one_of("quaternion_order", quaternion_order, list(_rotations.TO_WXYZ)),
+        quaternion_order=quaternion_order and one_of("quaternion_order", quaternion_order, list(_rotations.TO_WXYZ)),
         velocity_point=velocity_point and one_of("velocity_point", velocity_point, _velocities.POINTS),
         tolerance=positive_number("tolerance", tolerance),
     )
@@ -110,9 +105,7 @@ def _files(paths: StrPath | Sequence[StrPath]) -> list[Path]:
         visible = [file for file in sorted(path.iterdir()) if not file.name.startswith(".")]
         archives = {file.stem for file in visible if file.suffix.lower() == ".npz"}
         # a CSV beside an archive of the same name is that archive's source
-        inside = [
-            file for file in visible if file.suffix.lower() == (".npz" if file.stem in archives else ".csv")
-        ]
+        inside = [file for file in visible if file.suffix.lower() == (".npz" if file.stem in archives else ".csv")]
         if not inside:
             raise ClipError(f"{path}: the folder has no .npz or .csv file")
         files.extend(inside)

@@ -44,9 +44,7 @@ def read_npz(path: Path) -> Stored:
             raise ClipError(f"not a readable .npz archive: truncated or corrupt ({reason})") from None
 
     if "schema_version" in found and found["schema_version"].ravel().tolist() != [MOTRIXLAB_SCHEMA]:
-        raise ClipError(
-            f"expected schema_version {MOTRIXLAB_SCHEMA}, got {found['schema_version'].ravel()[:3]}"
-        )
+        raise ClipError(f"expected schema_version {MOTRIXLAB_SCHEMA}, got {found['schema_version'].ravel()[:3]}")
     rate = found["fps"].ravel()
     if rate.size != 1 or not 0 < rate[0] < np.inf:
         raise ClipError(f"fps: expected one positive number, got {rate[:4].tolist()}")
@@ -65,17 +63,11 @@ def _read_members(archive: zipfile.ZipFile) -> dict[str, Array]:
     for key in keys:
         with archive.open(f"{key}.npy") as member:
             first_version = npy.read_magic(member) == (1, 0)
-            shape, _, dtype = (npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0)(
-                member
-            )
+            shape, _, dtype = (npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0)(member)
         if dtype.hasobject:
-            raise ClipError(
-                f"{key} holds pickled objects, which are never loaded; save it as plain numbers or text"
-            )
+            raise ClipError(f"{key} holds pickled objects, which are never loaded; save it as plain numbers or text")
         if dtype.kind not in ("US" if key in _NAME_KEYS else "fiu") or dtype.itemsize == 0:
-            raise ClipError(
-                f"{key}: expected {'text' if key in _NAME_KEYS else 'numbers'}, got dtype {dtype}"
-            )
+            raise ClipError(f"{key}: expected {'text' if key in _NAME_KEYS else 'numbers'}, got dtype {dtype}")
         shapes[key], sizes[key] = shape, abs(math.prod(shape)) * max(dtype.itemsize, 4)
         check_size(sum(sizes.values()))
         if math.prod(shape) * dtype.itemsize > archive.getinfo(f"{key}.npy").file_size:
@@ -96,9 +88,7 @@ def _check_shapes(shapes: dict[str, tuple[int, ...]]) -> None:
             layout = "joints" if key in JOINT_KEYS else f"bodies, {width}"
             raise ClipError(f"{key}: expected shape (frames, {layout}), got {shape}")
         if shape[0] != shapes["joint_pos"][0]:
-            raise ClipError(
-                f"mismatched lengths: joint_pos has {shapes['joint_pos'][0]} frames, {key} {shape[0]}"
-            )
+            raise ClipError(f"mismatched lengths: joint_pos has {shapes['joint_pos'][0]} frames, {key} {shape[0]}")
         if key not in JOINT_KEYS and not 0 < shape[1] == shapes["body_pos_w"][1]:
             raise ClipError(f"mismatched bodies: body_pos_w has {shapes['body_pos_w'][1]}, {key} {shape[1]}")
 

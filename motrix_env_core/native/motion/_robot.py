@@ -23,9 +23,7 @@ class Robot:
         root = max(free, key=lambda joint: np.count_nonzero(tree_of_joint == tree_of_joint[joint]))
         joints = np.setdiff1d(np.flatnonzero(tree_of_joint == tree_of_joint[root]), [root])
         for joint in joints[model.jnt_type[joints] == int(mujoco.mjtJoint.mjJNT_BALL)]:
-            raise ValueError(
-                f"model: expected hinge and slide joints, got the ball joint {model.joint(joint).name!r}"
-            )
+            raise ValueError(f"model: expected hinge and slide joints, got the ball joint {model.joint(joint).name!r}")
 
         self.model = model
         self.bodies = np.flatnonzero(model.body_rootid == tree_of_joint[root])
@@ -34,9 +32,7 @@ class Robot:
         self.joint_names = tuple(model.joint(i).name or f"joint_{i}" for i in joints)
         self.centres_of_mass = model.body_ipos[self.bodies]
         self.has_joint = model.body_jntnum[self.bodies] > 0
-        self.joint_limits = np.where(
-            model.jnt_limited[joints, None], model.jnt_range[joints], [-np.inf, np.inf]
-        )
+        self.joint_limits = np.where(model.jnt_limited[joints, None], model.jnt_range[joints], [-np.inf, np.inf])
         self.qpos_columns = np.r_[model.jnt_qposadr[root] + np.arange(7), model.jnt_qposadr[joints]]
         self.qvel_columns = np.r_[model.jnt_dofadr[root] + np.arange(6), model.jnt_dofadr[joints]]
 

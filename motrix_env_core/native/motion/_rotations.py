@@ -9,7 +9,7 @@ TO_XYZW = [1, 2, 3, 0]
 
 
 def conjugate(q: Array) -> Array:
-    return q * np.array([1, -1, -1, -1], q.dtype)
+    return np.asarray(q * np.array([1, -1, -1, -1], q.dtype))
 
 
 def multiply(a: Array, b: Array) -> Array:

@@ -19,9 +19,7 @@ def save_clip(path: StrPath, clip: Clip, layout: str) -> None:
     """Write an .npz in the "mjlab", "unilab" or "motrixlab" layout. A failure leaves `path` as it was."""
     one_of("layout", layout, LAYOUTS)
     if len(clip.clip_starts) > 1:
-        raise ValueError(
-            f"these layouts hold one clip to a file, and this is a library of {len(clip.clip_starts)}"
-        )
+        raise ValueError(f"these layouts hold one clip to a file, and this is a library of {len(clip.clip_starts)}")
     if layout != "mjlab" and clip.fps != round(clip.fps):
         raise ValueError(f"the {layout} layout needs a whole frame rate, got {clip.fps:g}; resample the clip")
 

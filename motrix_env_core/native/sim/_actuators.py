@@ -21,15 +21,9 @@ def actuators_from_model(model: Any, keyframe: str | int | None = None) -> tuple
     if not isinstance(model, mujoco.MjModel):
         raise TypeError(f"model: expected a mujoco.MjModel, got {type(model).__name__}")
     if isinstance(keyframe, str):
-        keyframe = int(
-            positions_of([keyframe], [model.key(i).name for i in range(model.nkey)], "keyframe")[0]
-        )
-    pose = (
-        model.qpos0
-        if keyframe is None
-        else model.key_qpos[whole_number("keyframe", keyframe, 0, model.nkey - 1)]
-    )
-    specs = []
+        keyframe = int(positions_of([keyframe], [model.key(i).name for i in range(model.nkey)], "keyframe")[0])
+    pose = model.qpos0 if keyframe is None else model.key_qpos[whole_number("keyframe", keyframe, 0, model.nkey - 1)]
+    specs: list[ActuatorSpec] = []
     for index in range(len(model.actuator_trntype)):
         name = mujoco.mj_id2name(model, mujoco.mjtObj.mjOBJ_ACTUATOR, index) or f"actuator_{index}"
         # in older MuJoCo every actuator has one control

@@ -1,6 +1,7 @@
 """A Gymnasium vector env: the action manager, MuJoCo's batch and the one-pass step."""
 
 import dataclasses
+import functools
 import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -59,11 +60,9 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
 
         actuators = _setup.posed_actuators(robot, default_pose or {})
         by_effort = all(actuator.force_range for actuator in actuators)
-        self._action_cfg = action or JointPositionActionCfg(
-            action_scales_by_effort_limit_over_p_gain=by_effort
-        )
-        self._make_manager = lambda seed: ActionManager(
-            {"joint_position": self._action_cfg}, actuators, num_envs, seed, first_env_id=first_env_id
+        action = action or JointPositionActionCfg(action_scales_by_effort_limit_over_p_gain=by_effort)
+        self._make_manager = functools.partial(
+            ActionManager, {"joint_position": action}, actuators, num_envs, first_env_id=first_env_id
         )
         self.action_manager = self._make_manager(seed)
         self.driven_joint_names = tuple(
@@ -97,13 +96,9 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
         self.phase_seconds = dict.fromkeys(("action", "physics", "update_state", "reset_done"), 0.0)
 
         mode = _AUTORESET_MODES[autoreset]
-        self.metadata = {
-            "autoreset_mode": getattr(gym.vector, "AutoresetMode", str)(mode)
-        }  # an enum from 1.1 on
+        self.metadata = {"autoreset_mode": getattr(gym.vector, "AutoresetMode", str)(mode)}  # an enum from 1.1 on
         self.single_action_space = self.action_manager.action_space
-        self.single_observation_space = gym.spaces.Box(
-            -np.inf, np.inf, self.tracking.policy_obs.shape[1:], np.float32
-        )
+        self.single_observation_space = gym.spaces.Box(-np.inf, np.inf, self.tracking.policy_obs.shape[1:], np.float32)
         self.action_space = batch_space(self.single_action_space, num_envs)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
 
@@ -130,9 +125,7 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
         assert isinstance(term, JointPositionActionTerm)
         return term
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Array, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         """Start new episodes. `options` may hold "reset_mask" to choose envs, and "frames" to start at."""
         options = options or {}
         for key in options:

@@ -61,9 +61,7 @@ def humanoid_model() -> Any:
     add_contact_sensor(spec)
     robot = Robot(spec.compile())
     joint_pos = _joint_angles(robot, np.zeros(1))
-    spec.add_key(
-        name="stand", qpos=robot.qpos(*_standing_base(robot, joint_pos), joint_pos)[0], ctrl=joint_pos[0]
-    )
+    spec.add_key(name="stand", qpos=robot.qpos(*_standing_base(robot, joint_pos), joint_pos)[0], ctrl=joint_pos[0])
     return spec.compile()
 
 
@@ -78,9 +76,7 @@ def humanoid_clip(model: Any, fps: float, seconds: float = 8.0) -> Clip:
 
 def _add_capsule(body: Any, start: tuple[float, ...], end: tuple[float, ...], radius: float) -> None:
     # it touches the floor, and no other part of the robot
-    body.add_geom(
-        type=mujoco.mjtGeom.mjGEOM_CAPSULE, fromto=(*start, *end), size=(radius, 0, 0), conaffinity=0
-    )
+    body.add_geom(type=mujoco.mjtGeom.mjGEOM_CAPSULE, fromto=(*start, *end), size=(radius, 0, 0), conaffinity=0)
 
 
 def _add_chain(spec: Any, parent: Any, links: list[_Link], side: str) -> Any:

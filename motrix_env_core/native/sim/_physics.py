@@ -24,9 +24,7 @@ _DIVERGENCES = [int(getattr(mujoco.mjtWarning, f"mjWARN_BAD{name}")) for name in
 
 
 def add_contact_sensor(spec: Any) -> None:
-    spec.add_sensor(
-        type=mujoco.mjtSensor.mjSENS_FRAMELINACC, objtype=mujoco.mjtObj.mjOBJ_XBODY, objname="world"
-    )
+    spec.add_sensor(type=mujoco.mjtSensor.mjSENS_FRAMELINACC, objtype=mujoco.mjtObj.mjOBJ_XBODY, objname="world")
 
 
 def own_model(source: Any) -> Any:

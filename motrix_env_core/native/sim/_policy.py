@@ -68,9 +68,7 @@ class Policy:
         if self.joint_stiffness is not None:
             trained = finite_numbers("joint_stiffness", self.joint_stiffness, count)
             if not np.allclose(trained, [actuator.kp for actuator in actuators], rtol=0.02):
-                warnings.warn(
-                    "the policy was trained with other joint stiffness than the model has", stacklevel=2
-                )
+                warnings.warn("the policy was trained with other joint stiffness than the model has", stacklevel=2)
         cfg = dataclasses.replace(
             cfg or TrackingCfg(),
             body_names=tuple(self.body_names),
@@ -89,9 +87,7 @@ class Policy:
             action_delay_steps=delay,
         )
         default_pose = dict(zip(self.joint_names, pose, strict=True))
-        return TrackingEnv(
-            model, clips, num_envs, cfg=cfg, action=action, default_pose=default_pose, **options
-        )
+        return TrackingEnv(model, clips, num_envs, cfg=cfg, action=action, default_pose=default_pose, **options)
 
 
 def _imu(model: Any) -> dict[str, Any]:
@@ -108,9 +104,7 @@ def load_policy(path: StrPath, **description: Any) -> Policy:
     try:
         import onnxruntime
     except ModuleNotFoundError as error:
-        raise ModuleNotFoundError(
-            "this needs onnxruntime: install motrix-native with its [policy] extra"
-        ) from error
+        raise ModuleNotFoundError("this needs onnxruntime: install motrix-native with its [policy] extra") from error
     os.stat(path)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # its idle workers would spin through the physics step
@@ -119,13 +113,9 @@ def load_policy(path: StrPath, **description: Any) -> Policy:
     except Exception as error:  # its errors share no base class
         raise ValueError(f"{path}: not a readable ONNX model ({error})") from None
     fields = {**_from_metadata(session.get_modelmeta().custom_metadata_map), **description}
-    required = [
-        field.name for field in dataclasses.fields(Policy)[1:] if field.default is dataclasses.MISSING
-    ]
+    required = [field.name for field in dataclasses.fields(Policy)[1:] if field.default is dataclasses.MISSING]
     if missing := [name for name in required if name not in fields]:
-        raise ValueError(
-            f"{path}: its metadata lacks {', '.join(missing)}; give them to sim.load_policy in Python"
-        )
+        raise ValueError(f"{path}: its metadata lacks {', '.join(missing)}; give them to sim.load_policy in Python")
     return Policy(act=_runner(session, os.fspath(path)), **fields)
 
 

@@ -29,9 +29,7 @@ class Randomizer:
     def __init__(self, cfg: RandomizationCfg, robot: Robot, batch: Any, ctrl_dt: float) -> None:
         self._robot, self._batch = robot, batch
         interval = cfg.push_interval_s
-        self._push_chance = (
-            0.0 if interval is None else ctrl_dt / positive_number("push_interval_s", interval)
-        )
+        self._push_chance = 0.0 if interval is None else ctrl_dt / positive_number("push_interval_s", interval)
         self._push_velocity = finite_numbers("push_velocity", cfg.push_velocity, (3,), lowest=0)
         self._friction = _scale_range("friction_scale", cfg.friction_scale)
         self._mass = _scale_range("mass_scale", cfg.mass_scale)
@@ -56,15 +54,11 @@ class Randomizer:
             scale = np.interp(draws[:, :1], (0, 1), self._friction)
             self._batch.expand("geom_friction")[ids, :, 0] = model.geom_friction[:, 0] * scale
             if model.npair:
-                self._batch.expand("pair_friction")[ids, :, :2] = (
-                    model.pair_friction[:, :2] * scale[..., None]
-                )
+                self._batch.expand("pair_friction")[ids, :, :2] = model.pair_friction[:, :2] * scale[..., None]
         if self._mass is not None:
             scale = np.interp(draws[:, 1:], (0, 1), self._mass)
             self._batch.expand("body_mass")[ids[:, None], bodies] = model.body_mass[bodies] * scale
-            self._batch.expand("body_inertia")[ids[:, None], bodies] = (
-                model.body_inertia[bodies] * scale[..., None]
-            )
+            self._batch.expand("body_inertia")[ids[:, None], bodies] = model.body_inertia[bodies] * scale[..., None]
             self._batch.set_const(ids)
 
 

@@ -19,9 +19,7 @@ from ._actuators import actuators_from_model
 def substeps(ctrl_dt: float, sim_dt: float) -> int:
     ratio = positive_number("ctrl_dt", ctrl_dt) / positive_number("sim_dt", sim_dt)
     if not (0.5 < ratio < 2**31 and math.isclose(ratio, round(ratio), rel_tol=1e-6)):
-        raise ValueError(
-            f"ctrl_dt / sim_dt: expected a whole number, got {ctrl_dt:g} / {sim_dt:g} = {ratio:g}"
-        )
+        raise ValueError(f"ctrl_dt / sim_dt: expected a whole number, got {ctrl_dt:g} / {sim_dt:g} = {ratio:g}")
     return round(ratio)
 
 
@@ -29,9 +27,7 @@ def library(clips: Clip | StrPath | Sequence[Clip | StrPath], robot: Robot) -> C
     sources = clips if isinstance(clips, Sequence) and not isinstance(clips, str) else [clips]
     loaded = [source if isinstance(source, Clip) else load_clip(source, robot.model) for source in sources]
     if len({clip.fps for clip in loaded}) != 1:
-        raise ValueError(
-            f"clips: expected at least one, all at one rate, got {[clip.fps for clip in loaded]} fps"
-        )
+        raise ValueError(f"clips: expected at least one, all at one rate, got {[clip.fps for clip in loaded]} fps")
     if any((clip.joint_names, clip.body_names) != (robot.joint_names, robot.body_names) for clip in loaded):
         raise ValueError("clips: expected clips loaded for this model, got other joint or body names")
     return concatenate(loaded)
@@ -44,9 +40,7 @@ def posed_actuators(robot: Robot, default_pose: Mapping[str, float]) -> list[Act
     keyframe = next((name for name in ("stand", "home") if name in keys), 0 if keys else None)
     positions_of(list(default_pose), robot.joint_names, "joint")
     return [
-        dataclasses.replace(
-            actuator, default_angle=default_pose.get(str(actuator.joint_name), actuator.default_angle)
-        )
+        dataclasses.replace(actuator, default_angle=default_pose.get(str(actuator.joint_name), actuator.default_angle))
         for actuator in actuators_from_model(model, keyframe)
     ]
 

@@ -34,9 +34,7 @@ def term_tables(cfg: TrackingCfg, ctrl_dt: float) -> tuple[Array, Array, Array]:
         kinds[index] = term._measure, role
         numbers[index, : len(values)] = values
         if isinstance(term, terms.BodyRewardCfg | terms.BodyTerminationCfg):
-            ids = positions_of(
-                cfg.body_names if term.body_names is None else term.body_names, cfg.body_names, "body"
-            )
+            ids = positions_of(cfg.body_names if term.body_names is None else term.body_names, cfg.body_names, "body")
             if not ids.size:
                 raise ValueError(f"{name}.body_names: expected at least one body, got none")
             counts = np.bincount(ids, minlength=len(cfg.body_names))

@@ -119,9 +119,7 @@ class TrackingStep:
         given = {name: np.asarray(term(state, self.frames)) for name, term in self._python_terms.items()}
         for name, values in given.items():
             if values.shape != (self.num_envs,) or values.dtype.kind not in "biuf":
-                raise ValueError(
-                    f"{name}: expected ({self.num_envs},) numbers, got {values.dtype} {values.shape}"
-                )
+                raise ValueError(f"{name}: expected ({self.num_envs},) numbers, got {values.dtype} {values.shape}")
         if given:  # a dry run over no envs, so that a refused state leaves `errors` alone
             _core.tracking_step_kernel(*self._step_arguments, self._streams[0], *arrays, np.empty(0, int))
         for name, values in given.items():
@@ -172,12 +170,8 @@ class TrackingStep:
         """Resume from `state_dict()` of a step with the same clips, config and batch size."""
         stored = matching(state_dict, self.state_dict())
         if stored["num_frames"] != self._num_frames:
-            raise ValueError(
-                f"state_dict: expected a clip of {self._num_frames} frames, got {stored['num_frames']}"
-            )
-        finite_numbers(
-            "state_dict frames", stored["counters"][:, 0], (self.num_envs,), 0, self._num_frames - 1
-        )
+            raise ValueError(f"state_dict: expected a clip of {self._num_frames} frames, got {stored['num_frames']}")
+        finite_numbers("state_dict frames", stored["counters"][:, 0], (self.num_envs,), 0, self._num_frames - 1)
         for key, array in self._stored_arrays().items():
             array[...] = stored[key]
         self.non_finite_count = int(stored["non_finite_count"])
@@ -239,9 +233,7 @@ class TrackingStep:
         if frames is not None:
             counters[:, 0] = frames
         joints = self._start_arguments[1].shape[2]
-        base, joint_pos, joint_vel = (
-            np.zeros((len(ids), width), np.float32) for width in (13, joints, joints)
-        )
+        base, joint_pos, joint_vel = (np.zeros((len(ids), width), np.float32) for width in (13, joints, joints))
         cdf = self._sampler.cdf() if self._sampler else None
         _core.tracking_start_kernel(
             *self._start_arguments,
@@ -258,9 +250,7 @@ class TrackingStep:
         self._counters[ids] = counters
         try:
             state = place(StartState(ids, counters[:, 0], pos, quat, lin_vel, ang_vel, joint_pos, joint_vel))
-            _core.tracking_observe_kernel(
-                *self._step_arguments, self._streams[0], *self._state_arrays(state), ids
-            )
+            _core.tracking_observe_kernel(*self._step_arguments, self._streams[0], *self._state_arrays(state), ids)
         except BaseException:
             self._counters[ids] = before
             raise
@@ -270,13 +260,15 @@ class TrackingStep:
 def _clip_tables(clips: Clip, cfg: TrackingCfg) -> tuple[list[Array], Array, Array]:
     """The tracked bodies' four arrays, the joints (T, 2, J), and the base (T, 13)."""
     bodies = positions_of(cfg.body_names, clips.body_names, "body")
-    joints = positions_of(
-        clips.joint_names if cfg.joint_names is None else cfg.joint_names, clips.joint_names, "joint"
-    )
-    tables = [np.ascontiguousarray(getattr(clips, key)[:, bodies], np.float32) for key in BODY_KEYS]
-    clip_joints = np.ascontiguousarray(
-        np.stack([clips.joint_pos[:, joints], clips.joint_vel[:, joints]], 1), np.float32
-    )
+    joints = positions_of(clips.joint_names if cfg.joint_names is None else cfg.joint_names, clips.joint_names, "joint")
+    parts = [np.stack([clips.joint_pos[:, joints], clips.joint_vel[:, joints]], 1)]
+    parts += [getattr(clips, key)[:, bodies] for key in BODY_KEYS]
+    # One record for each frame: an env then reads a single run, its bodies and the next frame's joints.
+    records = np.empty((clips.num_frames, sum(part[:1].size for part in parts)), np.float32)
+    columns = np.split(records, np.cumsum([part[:1].size for part in parts[:-1]]), axis=1)
+    clip_joints, *tables = views = [run.reshape(part.shape) for run, part in zip(columns, parts, strict=True)]
+    for view, part in zip(views, parts, strict=True):
+        view[...] = part
     base = np.concatenate([getattr(clips, key)[:, 0] for key in BODY_KEYS], axis=1, dtype=np.float32)
     if clips.num_frames < 2 or not all(np.isfinite(table).all() for table in (*tables, clip_joints, base)):
         raise ValueError("clips: expected at least two frames, all finite")
@@ -286,9 +278,7 @@ def _clip_tables(clips: Clip, cfg: TrackingCfg) -> tuple[list[Array], Array, Arr
 def _limits(joint_limits: ArrayLike, joints: int) -> Array:
     limits = np.asarray(joint_limits, np.float32)
     if limits.shape != (joints, 2) or not np.all(limits[:, 0] <= limits[:, 1]):
-        raise ValueError(
-            f"joint_limits: expected ({joints}, 2) with lower <= upper, got shape {limits.shape}"
-        )
+        raise ValueError(f"joint_limits: expected ({joints}, 2) with lower <= upper, got shape {limits.shape}")
     return limits.T.copy()
 
 

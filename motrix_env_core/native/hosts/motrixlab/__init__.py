@@ -45,9 +45,7 @@ def uninstall() -> None:
 def _check_host() -> None:
     host_file = getattr(_sys.modules["motrix_env_core"], "__file__", None)
     if host_file is None:
-        raise _support.UnsupportedHostError(
-            "MotrixLab is not installed: expected motrix-env-core[numba] 0.4.0"
-        )
+        raise _support.UnsupportedHostError("MotrixLab is not installed: expected motrix-env-core[numba] 0.4.0")
     try:
         version = _metadata.version("motrix-env-core")
     except _metadata.PackageNotFoundError:

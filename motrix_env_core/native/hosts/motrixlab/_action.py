@@ -57,16 +57,12 @@ def _compare(theirs: Any) -> None:
         action_queue=np.zeros((_PROBE_ENVS, width, count), np.float32),
         delay_steps=np.arange(_PROBE_ENVS) % (theirs.state.delay_hi + 1),
     )
-    pair = [
-        term(theirs.action_space, state) for term in (JointPositionActionTerm, NativeJointPositionActionTerm)
-    ]
+    pair = [term(theirs.action_space, state) for term in (JointPositionActionTerm, NativeJointPositionActionTerm)]
     random = np.random.default_rng(0)
     for _ in range(2 * width):
-        actions = (
-            random.normal(size=(_PROBE_ENVS, count)) * np.logspace(-2, 3, _PROBE_ENVS)[:, None]
-        ).astype(np.float32)
+        actions = (random.normal(size=(_PROBE_ENVS, count)) * np.logspace(-2, 3, _PROBE_ENVS)[:, None]).astype(
+            np.float32
+        )
         expected, got = (term.process(actions) for term in pair)
-        if not (
-            np.array_equal(expected, got) and np.array_equal(*(term.state.action_queue for term in pair))
-        ):
+        if not (np.array_equal(expected, got) and np.array_equal(*(term.state.action_queue for term in pair))):
             raise Mismatch("its targets differ from ours")

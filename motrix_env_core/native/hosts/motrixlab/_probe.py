@@ -32,9 +32,7 @@ def compare(ours: Any, theirs: Any, context: Any) -> None:
         args = [state.read(value) if isinstance(value, SimDataQuery) else value for value in term.args]
         with np.errstate(all="ignore"):
             result = function(state.context, *args)
-        return np.array(
-            [result, *(metric[0] for metric in state.context.metrics.values())], float
-        ), state.touched
+        return np.array([result, *(metric[0] for metric in state.context.metrics.values())], float), state.touched
 
     probes: list[tuple[int, float, Any]] = [(seed, spread, None) for seed, spread in enumerate(_SPREADS)]
     probes += [(seed, 0.1, value) for seed in range(4) for value in _NON_FINITE]
@@ -46,9 +44,7 @@ def compare(ours: Any, theirs: Any, context: Any) -> None:
             run(ours.dispatch, ours, *probe),
         )
         if not they_read <= we_read:
-            raise Mismatch(
-                f"it reads {', '.join(sorted(map(str, they_read - we_read)))}, which ours does not"
-            )
+            raise Mismatch(f"it reads {', '.join(sorted(map(str, they_read - we_read)))}, which ours does not")
         if not np.allclose(got, expected, rtol=1e-5, atol=5e-6, equal_nan=True):
             raise Mismatch(f"on a probe state it gives {expected.tolist()} and ours {got.tolist()}")
 
@@ -71,9 +67,7 @@ def _without_jit(function: Any, done: dict[Any, Any]) -> Any:
     function = getattr(function, "py_func", function)
     if function not in done:
         names = dict(function.__globals__)
-        done[function] = types.FunctionType(
-            function.__code__, names, None, function.__defaults__, function.__closure__
-        )
+        done[function] = types.FunctionType(function.__code__, names, None, function.__defaults__, function.__closure__)
         for name in function.__code__.co_names:
             if inspect.isfunction(getattr(names.get(name), "py_func", None)):
                 names[name] = _without_jit(names[name], done)

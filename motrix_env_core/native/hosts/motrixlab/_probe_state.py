@@ -68,9 +68,7 @@ class ProbeState:
         spread = np.tanh(self._spread) / 3 if unit else self._spread
         values = centre + spread * random.uniform(-1, 1, centre.shape)
         if unit:
-            values *= random.choice([-1, 1], (len(values), 1)) / np.linalg.norm(
-                values, axis=-1, keepdims=True
-            )
+            values *= random.choice([-1, 1], (len(values), 1)) / np.linalg.norm(values, axis=-1, keepdims=True)
         if self._poison is not None and values.size and not (unit and np.isinf(self._poison)):
             values.flat[random.integers(values.size)] = self._poison
         return values.astype(np.float32)
@@ -90,9 +88,7 @@ class ProbeState:
         if key in ("tracked_body_pos", "tracked_body_quat"):
             motion = self._command("motion")
             unit = key == "tracked_body_quat"
-            targets = (
-                motion.target_body_orientation_relative if unit else motion.target_body_position_relative
-            )
+            targets = motion.target_body_orientation_relative if unit else motion.target_body_position_relative
             return self._near(centre + targets, key, unit)
         if key in _CLIP_VELOCITIES:
             motion = self._command("motion")
@@ -112,9 +108,7 @@ class ProbeState:
         )
         orientations /= np.linalg.norm(orientations, axis=-1, keepdims=True)
         # near the clip's anchor, but not on it: the two must not pass for each other
-        positions[real.reference_index] = (
-            clip.reference_body_pos_w[frame] + self._spread * random.normal(size=3) / 4
-        )
+        positions[real.reference_index] = clip.reference_body_pos_w[frame] + self._spread * random.normal(size=3) / 4
         anchor = clip.reference_body_quat_w[frame] + np.tanh(self._spread) * random.normal(size=4) / 16
         orientations[real.reference_index] = anchor / np.linalg.norm(anchor)
         return SimpleNamespace(
@@ -131,7 +125,5 @@ class ProbeState:
             raise TypeError(f"action {name!r} does not keep a float32 history")
         previous = self._random(name).normal(size=real.action_queue.shape[2]).astype(np.float32)
         current = self._near(previous, f"{name}/current")
-        limits = {
-            field: getattr(real, field) for field in ("joint_lower", "joint_upper") if hasattr(real, field)
-        }
+        limits = {field: getattr(real, field) for field in ("joint_lower", "joint_upper") if hasattr(real, field)}
         return SimpleNamespace(current=lambda: current, previous=lambda: previous, **limits)

@@ -26,7 +26,8 @@ def accelerated(cfg: Any) -> Any:
     if not isinstance(cfg, ManagerBasedEnvCfg):
         raise TypeError(f"cfg: expected a ManagerBasedEnvCfg, got {type(cfg).__name__}")
     cfg = copy.deepcopy(cfg)
-    swapped, left = [], []
+    swapped: list[str] = []
+    left: list[str] = []
     for group_name, terms in (
         ("actions", cfg.action_cfgs()),
         ("rewards", cfg.reward_cfgs()),

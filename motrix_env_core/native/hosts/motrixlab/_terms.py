@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
-from motrix_env_core.manager import ManagerContext, RewardTerm, TerminationTerm, dispatch
+from motrix_env_core.manager import ManagerContext, RewardTerm, TerminationTerm
+from motrix_env_core.manager import dispatch as host_dispatch
 from motrix_env_core.sim import SimDataQuery
 from numba import literally
 
@@ -25,6 +26,14 @@ from ..lanes import (
 )
 from ._probe import Mismatch, compare
 
+_Lane = TypeVar("_Lane", bound=Callable[..., Any])
+
+
+def dispatch(lane: _Lane) -> _Lane:
+    """The host's marker, which keeps the function as it is, with types that mypy can see."""
+    host_dispatch(lane)
+    return lane
+
 
 @dispatch
 def reference_position(ctx: ManagerContext, sigma: float) -> float:
@@ -42,9 +51,7 @@ def reference_orientation(ctx: ManagerContext, sigma: float) -> float:
 
 @dispatch
 def body_position(ctx: ManagerContext, sigma: float) -> float:
-    return vector_reward(
-        ctx.commands["motion"].target_body_position_relative, ctx.sim["tracked_body_pos"], sigma
-    )
+    return vector_reward(ctx.commands["motion"].target_body_position_relative, ctx.sim["tracked_body_pos"], sigma)
 
 
 @dispatch
@@ -105,9 +112,7 @@ def walk_pose(ctx: ManagerContext, defaults: Any, weights: Any, joint_pos: Any) 
 def bad_reference_height(ctx: ManagerContext, threshold: float) -> bool:
     motion = ctx.commands["motion"]
     actual = ctx.sim["tracked_body_pos"][motion.reference_index]
-    error = ctx.metrics["ref_z_abs_err"][0] = height_error(
-        motion.clip.reference_body_pos_w[motion.steps[0]], actual
-    )
+    error = ctx.metrics["ref_z_abs_err"][0] = height_error(motion.clip.reference_body_pos_w[motion.steps[0]], actual)
     return error > threshold
 
 
@@ -115,18 +120,14 @@ def bad_reference_height(ctx: ManagerContext, threshold: float) -> bool:
 def bad_reference_tilt(ctx: ManagerContext, threshold: float) -> bool:
     motion = ctx.commands["motion"]
     actual = ctx.sim["tracked_body_quat"][motion.reference_index]
-    error = ctx.metrics["ref_ori_abs_err"][0] = tilt_error(
-        motion.clip.reference_body_quat_w[motion.steps[0]], actual
-    )
+    error = ctx.metrics["ref_ori_abs_err"][0] = tilt_error(motion.clip.reference_body_quat_w[motion.steps[0]], actual)
     return error > threshold
 
 
 @dispatch
 def bad_body_height(ctx: ManagerContext, body_ids: Any, threshold: float) -> bool:
     targets = ctx.commands["motion"].target_body_position_relative
-    error = ctx.metrics["body_z_max_err"][0] = largest_height_error(
-        targets, ctx.sim["tracked_body_pos"], body_ids
-    )
+    error = ctx.metrics["body_z_max_err"][0] = largest_height_error(targets, ctx.sim["tracked_body_pos"], body_ids)
     return error > threshold
 
 
@@ -162,9 +163,7 @@ def _argument(name: str, cfg: Any, context: Any, theirs: Any) -> Any:
     if name == "defaults":
         return np.array(context.model.bodies["robot"].init_joint_pos, np.float32)
     if name == "weights":
-        return np.array(
-            [cfg.pose_weights[joint] for joint in context.model.bodies["robot"].joint_names], np.float32
-        )
+        return np.array([cfg.pose_weights[joint] for joint in context.model.bodies["robot"].joint_names], np.float32)
     if name in ("joint_pos", "joint_vel"):
         queries = [value for value in theirs.args if isinstance(value, SimDataQuery)]
         if len(queries) != 1:

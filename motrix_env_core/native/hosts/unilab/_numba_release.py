@@ -41,8 +41,5 @@ def _patch(installation: Installation, module: ModuleType) -> None:
 def _rebind(name: str, old: object, new: object) -> None:
     """In the defining module, and in each of the host's modules that from-imported the name."""
     for module_name, module in list(sys.modules.items()):
-        if (
-            module_name.partition(".")[0] in ("unilab", "unisim")
-            and getattr(module, "__dict__", {}).get(name) is old
-        ):
+        if module_name.partition(".")[0] in ("unilab", "unisim") and getattr(module, "__dict__", {}).get(name) is old:
             setattr(module, name, new)

@@ -45,9 +45,7 @@ def _body_reduce(theirs: Callable[..., Any]) -> Callable[..., Any]:
         if not hasattr(command, "_body_ids"):
             reference = getattr(command, reference_attr)
             envs, bodies, width = reference.shape
-            kernel = (
-                kernels.reward_motion_body_ori_kernel if width == 4 else kernels.reward_motion_body_pos_kernel
-            )
+            kernel = kernels.reward_motion_body_ori_kernel if width == 4 else kernels.reward_motion_body_pos_kernel
             out = reference.new_empty(envs)
             try:
                 kernel(reference, getattr(command, actual_attr), all_bodies(bodies), scale, out)
@@ -108,5 +106,6 @@ def _post_compute(rows: Any, anchor: int, *tensors: Any) -> None:
     views, robot, motion, outputs = tensors[:4], tensors[4:8], tensors[8:11], tensors[11:]
     if len(rows) != len(robot[0]):
         raise ValueError("the copy takes whole batches")
-    kernels.copy_selected_body_state(*views, np.arange(robot[0].shape[1]), *robot)
+    copied = *views, np.arange(robot[0].shape[1]), *robot
+    kernels.copy_selected_body_state(*copied)
     _relative_state(rows, anchor, *motion, *robot[:2], *outputs)

@@ -83,11 +83,7 @@ def task(action, data, ball=False, reset=None, **groups):
         base_link_name="pelvis",
         key_pose=scene.KeyPoseCfg(joint_names=list(joints), poses={"default": pose}),
     )
-    ball = (
-        scene.BodyCfg(model=scene.MjcfFileCfg(file=folder / "ball.xml"), base_link_name="ball")
-        if ball
-        else None
-    )
+    ball = scene.BodyCfg(model=scene.MjcfFileCfg(file=folder / "ball.xml"), base_link_name="ball") if ball else None
     model = {
         "actuator_kp": sim.ActuatorKpQuery(),
         "robot_joint_position_limits": sim.BodyJointPositionLimitsQuery(body="pelvis"),
@@ -99,9 +95,7 @@ def task(action, data, ball=False, reset=None, **groups):
         max_episode_seconds=2.0,
         sim_reset=Resets(robot=reset or StandCfg()),
         actions={"joint_position": action},
-        queries=SimQueriesCfg(
-            data={"robot_dof_pos": sim.BodyJointPositionQuery(body="pelvis"), **data}, model=model
-        ),
+        queries=SimQueriesCfg(data={"robot_dof_pos": sim.BodyJointPositionQuery(body="pelvis"), **data}, model=model),
         observations={
             "policy": {
                 "gravity": observations.BodyProjectedGravityObsCfg(),

@@ -26,22 +26,16 @@ class MotionCommands(ManagerCommandsCfg):
 
 @configclass
 class WbtRewards(ManagerRewardsCfg):
-    motion_global_ref_position_error_exp: RewardTermCfg = rewards.GlobalRefPositionRewardCfg(
-        weight=1, sigma=0.3
-    )
+    motion_global_ref_position_error_exp: RewardTermCfg = rewards.GlobalRefPositionRewardCfg(weight=1, sigma=0.3)
     motion_global_ref_orientation_error_exp: RewardTermCfg = rewards.GlobalRefOrientationRewardCfg(
         weight=0.5, sigma=0.4
     )
-    motion_relative_body_position_error_exp: RewardTermCfg = rewards.RelativeBodyPositionRewardCfg(
-        weight=2, sigma=0.3
-    )
+    motion_relative_body_position_error_exp: RewardTermCfg = rewards.RelativeBodyPositionRewardCfg(weight=2, sigma=0.3)
     motion_relative_body_orientation_error_exp: RewardTermCfg = rewards.RelativeBodyOrientationRewardCfg(
         weight=1, sigma=0.4
     )
     motion_global_body_lin_vel: RewardTermCfg = rewards.GlobalBodyLinearVelocityRewardCfg(weight=1, sigma=1.0)
-    motion_global_body_ang_vel: RewardTermCfg = rewards.GlobalBodyAngularVelocityRewardCfg(
-        weight=1, sigma=3.14
-    )
+    motion_global_body_ang_vel: RewardTermCfg = rewards.GlobalBodyAngularVelocityRewardCfg(weight=1, sigma=3.14)
     action_rate_l2: RewardTermCfg = core.ActionRateRewardCfg(weight=-0.5)
     limits_dof_pos: RewardTermCfg = rewards.DofLimitRewardCfg(weight=-10, soft_limit=0.9, cap=5.0)
     undesired_contacts: RewardTermCfg = rewards.UndesiredContactsRewardCfg(weight=-0.1, threshold=1.0)
@@ -49,9 +43,7 @@ class WbtRewards(ManagerRewardsCfg):
 
 def _joints_and_contacts(subset, free_links):
     """The queries that WBT's joint and contact terms read; with a subset, only its joints."""
-    queries = {
-        "undesired_contact_forces": sim.BodyLinkNetContactForceQuery(body="pelvis", exclude_links=free_links)
-    }
+    queries = {"undesired_contact_forces": sim.BodyLinkNetContactForceQuery(body="pelvis", exclude_links=free_links)}
     if subset:
         queries["robot_dof_pos"] = sim.JointPositionQuery(joints=subset)
     return queries
@@ -104,9 +96,7 @@ def wbt(delay=(0, 0), subset=None, optional_terms=False):
 
 def walk(delay=(0, 1), subset=None):
     stiffness = {"hip_pitch": 0.01, "knee": 0.01, "hip_roll": 1.0, "hip_yaw": 5.0, "ankle": 5.0, "": 50.0}
-    pose_weights = {
-        joint: next(w for part, w in stiffness.items() if part in joint) for joint in robot_files()[1]
-    }
+    pose_weights = {joint: next(w for part, w in stiffness.items() if part in joint) for joint in robot_files()[1]}
     geoms = (
         "pelvis",
         "left_thigh",

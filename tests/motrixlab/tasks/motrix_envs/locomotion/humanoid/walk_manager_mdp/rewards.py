@@ -42,9 +42,7 @@ def gait(ctx: ManagerContext, height: np.float32, sigma: np.float32) -> float:
 @dispatch
 def narrow_stance(ctx: ManagerContext, threshold: np.float32) -> float:
     feet = ctx.sim["foot_pos"]
-    _, gap, _ = rotate_inverse_components(
-        ctx.sim["base_quat"], (feet[0, 0] - feet[1, 0], feet[0, 1] - feet[1, 1], 0.0)
-    )
+    _, gap, _ = rotate_inverse_components(ctx.sim["base_quat"], (feet[0, 0] - feet[1, 0], feet[0, 1] - feet[1, 1], 0.0))
     return ctx.commands["walk"].penalty_scale[0] * (abs(gap) < threshold)
 
 
@@ -102,6 +100,4 @@ class PoseRewardCfg(RewardTermCfg):
     def __call__(self, ctx):
         robot = ctx.model.bodies["robot"]
         weights = np.array([self.pose_weights[joint] for joint in robot.joint_names], np.float32)
-        return RewardTerm(
-            posture, robot.init_joint_pos, weights, JointPositionQuery(joints=robot.joint_names)
-        )
+        return RewardTerm(posture, robot.init_joint_pos, weights, JointPositionQuery(joints=robot.joint_names))

@@ -11,10 +11,7 @@ from motrix_env_core.manager.math.quaternion import rotation_distance
 @dispatch
 def anchor_position(ctx: ManagerContext, sigma: np.float32) -> float:
     motion = ctx.commands["motion"]
-    gap = (
-        ctx.sim["tracked_body_pos"][motion.reference_index]
-        - motion.clip.reference_body_pos_w[motion.steps[0]]
-    )
+    gap = ctx.sim["tracked_body_pos"][motion.reference_index] - motion.clip.reference_body_pos_w[motion.steps[0]]
     return math.exp(-np.dot(gap, gap) / sigma**2)
 
 
@@ -22,9 +19,7 @@ def anchor_position(ctx: ManagerContext, sigma: np.float32) -> float:
 def anchor_orientation(ctx: ManagerContext, sigma: np.float32) -> float:
     motion = ctx.commands["motion"]
     wanted = motion.clip.reference_body_quat_w[motion.steps[0]]
-    return math.exp(
-        -((rotation_distance(wanted, ctx.sim["tracked_body_quat"][motion.reference_index]) / sigma) ** 2)
-    )
+    return math.exp(-((rotation_distance(wanted, ctx.sim["tracked_body_quat"][motion.reference_index]) / sigma) ** 2))
 
 
 @dispatch
@@ -130,9 +125,7 @@ class DofLimitRewardCfg(RewardTermCfg):
     def __call__(self, ctx):
         state = ctx.action_terms["joint_position"].state
         reach = (state.joint_upper - state.joint_lower) / 2 * np.float32(self.soft_limit)
-        return RewardTerm(
-            near_limits, (state.joint_lower + state.joint_upper) / 2, reach, np.float32(self.cap)
-        )
+        return RewardTerm(near_limits, (state.joint_lower + state.joint_upper) / 2, reach, np.float32(self.cap))
 
 
 @configclass(kw_only=True)

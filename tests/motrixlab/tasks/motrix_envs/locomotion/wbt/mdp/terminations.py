@@ -9,8 +9,7 @@ from motrix_env_core.manager import ManagerContext, TerminationTerm, Termination
 def anchor_height(ctx: ManagerContext, threshold: np.float32) -> bool:
     motion = ctx.commands["motion"]
     gap = abs(
-        ctx.sim["tracked_body_pos"][motion.reference_index, 2]
-        - motion.clip.reference_body_pos_w[motion.steps[0], 2]
+        ctx.sim["tracked_body_pos"][motion.reference_index, 2] - motion.clip.reference_body_pos_w[motion.steps[0], 2]
     )
     ctx.metrics["ref_z_abs_err"][0] = gap
     return gap > threshold
@@ -71,9 +70,7 @@ class _SubsetCfg(_ThresholdCfg):
 
     def __call__(self, ctx):
         bodies = tuple(map(ctx.cfg.commands.motion.tracked_body_names.index, self.body_names))
-        return TerminationTerm(
-            type(self).lane, bodies, np.float32(self.threshold), metric_names=(self.metric,)
-        )
+        return TerminationTerm(type(self).lane, bodies, np.float32(self.threshold), metric_names=(self.metric,))
 
 
 class BadRefZTerminationCfg(_ThresholdCfg):

@@ -1,0 +1,28 @@
+// Asking for rows before they are needed. The hardware's own prefetcher stops at each page, and
+// loses track when a kernel walks many arrays at once.
+#ifndef MN_SIMD_PREFETCH_H
+#define MN_SIMD_PREFETCH_H
+
+#include "runtime/array.h"
+
+enum { CACHE_LINE = 64, ENVS_AHEAD = 16 };
+
+// The address may lie past the array's end: a prefetch never faults.
+MN_INLINE void prefetch_line(mn_array array, ptrdiff_t index, ptrdiff_t element) {
+  const uintptr_t start = (uintptr_t)array.data + (uintptr_t)index * (uintptr_t)array.stride;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  __builtin_prefetch((const void *)(start + (uintptr_t)element * sizeof(real)));
+}
+
+MN_INLINE void prefetch(mn_array array, ptrdiff_t index, ptrdiff_t first, ptrdiff_t count) {
+  for (ptrdiff_t i = 0; i < count; i += CACHE_LINE / (ptrdiff_t)sizeof(real)) {
+    prefetch_line(array, index, first + i);
+  }
+}
+
+// The first `count` elements of the row that a loop now at `env` will reach soon.
+MN_INLINE void prefetch_ahead(mn_array array, ptrdiff_t env, ptrdiff_t count) {
+  prefetch(array, env + ENVS_AHEAD, 0, count);
+}
+
+#endif
