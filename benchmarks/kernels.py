@@ -250,7 +250,10 @@ def with_physics(report: Report) -> None:
 
 
 def start_up(report: Report) -> None:
-    first_call = "from motrix_env_core.native import kernels as k; import numpy as n; a = n.ones((1, 1, 3)); k.reward_motion_body_pos_kernel(a, a, n.arange(1), 1, n.ones(1))"
+    first_call = (
+        "import numpy as np; from motrix_env_core.native import kernels; pos = np.ones((1, 1, 3));"
+        "kernels.reward_motion_body_pos_kernel(pos, pos, np.arange(1), 1, np.ones(1))"
+    )
     programs = {"NumPy and Gymnasium": "import numpy, gymnasium", "import and first call": first_call}
     report.add(
         "start-up",

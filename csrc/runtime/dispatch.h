@@ -13,8 +13,16 @@
   X(joint_limit)                                                                                   \
   X(motion_metrics)                                                                                \
   X(joint_position)                                                                                \
-  X(clear_queue) X(relative_state) X(object_state) X(copy_bodies) X(copy_columns) X(read_mujoco)   \
-      X(draw_uniform) X(tracking_step) X(tracking_observe) X(tracking_start)
+  X(clear_queue)                                                                                   \
+  X(relative_state)                                                                                \
+  X(object_state)                                                                                  \
+  X(copy_bodies)                                                                                   \
+  X(copy_columns)                                                                                  \
+  X(read_mujoco)                                                                                   \
+  X(draw_uniform)                                                                                  \
+  X(tracking_step)                                                                                 \
+  X(tracking_observe)                                                                              \
+  X(tracking_start)
 
 #define MN_KERNEL_ID(name) MN_KERNEL_##name,
 typedef enum { MN_KERNELS(MN_KERNEL_ID) MN_KERNEL_COUNT } mn_kernel_id;

@@ -155,7 +155,10 @@ def test_errors_are_one_line(command, words, cause):
 
 
 def test_ctrl_c_stops_cleanly():
-    code = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); import motrix_env_core.native.cli.__main__"
+    code = (
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
+        "import motrix_env_core.native.cli.__main__"
+    )
     with subprocess.Popen(
         [sys.executable, "-c", code, "run", "--steps", "100000"],
         stderr=subprocess.PIPE,

@@ -112,7 +112,8 @@ def test_isaac_order_with_fixed_frames(kick, g1_model, tmp_path):
 
 
 def test_breadth_first_order_of_another_robot(tmp_path):
-    limb = '<body pos="{} 0 .1"><joint axis="0 1 0"/><geom size=".1"/><body pos="0 .1 .3"><joint axis="1 0 0"/><geom size=".1"/></body></body>'
+    limb = """<body pos="{} 0 .1"><joint axis="0 1 0"/><geom size=".1"/>
+        <body pos="0 .1 .3"><joint axis="1 0 0"/><geom size=".1"/></body></body>"""
     ball = '<body><freejoint/><geom size=".1"/></body>'
     limbs = "".join(map(limb.format, (-0.2, 0, 0.2)))
     model = mujoco.MjModel.from_xml_string(

@@ -10,7 +10,10 @@ import pytest
 from tests.process import ROOT, run
 
 HOST = "motrix-env-core==0.4.0"
-BOTH = "import motrix_env_core as host, motrix_env_core.native as native; print(host.EnvCfg.__name__, native.info()['version'])"
+BOTH = (
+    "import motrix_env_core as host, motrix_env_core.native as native;"
+    "print(host.EnvCfg.__name__, native.info()['version'])"
+)
 
 
 @pytest.fixture(scope="module")
@@ -89,7 +92,8 @@ def test_beside_an_editable_host(built, env, layout):
     env("pip", "install", "--no-deps", "--target", host / layout, HOST)
     shutil.rmtree(next((host / layout).glob("*.dist-info")))
     (host / "pyproject.toml").write_text(
-        f'[project]\nname = "motrix-env-core"\nversion = "0.4.0"\n[tool.setuptools.packages.find]\nwhere = ["{layout}"]\n'
+        f'[project]\nname = "motrix-env-core"\nversion = "0.4.0"\n'
+        f'[tool.setuptools.packages.find]\nwhere = ["{layout}"]\n'
     )
     env("pip", "install", built["wheel"], "omegaconf", "array-api-compat", "-e", host)
     assert env("python", "-c", BOTH).stdout.startswith("EnvCfg")

@@ -9,12 +9,16 @@ def test_a_new_process_writes_nothing_compiles_nothing_and_takes_a_new_std(tmp_p
     code = """
         import sys
         written = []
-        sys.addaudithook(lambda event, args: event == "open" and set(args[1] or "") & set("wax+") and written.append(args))
+        def watch(event, args):
+            if event == "open" and set(args[1] or "") & set("wax+"):
+                written.append(args)
+        sys.addaudithook(watch)
         import numpy as np
         from motrix_env_core.native import kernels
         reference, out = np.zeros((1, 14, 3), np.float32), np.empty(1, np.float32)
         for std in (0.3, 0.6):
-            kernels.reward_motion_body_pos_kernel(reference, reference + np.float32([0.3, 0, 0]), np.arange(14), std, out)
+            moved = reference + np.float32([0.3, 0, 0])
+            kernels.reward_motion_body_pos_kernel(reference, moved, np.arange(14), std, out)
             print(out[0])
         assert not written and not {"numba", "llvmlite", "torch", "mujoco", "rich"} & set(sys.modules)
     """

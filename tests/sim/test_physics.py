@@ -16,7 +16,9 @@ pytestmark = pytest.mark.filterwarnings("ignore:the clip has 60 fps")
 
 
 def free_body(qvel, quat=(1, 0, 0, 0), envs=1):
-    xml = '<mujoco><option gravity="0 0 0" timestep="0.005"/><worldbody><body name="b"><freejoint/><geom size="0.1" pos="0.5 0 0"/></body></worldbody></mujoco>'
+    xml = """<mujoco><option gravity="0 0 0" timestep="0.005"/><worldbody>
+        <body name="b"><freejoint/><geom size="0.1" pos="0.5 0 0"/></body>
+    </worldbody></mujoco>"""
     physics = Physics(Robot(mujoco.MjModel.from_xml_string(xml)), envs, ["b"], [], [])
     physics.place(np.arange(envs), [0, 0, 0, *quat], qvel)
     physics.read_after_placing(np.arange(envs))

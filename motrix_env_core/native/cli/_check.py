@@ -29,7 +29,8 @@ def main(args: argparse.Namespace) -> int:
             f"layout             {found.family} ({found.layout}{point})",
             f"kinematic error    {report['kinematic_error_m']:.2g} m",
             f"velocities         {shares}",
-            f"joint limits       passed in {report['joint_limit_frames']} frames, by at most {report['joint_limit_excess']:.3g}",
+            f"joint limits       passed in {report['joint_limit_frames']} frames, "
+            f"by at most {report['joint_limit_excess']:.3g}",
             f"non-finite frames  {len(found.non_finite_frames)}",
             *([f"DEFECT: {defect}" for defect in report["defects"]] or ["OK"]),
             sep="\n",

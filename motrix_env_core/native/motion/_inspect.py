@@ -65,7 +65,8 @@ class Inspection:
         if self.limit_excess.max(initial=0) > LIMIT_ALLOWANCE:
             frame, joint = np.unravel_index(self.limit_excess.argmax(), self.limit_excess.shape)
             found["joint_limits"] = (
-                f"{self.clip.joint_names[joint]} is {self.limit_excess.max():.3g} past its limit at frame {self._in_file(frame)}"
+                f"{self.clip.joint_names[joint]} is {self.limit_excess.max():.3g} past its limit "
+                f"at frame {self._in_file(frame)}"
             )
         return found
 
@@ -162,7 +163,8 @@ def _table_quaternion_order(quat: Array, header: list[str]) -> str:
     upright_as_xyzw, upright_as_wxyz = (1 - 2 * np.square(quat[:, i : i + 2]).sum(axis=1).mean() for i in (0, 1))
     if upright_as_xyzw < 0.7 and upright_as_wxyz > 0.9:
         raise ClipError(
-            "the base is upright only if its quaternion is wxyz, not the usual xyzw: give quaternion_order= (--quaternion-order)"
+            "the base is upright only if its quaternion is wxyz, not the usual xyzw: "
+            "give quaternion_order= (--quaternion-order)"
         )
     return "xyzw"
 

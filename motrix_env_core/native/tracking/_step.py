@@ -76,8 +76,8 @@ class TrackingStep:
         self._num_frames = clips.num_frames
 
         self._recipe = clips, cfg, {
-            "num_envs": num_envs, "joint_limits": joint_limits, "default_joint_pos": default_joint_pos, "ctrl_dt": ctrl_dt,
-            "num_actions": num_actions, "reduce_failures": reduce_failures,
+            "num_envs": num_envs, "joint_limits": joint_limits, "default_joint_pos": default_joint_pos,
+            "ctrl_dt": ctrl_dt, "num_actions": num_actions, "reduce_failures": reduce_failures,
         }  # fmt: skip
         self._counters = np.zeros((num_envs, 4), np.int64)
         self._counters[:, 3] = whole_number("first_env_id", first_env_id, 0, 2**62) + np.arange(num_envs)
@@ -100,7 +100,8 @@ class TrackingStep:
             *term_tables, *segment_tables,
             int(one_of("rotation_6d", cfg.rotation_6d, ("rows", "columns")) == "rows"),
             2**63 - 1 if limit_s is None else max(round(positive_number("episode_length_s", limit_s) / ctrl_dt), 1),
-            self._counters, self.reward, self._values.T, self._errors.T, self._flags.T, self.policy_obs, self.critic_obs,
+            self._counters, self.reward, self._values.T, self._errors.T, self._flags.T,
+            self.policy_obs, self.critic_obs,
         )  # fmt: skip
         at_zero = float(finite_numbers("start_at_zero_prob", cfg.start_at_zero_prob, lowest=0, highest=1))
         self._start_arguments = (

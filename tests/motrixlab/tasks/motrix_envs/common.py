@@ -27,7 +27,9 @@ from motrix_env_core import sim
 from tests import g1
 
 FEET = ("left_ankle_roll_link", "right_ankle_roll_link")
-BALL = '<mujoco><worldbody><body name="ball" pos="0.4 0 0.14"><freejoint/><geom size="0.14" mass="0.5"/></body></worldbody></mujoco>'
+BALL = """<mujoco><worldbody>
+    <body name="ball" pos="0.4 0 0.14"><freejoint/><geom size="0.14" mass="0.5"/></body>
+</worldbody></mujoco>"""
 
 
 @functools.cache
