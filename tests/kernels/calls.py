@@ -170,7 +170,7 @@ def all_calls(envs=37, bodies=14, joints=29, dtype=np.float32, ids=None, env_ids
     inputs = robot[4], -np.abs(floats(joints)), 1 + np.abs(floats(joints)), 0.875, 12.0
     add("reward_joint_limit_kernel", inputs, [()], lambda *a: [f.joint_limit(*a[:5])], METRIC)
     inputs = -5, np.arange(envs) % 100, delays
-    add("uniform_kernel", inputs, [(4,)], lambda *a: [f.uniform(*a[:3], 4)], EXACT, float)
+    add("uniform_kernel", inputs, [(4,)], lambda *a: [f.uniform(*a[:3], a[3].shape[1])], EXACT, float)
     return calls
 
 
