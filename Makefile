@@ -30,7 +30,7 @@ $(CORE): $(C_FILES) setup.py pyproject.toml
 .venv/ready-tools: .venv/ready-test
 	.venv/bin/pip install -q $(TOOLS)
 	touch $@
-TOOLS := 'ruff==0.17.*' mypy 'clang-format==23.*' 'clang-tidy==23.*' build abi3audit setuptools wheel
+TOOLS := 'ruff==0.17.*' mypy 'clang-format==23.*' 'clang-tidy==23.*' build abi3audit 'setuptools>=77' wheel
 
 # $(call environment,PACKAGES): a second environment that sees this checkout
 define environment

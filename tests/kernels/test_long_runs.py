@@ -108,6 +108,8 @@ def test_a_million_calls_leak_nothing():
     assert list(map(sys.getrefcount, watched))[1:] == counts[1:] and abs(sys.getrefcount(None) - counts[0]) < 100
     tracemalloc.start()
     repeat(50_000)
+    # CPython's attribute cache keeps up to 4096 names alive
+    (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     assert held < 10_000

@@ -56,7 +56,7 @@ def six(q, layout="columns"):
 def body_reward(reference, actual, ids, std):
     a, b = reference[:, ids], actual[:, ids]
     squared = angle(a, b) ** 2 if a.shape[-1] == 4 else np.sum((a - b) ** 2, axis=-1)
-    return np.exp(-squared.sum(axis=1) / (len(ids) * std**2))
+    return np.exp(-squared.sum(axis=1) / (len(ids) * float(std) ** 2))
 
 
 def anchor_height(reference, actual, anchor, threshold):

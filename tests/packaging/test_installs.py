@@ -63,7 +63,7 @@ def test_the_wheel_is_abi3_and_stays_in_its_own_folder(built):
 def test_a_wheel_an_sdist_and_a_git_url_each_run_the_main_job(built, checkout, env):
     env("pip", "install", built["wheel"])
     assert "[mujoco] extra" in env("motrix-native", "run", ok=False).stderr
-    for source in (built["wheel"].as_uri(), built["sdist"].as_uri(), f"git+{checkout.as_uri()}"):
+    for source in (built["wheel"].as_uri(), built["sdist"].as_uri(), f"git+file://localhost{checkout}"):
         env("pip", "uninstall", "-y", "motrix-native")
         env("pip", "install", f"motrix-native[mujoco] @ {source}")
         assert (

@@ -6,6 +6,7 @@
 
 #include "action/args.h"
 #include "frames/args.h"
+#include "rewards/args.h"
 #include "runtime/dispatch.h"
 #include "tracking/args.h"
 

@@ -45,7 +45,9 @@ def test_each_compiler_builds_without_warnings_and_dispatches(compiler, tmp_path
 
 
 def test_the_installed_package_runs_on_a_cpu_without_avx2():
-    code = """
+    code = f"""
+import site
+site.addsitedir({sysconfig.get_path("purelib")!r})
 import motrix_env_core.native as native
 from tests.kernels.calls import all_calls
 from tests.tracking.scene import recorded_calls
@@ -54,18 +56,9 @@ for call in all_calls().values():
 recorded_calls(5)
 print(native.info()["isas"])
 """
-    assert (
-        run(
-            "qemu-x86_64",
-            "-cpu",
-            "Nehalem",
-            os.path.realpath(sys.executable),
-            "-c",
-            f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})\n{code}",
-            cwd=ROOT,
-        ).stdout
-        == "['generic']\n"
-    )
+    emulated = "qemu-x86_64", "-cpu", "Nehalem", os.path.realpath(sys.executable), "-S"
+    # OpenBLAS may have been told about the real CPU
+    assert run(*emulated, "-c", code, cwd=ROOT, OPENBLAS_CORETYPE="Nehalem").stdout == "['generic']\n"
 
 
 @pytest.fixture(scope="module")

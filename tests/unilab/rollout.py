@@ -25,7 +25,7 @@ def main(folder, backend, name):
 
     steps = []
     for step, actions in enumerate(np.random.default_rng(0).normal(size=(200, ENVS, 29)).astype(np.float32)):
-        sys.setprofile(note if step == 2 else None)
+        sys.setprofile(note if 2 <= step < 60 else None)  # long enough for a reset, which the metrics wait for
         state = env.step(actions if IS_NUMBA else torch.from_numpy(actions))
         values = {"reward": state.reward, "terminated": state.terminated, **state.obs, **command.metrics}
         steps.append({key: np.asarray(value).copy() for key, value in values.items()})
