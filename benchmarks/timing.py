@@ -22,9 +22,9 @@ def cpu_name() -> str:
 
 
 def race(contenders: Mapping[str, Work], rounds: int = 31, before: Work | None = None) -> dict[str, Any]:
-    """Seconds per call in each round. Every round times every contender, starting with another.
+    """Seconds per call in each round. Every round times every contender, in a new random order.
 
-    An untimed call warms the caches first, unless `before` is given to run in its place.
+    Three untimed calls warm the caches first, unless `before` is given to run in their place.
     """
     repeats = {}
     for name, work in contenders.items():
@@ -32,9 +32,11 @@ def race(contenders: Mapping[str, Work], rounds: int = 31, before: Work | None =
         repeats[name] = 1 if before else int(np.clip(3e-4 / _seconds(work, 1), 1, 200))
     names = list(contenders)
     times: dict[str, list[float]] = {name: [] for name in names}
-    for index in range(rounds):
-        for name in np.roll(names, index):
-            (before or contenders[name])()
+    random = np.random.default_rng(0)
+    for _ in range(rounds):
+        for name in random.permutation(names):
+            for prepare in [before] if before else [contenders[name]] * 3:
+                prepare()
             times[name].append(_seconds(contenders[name], repeats[name]))
     return {name: np.array(values) for name, values in times.items()}
 

@@ -125,7 +125,12 @@ MN_INLINE void act(const mn_action_args *a, bool plain, ptrdiff_t env) {
   for (; joint + LANES < a->count; joint += LANES) {
     push_and_scale(a, plain, env, slot, newest, delayed, joint, LANES);
   }
-  push_and_scale(a, plain, env, slot, newest, delayed, joint, a->count - joint);
+  if (plain && a->count >= LANES) {
+    // redoing a few joints costs less than a partial vector
+    push_and_scale(a, plain, env, slot, newest, delayed, a->count - LANES, LANES);
+  } else {
+    push_and_scale(a, plain, env, slot, newest, delayed, joint, a->count - joint);
+  }
 }
 
 static void joint_position(const void *args, ptrdiff_t begin, ptrdiff_t end) {

@@ -18,6 +18,18 @@ MN_INLINE void convert(real *out, const void *source, mn_dtype dtype, ptrdiff_t 
   }
 }
 
+// The last vector overlaps the one before it, which costs less than a partial one.
+MN_INLINE void copy_run(real *to, const real *from, ptrdiff_t count) {
+  if (count < LANES) {
+    store_n(to, load_n(from, count), count);
+    return;
+  }
+  for (ptrdiff_t i = 0; i < count; i += LANES) {
+    const ptrdiff_t at = smaller(i, count - LANES);
+    store(to + at, load(from + at));
+  }
+}
+
 // out[k] = source[ids[k]] for one env, with `width` numbers in each.
 MN_INLINE void copy_selected(mn_array source, mn_array out, ptrdiff_t env, mn_subset selected,
                              ptrdiff_t width) {
@@ -28,11 +40,9 @@ MN_INLINE void copy_selected(mn_array source, mn_array out, ptrdiff_t env, mn_su
       convert(to + width * k, row(source, env), source.dtype, width * selected.ids[k], width);
     }
   } else if (selected.consecutive) {
-    const ptrdiff_t count = width * selected.count;
-    from += width * selected.ids[0];
-    for (ptrdiff_t i = 0; i < count; i += LANES) {
-      store_n(to + i, load_n(from + i, count - i), count - i);
-    }
+    prefetch(source, env + ENVS_AHEAD, width * selected.ids[0], width * selected.count + LANES - 1);
+    prefetch_ahead(out, env, width * selected.count);
+    copy_run(to, from + width * selected.ids[0], width * selected.count);
   } else {
     for (ptrdiff_t k = 0; k < selected.count; k++) {
       memcpy(to + width * k, from + width * selected.ids[k], (size_t)width * sizeof(real));

@@ -65,6 +65,9 @@ MN_INLINE void angles_of_each(mn_array reference, mn_array actual, ptrdiff_t fir
           load_orientations(row(actual, first + lane), bodies, k, count), convention);
     }
     for (ptrdiff_t lane = 0; lane < n; lane++) {
+      // memory is idle during this stage
+      prefetch(reference, first + lane + ENVS_AHEAD, 4 * k, 4 * count);
+      prefetch(actual, first + lane + ENVS_AHEAD, 4 * k, 4 * count);
       const vec squared = whole_angle_squared(halves[lane]);
       sums[lane] += keep_first(root ? vec_sqrt(squared) : squared, count);
     }

@@ -12,10 +12,8 @@ MN_INLINE vec mean_distances(mn_array a, mn_array b, ptrdiff_t first, ptrdiff_t 
   for (ptrdiff_t body = 0; body < bodies; body += LANES) {
     const ptrdiff_t count = smaller(bodies - body, LANES);
     for (ptrdiff_t lane = 0; lane < n; lane++) {
-
       prefetch(a, first + lane + LANES, 3 * body, 3 * count);
       prefetch(b, first + lane + LANES, 3 * body, 3 * count);
-
       sums[lane] +=
           vec_sqrt(load_distances_squared((const real *)row(a, first + lane) + 3 * body,
                                           (const real *)row(b, first + lane) + 3 * body, count));
@@ -28,10 +26,8 @@ MN_INLINE vec joint_distances(mn_array a, mn_array b, ptrdiff_t first, ptrdiff_t
                               ptrdiff_t joints) {
   vec sums[LANES];
   for (ptrdiff_t lane = 0; lane < n; lane++) {
-
     prefetch_ahead(a, first + lane, joints);
     prefetch_ahead(b, first + lane, joints);
-
     sums[lane] = squared_differences(row(a, first + lane), row(b, first + lane), joints);
   }
   return vec_sqrt(reduce_each(SUM, sums, n));

@@ -13,10 +13,8 @@ static void vector_reward(const void *args, ptrdiff_t begin, ptrdiff_t end) {
     const ptrdiff_t n = smaller(end - first, LANES);
     vec errors[LANES];
     for (ptrdiff_t lane = 0; lane < n; lane++) {
-
       prefetch_ahead(a.reference, first + lane, 3 * a.row_bodies);
       prefetch_ahead(a.actual, first + lane, 3 * a.row_bodies);
-
       errors[lane] =
           squared_distances(row(a.reference, first + lane), row(a.actual, first + lane), a.bodies);
     }

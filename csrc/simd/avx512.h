@@ -21,22 +21,27 @@ MN_INLINE vec at_most(vec value, vec limit) { return _mm512_min_ps(limit, value)
 
 MN_INLINE vec at_least(vec value, vec limit) { return _mm512_max_ps(limit, value); }
 
-// Bit i is set if i < n.
-MN_INLINE uint64_t first_bits(ptrdiff_t n) {
-  return _bzhi_u64(UINT64_MAX, (unsigned)(n < 0 ? 0 : smaller(n, 64)));
+// Bit i is set if i < n, for n under LANES.
+MN_INLINE __mmask16 first_bits(ptrdiff_t n) {
+  return (__mmask16)_bzhi_u32(UINT32_MAX, (unsigned)(n < 0 ? 0 : n));
 }
 
+// Whole vectors go unmasked: AMD's hardware prefetcher does not follow masked accesses.
 MN_INLINE vec load_n(const real *source, ptrdiff_t n) {
-  return _mm512_maskz_loadu_ps((__mmask16)first_bits(n), source);
+  return n >= LANES ? load(source) : (vec)_mm512_maskz_loadu_ps(first_bits(n), source);
 }
 
 MN_INLINE void store_n(real *target, vec value, ptrdiff_t n) {
-  _mm512_mask_storeu_ps(target, (__mmask16)first_bits(n), value);
+  if (n >= LANES) {
+    store(target, value);
+  } else {
+    _mm512_mask_storeu_ps(target, first_bits(n), value);
+  }
 }
 
-// The part-th vector of a run whose elements are marked in `bits`.
-MN_INLINE vec load_part(const real *source, uint64_t bits, ptrdiff_t part) {
-  return _mm512_maskz_loadu_ps((__mmask16)(bits >> (part * LANES)), source + part * LANES);
+// The part-th vector of a run of `count` elements.
+MN_INLINE vec load_part(const real *source, ptrdiff_t count, ptrdiff_t part) {
+  return load_n(source + part * LANES, count - part * LANES);
 }
 
 // Lanes of a (0 to 15) and b (16 to 31).
@@ -57,30 +62,29 @@ MN_INLINE vec zip_low(vec a, vec b) { return pick2(a, b, zip_index()); }
 MN_INLINE vec zip_high(vec a, vec b) { return pick2(a, b, zip_index() + 8); }
 
 MN_INLINE vec3 load3(const real *source, ptrdiff_t n) {
-  const uint64_t bits = first_bits(3 * n);
-  const vec3 parts = {load_part(source, bits, 0), load_part(source, bits, 1),
-                      load_part(source, bits, 2)};
+  const ptrdiff_t count = 3 * n;
+  const vec3 parts = {load_part(source, count, 0), load_part(source, count, 1),
+                      load_part(source, count, 2)};
   const mask index = lane_numbers() * 3;
   return (vec3){pick3(parts, index, 0xF800), pick3(parts, index + 1, 0xF800),
                 pick3(parts, index + 2, 0xFC00)};
 }
 
 MN_INLINE void store3(real *target, vec3 value, ptrdiff_t n) {
-  const uint64_t bits = first_bits(3 * n);
   const mask first = {0, 16, 0, 1, 17, 1, 2, 18, 2, 3, 19, 3, 4, 20, 4, 5};
   const mask second = {21, 5, 6, 22, 6, 7, 23, 7, 8, 24, 8, 9, 25, 9, 10, 26};
   const mask third = {10, 11, 27, 11, 12, 28, 12, 13, 29, 13, 14, 30, 14, 15, 31, 15};
-  _mm512_mask_storeu_ps(target, (__mmask16)bits, pick3(value, first, 0x4924));
-  _mm512_mask_storeu_ps(target + 16, (__mmask16)(bits >> 16), pick3(value, second, 0x2492));
-  _mm512_mask_storeu_ps(target + 32, (__mmask16)(bits >> 32), pick3(value, third, 0x9249));
+  store_n(target, pick3(value, first, 0x4924), 3 * n);
+  store_n(target + 16, pick3(value, second, 0x2492), 3 * n - 16);
+  store_n(target + 32, pick3(value, third, 0x9249), 3 * n - 32);
 }
 
 MN_INLINE quat load4(const real *source, ptrdiff_t n) {
-  const uint64_t bits = first_bits(4 * n);
-  const vec a = load_part(source, bits, 0);
-  const vec b = load_part(source, bits, 1);
-  const vec c = load_part(source, bits, 2);
-  const vec d = load_part(source, bits, 3);
+  const ptrdiff_t count = 4 * n;
+  const vec a = load_part(source, count, 0);
+  const vec b = load_part(source, count, 1);
+  const vec c = load_part(source, count, 2);
+  const vec d = load_part(source, count, 3);
   const mask even = lane_numbers() * 2;
   const mask odd = even + 1;
   const vec wy_low = pick2(a, b, even);

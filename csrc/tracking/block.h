@@ -26,13 +26,10 @@ MN_INLINE void add_squares(mn_array array, const block *envs, ptrdiff_t count, v
   const ptrdiff_t first = envs->index[0];
   const ptrdiff_t n = envs->count;
   for (ptrdiff_t lane = 0; lane < n; lane++) {
-    // this is the first touch of every input, so it also fetches the next block's
     const real *values = row(array, first + lane);
     const vec rest = load_n(values + last, count - last);
     vec sum = mul_add(rest, rest, sums[lane]);
-    prefetch_line(array, first + lane + ENVS_AHEAD, last);
     for (ptrdiff_t i = 0; i < last; i += LANES) {
-      prefetch_line(array, first + lane + ENVS_AHEAD, i);
       sum = mul_add(load(values + i), load(values + i), sum);
     }
     sums[lane] = sum;

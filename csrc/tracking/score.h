@@ -1,4 +1,5 @@
-// Rewards and terminations for a block of envs.
+// Rewards and terminations for a block of envs. Each loop asks for the next block's rows of what
+// it reads: spread among the arithmetic, those loads cost less than in one burst.
 #ifndef MN_TRACKING_SCORE_H
 #define MN_TRACKING_SCORE_H
 
@@ -23,6 +24,8 @@ MN_INLINE void measure_bodies(const mn_tracking_args *a, const tracked *t, const
   for (ptrdiff_t lane = 0; lane < t->envs.count; lane++) {
     const real *clip_pos = row(a->clip.pos, frames[lane]);
     const real *robot_pos = row(a->robot.pos, first + lane);
+    prefetch(a->robot.pos, first + lane + ENVS_AHEAD, 3 * body, 3 * n);
+    prefetch(a->robot.quat, first + lane + ENVS_AHEAD, 4 * body, 4 * n);
     const alignment by =
         alignment_of(yaw, lane, clip_pos + 3 * a->anchor, robot_pos + 3 * a->anchor);
     const vec3 target = aligned_position(&by, load3(clip_pos + 3 * body, n));
@@ -34,6 +37,8 @@ MN_INLINE void measure_bodies(const mn_tracking_args *a, const tracked *t, const
         load4((real *)row(a->robot.quat, first + lane) + 4 * body, n), ATAN2_WXYZ);
   }
   for (ptrdiff_t lane = 0; lane < t->envs.count; lane++) {
+    prefetch(a->robot.lin_vel, first + lane + ENVS_AHEAD, 3 * body, 3 * n);
+    prefetch(a->robot.ang_vel, first + lane + ENVS_AHEAD, 3 * body, 3 * n);
     errors[MN_BODY_LINEAR_VELOCITY][lane] =
         load_distances_squared((real *)row(a->clip.lin_vel, frames[lane]) + 3 * body,
                                (real *)row(a->robot.lin_vel, first + lane) + 3 * body, n);
@@ -85,19 +90,24 @@ MN_INLINE vec over_rows(const mn_tracking_args *a, const block *envs, mn_measure
     const ptrdiff_t env = envs->index[0] + lane;
     switch (measure) {
     case MN_ACTION_RATE:
+      prefetch_ahead(a->action, env, a->actions);
+      prefetch_ahead(a->previous_action, env, a->actions);
       parts[lane] =
           squared_differences(row(a->action, env), row(a->previous_action, env), a->actions);
       break;
     case MN_SOFT_JOINT_LIMIT:
+      prefetch_ahead(a->joint_pos, env, a->joints);
       parts[lane] = soft_limit_excess(row(a->joint_pos, env), lower, upper, shape, a->joints);
       break;
     case MN_CONTACTS:
+      prefetch_ahead(a->forces, env, 3 * a->contacts);
       parts[lane] = contacts_above(row(a->forces, env), a->contacts, 3, shape);
       break;
     case MN_HARD_JOINT_LIMIT:
       parts[lane] = hard_limit_excess(row(a->joint_pos, env), lower, upper, a->joints);
       break;
     default:
+      prefetch_ahead(a->joint_vel, env, a->joints);
       parts[lane] = largest_magnitudes(row(a->joint_vel, env), a->joints);
     }
   }
@@ -157,6 +167,8 @@ MN_INLINE mask score(const mn_tracking_args *a, tracked *t, const measured *m) {
   mask fired = {0};
   for (ptrdiff_t i = 0; i < a->term_count; i++) {
     const mn_term *term = &a->terms[i];
+    prefetch_line(column(a->values, i), t->envs.index[0] + LANES, 0);
+    prefetch_line(column(a->errors, i), t->envs.index[0] + LANES, 0);
     const vec measure = measure_term(a, t, m, i);
     errors[i] = is_squared(term->measure) ? vec_sqrt(measure) : measure;
     // a term from Python may be the only thing that is not finite

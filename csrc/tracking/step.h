@@ -21,6 +21,7 @@ MN_INLINE void advance(const mn_tracking_args *a, tracked *t, mask terminated) {
     const ptrdiff_t frame = t->frames.index[lane];
     const bool clip_ended = frame >= last[lane];
     const int64_t steps = (int64_t)((uint64_t)counter_of(a->counters, env, MN_STEP) + 1);
+    prefetch_line(a->counters, env + ENVS_AHEAD, 0);
     int64_t *counters = row(a->counters, env);
     counters[MN_FRAME] = frame + !clip_ended;
     counters[MN_STEP] = steps;
