@@ -19,7 +19,7 @@ from motrix_env_core.numba.kernel_data.map import map_proxy
 from motrix_env_core.sim import SimDataQuery
 from numba.extending import register_jitable
 
-from motrix_env_core.native.hosts import lanes, motrixlab
+from motrix_env_core.native.hosts import _guarded_lanes, lanes, motrixlab
 
 from .timing import Report, race
 
@@ -50,6 +50,10 @@ def scalar_orientation(a, b, sigma):
     return math.exp(-total / (len(a) * sigma * sigma))
 
 
+def unchecked(lane: Any) -> Any:
+    return numba.njit(inline="always")(lambda a, b, sigma: lane(a, b, sigma)[0])
+
+
 def over_envs(lane: Any, a: Any, b: Any) -> Any:
     @numba.njit(parallel=True)
     def loop(a, b, out):
@@ -76,7 +80,7 @@ def tasks(report: Report) -> None:
         envs = {side: env for side, (env, _) in sides.items()}
         report.add(
             f"{name}: whole step",
-            race({side: step for side, (_, step) in sides.items()}, 11, before=lambda: None),
+            race({side: step for side, (_, step) in sides.items()}, 21, before=lambda: None),
         )
         actions = np.ones((ENVS, 29), np.float32)
         report.add(
@@ -90,23 +94,25 @@ def tasks(report: Report) -> None:
         )
         if name == "wbt":
             motion, sim = envs["original"].command_terms["motion"], envs["original"].sim_data
-            for label, ours, theirs, pair in (
+            for label, theirs, pair in (
                 (
                     "vector",
-                    lanes.vector_reward,
                     scalar_vector,
                     (motion.target_body_position_relative, sim.view("tracked_body_pos")),
                 ),
                 (
                     "orientation",
-                    lanes.orientation_reward,
                     scalar_orientation,
                     (motion.target_body_orientation_relative, sim.view("tracked_body_quat")),
                 ),
             ):
+                contenders = {
+                    "ours, as a term calls it": unchecked(getattr(_guarded_lanes, f"{label}_reward")),
+                    "ours, public": getattr(lanes, f"{label}_reward"),
+                    "scalar Numba": theirs,
+                }
                 report.add(
-                    f"{label} lane",
-                    race({"ours": over_envs(ours, *pair), "scalar Numba": over_envs(theirs, *pair)}, 101),
+                    f"{label} lane", race({key: over_envs(lane, *pair) for key, lane in contenders.items()}, 101)
                 )
             each_term(report, envs)
         report.add(
@@ -172,7 +178,9 @@ def each_term(report: Report, envs: dict[str, Any]) -> None:
     for name in (
         "motion_global_ref_orientation_error_exp",
         "undesired_contacts",
-        *env.termination_manager.terms,
+        "bad_ref_z",
+        "bad_dof_pos",
+        "bad_dof_vel",
     ):
         report.add(name, race({side: looped(found[name]) for side, found in terms.items()}, 101))
 

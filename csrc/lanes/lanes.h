@@ -4,8 +4,21 @@
 
 #include "rewards/errors.h"
 
+// A lane's time is one chain of dependent instructions, so it ends in narrow, quick ones.
+MN_INLINE float total(vec parts) {
+  typedef float four __attribute__((vector_size(4 * sizeof(float))));
+  four groups[LANES / 4];
+  memcpy(groups, &parts, sizeof parts);
+  for (int half = LANES / 8; half > 0; half /= 2) {
+    for (int i = 0; i < half; i++) {
+      groups[i] += groups[i + half];
+    }
+  }
+  return (groups[0][0] + groups[0][2]) + (groups[0][1] + groups[0][3]);
+}
+
 MN_INLINE float lane_reward(vec errors, int64_t bodies, float sigma) {
-  return tracking_reward(reduce(SUM, errors), exponent_scale(bodies, sigma))[0];
+  return expf(total(errors) * exponent_scale(bodies, sigma));
 }
 
 static float lane_vector_reward(const float *reference, const float *actual, int64_t bodies,
@@ -33,7 +46,7 @@ MN_INLINE block checked_bodies(const int64_t *ids, int64_t count, int64_t bodies
   return result;
 }
 
-// The subset lanes return -1 for a body id out of range.
+// Returns -1 for a body id out of range.
 static float lane_subset_squared_distance(const float *reference, const float *actual,
                                           int64_t bodies, const int64_t *ids, int64_t count) {
   vec sum = splat(0);
@@ -44,58 +57,40 @@ static float lane_subset_squared_distance(const float *reference, const float *a
     }
     sum += squared_distances(reference, actual, (mn_subset){chosen.index, chosen.count, false});
   }
-  return reduce(SUM, sum)[0];
-}
-
-static float lane_largest_height_error(const float *reference, const float *actual, int64_t bodies,
-                                       const int64_t *ids, int64_t count) {
-  vec largest = splat(0);
-  for (ptrdiff_t k = 0; k < count; k++) {
-    const int64_t body = from_end(((const volatile int64_t *)ids)[k], bodies);
-    if (!in_range(body, bodies)) {
-      return -1;
-    }
-    largest = at_least(largest,
-                       height_error(splat(reference[3 * body + 2]), splat(actual[3 * body + 2])));
-  }
-  return largest[0];
+  return total(sum);
 }
 
 static float lane_squared_distance(const float *a, const float *b, int64_t count) {
-  return reduce(SUM, squared_differences(a, b, count))[0];
+  return total(squared_differences(a, b, count));
 }
 
 static float lane_weighted_squared_distance(const float *a, const float *b, const float *weights,
                                             int64_t count) {
-  return reduce(SUM, weighted_squared_differences(a, b, weights, count))[0];
+  return total(weighted_squared_differences(a, b, weights, count));
 }
 
 static float lane_soft_limit_penalty(const float *position, const float *lower, const float *upper,
                                      int64_t count, float soft_limit, float cap) {
   const vec excess = soft_limit_excess(position, lower, upper, soft_limit, count);
-  return at_most(reduce(SUM, excess), splat(cap))[0];
+  return at_most(splat(total(excess)), splat(cap))[0];
 }
 
 static float lane_contact_count(const float *forces, int64_t count, int64_t width,
                                 float threshold) {
-  return reduce(SUM, contacts_above(forces, count, width, threshold))[0];
+  return total(contacts_above(forces, count, width, threshold));
 }
 
 static float lane_height_error(const float *reference, const float *actual) {
   return height_error(splat(reference[2]), splat(actual[2]))[0];
 }
 
-static float lane_tilt_error(const float *reference, const float *actual) {
-  return tilt_error(from_xyzw(splat4(reference)), from_xyzw(splat4(actual)))[0];
-}
-
 static float lane_largest_limit_excess(const float *position, const float *lower,
                                        const float *upper, int64_t count) {
-  return reduce(LARGEST, hard_limit_excess(position, lower, upper, count))[0];
+  return largest_of(hard_limit_excess(position, lower, upper, count));
 }
 
 static float lane_largest_magnitude(const float *values, int64_t count) {
-  return reduce(LARGEST, largest_magnitudes(values, count))[0];
+  return largest_of(largest_magnitudes(values, count));
 }
 
 #endif

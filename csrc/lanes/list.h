@@ -18,9 +18,6 @@
                          int64_t count, float soft_limit, float cap))                              \
   X(contact_count, (const float *forces, int64_t count, int64_t width, float threshold))           \
   X(height_error, (const float *reference, const float *actual))                                   \
-  X(tilt_error, (const float *reference, const float *actual))                                     \
-  X(largest_height_error, (const float *reference, const float *actual, int64_t bodies,            \
-                           const int64_t *ids, int64_t count))                                     \
   X(largest_limit_excess,                                                                          \
     (const float *position, const float *lower, const float *upper, int64_t count))                \
   X(largest_magnitude, (const float *values, int64_t count))

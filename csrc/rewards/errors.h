@@ -141,14 +141,17 @@ MN_INLINE vec largest_magnitudes(const real *values, ptrdiff_t count) {
 // A force is the first three of `width` numbers.
 MN_INLINE vec contacts_above(const real *forces, ptrdiff_t count, ptrdiff_t width, real threshold) {
   const real signed_square = threshold < 0 ? -1 : threshold * threshold;
+  // rows of six (a force, then a torque) load as twice as many triples, of which the even count
+  const bool paired = width == 6;
+  const ptrdiff_t triples = paired ? 2 * count : count;
+  const vec ones = keep((mask)((lane_numbers() & (real_bits)paired) == 0), splat(1));
   vec sum = splat(0);
-  for (ptrdiff_t i = 0; i < count; i += LANES) {
-    const ptrdiff_t n = smaller(count - i, LANES);
-    const vec3 force =
-        width == 3 ? load3(forces + 3 * i, n)
-                   : gather3(forces, block_at(i, count).index, width * (ptrdiff_t)sizeof(real), n);
-    const mask touching = (mask)(norm_squared(force) > signed_square);
-    sum += keep_first(keep(touching, splat(1)), n);
+  for (ptrdiff_t i = 0; i < triples; i += LANES) {
+    const ptrdiff_t n = smaller(triples - i, LANES);
+    const vec3 force = width == 3 || paired ? load3(forces + 3 * i, n)
+                                            : gather3(forces, block_at(i, count).index,
+                                                      width * (ptrdiff_t)sizeof(real), n);
+    sum += keep_first(keep((mask)(norm_squared(force) > signed_square), ones), n);
   }
   return sum;
 }

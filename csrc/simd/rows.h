@@ -105,13 +105,12 @@ MN_INLINE vec reduce_each(reduction how, vec parts[LANES], ptrdiff_t n) {
   return parts[0];
 }
 
-// One vector's reduction, in every lane.
-MN_INLINE vec reduce(reduction how, vec parts) {
+MN_INLINE real largest_of(vec parts) {
 #pragma GCC unroll 4
   for (int half = LANES / 2; half > 0; half /= 2) {
-    parts = fold(how, parts, parts);
+    parts = fold(LARGEST, parts, parts);
   }
-  return parts;
+  return parts[0];
 }
 
 #endif

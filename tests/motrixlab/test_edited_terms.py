@@ -9,7 +9,7 @@ from motrix_envs import configs
 from motrix_envs.locomotion.wbt.mdp import rewards, terminations
 
 from motrix_env_core.native.hosts import motrixlab
-from tests.motrixlab.test_tasks import native_terms
+from tests.motrixlab.test_tasks import LEFT_TO_THE_HOST, native_terms
 
 POSITION = "motion_relative_body_position_error_exp"
 EDITS = [
@@ -56,4 +56,7 @@ def test_an_edited_term_stays_the_hosts_with_a_warning(function, old, new, name,
     with pytest.warns(RuntimeWarning, match="stays MotrixLab's") as caught:
         env = ManagerEnv(motrixlab.accelerate(cfg), num_envs=2)
     assert len([warning for warning in caught if "stays" in str(warning.message)]) == 1
-    assert {"joint_position", *cfg.reward_cfgs(), *cfg.termination_cfgs()} - native_terms(env) == {name}
+    assert {"joint_position", *cfg.reward_cfgs(), *cfg.termination_cfgs()} - native_terms(env) == {
+        name,
+        *LEFT_TO_THE_HOST,
+    }

@@ -19,7 +19,7 @@ def orientation_rewards(reference, actual):
 
 @numba.njit
 def subset(reference, actual, ids):
-    return lanes.subset_squared_distance(reference, actual, ids), lanes.largest_height_error(reference, actual, ids)
+    return lanes.subset_squared_distance(reference, actual, ids)
 
 
 @pytest.mark.parametrize("bodies", [1, 7, 14, 17, 33])
@@ -36,7 +36,14 @@ def test_orientation_follows_the_hosts_asin_form(bodies):
 def test_long_subsets_with_negative_ids():
     a, b = np.random.default_rng(0).normal(size=(2, 20, 3)).astype(np.float32)
     ids = np.arange(-20, 17)
-    np.testing.assert_allclose(subset(a, b, ids), (np.sum((a - b)[ids] ** 2), np.abs(a - b)[:, 2].max()), rtol=2e-6)
+    np.testing.assert_allclose(subset(a, b, ids), np.sum((a - b)[ids] ** 2), rtol=2e-6)
+
+
+@pytest.mark.parametrize("width", [3, 4, 6])
+def test_contacts_read_the_first_three_numbers_of_a_row(isa, width):
+    for links in range(35):
+        forces = np.random.default_rng(links).normal(size=(links, width)).astype(np.float32)
+        assert lanes.contact_count(forces, 1.5) == np.sum(np.linalg.norm(forces[:, :3], axis=1) > 1.5)
 
 
 @pytest.mark.parametrize("call", [subset, subset.py_func])

@@ -8,11 +8,13 @@ import pickle
 import numpy as np
 import pytest
 from motrix_env_core.manager import ManagerEnv
+from motrix_env_core.mdp.action import JointPositionActionCfg
 from motrix_envs import common, configs
 from motrix_envs.locomotion.wbt.mdp import rewards
 
 from motrix_env_core.native import hosts
 from motrix_env_core.native.hosts import motrixlab
+from tests.process import python
 
 pytestmark = pytest.mark.filterwarnings("error:.*stays MotrixLab's")
 ENVS = 8
@@ -44,6 +46,7 @@ def rollout(cfg):
     return env, {key: np.array([step[key] for step in steps]) for key in steps[0]}, list(exact)
 
 
+LEFT_TO_THE_HOST = {"bad_ref_ori", "bad_body_z"}
 SHARED = {
     "joint_position",
     "action_rate_l2",
@@ -68,7 +71,7 @@ def test_swapped_task_gives_the_hosts_numbers(task, variant):
     assert (
         native_terms(swapped)
         == {
-            "wbt": {"joint_position", *cfg.reward_cfgs(), *cfg.termination_cfgs()},
+            "wbt": {"joint_position", *cfg.reward_cfgs(), *cfg.termination_cfgs()} - LEFT_TO_THE_HOST,
             "walk": {"joint_position", "penalty_action_rate", "pose"},
             "ball_balance": SHARED,
         }[task]
@@ -133,6 +136,35 @@ def test_a_subclass_is_left_alone_and_works_beside_ours(caplog):
     assert native_terms(env) == {"joint_position", "known"}
     terms = env.step(np.ones((ENVS, 29), np.float32)).reward_terms
     np.testing.assert_allclose(terms["known"], terms["mine"], rtol=1e-5)
+
+
+def test_resets_are_right_beside_an_original_env_when_the_action_stays_the_hosts():
+    class MyAction(JointPositionActionCfg):
+        pass
+
+    cfg = configs.wbt()
+    cfg.actions = {"joint_position": MyAction()}
+    # ours takes one argument more than the original, which moves the reset's
+    cfg.rewards, cfg.terminations = {"limits_dof_pos": cfg.rewards.limits_dof_pos}, {}
+    original, swapped = (ManagerEnv(each, num_envs=2, seed=1) for each in (cfg, motrixlab.accelerate(cfg)))
+    assert native_terms(swapped) == {"limits_dof_pos"}
+    for env in (original, swapped):
+        env.init_state()
+    np.testing.assert_array_equal(*(env.sim_data.view("tracked_body_pos") for env in (swapped, original)))
+
+
+def test_the_fused_kernel_counts_no_references(tmp_path):
+    """One path that raises would bring the counting back, and make the swapped kernel the slower one."""
+    code = """
+        from motrix_env_core.manager import ManagerEnv
+        from motrix_envs import configs
+        env = ManagerEnv(configs.wbt(), num_envs=2)
+        env.init_state()
+        (code,) = env._task_program.evaluate_kernel.inspect_llvm().values()
+        loops = [body for body in code.split("\\ndefine ") if "parfor_gufunc" in body.partition("\\n")[0]]
+        assert loops and "motrix_native_lane_table" in "".join(loops) and "NRT_incref" not in "".join(loops)
+    """
+    python(code, NUMBA_CACHE_DIR=tmp_path, MOTRIX_NATIVE_HOST="motrixlab")
 
 
 def test_install_reaches_every_env_until_uninstall():

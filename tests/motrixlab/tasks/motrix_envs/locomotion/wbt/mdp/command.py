@@ -98,10 +98,11 @@ class WbtMotionCommandCfg(CommandCfg):
 
 
 @dispatch
-def start_on_clip(ctx: ManagerContext, writes: Map[np.ndarray]) -> None:
+def start_on_clip(ctx: ManagerContext, writes: Map[np.ndarray], lift: np.float32) -> None:
     motion = ctx.commands["motion"]
     for i in range(3):
         writes["pos"][0, i] = motion.clip.tracked_bodies_pos_w[motion.steps[0], 0, i]
+    writes["pos"][0, 2] += lift
     for i in range(4):
         writes["quat"][0, i] = motion.clip.tracked_bodies_quat_w[motion.steps[0], 0, i]
     for i in range(motion.clip.joint_pos.shape[1]):
@@ -117,4 +118,4 @@ class StartOnClipCfg(ResetTermCfg):
             "quat": write.BodyRotationWrite(base),
             "joints": write.BodyJointPositionWrite("pelvis"),
         }
-        return ResetTerm(start_on_clip, writes=writes)
+        return ResetTerm(start_on_clip, np.float32(0.01), writes=writes)
