@@ -46,22 +46,28 @@ class _NotifyingLoader:
 
 
 class _Finder:
+    def __init__(self) -> None:
+        self._asking: set[str] = set()
+
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
         if name == f"{_PARENT}.native":
             beside_us = os.path.join(os.path.dirname(__file__), _PARENT)
             return PathFinder.find_spec(name, [*(path or ()), beside_us])
-        if name != _PARENT and name not in waiting:
+        # another hook that asks every finder, as tracers do, comes back here
+        if (name != _PARENT and name not in waiting) or name in self._asking:
             return None
-        # Take a real package from any finder: our own folder, which has no __init__.py, must not hide one.
-        for finder in sys.meta_path:
-            spec = None if finder is self else finder.find_spec(name, path, target)
-            if spec is not None and spec.has_location:
-                if name in waiting:
-                    spec.loader = _NotifyingLoader(spec)  # type: ignore[assignment]
-                return spec
-        return None
+        self._asking.add(name)
+        try:
+            # Take a real package from any finder: our own folder, which has no __init__.py, must not hide one.
+            specs = (finder.find_spec(name, path, target) for finder in sys.meta_path if hasattr(finder, "find_spec"))
+            spec = next((spec for spec in specs if spec is not None and spec.has_location), None)
+        finally:
+            self._asking.discard(name)
+        if spec is not None and name in waiting:
+            spec.loader = _NotifyingLoader(spec)  # type: ignore[assignment]
+        return spec
 
 
 def _installer(host: str) -> Callable[[ModuleType], None]:

@@ -36,3 +36,15 @@ def test_installing_into_a_missing_host_is_a_clear_error(host):
 def test_the_host_variable_does_no_harm_without_the_host():
     assert not python("import motrix_env_core.native", MOTRIX_NATIVE_HOST="motrixlab,unilab").stderr
     assert "expected motrixlab or unilab" in python("pass", MOTRIX_NATIVE_HOST="isaac").stderr
+
+
+def test_imports_beside_another_hook_that_asks_every_finder():
+    python("""
+        import sys
+        class Tracer:
+            def find_spec(self, *args):
+                specs = (finder.find_spec(*args) for finder in sys.meta_path if finder is not self)
+                return next(filter(None, specs), None)
+        sys.meta_path.insert(0, Tracer())
+        import motrix_env_core.native
+    """)
