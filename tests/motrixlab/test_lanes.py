@@ -6,7 +6,8 @@ import pytest
 from motrix_env_core.manager.math.quaternion import rotation_distance
 
 from motrix_env_core.native.hosts import lanes
-from tests.process import python
+from tests.api.surface import module_lines
+from tests.process import ROOT, python
 
 
 @numba.njit(parallel=True)
@@ -68,3 +69,7 @@ def test_every_instruction_set_passes_the_probes(isa):
             print(type(ManagerEnv(cfg, num_envs=2).action_terms["joint_position"]).__name__)
     """
     assert python(code, MOTRIX_NATIVE_ISA=isa, MOTRIX_NATIVE_HOST="motrixlab").stdout.count("Native") == 2
+
+
+def test_names_and_signatures_are_those_released():
+    assert module_lines(".hosts.lanes") == (ROOT / "tests/api/lanes.txt").read_text().splitlines()
