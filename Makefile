@@ -49,7 +49,7 @@ endef
 	$(call environment,'unilab[mujoco]==1.3.3' 'unilab[motrix]==1.3.3' unisim-core==1.7.8,$(TORCH))
 
 .venv-unilab-torch/ready:
-	$(call environment,'unilab[mujoco]==1.5.2',$(TORCH))
+	$(call environment,'unilab[mujoco]==1.5.2' 'unilab[motrix]==1.5.2',$(TORCH))
 
 # torch beside a MuJoCo that has its own batch, which UniLab's pin rules out
 .venv-torch/ready:

@@ -21,7 +21,7 @@ IS_OURS = (
 )
 
 
-@pytest.mark.parametrize("backend", ["mujoco", "motrix"] if IS_NUMBA else ["mujoco"])
+@pytest.mark.parametrize("backend", ["mujoco", "motrix"])
 def test_the_real_env_gives_the_same_rewards_and_terminations(data, tmp_path, backend):
     for name, host in (("original", ""), ("swapped", "unilab")):
         run(
