@@ -49,7 +49,7 @@ DAMAGE = {
     "schema_version 1": lambda a: a.update(schema_version=2),
     **{
         f"fps: .*{shown}": lambda a, fps=fps: a.update(fps=fps)
-        for shown, fps in (("0", 0), ("nan", np.nan), ("30, 50", [30, 50]))
+        for shown, fps in (("0", 0), ("nan", np.nan), (r"1e\+300", 1e300), ("30, 50", [30, 50]))
     },
 }
 
@@ -66,6 +66,24 @@ def test_the_forms_of_fps(humanoid, arrays, tmp_path, fps):
     np.savez_compressed(tmp_path / "clip.npz", **{**arrays, "fps": fps, "ignored": np.array([Trap()])})
     assert motion.load_clip(tmp_path / "clip.npz", humanoid[0]).fps == 50
     assert_refused(tmp_path / "clip.npz", humanoid[0], "stores 50 fps, not the 30", fps=30)
+
+
+SUSPECT = {
+    "body_lin_vel_w is .* off": lambda a: a["body_lin_vel_w"][:, -1].fill(0),
+    "joint_vel is .* off": lambda a: a["joint_vel"][:, 3].fill(0),
+    "recorded at 50 fps": lambda a: a.update(fps=60),
+    "in metres": lambda a: np.add(a["body_pos_w"], [0, 0, 78], out=a["body_pos_w"], casting="unsafe"),
+}
+
+
+@pytest.mark.parametrize("cause", SUSPECT)
+def test_defects_of_one_part_or_of_scale_give_a_warning(humanoid, arrays, tmp_path, cause):
+    SUSPECT[cause](arrays)
+    np.savez(tmp_path / "clip.npz", **arrays)
+    with pytest.warns(motion.ClipWarning, match=cause):
+        clip = motion.load_clip(tmp_path / "clip.npz", humanoid[0])
+    for key in ("joint_vel", "body_lin_vel_w"):
+        np.testing.assert_allclose(getattr(clip, key), getattr(humanoid[1], key) * clip.fps / 50, atol=1e-3)
 
 
 @pytest.mark.parametrize("share", [0, 0.3, 0.999])
@@ -124,6 +142,11 @@ UNTIDY = {
     "joints by name, reversed": lambda text, names: by_row(
         f"x,y,z,qx,qy,qz,qw,{','.join(names)}\n{text}", lambda row: row[:7] + row[:6:-1]
     ),
+    "joints by other spellings, reversed": lambda text, names: by_row(
+        f"x,y,z,qx,qy,qz,qw,{','.join(name.replace('_joint', ' (rad)').title() for name in names)}\n{text}",
+        lambda row: row[:7] + row[:6:-1],
+    ),
+    "numbered joints": lambda text, _: f"x,y,z,qx,qy,qz,qw,{','.join(f'q{i}' for i in range(29))}\n{text}",
     "a header that says wxyz": lambda text, names: by_row(
         f"x,y,z,qx,qy,qz,qw,{','.join(names)}\n{text}", lambda row: [*row[:3], row[6], *row[3:6], *row[7:]]
     ),
@@ -147,6 +170,7 @@ BROKEN = {
     "not a unit quaternion": lambda text: by_row(text, lambda row: [*row[:6], "0.5", *row[7:]]),
     "upright only if .* wxyz": lambda text: by_row(text, lambda row: [*row[:3], row[6], *row[3:6], *row[7:]]),
     "at least two frames, got 0": lambda text: "",
+    "its header names the joints, but": lambda text: ",".join(["x"] * 7 + ["L_hip", "R_hip"] * 14 + ["a\n"]) + text,
     "binary": lambda text: "PK\3\4\0",
 }
 

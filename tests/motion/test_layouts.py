@@ -148,13 +148,9 @@ def test_xyzw_is_found_and_each_guess_can_be_given(kick, g1_model, tmp_path):
     for wrong in ({"body_order": "breadth_first"}, {"world_row": True}, {"quaternion_order": "wxyz"}):
         with pytest.raises(motion.ClipError, match="wrong robot or layout"):
             reload(tmp_path, g1_model, arrays, **given, **wrong)
-    assert (
-        np.abs(
-            reload(tmp_path, g1_model, arrays, **given, velocity_point="centre_of_mass").body_lin_vel_w
-            - kick.body_lin_vel_w
-        ).max()
-        > 0.1
-    )
+    with pytest.warns(motion.ClipWarning, match="body_lin_vel_w is .* off"):
+        moved = reload(tmp_path, g1_model, arrays, **given, velocity_point="centre_of_mass", keep_velocities=True)
+    assert np.abs(moved.body_lin_vel_w - kick.body_lin_vel_w).max() > 0.1
 
 
 @pytest.mark.parametrize("key", ["body_lin_vel_w", "body_ang_vel_w"])

@@ -1,5 +1,6 @@
 """Line plots over time."""
 
+import importlib.util
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -10,12 +11,10 @@ from .._files import replacing
 
 def check_target(path: Path) -> None:
     """Fail before a long run, not after it."""
-    try:
-        from matplotlib.backend_bases import FigureCanvasBase
-    except ModuleNotFoundError as error:
-        raise ModuleNotFoundError("--plot needs Matplotlib: install motrix-native with its [plot] extra") from error
-    if path.suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
-        raise ValueError(f"--plot: expected an image name such as out.png, got {path}")
+    if importlib.util.find_spec("matplotlib") is None:
+        raise ModuleNotFoundError("--plot needs Matplotlib: install motrix-native with its [plot] extra")
+    if path.suffix.lower() not in (".png", ".jpg", ".svg", ".pdf"):
+        raise ValueError(f"--plot: expected an image name that ends in .png, .jpg, .svg or .pdf, got {path}")
     path.parent.stat()
 
 

@@ -84,6 +84,8 @@ def _cfg(body_names: Sequence[str]) -> TrackingCfg:
 def _model_and_clip(args: argparse.Namespace) -> tuple[Any, Clip]:
     if args.model and not args.motion:
         raise ValueError("--model needs --motion: the built-in clip is for the built-in humanoid")
+    if not args.motion and (args.fps is not None or args.resample is not None):
+        raise ValueError("--fps and --resample need --motion: the built-in clip is made at the control rate")
     model = own_model(args.model) if args.model else sim.humanoid_model()
     if args.motion:
         return model, load_clip(args.motion, model, **clip_options(args))

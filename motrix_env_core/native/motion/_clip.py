@@ -52,6 +52,12 @@ class Clip:
         return np.repeat(bounds[1:] - 1, np.diff(bounds))
 
 
+def checked_rate(fps: float) -> float:
+    if not 0.01 <= fps <= 1e5:
+        raise ClipError(f"fps: expected a rate from 0.01 to 100000, got {fps:g}")
+    return fps
+
+
 def concatenate(clips: list[Clip]) -> Clip:
     first = clips[0]
     if len(clips) == 1:

@@ -48,6 +48,29 @@ def read_table(path: Path, columns: int) -> tuple[Array, list[str]]:
         return np.array(values, np.float32).reshape(-1, columns), header
 
 
+def named_joints(header: list[str], joint_names: tuple[str, ...]) -> list[str] | None:
+    """The model's name for each joint column, or None if the header only numbers them."""
+    if len({re.sub(r"\d", "", cell) for cell in header}) <= 1:
+        return None
+    if set(header) == set(joint_names):
+        return header
+    by_stem = {_stem(name): name for name in joint_names}
+    found = [by_stem.get(_stem(cell)) for cell in header]
+    if set(found) != set(joint_names):
+        missing = next(name for name in joint_names if name not in found)
+        raise ClipError(
+            f"its header names the joints, but no column is the model's {missing!r}: "
+            'rename them, or give joint_order= (--joint-order), such as "model"'
+        )
+    return [str(name) for name in found]
+
+
+def _stem(name: str) -> str:
+    """`Left Knee (rad)` and `left_knee_dof` are `left_knee_joint`."""
+    words = re.findall(r"[^\W_]+", name.lower())
+    return "".join(word for word in words if word not in ("joint", "dof", "pos", "angle", "rad"))
+
+
 def _decode(content: bytes) -> str:
     wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     # numbers are ASCII, so a title in another encoding does no harm

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from . import _rotations, _velocities
-from ._clip import BODY_KEYS, Array, Clip, ClipError
-from ._csv import read_table
+from ._clip import BODY_KEYS, Array, Clip, ClipError, checked_rate
+from ._csv import named_joints, read_table
 from ._layout import ABSENT, Hints, Layout, find_layout, joint_candidates, pose_gap
 from ._npz import Stored, read_npz
 from ._robot import Robot
@@ -41,7 +41,12 @@ class Inspection:
             key: _velocities.worst_disagreement(getattr(self.clip, key), value) for key, value in self.derived.items()
         }
 
+    def wrong_time_scale(self) -> float | None:
+        return _velocities.wrong_time_scale(self.clip.joint_vel, self.derived["joint_vel"])
+
     def wrong_velocities(self) -> list[str]:
+        if self.wrong_time_scale():
+            return list(self.derived)
         return [key for key, share in self.disagreements().items() if share > _velocities.DISAGREEMENT_LIMIT]
 
     def defects(self) -> dict[str, str]:
@@ -56,7 +61,12 @@ class Inspection:
                 f"body poses are {self.kinematic_error.max():.3g} m off the model's forward kinematics at frame "
                 f"{self._in_file(self.kinematic_error.argmax())}, over the tolerance of {self.tolerance:g} m"
             )
-        if wrong := self.wrong_velocities():
+        if factor := self.wrong_time_scale():
+            found["velocities"] = (
+                f"stored velocities are {factor:.2f}x those of the poses at {self.clip.fps:g} fps: "
+                f"was it recorded at {factor * self.clip.fps:.3g} fps?"
+            )
+        elif wrong := self.wrong_velocities():
             shares = self.disagreements()
             found["velocities"] = "stored velocities disagree with the poses: " + ", ".join(
                 f"{key} is " + (f"{shares[key]:.0%} off" if getattr(self.clip, key).any() else "all zero")
@@ -68,6 +78,9 @@ class Inspection:
                 f"{self.clip.joint_names[joint]} is {self.limit_excess.max():.3g} past its limit "
                 f"at frame {self._in_file(frame)}"
             )
+        height, size = np.median(self.clip.body_pos_w[:, 0, 2]), np.ptp(self.clip.body_pos_w[0], axis=0).max()
+        if height > 20 * max(size, 0.1):
+            found["units"] = f"the base is {height:.3g} above the ground: is its position in metres?"
         return found
 
     def _in_file(self, frame: np.intp) -> int:
@@ -116,11 +129,12 @@ def _inspect_table(path: Path, robot: Robot, hints: Hints) -> Inspection:
     fps = hints.fps
     if fps is None:
         raise ClipError("a CSV file does not store its frame rate: give fps= (--fps)")
+    checked_rate(fps)
     table, header = read_table(path, 7 + len(robot.joints))
     finite, non_finite = _finite_frames({"table": table})
     table = finite["table"]
-    named = header[7:] if set(header[7:]) == set(robot.joint_names) else None
-    joint_label, joints = joint_candidates(robot, hints.joint_order or named, len(robot.joints))[0]
+    named = hints.joint_order or named_joints(header[7:], robot.joint_names)
+    joint_label, joints = joint_candidates(robot, named, len(robot.joints))[0]
     order = hints.quaternion_order or _table_quaternion_order(table[:, 3:7], header[3:7])
     lengths = np.linalg.norm(table[:, 3:7], axis=1)
     if np.abs(lengths - 1).max() > 0.02:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.lib import format as npy
 
-from ._clip import FRAME_KEYS, JOINT_KEYS, Array, ClipError
+from ._clip import FRAME_KEYS, JOINT_KEYS, Array, ClipError, checked_rate
 
 SIZE_LIMIT = 4 * 2**30
 MOTRIXLAB_SCHEMA = 1
@@ -51,7 +51,7 @@ def read_npz(path: Path) -> Stored:
     with np.errstate(over="ignore", invalid="ignore"):
         arrays = {key: found.pop(key).astype(np.float32, copy=False) for key in FRAME_KEYS}
     joints, bodies = (_names(key, found.get(key)) for key in _NAME_KEYS)
-    return Stored(float(rate[0]), arrays, joints, bodies, "schema_version" in found)
+    return Stored(checked_rate(float(rate[0])), arrays, joints, bodies, "schema_version" in found)
 
 
 def _read_members(archive: zipfile.ZipFile) -> dict[str, Array]:

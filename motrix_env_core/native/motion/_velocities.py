@@ -7,7 +7,7 @@ from ._clip import Array
 
 POINTS = ("origin", "centre_of_mass")
 VELOCITY_KEYS = ("joint_vel", "body_lin_vel_w", "body_ang_vel_w")
-# Sound clips are under 0.1, and zeros near 1.
+# Each body and joint of a sound clip is under 0.1, and zeros near 1.
 DISAGREEMENT_LIMIT = 0.3
 # Added to the speed, in m/s or rad/s, so that noise in a still pose is not a disagreement.
 _STILL = 0.02
@@ -30,9 +30,17 @@ def disagreement(stored: Array, derived: Array) -> float:
 
 
 def worst_disagreement(stored: Array, derived: Array) -> float:
-    """Over all bodies, or the base alone: its velocity, which a reset uses, is often in its own frame."""
-    base = disagreement(stored[:, 0], derived[:, 0]) if stored.ndim == 3 else 0.0
-    return max(disagreement(stored, derived), base)
+    """Of the worst body or joint. Often only one is wrong: the base, say, stored in its own frame."""
+    return max((disagreement(stored[:, i], derived[:, i]) for i in range(stored.shape[1])), default=0.0)
+
+
+def wrong_time_scale(stored: Array, derived: Array) -> float | None:
+    """The factor between the two, if they agree but for one: the mark of a wrong frame rate."""
+    speed = np.abs(derived).sum(dtype=float)
+    factor = float(np.abs(stored).sum(dtype=float) / speed) if speed else 0.0
+    off = disagreement(stored, derived)
+    explained = 0.1 < factor < 10 and disagreement(stored / factor, derived) < off / 4
+    return factor if off > 0.05 and explained else None
 
 
 def at_origins(lin_vel: Array, ang_vel: Array, quat: Array, centres_of_mass: Array) -> Array:

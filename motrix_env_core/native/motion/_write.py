@@ -8,7 +8,7 @@ import numpy as np
 from .._checks import one_of
 from .._files import replacing
 from . import _rotations
-from ._clip import BODY_KEYS, FRAME_KEYS, Clip
+from ._clip import BODY_KEYS, FRAME_KEYS, Clip, checked_rate
 from ._load import StrPath
 from ._npz import MOTRIXLAB_SCHEMA
 
@@ -18,6 +18,7 @@ LAYOUTS = ("mjlab", "unilab", "motrixlab")
 def save_clip(path: StrPath, clip: Clip, layout: str) -> None:
     """Write an .npz in the "mjlab", "unilab" or "motrixlab" layout. A failure leaves `path` as it was."""
     one_of("layout", layout, LAYOUTS)
+    checked_rate(clip.fps)
     if len(clip.clip_starts) > 1:
         raise ValueError(f"these layouts hold one clip to a file, and this is a library of {len(clip.clip_starts)}")
     if layout != "mjlab" and clip.fps != round(clip.fps):
@@ -34,7 +35,7 @@ def save_clip(path: StrPath, clip: Clip, layout: str) -> None:
             schema_version=np.int32(MOTRIXLAB_SCHEMA),
             fps=np.int32(clip.fps),
             num_frames=np.int32(clip.num_frames),
-            joint_names=np.array(clip.joint_names),
+            joint_names=np.array(clip.joint_names, str),
             body_names=np.array(clip.body_names),
             root_body_name=np.array(clip.body_names[0]),
             body_quat_w=np.take(clip.body_quat_w, _rotations.TO_XYZW, axis=2),
