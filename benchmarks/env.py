@@ -31,7 +31,8 @@ def on_numba_and_numpy(env: Any) -> Any:
         for out, values in zip(physics.bodies, links, strict=True):
             out[:] = values
         physics.joint_pos[:], physics.joint_vel[:] = physics.qpos[:, 7:], physics.qvel[:, 6:]
-        physics.forces.reshape(env.num_envs, -1)[:] = physics._wrenches[:, physics._force_columns]
+        contacts = physics.contacts
+        contacts.forces.reshape(env.num_envs, -1)[:] = contacts._wrenches[:, contacts._columns]
 
     term._push, physics.read_after_step = push, read
     env.tracking.step = step_peers.UniLabsWay(env.tracking, env.clip, env._robot.joint_limits, state.default_angles)

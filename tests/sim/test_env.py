@@ -148,11 +148,15 @@ def test_bad_input(humanoid):
         env = sim.TrackingEnv(*humanoid, 2, ctrl_dt=0.01)
     assert humanoid[0].opt.timestep == 0.002
     env.reset()
-    before = env.state_dict()
+    env.reset(seed=np.int64(3))
+    before, words_for_masses = env.state_dict(), {"model/body_mass": np.full((2, env.model.nbody), "heavy")}
     for call in (
         lambda: env.step(np.zeros((2, 28))),
         lambda: env.reset(seed=1, options={"frames": 100}),
         lambda: env.reset(options={"frame": 0}),
+        lambda: env.reset(options={"reset_mask": [1, 0]}),
+        lambda: env.reset(seed=-1),
+        lambda: env.load_state_dict({**before, "actions/ctrl": before["actions/ctrl"] + 1, **words_for_masses}),
     ):
         with pytest.raises(ValueError, match="expected"):
             call()

@@ -40,7 +40,7 @@ def test_poses_do_not_lag_a_substep():
     physics.step(4)
     physics.read_after_step()
     np.testing.assert_allclose(physics.bodies[0][:, 0, 0], 0.02)
-    physics.place(np.array([1]), [0, 0, 0, 1, 0, 0, 0], 0)
+    physics.place(np.array([1]), [0, 0, 0, 1, 0, 0, 0], np.zeros(6))
     physics.read_after_placing(np.array([1]))
     np.testing.assert_allclose(physics.bodies[0][:, 0, 0], [0.02, 0])
 

@@ -64,6 +64,8 @@ class JointPositionActionCfg(ActionCfg):
             scales = np.array(_scales_by_name(self.action_scale, actuators), np.float32)
         else:
             scales = np.full(len(actuators), positive_number("action_scale", self.action_scale), np.float32)
+        for scale in scales:
+            positive_number("action_scale, as float32", scale)
         if not self.action_scales_by_effort_limit_over_p_gain:
             return scales
         efforts = np.array([_effort_limit(actuator) for actuator in actuators], np.float32)

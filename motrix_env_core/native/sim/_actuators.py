@@ -23,6 +23,10 @@ def actuators_from_model(model: Any, keyframe: str | int | None = None) -> tuple
     if isinstance(keyframe, str):
         keyframe = int(positions_of([keyframe], [model.key(i).name for i in range(model.nkey)], "keyframe")[0])
     pose = model.qpos0 if keyframe is None else model.key_qpos[whole_number("keyframe", keyframe, 0, model.nkey - 1)]
+    return actuators_at(model, pose)
+
+
+def actuators_at(model: Any, pose: Any) -> tuple[ActuatorSpec, ...]:
     specs: list[ActuatorSpec] = []
     for index in range(len(model.actuator_trntype)):
         name = mujoco.mj_id2name(model, mujoco.mjtObj.mjOBJ_ACTUATOR, index) or f"actuator_{index}"

@@ -45,6 +45,8 @@ def load(env: "TrackingEnv", state_dict: Mapping[str, Any]) -> None:
     ours = {key: value for key, value in save(env).items() if not key.startswith("model/")}
     for name, values in _under("model/", state_dict).items():
         shape = (env.num_envs, *env._physics.shared_value(name).shape)
+        if np.asarray(values).dtype.kind not in "biuf":
+            raise ValueError(f"state_dict['model/{name}']: expected numbers, got {np.asarray(values).dtype}")
         ours[f"model/{name}"] = np.broadcast_to(np.zeros((), np.asarray(values).dtype), shape)
     stored = matching(state_dict, ours)
 

@@ -10,8 +10,8 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.vector.utils import batch_space
 
-from .._checks import env_indices, one_of, positions_of, whole_number
-from ..action import ActionManager, JointPositionActionCfg, JointPositionActionTerm
+from .._checks import one_of, positions_of, whole_number
+from ..action import JointPositionActionCfg, JointPositionActionTerm
 from ..motion import Clip
 from ..motion._clip import Array
 from ..motion._load import StrPath
@@ -19,6 +19,7 @@ from ..motion._robot import Robot
 from ..tracking import RobotState, StartState, TrackingCfg, TrackingStep, UndesiredContactsRewardCfg
 from ..tracking._cfg import default_cfg
 from . import _checkpoint, _setup
+from ._actuators import actuators_at
 from ._physics import Physics, own_model
 from ._randomization import RandomizationCfg, Randomizer
 
@@ -58,25 +59,22 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
         self.clip = _setup.library(clips, robot)
         cfg = cfg or default_cfg(robot.body_names)
 
-        actuators = _setup.posed_actuators(robot, default_pose or {})
-        by_effort = all(actuator.force_range for actuator in actuators)
-        action = action or JointPositionActionCfg(action_scales_by_effort_limit_over_p_gain=by_effort)
-        self._make_manager = functools.partial(
-            ActionManager, {"joint_position": action}, actuators, num_envs, first_env_id=first_env_id
-        )
+        self._rest_qpos = _setup.rest_qpos(robot, default_pose or {})
+        actuators = actuators_at(self.model, self._rest_qpos)
+        action = _setup.robot_action(action, robot, actuators)
+        self._make_manager = functools.partial(_setup.action_manager, action, actuators, num_envs, first_env_id)
         self.action_manager = self._make_manager(seed)
         self.driven_joint_names = tuple(
             str(actuators[column].joint_name) for column in self.action_manager._columns["joint_position"]
         )
         joints = self.driven_joint_names if cfg.joint_names is None else cfg.joint_names
         self._joint_order = positions_of(joints, robot.joint_names, "joint")
-        angles = {actuator.joint_name: actuator.default_angle for actuator in actuators}
         self.tracking = TrackingStep(
             self.clip,
             dataclasses.replace(cfg, joint_names=tuple(joints)),
             num_envs=num_envs,
             joint_limits=robot.joint_limits[self._joint_order],
-            default_joint_pos=[angles.get(name, 0.0) for name in joints],
+            default_joint_pos=self._rest_qpos[robot.qpos_columns[7:][self._joint_order]],
             ctrl_dt=ctrl_dt,
             num_actions=len(self.driven_joint_names),
             seed=seed,
@@ -116,7 +114,7 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
             physics.joint_vel,
             history.current(),
             history.previous(),
-            physics.forces,
+            physics.contacts.forces,
         )
 
     @property
@@ -130,15 +128,18 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
         options = options or {}
         for key in options:
             one_of("options", key, ("reset_mask", "frames"))
-        ids = env_indices(options.get("reset_mask"), self.num_envs)
-        if (seed is not None or not self._started) and len(np.unique(ids)) != self.num_envs:
+        mask = np.asarray(options.get("reset_mask", np.ones(self.num_envs, bool)))
+        if mask.dtype != bool or mask.shape != (self.num_envs,):
+            raise ValueError(f"reset_mask: expected bool ({self.num_envs},), got {mask.dtype} {mask.shape}")
+        ids = np.flatnonzero(mask)
+        if (seed is not None or not self._started) and not mask.all():
             raise ValueError("reset_mask: the first reset, and one with a seed, must take all envs")
         frames = self.tracking._checked_frames(options.get("frames"), ids)
         if seed is not None:
             self.action_manager.load_state_dict(self._make_manager(seed).state_dict())
             self.tracking._start_over(seed)
             self._randomizer.set_seed(seed)
-            super().reset(seed=seed)
+            super().reset(seed=int(seed))
         self._reset_envs(ids, frames)
         self._started = True
         return self._returned(self.tracking.policy_obs), self._info({})
@@ -202,8 +203,9 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
         ids, robot = start.env_ids, self._robot
         joint_pos, joint_vel = self.clip.joint_pos[start.frames], self.clip.joint_vel[start.frames]
         joint_pos[:, self._joint_order], joint_vel[:, self._joint_order] = start.joint_pos, start.joint_vel
-        if new_episode:
+        if new_episode:  # at a clip's end only the robot moves
             self._randomizer.vary_model(ids, self.tracking._global_env_ids[ids], self.tracking._episodes[ids])
+            self._physics.start_over(ids, self._rest_qpos)
         self._physics.place(
             ids,
             robot.qpos(start.base_pos, start.base_quat, joint_pos),

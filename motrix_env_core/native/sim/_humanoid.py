@@ -9,7 +9,7 @@ from .._mujoco import mujoco
 from ..motion import Clip
 from ..motion._robot import Robot
 from ..motion._velocities import from_poses
-from ._physics import add_contact_sensor
+from ._contacts import add_contact_sensor
 
 _AXES = {"roll": (1, 0, 0), "pitch": (0, 1, 0), "yaw": (0, 0, 1), "knee": (0, 1, 0), "elbow": (0, 1, 0)}
 # link, offset from its parent (left side), joint range, kp, and its capsule's far end and radius

@@ -3,7 +3,6 @@
 import copy
 import operator
 import os
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -14,17 +13,9 @@ from .._checks import positions_of
 from .._mujoco import mujoco
 from ..motion._clip import Array
 from ..motion._robot import Robot
+from ._contacts import Contacts, add_contact_sensor
 
-# MuJoCo sums the contact forces on each body only for a model with one of these.
-_FORCE_SENSORS = [
-    int(getattr(mujoco.mjtSensor, f"mjSENS_{name}"))
-    for name in ("ACCELEROMETER", "FORCE", "TORQUE", "FRAMELINACC", "FRAMEANGACC")
-]
 _DIVERGENCES = [int(getattr(mujoco.mjtWarning, f"mjWARN_BAD{name}")) for name in ("QPOS", "QVEL", "QACC")]
-
-
-def add_contact_sensor(spec: Any) -> None:
-    spec.add_sensor(type=mujoco.mjtSensor.mjSENS_FRAMELINACC, objtype=mujoco.mjtObj.mjOBJ_XBODY, objname="world")
 
 
 def own_model(source: Any) -> Any:
@@ -61,28 +52,17 @@ class Physics:
         self.qpos, self.qvel, self.ctrl = (batch.bind(name) for name in ("qpos", "qvel", "ctrl"))
         self._derived = [batch.bind(name) for name in ("xpos", "xquat", "cvel", "subtree_com")]
         self._body_ids = robot.bodies[positions_of(bodies, robot.body_names, "body")]
+        self._robot_columns = robot.qpos_columns, robot.qvel_columns
         self._roots = model.body_rootid.copy()
         joint_order = positions_of(joints, robot.joint_names, "joint")
         self._qpos_columns, self._qvel_columns = (
             robot.qpos_columns[7:][joint_order],
             robot.qvel_columns[6:][joint_order],
         )
-        contact_ids = robot.bodies[positions_of(contacts, robot.body_names, "body")]
-        self._force_columns = (6 * contact_ids[:, None] + np.arange(3, 6)).ravel()
 
         self.bodies = [np.zeros((num_envs, len(bodies), width), np.float32) for width in (3, 4, 3, 3)]
         self.joint_pos, self.joint_vel = np.zeros((2, num_envs, len(joints)), np.float32)
-        self.forces = np.zeros((num_envs, len(contacts), 3), np.float32)
-        self._wrenches = None
-        if contacts and np.isin(model.sensor_type, _FORCE_SENSORS).any():
-            self._wrenches = batch.bind("cfrc_ext").reshape(num_envs, -1)
-        elif contacts:
-            warnings.warn(
-                "this compiled model has no acceleration or force sensor, so contact forces are recomputed one "
-                "env at a time. Pass the model's path or MjSpec to have the batch compute them",
-                RuntimeWarning,
-                stacklevel=3,
-            )
+        self.contacts = Contacts(batch, robot.bodies[positions_of(contacts, robot.body_names, "body")], num_envs)
 
     def step(self, substeps: int) -> None:
         self.batch.warning[:] = 0
@@ -90,27 +70,24 @@ class Physics:
 
     def read_after_step(self) -> None:
         self._read(None)
-        flat_forces = self.forces.reshape(len(self.forces), -1)
-        if self._wrenches is not None:
-            _core.copy_columns_kernel(self._wrenches, self._force_columns, flat_forces)
-        elif flat_forces.size:
-            model, data = self.batch.get_model(0), self.batch.get_data(0)
-            for env, forces in enumerate(flat_forces):
-                mujoco.mj_forward(self.batch.get_model(env, model), self.batch.get_data(env, data))
-                mujoco.mj_rnePostConstraint(model, data)
-                forces[:] = data.cfrc_ext.ravel()[self._force_columns]
+        self.contacts.read()
         # MuJoCo puts a diverged simulation back in its default pose, which would look healthy
         if self.batch.warning.any():
             self.bodies[0][self.batch.warning[:, _DIVERGENCES, 1].any(axis=1)] = np.nan
 
-    def place(self, ids: Array, qpos: Array, qvel: Array) -> None:
+    def start_over(self, ids: Array, qpos: Array) -> None:
         self.batch.reset(ids, stage=mujoco.mjtStage.mjSTAGE_NONE)
-        self.qpos[ids], self.qvel[ids] = qpos, qvel
+        self.qpos[ids] = qpos
+
+    def place(self, ids: Array, qpos: Array, qvel: Array) -> None:
+        """Takes the robot's columns of these, and leaves the rest of the scene."""
+        for state, values, columns in zip((self.qpos, self.qvel), (qpos, qvel), self._robot_columns, strict=True):
+            state[ids[:, None], columns] = np.asarray(values)[..., columns]
 
     def read_after_placing(self, ids: Array) -> None:
         self.batch.forward(ids, stage=mujoco.mjtStage.mjSTAGE_VEL)
         self._read(ids)
-        self.forces[ids] = 0
+        self.contacts.forces[ids] = 0
 
     def _read(self, ids: Array | None) -> None:
         xpos, xquat, cvel, subtree_com = self._derived

@@ -16,6 +16,7 @@ from ..motion._clip import Array
 from ..motion._load import StrPath
 from ..motion._robot import Robot
 from ..tracking import TrackingCfg
+from ..tracking._cfg import default_cfg
 from ._actuators import actuators_from_model
 from ._env import TrackingEnv
 from ._physics import own_model
@@ -70,7 +71,7 @@ class Policy:
             if not np.allclose(trained, [actuator.kp for actuator in actuators], rtol=0.02):
                 warnings.warn("the policy was trained with other joint stiffness than the model has", stacklevel=2)
         cfg = dataclasses.replace(
-            cfg or TrackingCfg(),
+            cfg or default_cfg(self.body_names),
             body_names=tuple(self.body_names),
             anchor_body_name=self.anchor_body_name,
             joint_names=tuple(self.joint_names),

@@ -6,14 +6,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from .._checks import positions_of, positive_number
-from ..action import ActuatorSpec
+from .._checks import finite_numbers, positions_of, positive_number
+from ..action import ActionManager, ActuatorSpec, JointPositionActionCfg
 from ..motion import Clip, load_clip
-from ..motion._clip import concatenate
+from ..motion._clip import Array, concatenate
 from ..motion._load import StrPath
 from ..motion._robot import Robot
 from ..tracking._cfg import G1_EXTREMITIES
-from ._actuators import actuators_from_model
 
 
 def substeps(ctrl_dt: float, sim_dt: float) -> int:
@@ -33,16 +32,36 @@ def library(clips: Clip | StrPath | Sequence[Clip | StrPath], robot: Robot) -> C
     return concatenate(loaded)
 
 
-def posed_actuators(robot: Robot, default_pose: Mapping[str, float]) -> list[ActuatorSpec]:
-    """With the pose of the keyframe "stand" or "home", or else the first, under `default_pose`."""
+def rest_qpos(robot: Robot, default_pose: Mapping[str, float]) -> Array:
+    """The whole scene's: the keyframe "stand" or "home", or else the first, under `default_pose`."""
     model = robot.model
     keys = [model.key(index).name for index in range(model.nkey)]
-    keyframe = next((name for name in ("stand", "home") if name in keys), 0 if keys else None)
-    positions_of(list(default_pose), robot.joint_names, "joint")
-    return [
-        dataclasses.replace(actuator, default_angle=default_pose.get(str(actuator.joint_name), actuator.default_angle))
-        for actuator in actuators_from_model(model, keyframe)
-    ]
+    keyframe = next((keys.index(name) for name in ("stand", "home") if name in keys), 0)
+    qpos = np.array(model.key_qpos[keyframe] if keys else model.qpos0)
+    columns = robot.qpos_columns[7:][positions_of(list(default_pose), robot.joint_names, "joint")]
+    qpos[columns] = finite_numbers("default_pose", list(default_pose.values()), columns.shape)
+    return qpos
+
+
+def robot_action(
+    action: JointPositionActionCfg | None, robot: Robot, actuators: Sequence[ActuatorSpec]
+) -> JointPositionActionCfg:
+    """With "all actuators" narrowed to the robot's: the scene may have a door or a conveyor."""
+    own = [actuator for actuator in actuators if actuator.joint_name in (None, *robot.joint_names)]
+    by_effort = all(actuator.force_range for actuator in own)
+    action = action or JointPositionActionCfg(action_scales_by_effort_limit_over_p_gain=by_effort)
+    if action.actuator_names is None:
+        return dataclasses.replace(action, actuator_names=tuple(actuator.name for actuator in own))
+    return action
+
+
+def action_manager(
+    action: JointPositionActionCfg, actuators: Sequence[ActuatorSpec], num_envs: int, first_env_id: int, seed: int
+) -> ActionManager:
+    manager = ActionManager({"joint_position": action}, actuators, num_envs, seed, first_env_id=first_env_id)
+    # servos that the policy does not drive hold the default pose
+    manager.ctrl[:] = [0 if actuator.not_position_reason else actuator.default_angle for actuator in actuators]
+    return manager
 
 
 def inner_bodies(robot: Robot) -> list[str]:
