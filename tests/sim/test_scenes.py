@@ -68,9 +68,10 @@ def test_a_clips_end_moves_the_robot_alone(make_env):
 def test_only_contacts_count_as_contacts(make_env, extra):
     def push_both_and_touch_one(env, ids):
         env.batch.xfrc_applied[ids, 2, 2] = 5
-        env.batch.qpos[1, 10:13] = 0, 0, 1.06
+        env.batch.qpos[1, 10:13] = 0, 0, 1.1
+        env.batch.xfrc_applied[1, 5, 2] = -5
 
-    env = idle(make_env(extra, on_reset=push_both_and_touch_one, ctrl_dt=0.02, sim_dt=0.02, contact_body_names=BODIES))
+    env = idle(make_env(extra, on_reset=push_both_and_touch_one, contact_body_names=BODIES))
     touching = np.abs(env.state.contact_forces).max(axis=2) > 1e-6
     assert touching.tolist() == [[False] * 4, [True, False, False, False]]
 
