@@ -302,5 +302,6 @@ if __name__ == "__main__":
         numba=numba.__version__,
         layer=numba.threading_layer(),
     )
-    for section in sys.argv[1:] or SECTIONS:
+    # three passes, since on a shared machine the cache is contended for minutes at a time
+    for section in 3 * list(sys.argv[1:] or SECTIONS):
         SECTIONS[section](results)

@@ -18,7 +18,9 @@ Work = Callable[[], object]
 def cpu_name() -> str:
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
-    return next((line.split(":")[1].strip() for line in lines if line.startswith("model name")), platform.processor())
+    facts = {key.strip(): value.strip() for key, _, value in (line.partition(":") for line in lines)}
+    family = f", family {facts['cpu family']}" if "cpu family" in facts else ""  # a VM may hide the model
+    return facts.get("model name", platform.processor()) + family
 
 
 def race(contenders: Mapping[str, Work], rounds: int = 31, before: Work | None = None) -> dict[str, Any]:
@@ -53,6 +55,7 @@ class Report:
 
     def __init__(self, name: str, **facts: Any) -> None:
         self._path = RESULTS / f"{name}.json"
+        self._rounds: dict[str, dict[str, Any]] = {}
         self._data: dict[str, Any] = {
             "format_version": 1,
             "cpu": cpu_name(),
@@ -63,7 +66,12 @@ class Report:
         print({key: value for key, value in self._data.items() if key != "rows"})
 
     def add(self, title: str, times: Mapping[str, Any], **facts: Any) -> None:
-        """Ratios are each contender's time over the first's, round by round: median and quartiles."""
+        """Ratios are each contender's time over the first's, round by round: median and quartiles.
+
+        Rounds added under one title are pooled.
+        """
+        earlier = self._rounds.get(title, {})
+        times = self._rounds[title] = {name: np.r_[earlier.get(name, []), values] for name, values in times.items()}
         first = next(iter(times.values()))
         row = {
             name: {

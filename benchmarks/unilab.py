@@ -94,7 +94,7 @@ def torch_terms(report: Report, env: Any, use: Any) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--envs", type=int, default=2048)
+    parser.add_argument("--envs", type=int, default=4096)
     envs = parser.parse_args().envs
     version = importlib.metadata.version("unilab")
     report = Report(f"unilab-{version}", torch=torch.__version__, numpy=np.__version__)

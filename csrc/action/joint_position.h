@@ -7,6 +7,8 @@
 #include "simd/math.h"
 #include "simd/rows.h"
 
+enum { SHORT_RING = 5 };
+
 // Two roundings, as in NumPy: never a fused multiply-add.
 #define JOINT_TARGET(action, scale, default_angle) ((action) * (scale) + (default_angle))
 
@@ -95,6 +97,12 @@ MN_INLINE void act(const mn_action_args *a, bool plain, ptrdiff_t env) {
   real *ring = row(a->queue, env);
   real *slot = ring + a->slot * a->count;
   const real *newest = narrowing ? slot : row(a->actions, env);
+
+  // After a physics step the ring is cold, and random delays defeat the hardware's prefetcher.
+  // Most of a long ring would be fetched in vain.
+  if (a->width <= SHORT_RING) {
+    prefetch_ahead(a->queue, env, a->width * a->count);
+  }
 
   if (narrowing) {
     const double *actions = row(a->actions, env);

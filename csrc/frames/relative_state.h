@@ -26,6 +26,16 @@ MN_INLINE void relative_bodies(const mn_relative_state_args *a, ptrdiff_t env, c
   real *relative_pos = row(a->relative_pos, env);
   real *relative_quat = row(a->relative_quat, env);
 
+  prefetch_ahead(a->motion_pos_local, env, 3 * a->bodies);
+  prefetch_ahead(a->motion_quat, env, 4 * a->bodies);
+  prefetch_ahead(a->robot_pos, env, 3 * a->bodies);
+  prefetch_ahead(a->robot_quat, env, 4 * a->bodies);
+  prefetch_line(a->motion_pos, env + ENVS_AHEAD, 3 * a->anchor);
+  prefetch_ahead(a->relative_pos, env, 3 * a->bodies);
+  prefetch_ahead(a->relative_quat, env, 4 * a->bodies);
+  prefetch_ahead(a->robot_pos_b, env, 3 * a->bodies);
+  prefetch_ahead(a->robot_ori_b, env, 6 * a->bodies);
+
   const alignment by =
       alignment_of(yaw, lane, motion_pos + 3 * a->anchor, robot_pos + 3 * a->anchor);
   for (ptrdiff_t body = 0; body < a->bodies; body += LANES) {

@@ -30,6 +30,19 @@ MN_INLINE vec weighted_squared_differences(const real *a, const real *b, const r
   return sum;
 }
 
+// Each value as often as its count says. One that is not counted may be NaN.
+MN_INLINE vec counted(vec values, vec counts) { return keep((mask)(counts > 0), values * counts); }
+
+MN_INLINE vec counted_squared_differences(const real *a, const real *b, const real *counts,
+                                          ptrdiff_t count) {
+  vec sum = splat(0);
+  for (ptrdiff_t i = 0; i < count; i += LANES) {
+    const vec difference = load_n(a + i, count - i) - load_n(b + i, count - i);
+    sum += counted(difference * difference, load(counts + i));
+  }
+  return sum;
+}
+
 MN_INLINE vec squared_distances(const real *reference, const real *actual, mn_subset bodies) {
   if (bodies.consecutive) {
     const ptrdiff_t first = 3 * bodies.ids[0];
@@ -51,8 +64,10 @@ MN_INLINE quat load_orientations(const real *source, mn_subset bodies, ptrdiff_t
 }
 
 // For n envs from `first` on, the squared angles of their bodies, or with `root` the angles.
+// `counts` is NULL to take each body once.
 MN_INLINE void angles_of_each(mn_array reference, mn_array actual, ptrdiff_t first, ptrdiff_t n,
-                              mn_subset bodies, angle_convention convention, bool root, vec *sums) {
+                              mn_subset bodies, const real *counts, angle_convention convention,
+                              bool root, vec *sums) {
   for (ptrdiff_t lane = 0; lane < n; lane++) {
     sums[lane] = splat(0);
   }
@@ -69,7 +84,8 @@ MN_INLINE void angles_of_each(mn_array reference, mn_array actual, ptrdiff_t fir
       prefetch(reference, first + lane + ENVS_AHEAD, 4 * k, 4 * count);
       prefetch(actual, first + lane + ENVS_AHEAD, 4 * k, 4 * count);
       const vec squared = whole_angle_squared(halves[lane]);
-      sums[lane] += keep_first(root ? vec_sqrt(squared) : squared, count);
+      const vec value = root ? vec_sqrt(squared) : squared;
+      sums[lane] += counts ? counted(value, load(counts + k)) : keep_first(value, count);
     }
   }
 }

@@ -47,8 +47,8 @@ static void motion_metrics(const void *args, ptrdiff_t begin, ptrdiff_t end) {
 
     // bodies and joints, one env at a time
     vec angles[LANES];
-    angles_of_each(a->relative_quat, robot->quat, first, n, all_bodies(a->bodies), ATAN2_WXYZ, true,
-                   angles);
+    angles_of_each(a->relative_quat, robot->quat, first, n, all_bodies(a->bodies), NULL, ATAN2_WXYZ,
+                   true, angles);
     const vec errors[] = {
         mean_distances(a->relative_pos, robot->pos, first, n, a->bodies),
         reduce_each(SUM, angles, n) / (real)a->bodies,

@@ -6,17 +6,38 @@
 #include "rewards/args.h"
 #include "rewards/errors.h"
 
+// From a row this short, reading every body and counting those chosen costs less than gathering.
+enum { SHORT_ROW = 2 * LANES };
+
+// If the row is short and the subset scattered, how often each of its numbers is chosen.
+MN_INLINE bool count_choices(const mn_body_reward_args *a, ptrdiff_t width, real *counts) {
+  if (a->bodies.consecutive || a->row_bodies > SHORT_ROW) {
+    return false;
+  }
+  for (ptrdiff_t k = 0; k < a->bodies.count; k++) {
+    for (ptrdiff_t i = 0; i < width; i++) {
+      counts[width * a->bodies.ids[k] + i] += 1;
+    }
+  }
+  return true;
+}
+
 static void vector_reward(const void *args, ptrdiff_t begin, ptrdiff_t end) {
   const mn_body_reward_args a = *(const mn_body_reward_args *)args;
   const real scale = exponent_scale(a.bodies.count, a.std);
+  real counts[3 * SHORT_ROW] = {0};
+  const bool counting = count_choices(&a, 3, counts);
   for (ptrdiff_t first = begin; first < end; first += LANES) {
     const ptrdiff_t n = smaller(end - first, LANES);
     vec errors[LANES];
     for (ptrdiff_t lane = 0; lane < n; lane++) {
       prefetch_ahead(a.reference, first + lane, 3 * a.row_bodies);
       prefetch_ahead(a.actual, first + lane, 3 * a.row_bodies);
-      errors[lane] =
-          squared_distances(row(a.reference, first + lane), row(a.actual, first + lane), a.bodies);
+      const real *reference = row(a.reference, first + lane);
+      const real *actual = row(a.actual, first + lane);
+      errors[lane] = counting
+                         ? counted_squared_differences(reference, actual, counts, 3 * a.row_bodies)
+                         : squared_distances(reference, actual, a.bodies);
     }
     store_each(a.out, first, tracking_reward(reduce_each(SUM, errors, n), scale), n);
   }
@@ -25,10 +46,19 @@ static void vector_reward(const void *args, ptrdiff_t begin, ptrdiff_t end) {
 static void orientation_reward(const void *args, ptrdiff_t begin, ptrdiff_t end) {
   const mn_body_reward_args a = *(const mn_body_reward_args *)args;
   const real scale = exponent_scale(a.bodies.count, a.std);
+  real counts[SHORT_ROW] = {0};
+  // the angle costs most, so counting must not add a vector of them
+  const bool counting =
+      last_vector(a.row_bodies) <= last_vector(a.bodies.count) && count_choices(&a, 1, counts);
   for (ptrdiff_t first = begin; first < end; first += LANES) {
     const ptrdiff_t n = smaller(end - first, LANES);
     vec errors[LANES];
-    angles_of_each(a.reference, a.actual, first, n, a.bodies, ATAN2_WXYZ, false, errors);
+    if (counting) {
+      angles_of_each(a.reference, a.actual, first, n, all_bodies(a.row_bodies), counts, ATAN2_WXYZ,
+                     false, errors);
+    } else {
+      angles_of_each(a.reference, a.actual, first, n, a.bodies, NULL, ATAN2_WXYZ, false, errors);
+    }
     store_each(a.out, first, tracking_reward(reduce_each(SUM, errors, n), scale), n);
   }
 }

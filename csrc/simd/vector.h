@@ -1,12 +1,12 @@
 // Vector types, and the operations that need no intrinsics. An instruction set's header defines
 // `real`, `real_bits` and LANES, includes this file, and adds:
 //
-//   mul_add, mul_sub, vec_sqrt   c + a b, c - a b, square root
-//   at_most, at_least            limit one side; NaN in the value passes, NaN in the limit is
-//   ignored load_n, store_n              the first n elements, for any n; a load fills the rest
-//   with zeros zip_low, zip_high            interleave two vectors load3, load4, store3         n
-//   packed triples or quadruples <-> one vector per component gather3, gather4             the same
-//   from base + index[lane] * stride bytes
+// - mul_add, mul_sub, vec_sqrt: c + a b, c - a b, square root.
+// - at_most, at_least: limit one side. NaN in the value passes; NaN in the limit is ignored.
+// - load_n, store_n: the first n elements, for any n. A load fills the rest with zeros.
+// - zip_low, zip_high: interleave two vectors.
+// - load3, load4, store3: n packed triples or quadruples <-> one vector per component.
+// - gather3, gather4: the same, from base + index[lane] * stride bytes.
 //
 // No load touches memory past its n elements. After load3, load4 and the gathers, lanes from n on
 // hold anything. A gather's index has LANES valid entries whatever n is.

@@ -125,3 +125,14 @@ def test_targets_are_bit_equal_with_every_option(isa, dtypes, columns, clipped, 
         targets = f.action_step(actions, their_queue, their_cursor, delays, scales, defaults, raw, target)
         expected[:, slice(None) if columns is None else columns] = targets
         np.testing.assert_equal((out, queue, cursor, fill.any()), (expected, their_queue, their_cursor, False))
+
+
+@pytest.mark.parametrize("bodies", [4, 14, 32, 40])
+@pytest.mark.parametrize("quantity", ["pos", "ori"])
+def test_a_body_outside_the_subset_may_hold_anything(isa, quantity, bodies):
+    name = f"reward_motion_body_{quantity}_kernel"
+    call = all_calls(bodies=bodies, ids=[-1, 0, 0])[name]
+    call.check()
+    expected = call.run()
+    call.arguments["actual"][:, 1], call.arguments["reference"][:, 2] = np.nan, np.inf
+    np.testing.assert_array_equal(call.run(), expected)
