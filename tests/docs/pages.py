@@ -1,0 +1,24 @@
+"""The manual's pages, and the examples in them."""
+
+import re
+
+from tests.process import ROOT, python
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("wiki/*.md"))]
+_BLOCK = re.compile(r"(?:<!-- needs (\w+) -->\n)?```(\w*)\n(.*?)```", re.DOTALL)
+
+
+def examples(page, language, host=""):
+    """Those marked `<!-- needs HOST -->` are run by that host's tests."""
+    return [code for needs, kind, code in _BLOCK.findall(page.read_text()) if (kind, needs) == (language, host)]
+
+
+def pages_with(language, host=""):
+    pages = [page for page in PAGES if examples(page, language, host)]
+    assert pages
+    return pages
+
+
+def run_python(page, folder, host=""):
+    """A page's examples build on each other."""
+    python("\n".join(examples(page, "python", host)), cwd=folder)
