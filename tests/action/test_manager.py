@@ -251,3 +251,8 @@ def test_action_spaces():
         assert function(first, [1, 0], [2, 1], [2, 0]).high.tolist() == [2, 2]
     with pytest.raises(ValueError, match=r"\(2, A\)"):
         native.symmetric_residual_action_space(ranges, defaults, scales)
+
+
+def test_a_scale_that_float32_rounds_to_zero_is_refused():
+    with pytest.raises(ValueError, match="action_scale"):
+        native.ActionManager({"a": native.JointPositionActionCfg(action_scale=1e-60)}, [native.ActuatorSpec("a")], 1)

@@ -146,6 +146,8 @@ def test_convert_mends_the_velocities(command, data, tmp_path):
         ("run --motion absent.npz", "absent.npz: No such file"),
         (f"run --policy {__file__}", "not a readable ONNX"),
         ("run --plot absent/a.png", "absent"),
+        ("run --plot a.pgf", ".png"),
+        ("run --resample 50", "--motion"),
         (f"check a.npz --model {__file__}", ""),
     ],
 )
