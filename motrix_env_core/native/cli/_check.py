@@ -51,7 +51,7 @@ def _report(found: Inspection) -> dict[str, Any]:
         **{key: getattr(found.layout, key) for key in ("joint_order", "body_order", "world_row", "quaternion_order")},
         "velocity_point": found.velocity_point,
         "kinematic_error_m": float(found.kinematic_error.max()),
-        "velocity_disagreement": found.disagreements(),
+        "velocity_disagreement": found.disagreements,
         "joint_limit_frames": int((found.limit_excess > 1e-4).any(axis=1).sum()),
         "joint_limit_excess": float(found.limit_excess.max(initial=0)),
         "non_finite_frames": found.non_finite_frames,

@@ -1,6 +1,7 @@
 """Reads one file into the model's order, and measures what is wrong with it."""
 
 import dataclasses
+import functools
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,18 +37,20 @@ class Inspection:
     """How far each joint is outside its range in each frame."""
     tolerance: float
 
+    @functools.cached_property
     def disagreements(self) -> dict[str, float]:
         return {
             key: _velocities.worst_disagreement(getattr(self.clip, key), value) for key, value in self.derived.items()
         }
 
+    @functools.cached_property
     def wrong_time_scale(self) -> float | None:
         return _velocities.wrong_time_scale(self.clip.joint_vel, self.derived["joint_vel"])
 
     def wrong_velocities(self) -> list[str]:
-        if self.wrong_time_scale():
+        if self.wrong_time_scale:
             return list(self.derived)
-        return [key for key, share in self.disagreements().items() if share > _velocities.DISAGREEMENT_LIMIT]
+        return [key for key, share in self.disagreements.items() if share > _velocities.DISAGREEMENT_LIMIT]
 
     def defects(self) -> dict[str, str]:
         """A sentence for each kind of defect found."""
@@ -61,15 +64,14 @@ class Inspection:
                 f"body poses are {self.kinematic_error.max():.3g} m off the model's forward kinematics at frame "
                 f"{self._in_file(self.kinematic_error.argmax())}, over the tolerance of {self.tolerance:g} m"
             )
-        if factor := self.wrong_time_scale():
+        if factor := self.wrong_time_scale:
             found["velocities"] = (
                 f"stored velocities are {factor:.2f}x those of the poses at {self.clip.fps:g} fps: "
                 f"was it recorded at {factor * self.clip.fps:.3g} fps?"
             )
         elif wrong := self.wrong_velocities():
-            shares = self.disagreements()
             found["velocities"] = "stored velocities disagree with the poses: " + ", ".join(
-                f"{key} is " + (f"{shares[key]:.0%} off" if getattr(self.clip, key).any() else "all zero")
+                f"{key} is " + (f"{self.disagreements[key]:.0%} off" if getattr(self.clip, key).any() else "all zero")
                 for key in wrong
             )
         if self.limit_excess.max(initial=0) > LIMIT_ALLOWANCE:

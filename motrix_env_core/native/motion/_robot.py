@@ -48,12 +48,11 @@ class Robot:
         qpos[:, self.qpos_columns] = np.hstack([base_pos, base_quat, joint_pos])
         return qpos
 
-    def qvel(self, base_quat: Array, base_lin_vel: Array, base_ang_vel: Array, joint_vel: Array) -> Array:
-        """From world velocities. A free joint's angular velocity is in the body's frame."""
+    @staticmethod
+    def own_qvel(base_quat: Array, base_lin_vel: Array, base_ang_vel: Array, joint_vel: Array) -> Array:
+        """Its `qvel_columns`, from world velocities. A free joint's angular velocity is in the body's frame."""
         spin = _rotations.rotate(_rotations.conjugate(base_quat), base_ang_vel)
-        qvel = np.zeros((len(joint_vel), self.model.nv))
-        qvel[:, self.qvel_columns] = np.hstack([base_lin_vel, spin, joint_vel])
-        return qvel
+        return np.hstack([base_lin_vel, spin, joint_vel])
 
     def poses(self, base_pos: Array, base_quat: Array, joint_pos: Array) -> tuple[Array, Array]:
         """Every body's position and orientation in each frame, by forward kinematics."""

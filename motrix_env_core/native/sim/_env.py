@@ -200,7 +200,7 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
             self._awaiting_reset[ids] = False
 
     def _place(self, start: StartState, new_episode: bool = False) -> RobotState:
-        ids, robot = start.env_ids, self._robot
+        ids = start.env_ids
         joint_pos, joint_vel = self.clip.joint_pos[start.frames], self.clip.joint_vel[start.frames]
         joint_pos[:, self._joint_order], joint_vel[:, self._joint_order] = start.joint_pos, start.joint_vel
         if new_episode:  # at a clip's end only the robot moves
@@ -208,8 +208,8 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
             self._physics.start_over(ids, self._rest_qpos)
         self._physics.place(
             ids,
-            robot.qpos(start.base_pos, start.base_quat, joint_pos),
-            robot.qvel(start.base_quat, start.base_lin_vel, start.base_ang_vel, joint_vel),
+            np.hstack([start.base_pos, start.base_quat, joint_pos]),
+            Robot.own_qvel(start.base_quat, start.base_lin_vel, start.base_ang_vel, joint_vel),
         )
         if new_episode and self._on_reset:
             self._on_reset(self, ids)

@@ -52,7 +52,7 @@ class Physics:
         self.qpos, self.qvel, self.ctrl = (batch.bind(name) for name in ("qpos", "qvel", "ctrl"))
         self._derived = [batch.bind(name) for name in ("xpos", "xquat", "cvel", "subtree_com")]
         self._body_ids = robot.bodies[positions_of(bodies, robot.body_names, "body")]
-        self._robot_columns = robot.qpos_columns, robot.qvel_columns
+        self._robot = robot
         self._roots = model.body_rootid.copy()
         joint_order = positions_of(joints, robot.joint_names, "joint")
         self._qpos_columns, self._qvel_columns = (
@@ -80,9 +80,9 @@ class Physics:
         self.qpos[ids] = qpos
 
     def place(self, ids: Array, qpos: Array, qvel: Array) -> None:
-        """Takes the robot's columns of these, and leaves the rest of the scene."""
-        for state, values, columns in zip((self.qpos, self.qvel), (qpos, qvel), self._robot_columns, strict=True):
-            state[ids[:, None], columns] = np.asarray(values)[..., columns]
+        """Sets the robot's own columns, and leaves the rest of the scene."""
+        self.qpos[ids[:, None], self._robot.qpos_columns] = qpos
+        self.qvel[ids[:, None], self._robot.qvel_columns] = qvel
 
     def read_after_placing(self, ids: Array) -> None:
         self.batch.forward(ids, stage=mujoco.mjtStage.mjSTAGE_VEL)
