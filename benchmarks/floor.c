@@ -2,18 +2,30 @@
 #include <stddef.h>
 #include <stdint.h>
 
-typedef uint32_t line __attribute__((vector_size(64), aligned(4)));
+// A vector wider than the CPU's own would go through the stack, and overstate that cost.
+#if defined(__AVX512F__)
+enum { WORDS = 16 };
+#elif defined(__AVX2__)
+enum { WORDS = 8 };
+#else
+enum { WORDS = 4 };
+#endif
+enum { PER_LINE = 16 / WORDS, AHEAD = 32 * PER_LINE };
+
+typedef uint32_t words __attribute__((vector_size(4 * WORDS), aligned(4)));
 
 // Reads two arrays side by side, as a term does.
-uint32_t read_pair(const line *a, const line *b, size_t bytes) {
-  line sum = {0};
-  for (size_t i = 0; i < bytes / sizeof(line); i++) {
-    __builtin_prefetch(a + i + 32);
-    __builtin_prefetch(b + i + 32);
-    sum ^= a[i] ^ b[i];
+uint32_t read_pair(const words *a, const words *b, size_t bytes) {
+  words sum = {0};
+  for (size_t i = 0; i + PER_LINE <= bytes / sizeof(words); i += PER_LINE) {
+    __builtin_prefetch(a + i + AHEAD);
+    __builtin_prefetch(b + i + AHEAD);
+    for (size_t k = 0; k < PER_LINE; k++) {
+      sum ^= a[i + k] ^ b[i + k];
+    }
   }
   uint32_t result = 0;
-  for (int lane = 0; lane < 16; lane++) {
+  for (int lane = 0; lane < WORDS; lane++) {
     result ^= sum[lane];
   }
   return result;
@@ -28,9 +40,11 @@ uint32_t read_column(const uint32_t *a, const uint32_t *b, size_t rows, size_t s
   return sum;
 }
 
-void write_all(line *out, size_t bytes, uint32_t value) {
-  for (size_t i = 0; i < bytes / sizeof(line); i++) {
-    __builtin_prefetch(out + i + 32);
-    out[i] = (line){0} + value;
+void write_all(words *out, size_t bytes, uint32_t value) {
+  for (size_t i = 0; i + PER_LINE <= bytes / sizeof(words); i += PER_LINE) {
+    __builtin_prefetch(out + i + AHEAD);
+    for (size_t k = 0; k < PER_LINE; k++) {
+      out[i + k] = (words){0} + value;
+    }
   }
 }
