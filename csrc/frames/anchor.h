@@ -73,20 +73,19 @@ MN_INLINE void store_positions_from_anchor(real *out, const real *positions,
                                            ptrdiff_t bodies) {
   const vec3 origin = splat3(positions + 3 * anchor);
   const quat frame = splat4(orientations + 4 * anchor);
-  for (ptrdiff_t body = 0; body < bodies; body += LANES) {
-    const ptrdiff_t n = smaller(bodies - body, LANES);
-    store3(out + 3 * body, position_seen_from(origin, frame, load3(positions + 3 * body, n)), n);
-  }
+  FOR_EACH_SPAN(items, bodies, {
+    const vec3 position = load3(positions + 3 * items.first, items.n);
+    store3(out + 3 * items.first, position_seen_from(origin, frame, position), items.n);
+  });
 }
 
 MN_INLINE void store_orientations_from_anchor(real *out, const real *orientations, ptrdiff_t anchor,
                                               ptrdiff_t bodies, rotation_layout layout) {
   const quat frame = splat4(orientations + 4 * anchor);
-  for (ptrdiff_t body = 0; body < bodies; body += LANES) {
-    const ptrdiff_t n = smaller(bodies - body, LANES);
-    store6(out + 6 * body, orientation_seen_from(frame, load4(orientations + 4 * body, n), layout),
-           n);
-  }
+  FOR_EACH_SPAN(items, bodies, {
+    const quat orientation = load4(orientations + 4 * items.first, items.n);
+    store6(out + 6 * items.first, orientation_seen_from(frame, orientation, layout), items.n);
+  });
 }
 
 #endif

@@ -38,11 +38,12 @@ MN_INLINE void relative_bodies(const mn_relative_state_args *a, ptrdiff_t env, c
 
   const alignment by =
       alignment_of(yaw, lane, motion_pos + 3 * a->anchor, robot_pos + 3 * a->anchor);
-  for (ptrdiff_t body = 0; body < a->bodies; body += LANES) {
-    const ptrdiff_t n = smaller(a->bodies - body, LANES);
+  FOR_EACH_SPAN(items, a->bodies, {
+    const ptrdiff_t body = items.first;
+    const ptrdiff_t n = items.n;
     store3(relative_pos + 3 * body, aligned_position(&by, load3(motion_pos + 3 * body, n)), n);
     store4(relative_quat + 4 * body, aligned_orientation(&by, load4(motion_quat + 4 * body, n)), n);
-  }
+  });
   store_positions_from_anchor(row(a->robot_pos_b, env), robot_pos, robot_quat, a->anchor,
                               a->bodies);
   store_orientations_from_anchor(row(a->robot_ori_b, env), robot_quat, a->anchor, a->bodies,

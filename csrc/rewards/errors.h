@@ -58,9 +58,10 @@ MN_INLINE vec squared_distances(const real *reference, const real *actual, mn_su
   return sum;
 }
 
-MN_INLINE quat load_orientations(const real *source, mn_subset bodies, ptrdiff_t k, ptrdiff_t n) {
-  return bodies.consecutive ? load4(source + 4 * (bodies.ids[0] + k), n)
-                            : gather4(source, bodies.ids + k, 4 * sizeof(real), n);
+MN_INLINE quat load_orientations(const real *source, mn_subset bodies, span chosen) {
+  return bodies.consecutive
+             ? load4(source + 4 * (bodies.ids[0] + chosen.first), chosen.n)
+             : gather4(source, bodies.ids + chosen.first, 4 * sizeof(real), chosen.n);
 }
 
 // For n envs from `first` on, the squared angles of their bodies, or with `root` the angles.
@@ -71,23 +72,23 @@ MN_INLINE void angles_of_each(mn_array reference, mn_array actual, ptrdiff_t fir
   for (ptrdiff_t lane = 0; lane < n; lane++) {
     sums[lane] = splat(0);
   }
-  for (ptrdiff_t k = 0; k < bodies.count; k += LANES) {
-    const ptrdiff_t count = smaller(bodies.count - k, LANES);
+  FOR_EACH_SPAN(chosen, bodies.count, {
     half_angle halves[LANES];
     for (ptrdiff_t lane = 0; lane < n; lane++) {
       halves[lane] = half_angle_between(
-          load_orientations(row(reference, first + lane), bodies, k, count),
-          load_orientations(row(actual, first + lane), bodies, k, count), convention);
+          load_orientations(row(reference, first + lane), bodies, chosen),
+          load_orientations(row(actual, first + lane), bodies, chosen), convention);
     }
     for (ptrdiff_t lane = 0; lane < n; lane++) {
       // memory is idle during this stage
-      prefetch(reference, first + lane + ENVS_AHEAD, 4 * k, 4 * count);
-      prefetch(actual, first + lane + ENVS_AHEAD, 4 * k, 4 * count);
+      prefetch(reference, first + lane + ENVS_AHEAD, 4 * chosen.first, 4 * chosen.n);
+      prefetch(actual, first + lane + ENVS_AHEAD, 4 * chosen.first, 4 * chosen.n);
       const vec squared = whole_angle_squared(halves[lane]);
       const vec value = root ? vec_sqrt(squared) : squared;
-      sums[lane] += counts ? counted(value, load(counts + k)) : keep_first(value, count);
+      sums[lane] += counts ? counted(value, drop_repeated(load(counts + chosen.first), chosen))
+                           : keep_new(value, chosen);
     }
-  }
+  });
 }
 
 // Every body, in order.
@@ -113,15 +114,15 @@ MN_INLINE vec tracking_reward(vec squared_error, real scale) {
 MN_INLINE vec soft_limit_excess(const real *position, const real *lower, const real *upper,
                                 real soft, ptrdiff_t count) {
   vec sum = splat(0);
-  for (ptrdiff_t i = 0; i < count; i += LANES) {
-    const vec x = load_n(position + i, count - i);
-    const vec low = load_n(lower + i, count - i);
-    const vec high = load_n(upper + i, count - i);
+  FOR_EACH_SPAN(joints, count, {
+    const vec x = load_span(position, joints);
+    const vec low = load_span(lower, joints);
+    const vec high = load_span(upper, joints);
     const vec half_range = (high - low) * (real)0.5;
     // a joint with an open range has no middle, and nothing to exceed
     const vec middle = keep(~(mask)(half_range > REAL_MAX), (low + high) * (real)0.5);
-    sum += at_least(vec_abs(x - middle) - half_range * soft, splat(0));
-  }
+    sum += drop_repeated(at_least(vec_abs(x - middle) - half_range * soft, splat(0)), joints);
+  });
   return sum;
 }
 
@@ -134,22 +135,22 @@ MN_INLINE vec hard_limit_excess(const real *position, const real *lower, const r
                                 ptrdiff_t count) {
   const vec zero = splat(0);
   vec largest = zero;
-  for (ptrdiff_t i = 0; i < count; i += LANES) {
-    const vec x = load_n(position + i, count - i);
-    const vec excess = at_least(load_n(lower + i, count - i) - x, zero) +
-                       at_least(x - load_n(upper + i, count - i), zero);
+  FOR_EACH_SPAN(joints, count, {
+    const vec x = load_span(position, joints);
+    const vec excess =
+        at_least(load_span(lower, joints) - x, zero) + at_least(x - load_span(upper, joints), zero);
     largest = at_least(largest, infinite_unless_finite(x, excess));
-  }
+  });
   return largest;
 }
 
 // The largest magnitude; infinite for a value that is not finite.
 MN_INLINE vec largest_magnitudes(const real *values, ptrdiff_t count) {
   vec largest = splat(0);
-  for (ptrdiff_t i = 0; i < count; i += LANES) {
-    const vec x = load_n(values + i, count - i);
+  FOR_EACH_SPAN(items, count, {
+    const vec x = load_span(values, items);
     largest = at_least(largest, infinite_unless_finite(x, vec_abs(x)));
-  }
+  });
   return largest;
 }
 
@@ -162,13 +163,12 @@ MN_INLINE vec contacts_above(const real *forces, ptrdiff_t count, ptrdiff_t widt
   const ptrdiff_t triples = paired ? 2 * count : count;
   const vec ones = keep((mask)((lane_numbers() & (real_bits)paired) == 0), splat(1));
   vec sum = splat(0);
-  for (ptrdiff_t i = 0; i < triples; i += LANES) {
-    const ptrdiff_t n = smaller(triples - i, LANES);
-    const vec3 force = width == 3 || paired ? load3(forces + 3 * i, n)
-                                            : gather3(forces, block_at(i, count).index,
-                                                      width * (ptrdiff_t)sizeof(real), n);
-    sum += keep_first(keep((mask)(norm_squared(force) > signed_square), ones), n);
-  }
+  FOR_EACH_SPAN(items, triples, {
+    const vec3 force = width == 3 || paired ? load3(forces + 3 * items.first, items.n)
+                                            : gather3(forces, block_at(items.first, count).index,
+                                                      width * (ptrdiff_t)sizeof(real), items.n);
+    sum += keep_new(keep((mask)(norm_squared(force) > signed_square), ones), items);
+  });
   return sum;
 }
 

@@ -9,16 +9,16 @@
 MN_INLINE vec mean_distances(mn_array a, mn_array b, ptrdiff_t first, ptrdiff_t n,
                              ptrdiff_t bodies) {
   vec sums[LANES] = {{0}};
-  for (ptrdiff_t body = 0; body < bodies; body += LANES) {
-    const ptrdiff_t count = smaller(bodies - body, LANES);
+  FOR_EACH_SPAN(items, bodies, {
+    const ptrdiff_t at = 3 * items.first;
     for (ptrdiff_t lane = 0; lane < n; lane++) {
-      prefetch(a, first + lane + LANES, 3 * body, 3 * count);
-      prefetch(b, first + lane + LANES, 3 * body, 3 * count);
-      sums[lane] +=
-          vec_sqrt(load_distances_squared((const real *)row(a, first + lane) + 3 * body,
-                                          (const real *)row(b, first + lane) + 3 * body, count));
+      prefetch(a, first + lane + LANES, at, 3 * items.n);
+      prefetch(b, first + lane + LANES, at, 3 * items.n);
+      const vec squared = load_distances_squared((const real *)row(a, first + lane) + at,
+                                                 (const real *)row(b, first + lane) + at, items.n);
+      sums[lane] += drop_repeated(vec_sqrt(squared), items);
     }
-  }
+  });
   return reduce_each(SUM, sums, n) / (real)bodies;
 }
 

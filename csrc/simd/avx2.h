@@ -103,6 +103,42 @@ MN_INLINE quat transpose(const vec rows[4]) {
                 _mm256_shuffle_ps(ab_high, cd_high, 0xEE)};
 }
 
+// Zips cross the two halves of a vector, so these shuffle within halves and cross only once.
+#define MN_OWN_WIDE_STORES
+
+// Stores the low halves of `count` vectors, then their high halves: `elements` numbers in all.
+MN_INLINE void store_halves(real *target, const vec *parts, ptrdiff_t count, ptrdiff_t elements) {
+  for (ptrdiff_t i = 0; i < count; i += 2) {
+    const ptrdiff_t low = 4 * i;
+    const ptrdiff_t high = 4 * (count + i);
+    store_n(target + low, _mm256_permute2f128_ps(parts[i], parts[i + 1], 0x20), elements - low);
+    store_n(target + high, _mm256_permute2f128_ps(parts[i], parts[i + 1], 0x31), elements - high);
+  }
+}
+
+MN_INLINE void store4(real *target, quat value, ptrdiff_t n) {
+  const quat rows = transpose((const vec[]){value.w, value.x, value.y, value.z});
+  store_halves(target, (const vec[]){rows.w, rows.x, rows.y, rows.z}, 4, 4 * n);
+}
+
+// Each half of a, b and c holds two pairs. Interleaves them: a b, c a, b c.
+MN_INLINE void interleave_pairs(vec a, vec b, vec c, vec parts[3]) {
+  parts[0] = _mm256_shuffle_ps(a, b, 0x44);
+  parts[1] = _mm256_blend_ps(c, a, 0xCC);
+  parts[2] = _mm256_shuffle_ps(b, c, 0xEE);
+}
+
+MN_INLINE void store6(real *target, vec6 value, ptrdiff_t n) {
+  const vec3 a = value.first;
+  const vec3 b = value.second;
+  vec parts[6];
+  interleave_pairs(_mm256_unpacklo_ps(a.x, a.y), _mm256_unpacklo_ps(a.z, b.x),
+                   _mm256_unpacklo_ps(b.y, b.z), parts);
+  interleave_pairs(_mm256_unpackhi_ps(a.x, a.y), _mm256_unpackhi_ps(a.z, b.x),
+                   _mm256_unpackhi_ps(b.y, b.z), parts + 3);
+  store_halves(target, parts, 6, 6 * n);
+}
+
 MN_INLINE __m128 load_quad(const real *source, int width) {
   return width == 4 ? _mm_loadu_ps(source) : _mm_maskload_ps(source, _mm_setr_epi32(-1, -1, -1, 0));
 }

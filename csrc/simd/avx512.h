@@ -8,6 +8,7 @@
 typedef float real;
 typedef int32_t real_bits;
 enum { LANES = 16 };
+#define MN_CHEAP_MASKS
 
 #include "simd/vector.h"
 

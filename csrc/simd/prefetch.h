@@ -5,7 +5,8 @@
 
 #include "runtime/array.h"
 
-enum { CACHE_LINE = 64, ENVS_AHEAD = 16 };
+// A block of envs ahead, or as many blocks as make eight envs.
+enum { CACHE_LINE = 64, ENVS_AHEAD = LANES < 8 ? 8 : LANES };
 
 // The address may lie past the array's end: a prefetch never faults.
 MN_INLINE void prefetch_line(mn_array array, ptrdiff_t index, ptrdiff_t element) {

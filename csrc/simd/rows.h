@@ -3,10 +3,12 @@
 #define MN_SIMD_ROWS_H
 
 #include "simd/prefetch.h"
+#include "simd/spans.h"
 
 // Where the last vector of a run starts. It may be partial; those before it are full.
 MN_INLINE ptrdiff_t last_vector(ptrdiff_t count) { return (count - 1) / LANES * LANES; }
 
+#ifndef MN_OWN_WIDE_STORES
 MN_INLINE void store4(real *target, quat value, ptrdiff_t n) {
   const ptrdiff_t width = LANES;
   const vec wy_low = zip_low(value.w, value.y);
@@ -19,11 +21,6 @@ MN_INLINE void store4(real *target, quat value, ptrdiff_t n) {
   store_n(target + 3 * width, zip_high(wy_high, xz_high), 4 * n - 3 * width);
 }
 
-// Six numbers for each lane: `first`, then `second`.
-typedef struct {
-  vec3 first, second;
-} vec6;
-
 MN_INLINE void store6(real *target, vec6 value, ptrdiff_t n) {
   const vec3 a = value.first;
   const vec3 b = value.second;
@@ -32,6 +29,7 @@ MN_INLINE void store6(real *target, vec6 value, ptrdiff_t n) {
   store3(target + 3 * width, (vec3){zip_high(a.x, b.x), zip_high(a.y, b.y), zip_high(a.z, b.z)},
          2 * n - width);
 }
+#endif
 
 // Up to LANES rows of an array, one for each lane. Spare lanes repeat the last row.
 typedef struct {

@@ -8,6 +8,8 @@
 // - load3, load4, store3: n packed triples or quadruples <-> one vector per component.
 // - gather3, gather4: the same, from base + index[lane] * stride bytes.
 //
+// It may also define MN_CHEAP_MASKS (see spans.h), and MN_OWN_WIDE_STORES with store4 and store6.
+//
 // No load touches memory past its n elements. After load3, load4 and the gathers, lanes from n on
 // hold anything. A gather's index has LANES valid entries whatever n is.
 #ifndef MN_SIMD_VECTOR_H
@@ -28,6 +30,11 @@ typedef struct {
 typedef struct {
   vec w, x, y, z;
 } quat;
+
+// Six numbers for each lane: `first`, then `second`.
+typedef struct {
+  vec3 first, second;
+} vec6;
 
 // Subtracting zero, unlike adding it, keeps the sign of -0.
 MN_INLINE vec splat(real value) { return value - (vec){0}; }

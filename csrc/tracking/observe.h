@@ -17,6 +17,11 @@ MN_INLINE vec noise_at(uint64_t key, ptrdiff_t first) {
   return __builtin_convertvector((signed_words)x >> 8, vec) * (real)0x1p-23;
 }
 
+// These are written in place first, and get their noise afterwards.
+MN_INLINE bool is_of_bodies(mn_segment segment) {
+  return segment.sight == MN_SEE_BODY_POSITIONS || segment.sight == MN_SEE_BODY_ORIENTATIONS;
+}
+
 // Where a segment's numbers are: lane i's row of `array` is first + i, or index[i] if there is one.
 typedef struct {
   mn_array array;
@@ -24,20 +29,22 @@ typedef struct {
   const ptrdiff_t *index;
 } source_rows;
 
-// Columns [i, i + LANES) of a segment, for each env: source - offset + noise. `keys` is NULL for
-// none.
+// Some columns of a segment, for each env: source - offset + noise. `keys` is NULL for none.
 MN_INLINE void write_columns(mn_array out, ptrdiff_t first, ptrdiff_t count, source_rows source,
                              mn_segment segment, const real *offsets, const uint64_t *keys,
-                             ptrdiff_t i) {
-  const ptrdiff_t n = smaller(segment.count - i, LANES);
+                             span columns) {
+  const ptrdiff_t i = columns.first;
+  const ptrdiff_t n = columns.n;
   const vec offset = offsets ? load_n(offsets + i, n) : splat(0);
   const ptrdiff_t column = segment.first + i;
+  // a segment that is its own source would get the noise of its repeated columns twice
+  const vec full = splat((real)segment.noise);
+  const vec amplitude = is_of_bodies(segment) ? drop_repeated(full, columns) : full;
   for (ptrdiff_t lane = 0; lane < count; lane++) {
     const real *from = row(source.array, source.index ? source.index[lane] : source.first + lane);
     vec values = load_n(from + i, n) - offset;
     if (keys) {
-      values +=
-          (real)segment.noise * noise_at(keys[lane], column + ((ptrdiff_t)segment.group << 30));
+      values += amplitude * noise_at(keys[lane], column + ((ptrdiff_t)segment.group << 30));
     }
     prefetch_line(out, first + lane + ENVS_AHEAD, column);
     store_n((real *)row(out, first + lane) + column, values, n);
@@ -47,16 +54,16 @@ MN_INLINE void write_columns(mn_array out, ptrdiff_t first, ptrdiff_t count, sou
 static void write_segment(mn_array out, const block *envs, const source_rows *source,
                           mn_segment segment, const real *offsets, const uint64_t *keys) {
   const source_rows in_order = {source->array, source->first, NULL};
-  for (ptrdiff_t i = 0; i < segment.count; i += LANES) {
+  FOR_EACH_SPAN(columns, segment.count, {
     // constant arguments give each case a loop of its own
     if (segment.noise > 0) {
-      write_columns(out, envs->index[0], envs->count, *source, segment, offsets, keys, i);
+      write_columns(out, envs->index[0], envs->count, *source, segment, offsets, keys, columns);
     } else if (source->index) {
-      write_columns(out, envs->index[0], envs->count, *source, segment, offsets, NULL, i);
+      write_columns(out, envs->index[0], envs->count, *source, segment, offsets, NULL, columns);
     } else {
-      write_columns(out, envs->index[0], envs->count, in_order, segment, offsets, NULL, i);
+      write_columns(out, envs->index[0], envs->count, in_order, segment, offsets, NULL, columns);
     }
-  }
+  });
 }
 
 // What is worked out across envs, packed so that each env's numbers lie together.
@@ -133,8 +140,7 @@ static void observe_block(const mn_tracking_args *a, const tracked *t) {
 
   for (ptrdiff_t k = 0; k < a->segment_count; k++) {
     const mn_segment segment = a->segments[k];
-    const bool of_bodies =
-        segment.sight == MN_SEE_BODY_POSITIONS || segment.sight == MN_SEE_BODY_ORIENTATIONS;
+    const bool of_bodies = is_of_bodies(segment);
     const source_rows source =
         of_bodies ? see_bodies(a, &t->envs, segment, layout) : sources[segment.sight];
     const real *offsets = segment.sight == MN_SEE_JOINT_POSITIONS ? row(a->defaults, 0) : NULL;

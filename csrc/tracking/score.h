@@ -14,10 +14,11 @@ typedef struct {
   quat reference_quat;
 } measured;
 
-// Bodies [body, body + LANES) of each env. Short loops, so that the CPU overlaps several envs.
+// One span of bodies, for each env. Short loops, so that the CPU overlaps several envs.
 MN_INLINE void measure_bodies(const mn_tracking_args *a, const tracked *t, const headings *yaw,
-                              ptrdiff_t body, vec errors[MN_BODY_MEASURES][LANES]) {
-  const ptrdiff_t n = smaller(a->bodies - body, LANES);
+                              span bodies, vec errors[MN_BODY_MEASURES][LANES]) {
+  const ptrdiff_t body = bodies.first;
+  const ptrdiff_t n = bodies.n;
   const ptrdiff_t first = t->envs.index[0];
   const ptrdiff_t *frames = t->frames.index;
   half_angle halves[LANES];
@@ -61,6 +62,14 @@ MN_INLINE void measure_bodies(const mn_tracking_args *a, const tracked *t, const
   }
 }
 
+MN_INLINE void combine_weighted(reduction how, vec parts[LANES], const vec errors[LANES],
+                                vec weight) {
+#pragma GCC unroll 16
+  for (ptrdiff_t lane = 0; lane < LANES; lane++) {
+    parts[lane] = combine(how, parts[lane], errors[lane] * weight);
+  }
+}
+
 // The weighted sum, or the largest, of a body error. Lanes past the last body get weight 0.
 MN_INLINE vec over_bodies(const mn_tracking_args *a, const measured *m, ptrdiff_t term,
                           reduction how) {
@@ -69,14 +78,10 @@ MN_INLINE vec over_bodies(const mn_tracking_args *a, const measured *m, ptrdiff_
   for (ptrdiff_t lane = 0; lane < LANES; lane++) {
     parts[lane] = splat(0);
   }
-  for (ptrdiff_t body = 0; body < a->bodies; body += LANES) {
-    const vec weight = load_n(weights + body, a->bodies - body);
-    const vec *errors = m->bodies[body / LANES][a->terms[term].measure];
-#pragma GCC unroll 16
-    for (ptrdiff_t lane = 0; lane < LANES; lane++) {
-      parts[lane] = combine(how, parts[lane], errors[lane] * weight);
-    }
-  }
+  FOR_EACH_SPAN(bodies, a->bodies, {
+    const vec weight = drop_repeated(load_span(weights, bodies), bodies);
+    combine_weighted(how, parts, m->bodies[bodies.number][a->terms[term].measure], weight);
+  });
   return reduce_each(how, parts, LANES);
 }
 

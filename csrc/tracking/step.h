@@ -42,9 +42,7 @@ static void tracking_step(const void *args, ptrdiff_t begin, ptrdiff_t end) {
     m.reference_quat = quaternion_of_each(a.clip.quat, &t.frames, a.anchor);
     const headings yaw = heading_between(m.reference_quat, t.anchor_quat);
 
-    for (ptrdiff_t body = 0; body < a.bodies; body += LANES) {
-      measure_bodies(&a, &t, &yaw, body, m.bodies[body / LANES]);
-    }
+    FOR_EACH_SPAN(bodies, a.bodies, measure_bodies(&a, &t, &yaw, bodies, m.bodies[bodies.number]));
     advance(&a, &t, score(&a, &t, &m));
     observe_block(&a, &t);
   }
