@@ -60,9 +60,24 @@ static void copy_bodies(const void *args, ptrdiff_t begin, ptrdiff_t end) {
   }
 }
 
+// After a physics step a simulator's rows are cold, and too far apart for the hardware to follow.
+// Asks for both ends of an item of `width` numbers, in the row that a loop at `env` reaches soon.
+MN_INLINE void prefetch_item(mn_array source, ptrdiff_t env, ptrdiff_t item, uintptr_t width) {
+  enum { WIDE_ROWS_AHEAD = 4 };
+  const uintptr_t size = width * (source.dtype == MN_FLOAT64 ? sizeof(double) : sizeof(float));
+  prefetch_byte(source, env + WIDE_ROWS_AHEAD, (uintptr_t)item * size);
+  if (width > 1) {
+    prefetch_byte(source, env + WIDE_ROWS_AHEAD, (uintptr_t)item * size + size - 1);
+  }
+}
+
 static void copy_columns(const void *args, ptrdiff_t begin, ptrdiff_t end) {
   const mn_copy_columns_args a = *(const mn_copy_columns_args *)args;
   for (ptrdiff_t env = begin; env < end; env++) {
+    for (ptrdiff_t k = 0; k < a.columns.count; k++) {
+      prefetch_item(a.source, env, a.columns.ids[k], 1);
+    }
+    prefetch_ahead(a.out, env, a.columns.count);
     copy_selected(a.source, a.out, env, a.columns, 1);
   }
 }
@@ -77,6 +92,10 @@ static void read_mujoco(const void *args, ptrdiff_t begin, ptrdiff_t end) {
     copy_selected(a.xquat, a.out.quat, env, a.bodies, 4);
     for (ptrdiff_t k = 0; k < a.bodies.count; k++) {
       const ptrdiff_t body = a.bodies.ids[k];
+      prefetch_item(a.xpos, env, body, 3);
+      prefetch_item(a.xquat, env, body, 4);
+      prefetch_item(a.cvel, env, body, 6);
+      prefetch_item(a.subtree_com, env, a.roots.ids[body], 3);
       const double *origin = (const double *)row(a.xpos, env) + 3 * body;
       const double *centre = (const double *)row(a.subtree_com, env) + 3 * a.roots.ids[body];
       const double *spin = (const double *)row(a.cvel, env) + 6 * body;

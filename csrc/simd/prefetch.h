@@ -9,10 +9,14 @@
 enum { CACHE_LINE = 64, ENVS_AHEAD = LANES < 8 ? 8 : LANES };
 
 // The address may lie past the array's end: a prefetch never faults.
-MN_INLINE void prefetch_line(mn_array array, ptrdiff_t index, ptrdiff_t element) {
+MN_INLINE void prefetch_byte(mn_array array, ptrdiff_t index, uintptr_t offset) {
   const uintptr_t start = (uintptr_t)array.data + (uintptr_t)index * (uintptr_t)array.stride;
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  __builtin_prefetch((const void *)(start + (uintptr_t)element * sizeof(real)));
+  __builtin_prefetch((const void *)(start + offset));
+}
+
+MN_INLINE void prefetch_line(mn_array array, ptrdiff_t index, ptrdiff_t element) {
+  prefetch_byte(array, index, (uintptr_t)element * sizeof(real));
 }
 
 MN_INLINE void prefetch(mn_array array, ptrdiff_t index, ptrdiff_t first, ptrdiff_t count) {
