@@ -77,6 +77,17 @@ def test_written_layouts_read_back(kick, g1_model, tmp_path, layout):
     np.testing.assert_array_equal(quats[:, -1, 3 if layout == "motrixlab" else 0], kick.body_quat_w[:, -1, 0])
 
 
+@pytest.mark.parametrize("layout", ["mjlab", "unilab", "motrixlab"])
+def test_a_robot_without_joints_reads_back(tmp_path, layout):
+    model = mujoco.MjModel.from_xml_string(
+        '<mujoco><worldbody><body name="ball"><freejoint/><geom size=".1"/></body></worldbody></mujoco>'
+    )
+    np.savetxt(tmp_path / "roll.csv", [[0.01 * frame, 0, 1, 0, 0, 0, 1] for frame in range(5)], delimiter=",")
+    clip = motion.load_clip(tmp_path / "roll.csv", model, fps=50)
+    motion.save_clip(tmp_path / "roll.npz", clip, layout)
+    assert_same(motion.load_clip(tmp_path / "roll.npz", model), clip)
+
+
 def test_holosoma(kick, g1_model, tmp_path):
     random = np.random.default_rng(0)
     joints, bodies = random.permutation(29), random.permutation(30)

@@ -198,7 +198,8 @@ def _inspect_archive(stored: Stored, robot: Robot, hints: Hints) -> Inspection:
         joint_order=hints.joint_order or stored.joint_names,
         body_order=hints.body_order or stored.body_names,
     )
-    layout = find_layout(robot, joint_pos, arrays["body_pos_w"], arrays["body_quat_w"], hints)
+    usual_order = "xyzw" if stored.has_schema else "wxyz"
+    layout = find_layout(robot, joint_pos, arrays["body_pos_w"], arrays["body_quat_w"], hints, usual_order)
 
     # into the model's order; bodies that the file lacks come from the model
     joint_pos, joint_vel = (np.take(values, layout.joint_columns, axis=1) for values in (joint_pos, joint_vel))

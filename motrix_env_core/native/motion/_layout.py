@@ -15,6 +15,7 @@ ABSENT = -1
 # An angle counts as the distance that it moves a point this far from the link's origin.
 _LEVER = 0.2
 _SAMPLED_FRAMES = 24
+_SEARCHED = "matched by pose"
 
 Order = str | Sequence[str] | None
 
@@ -54,12 +55,14 @@ def pose_gap(pos_a: Array, quat_a: Array, pos_b: Array, quat_b: Array) -> Array:
     return np.asarray(np.maximum(np.linalg.norm(pos_a - pos_b, axis=-1), 2 * _LEVER * chord))
 
 
-def find_layout(robot: Robot, joint_pos: Array, pos: Array, quat: Array, hints: Hints) -> Layout:
+def find_layout(robot: Robot, joint_pos: Array, pos: Array, quat: Array, hints: Hints, usual_order: str) -> Layout:
+    """`usual_order` is the quaternion order to take where the poses fit both, as those of a lone body do."""
+    orders = sorted(_rotations.TO_WXYZ, key=lambda order: order != usual_order)
     sample = np.unique(np.linspace(0, len(pos) - 1, _SAMPLED_FRAMES).astype(int))
     joint_pos, pos, quat = (values[sample].astype(float) for values in (joint_pos, pos, quat))
     tried: list[tuple[float, Layout]] = []
     for joint_label, joints in joint_candidates(robot, hints.joint_order, joint_pos.shape[1]):
-        for order in [hints.quaternion_order] if hints.quaternion_order else _rotations.TO_WXYZ:
+        for order in [hints.quaternion_order] if hints.quaternion_order else orders:
             wxyz = quat[..., _rotations.TO_WXYZ[order]]
             for body_label, world_row, bodies in _body_candidates(robot, hints, pos.shape[1]):
                 base = int(world_row) if bodies is None else bodies[0]
@@ -74,9 +77,10 @@ def find_layout(robot: Robot, joint_pos: Array, pos: Array, quat: Array, hints: 
 
     fitting = [(gap, layout) for gap, layout in tried if gap <= hints.tolerance]
     if fitting:
-        # Of those as good as the best, the first tried: a regular order wins over a search.
+        # Of those as good as the best, a regular order wins over a search, and then the first tried.
         best = min(gap for gap, _ in fitting)
-        return next(layout for gap, layout in fitting if gap <= 1.01 * best + 1e-7)
+        tied = [layout for gap, layout in fitting if gap <= 1.01 * best + 1e-7]
+        return min(tied, key=lambda layout: layout.body_order == _SEARCHED)
     if not tried:
         raise ClipError(f"wrong robot or layout? It has {pos.shape[1]} bodies, and the model {len(robot.bodies)}")
     nearest = "; ".join(f"{layout}: {gap:.3g} m" for gap, layout in sorted(tried, key=lambda item: item[0])[:3])
@@ -127,7 +131,7 @@ def _body_candidates(robot: Robot, hints: Hints, count: int) -> Iterator[tuple[s
         # fixed frames, in the file or in the model alone, shift the columns of a breadth-first walk
         shifted = order == "breadth_first" and stored != len(robot.bodies)
         if (order is None or shifted) and stored >= np.count_nonzero(robot.has_joint):
-            yield "matched by pose", world_row, None
+            yield _SEARCHED, world_row, None
 
 
 def _match_by_pose(
