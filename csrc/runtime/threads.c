@@ -14,7 +14,7 @@
 
 // After a parallel region OpenMP's workers spin for milliseconds on the cores that physics wants
 // next, so by default a thread has to save about that long. See wiki/performance.md.
-static const double BYTES_PER_DEFAULT_THREAD = 64e6;
+static const double BYTES_PER_DEFAULT_THREAD = 48e6;
 
 static atomic_int requested;
 static atomic_bool forked;
