@@ -19,8 +19,9 @@ def cpu_name() -> str:
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
     facts = {key.strip(): value.strip() for key, _, value in (line.partition(":") for line in lines)}
-    family = f", family {facts['cpu family']}" if "cpu family" in facts else ""  # a VM may hide the model
-    return facts.get("model name", platform.processor()) + family
+    # A VM may hide the product name, and one family spans two generations.
+    numbers = f", family {facts['cpu family']}, model {facts['model']}" if "cpu family" in facts else ""
+    return facts.get("model name", platform.processor()) + numbers
 
 
 def race(contenders: Mapping[str, Work], rounds: int = 31, before: Work | None = None) -> dict[str, Any]:
