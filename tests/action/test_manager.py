@@ -255,4 +255,4 @@ def test_action_spaces():
 
 def test_a_scale_that_float32_rounds_to_zero_is_refused():
     with pytest.raises(ValueError, match="action_scale"):
-        native.ActionManager({"a": native.JointPositionActionCfg(action_scale=1e-60)}, [native.ActuatorSpec("a")], 1)
+        manager_of(Cfg(action_scale=1e-60))
