@@ -5,6 +5,8 @@ import dataclasses
 import importlib
 import inspect
 
+import numpy as np
+
 from motrix_env_core.native.cli._parser import make_parser
 
 PACKAGE = "motrix_env_core.native"
@@ -46,6 +48,24 @@ def command_lines():
         for name, parser in commands.choices.items()
         for action in parser._actions
         if action.dest != "help"
+    ]
+
+
+def attribute_lines(model, clip):
+    """What instances hold beside their methods, with each array's type and shape."""
+    env = importlib.import_module(PACKAGE).sim.TrackingEnv(model, clip, num_envs=3)
+    term = env.action_manager.terms["joint_position"]
+    tracking = importlib.import_module(PACKAGE).tracking
+    single_terms = (
+        tracking.BodyPositionReward(clip.body_names, 3, std=1),
+        tracking.AnchorHeightTermination(clip.body_names, 3, anchor_body_name="pelvis", threshold=1),
+    )
+    return [
+        f"{type(owner).__name__}.{name}: "
+        + (f"{value.dtype} {value.shape}" if isinstance(value, np.ndarray) else type(value).__name__)
+        for owner in (env, env.tracking, env.action_manager, term, term.state, *single_terms)
+        for name, value in sorted(vars(owner).items())
+        if not name.startswith("_")
     ]
 
 

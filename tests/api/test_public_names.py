@@ -13,6 +13,11 @@ def test_names_and_signatures_are_those_released():
     assert surface.lines() == Path(__file__).with_name("public.txt").read_text().splitlines()
 
 
+def test_every_released_attribute_is_there(humanoid):
+    released = Path(__file__).with_name("attributes.txt").read_text().splitlines()
+    assert surface.attribute_lines(*humanoid) == released
+
+
 def test_the_stub_matches_the_extension():
     stub = ast.parse(Path(_core.__file__).with_name("_core.pyi").read_text())
     declared = {node.name: node.args for node in stub.body if isinstance(node, ast.FunctionDef)}
