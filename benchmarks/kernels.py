@@ -195,7 +195,7 @@ def one_pass(report: Report) -> None:
         "UniLab's way": load.replay(step, step_peers.UniLabsWay(step, load.clip, load.limits, load.defaults)),
         "fused fastmath Numba": load.replay(step, step_peers.Fused(step, load.clip, load.limits, load.defaults)),
         "moving its bytes": peers.moving(
-            [*load.state, step._step_arguments[0].base],
+            [*load.state, step._task.arrays["clip"]],
             [step.policy_obs, step.critic_obs, step._values, step._errors],
         ),
         "ours, 10x the envs": large.replay(large_step, large_step.step),

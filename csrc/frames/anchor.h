@@ -18,9 +18,9 @@ MN_INLINE headings heading_between(quat motion, quat robot) {
   const vec x = clip(1 - 2 * mul_add(d.y, d.y, d.z * d.z), -huge, huge);
 
   // atan2(0, 0) is 0
-  const vec length_squared = mul_add(x, x, y * y);
-  const mask singular = (mask)(length_squared < REAL_MIN);
-  const vec length = vec_sqrt(length_squared);
+  const vec squared = mul_add(x, x, y * y);
+  const mask singular = (mask)(squared < REAL_MIN);
+  const vec length = vec_sqrt(squared);
   const vec cosine = choose(singular, splat(1), x / length);
   const vec sine = choose(singular, zero, y / length);
 
@@ -68,23 +68,11 @@ MN_INLINE vec6 orientation_seen_from(quat frame, quat orientation, rotation_layo
 }
 
 // One env's body positions in the frame of its anchor body.
-MN_INLINE void store_positions_from_anchor(real *out, const real *positions,
-                                           const real *orientations, ptrdiff_t anchor,
-                                           ptrdiff_t bodies) {
-  const vec3 origin = splat3(positions + 3 * anchor);
-  const quat frame = splat4(orientations + 4 * anchor);
+MN_INLINE void store_positions_from(real *out, vec3 origin, quat frame, const real *positions,
+                                    ptrdiff_t bodies) {
   FOR_EACH_SPAN(items, bodies, {
     const vec3 position = load3(positions + 3 * items.first, items.n);
     store3(out + 3 * items.first, position_seen_from(origin, frame, position), items.n);
-  });
-}
-
-MN_INLINE void store_orientations_from_anchor(real *out, const real *orientations, ptrdiff_t anchor,
-                                              ptrdiff_t bodies, rotation_layout layout) {
-  const quat frame = splat4(orientations + 4 * anchor);
-  FOR_EACH_SPAN(items, bodies, {
-    const quat orientation = load4(orientations + 4 * items.first, items.n);
-    store6(out + 6 * items.first, orientation_seen_from(frame, orientation, layout), items.n);
   });
 }
 

@@ -44,10 +44,15 @@ MN_INLINE void relative_bodies(const mn_relative_state_args *a, ptrdiff_t env, c
     store3(relative_pos + 3 * body, aligned_position(&by, load3(motion_pos + 3 * body, n)), n);
     store4(relative_quat + 4 * body, aligned_orientation(&by, load4(motion_quat + 4 * body, n)), n);
   });
-  store_positions_from_anchor(row(a->robot_pos_b, env), robot_pos, robot_quat, a->anchor,
-                              a->bodies);
-  store_orientations_from_anchor(row(a->robot_ori_b, env), robot_quat, a->anchor, a->bodies,
-                                 FIRST_TWO_COLUMNS);
+  const quat frame = splat4(robot_quat + 4 * a->anchor);
+  store_positions_from(row(a->robot_pos_b, env), splat3(robot_pos + 3 * a->anchor), frame,
+                       robot_pos, a->bodies);
+  real *robot_ori_b = row(a->robot_ori_b, env);
+  FOR_EACH_SPAN(items, a->bodies, {
+    const quat orientation = load4(robot_quat + 4 * items.first, items.n);
+    store6(robot_ori_b + 6 * items.first,
+           orientation_seen_from(frame, orientation, FIRST_TWO_COLUMNS), items.n);
+  });
 }
 
 static void relative_state(const void *args, ptrdiff_t begin, ptrdiff_t end) {

@@ -30,7 +30,7 @@ static float lane_orientation_reward(const float *reference, const float *actual
                                      float sigma) {
   vec errors;
   angles_of_each((mn_array){.data = (char *)reference}, (mn_array){.data = (char *)actual}, 0, 1,
-                 all_bodies(bodies), NULL, ASIN_XYZW, false, &errors);
+                 all_bodies(bodies), NULL, BY_ASIN, false, &errors);
   return lane_reward(errors, bodies, sigma);
 }
 

@@ -1,9 +1,8 @@
 // The one array checker: type, dtype, shape, writability and layout.
 #include "python/call.h"
 
-static const char *const AXIS_NAMES[MN_AXES] = {
-    "envs", "bodies", "selected", "joints",   "actions",  "width",          "columns",
-    "ids",  "frames", "terms",    "contacts", "segments", "critic columns", "bins"};
+static const char *const AXIS_NAMES[MN_AXES] = {"envs",  "bodies",  "selected", "joints", "actions",
+                                                "width", "columns", "ids",      "frames", "rows"};
 
 static const char *name_of(const mn_call *call, int position) {
   return call->signature->parameters[position].name;
@@ -90,6 +89,10 @@ static bool check_dtype(mn_call *call, int position, PyArrayObject *array, mn_dt
     }
     return (kind == WIDENED && *dtype == MN_FLOAT64) ||
            join_family(call, position, *dtype, &call->real, &call->real_setter);
+  case FLOATS:
+    return (known && *dtype == MN_FLOAT32) || wrong_dtype(call, position, "float32", -1);
+  case WORDS:
+    return (known && *dtype == MN_UINT64) || wrong_dtype(call, position, "uint64", -1);
   case DOUBLES:
     return (known && *dtype == MN_FLOAT64) || wrong_dtype(call, position, "float64", -1);
   case BOOLS:
@@ -102,7 +105,10 @@ static bool check_dtype(mn_call *call, int position, PyArrayObject *array, mn_dt
 }
 
 static int rank_of(const mn_parameter *parameter) {
-  return parameter->shape[2] ? 3 : parameter->shape[1] ? 2 : 1;
+  if (parameter->shape[2] || (parameter->flags & THREE_AXES)) {
+    return 3;
+  }
+  return parameter->shape[1] || (parameter->flags & TWO_AXES) ? 2 : 1;
 }
 
 static bool wrong_shape(mn_call *call, int position, PyArrayObject *array, int like) {
@@ -179,7 +185,7 @@ static bool pack(mn_call *call, const mn_layout *layout, mn_array *array) {
   array->data = mn_allocate(call, layout->shape[0], row_bytes ? row_bytes : 1);
   array->stride = (ptrdiff_t)row_bytes;
   for (ptrdiff_t i = 0; array->data && i < layout->shape[0]; i++) {
-    mn_transfer_row(layout, i, row(*array, i), false);
+    mn_transfer_rows(layout, &i, 1, row(*array, i), false);
   }
   return array->data != NULL;
 }
@@ -200,15 +206,16 @@ bool mn_bind_array(mn_call *call, int position, void *args) {
   }
 
   mn_array array = {layout->data, layout->strides[0], layout->strides[1], dtype};
-  if (parameter->shape[0] == ENVS) {
+  if (parameter->shape[0] == ENVS || parameter->shape[0] == ROWS) {
     call->bytes_per_env += (double)mn_row_bytes(layout);
     if (!is_aligned(layout) || !is_packed(layout, parameter->flags & SPACED ? 2 : 1)) {
       call->job.staged[call->job.staged_count++] = (mn_staged){layout, parameter->offset, written};
     }
   } else if (!written) {
     // kernels load a vector of floats as one run, and step through anything else by its stride
-    const bool usable =
-        is_aligned(layout) && is_packed(layout, dtype < MN_INT8 && rank_of(parameter) == 1 ? 0 : 1);
+    const bool one_run =
+        (parameter->flags & ONE_RUN) || (dtype < MN_INT8 && rank_of(parameter) == 1);
+    const bool usable = is_aligned(layout) && is_packed(layout, one_run ? 0 : 1);
     if (!usable && !pack(call, layout, &array)) {
       return false;
     }

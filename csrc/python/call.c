@@ -127,7 +127,7 @@ bool mn_invoke(const mn_signature *signature, void *args, size_t args_size, PyOb
   // field by field: zeroing all of it would cost more than a one-env kernel
   mn_call call;
   call.signature = signature;
-  memset((void *)call.objects, 0, sizeof call.objects);
+  memset((void *)call.objects, 0, (size_t)signature->count * sizeof(PyObject *));
   memset(call.lengths, 0, sizeof call.lengths);
   memset(call.length_setters, -1, sizeof call.length_setters);
   call.real_setter = call.source_setter = -1;
@@ -136,6 +136,7 @@ bool mn_invoke(const mn_signature *signature, void *args, size_t args_size, PyOb
   call.serial = false;
   call.owned_count = 0;
   call.arena_used = 0;
+  call.job.worker = NULL;
   call.job.args = args;
   call.job.args_size = args_size;
   call.job.env_ids.data = NULL;

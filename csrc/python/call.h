@@ -28,12 +28,8 @@ enum {
   COLUMNS = -7,
   IDS = -8,
   FRAMES = -9,
-  TERMS = -10,
-  CONTACTS = -11,
-  SEGMENTS = -12,
-  CRITIC_COLUMNS = -13,
-  BINS = -14,
-  MN_AXES = 14,
+  ROWS = -10, // one for each env id, or more
+  MN_AXES = 10,
 };
 
 typedef enum {
@@ -41,9 +37,11 @@ typedef enum {
   REALS,   // float32 or float64, alike across the call
   WIDENED, // the call's float type, or float64
   SOURCES, // float32 or float64, alike among themselves
+  FLOATS,
   DOUBLES,
   BOOLS,
   COUNTERS, // int64
+  WORDS,    // uint64
   INTEGERS,
   // index arrays
   SUBSET,  // stored as mn_subset
@@ -61,6 +59,9 @@ enum {
   SPACED = 4,        // the kernel follows any stride along the second axis
   SEQUENCE = 8,      // a list or tuple is accepted too
   MAY_BE_EMPTY = 16, // an INDEX into an axis of length 0 is not an error
+  ONE_RUN = 32,      // the kernel takes the whole array as one packed run
+  TWO_AXES = 64,     // these two give the rank of a shape that may end in a fixed length of 0
+  THREE_AXES = 128,
 };
 
 typedef struct {
@@ -108,6 +109,10 @@ static inline ptrdiff_t mn_length(const mn_call *call, int axis) {
   return call->lengths[-axis - 1];
 }
 
+static inline bool mn_has_axis(const mn_call *call, int axis) {
+  return call->length_setters[-axis - 1] >= 0;
+}
+
 // Checks every argument, fills `args`, and runs the kernel. False with an exception set, and
 // nothing written, if the call is refused.
 bool mn_invoke(const mn_signature *signature, void *args, size_t args_size, PyObject *const *values,
@@ -129,6 +134,9 @@ bool mn_check_overlap(mn_call *call);
 
 // Refuses unless every element of the named integer array is in [0, limit).
 bool mn_check_range(mn_call *call, const char *name, ptrdiff_t limit);
+
+// The same for one column of an array's rows, by the array's position.
+bool mn_check_column(mn_call *call, int position, ptrdiff_t column, ptrdiff_t limit);
 
 static inline int64_t unaligned_index_at(mn_array array, ptrdiff_t position, ptrdiff_t itemsize) {
   _Alignas(int64_t) char copy[sizeof(int64_t)] = {0};
@@ -155,6 +163,6 @@ static inline int64_t unaligned_index_at(mn_array array, ptrdiff_t position, ptr
    #name "(" parameters ")\n--\n\n" doc}
 
 extern PyMethodDef mn_action_methods[], mn_reward_methods[], mn_frame_methods[],
-    mn_tracking_methods[];
+    mn_program_methods[];
 
 #endif

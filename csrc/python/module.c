@@ -83,7 +83,7 @@ PyMODINIT_FUNC PyInit__core(void) { // NOLINT(misc-use-internal-linkage): Python
       (PyModule_AddFunctions(module, mn_action_methods) < 0 ||
        PyModule_AddFunctions(module, mn_reward_methods) < 0 ||
        PyModule_AddFunctions(module, mn_frame_methods) < 0 ||
-       PyModule_AddFunctions(module, mn_tracking_methods) < 0 ||
+       PyModule_AddFunctions(module, mn_program_methods) < 0 ||
        PyModule_AddIntConstant(module, "MAX_THREADS", MN_MAX_THREADS) < 0 ||
        PyModule_AddObjectRef(module, "OPENMP", mn_has_openmp() ? Py_True : Py_False) < 0)) {
     Py_CLEAR(module);

@@ -61,12 +61,16 @@ bool mn_check_range(mn_call *call, const char *name, ptrdiff_t limit) {
   while (strcmp(call->signature->parameters[position].name, name) != 0) {
     position++;
   }
-  if (!call->objects[position]) {
-    return true;
-  }
+  return !call->objects[position] || mn_check_column(call, position, 0, limit);
+}
+
+bool mn_check_column(mn_call *call, int position, ptrdiff_t column, ptrdiff_t limit) {
+  const mn_parameter *parameter = &call->signature->parameters[position];
   const mn_layout *layout = &call->layouts[position];
-  const size_t offset = call->signature->parameters[position].offset;
-  const mn_array array = *(const mn_array *)(const void *)((const char *)call->job.args + offset);
+  mn_array array =
+      *(const mn_array *)(const void *)((const char *)call->job.args + parameter->offset);
+  array.data += column / layout->shape[2] * layout->strides[1] +
+                column % layout->shape[2] * layout->strides[2];
   const bool aligned =
       (((uintptr_t)array.data | (uintptr_t)array.stride) & (uintptr_t)(layout->itemsize - 1)) == 0;
   if (aligned && array.dtype == MN_INT64 && array.stride == sizeof(int64_t)) {
@@ -85,7 +89,7 @@ bool mn_check_range(mn_call *call, const char *name, ptrdiff_t limit) {
         aligned ? index_at(array, i) : unaligned_index_at(array, i, layout->itemsize);
     if (!in_range(value, limit)) {
       return mn_refuse(call, PyExc_ValueError, "%s: expected values in [0, %zd), got %lld at %zd",
-                       name, (Py_ssize_t)limit, (long long)value, (Py_ssize_t)i);
+                       parameter->name, (Py_ssize_t)limit, (long long)value, (Py_ssize_t)i);
     }
   }
   return true;

@@ -10,6 +10,23 @@ MN_INLINE vec add_squared_difference(vec sum, vec a, vec b) {
   return mul_add(difference, difference, sum);
 }
 
+MN_INLINE vec squares(const real *values, ptrdiff_t count) {
+  // several sums, so that a long run does not wait on one
+  vec sums[4] = {{0}, {0}, {0}, {0}};
+  ptrdiff_t i = 0;
+  for (; i + 4 * (ptrdiff_t)LANES <= count; i += 4 * (ptrdiff_t)LANES) {
+    for (ptrdiff_t k = 0; k < 4; k++) {
+      const vec x = load(values + i + k * LANES);
+      sums[k] = mul_add(x, x, sums[k]);
+    }
+  }
+  for (; i < count; i += LANES) {
+    const vec x = load_n(values + i, count - i);
+    sums[0] = mul_add(x, x, sums[0]);
+  }
+  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
+
 MN_INLINE vec squared_differences(const real *a, const real *b, ptrdiff_t count) {
   const ptrdiff_t last = last_vector(count);
   vec sum = splat(0);
@@ -65,10 +82,10 @@ MN_INLINE quat load_orientations(const real *source, mn_subset bodies, span chos
 }
 
 // For n envs from `first` on, the squared angles of their bodies, or with `root` the angles.
-// `counts` is NULL to take each body once.
+// `counts` is NULL to take each body once. The asin form is MotrixLab's, and so is in xyzw order.
 MN_INLINE void angles_of_each(mn_array reference, mn_array actual, ptrdiff_t first, ptrdiff_t n,
-                              mn_subset bodies, const real *counts, angle_convention convention,
-                              bool root, vec *sums) {
+                              mn_subset bodies, const real *counts, angle_form form, bool root,
+                              vec *sums) {
   for (ptrdiff_t lane = 0; lane < n; lane++) {
     sums[lane] = splat(0);
   }
@@ -76,8 +93,10 @@ MN_INLINE void angles_of_each(mn_array reference, mn_array actual, ptrdiff_t fir
     half_angle halves[LANES];
     for (ptrdiff_t lane = 0; lane < n; lane++) {
       halves[lane] = half_angle_between(
-          load_orientations(row(reference, first + lane), bodies, chosen),
-          load_orientations(row(actual, first + lane), bodies, chosen), convention);
+          in_order(form == BY_ASIN,
+                   load_orientations(row(reference, first + lane), bodies, chosen)),
+          in_order(form == BY_ASIN, load_orientations(row(actual, first + lane), bodies, chosen)),
+          form);
     }
     for (ptrdiff_t lane = 0; lane < n; lane++) {
       // memory is idle during this stage
@@ -111,17 +130,20 @@ MN_INLINE vec tracking_reward(vec squared_error, real scale) {
 }
 
 // How far each joint is beyond the middle `soft` share of its range.
+MN_INLINE vec beyond_soft_limit(vec x, vec low, vec high, real soft) {
+  const vec half_range = (high - low) * (real)0.5;
+  // a joint with an open range has no middle, and nothing to exceed
+  const vec middle = keep(~(mask)(half_range > REAL_MAX), (low + high) * (real)0.5);
+  return at_least(vec_abs(x - middle) - half_range * soft, splat(0));
+}
+
 MN_INLINE vec soft_limit_excess(const real *position, const real *lower, const real *upper,
                                 real soft, ptrdiff_t count) {
   vec sum = splat(0);
   FOR_EACH_SPAN(joints, count, {
-    const vec x = load_span(position, joints);
-    const vec low = load_span(lower, joints);
-    const vec high = load_span(upper, joints);
-    const vec half_range = (high - low) * (real)0.5;
-    // a joint with an open range has no middle, and nothing to exceed
-    const vec middle = keep(~(mask)(half_range > REAL_MAX), (low + high) * (real)0.5);
-    sum += drop_repeated(at_least(vec_abs(x - middle) - half_range * soft, splat(0)), joints);
+    const vec excess = beyond_soft_limit(load_span(position, joints), load_span(lower, joints),
+                                         load_span(upper, joints), soft);
+    sum += drop_repeated(excess, joints);
   });
   return sum;
 }

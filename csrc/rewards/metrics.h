@@ -47,7 +47,7 @@ static void motion_metrics(const void *args, ptrdiff_t begin, ptrdiff_t end) {
 
     // bodies and joints, one env at a time
     vec angles[LANES];
-    angles_of_each(a->relative_quat, robot->quat, first, n, all_bodies(a->bodies), NULL, ATAN2_WXYZ,
+    angles_of_each(a->relative_quat, robot->quat, first, n, all_bodies(a->bodies), NULL, BY_ATAN2,
                    true, angles);
     const vec errors[] = {
         mean_distances(a->relative_pos, robot->pos, first, n, a->bodies),
@@ -66,7 +66,7 @@ static void motion_metrics(const void *args, ptrdiff_t begin, ptrdiff_t end) {
     if (a->bodies > 0) {
       anchor[0] = anchor_distance_squared(motion->pos, robot->pos, &envs, a->anchor);
       anchor[1] = angle_squared(quaternion_of_each(motion->quat, &envs, a->anchor),
-                                quaternion_of_each(robot->quat, &envs, a->anchor), ATAN2_WXYZ);
+                                quaternion_of_each(robot->quat, &envs, a->anchor), BY_ATAN2);
       anchor[2] = anchor_distance_squared(motion->lin_vel, robot->lin_vel, &envs, a->anchor);
       anchor[3] = anchor_distance_squared(motion->ang_vel, robot->ang_vel, &envs, a->anchor);
     }

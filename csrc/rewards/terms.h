@@ -54,10 +54,10 @@ static void orientation_reward(const void *args, ptrdiff_t begin, ptrdiff_t end)
     const ptrdiff_t n = smaller(end - first, LANES);
     vec errors[LANES];
     if (counting) {
-      angles_of_each(a.reference, a.actual, first, n, all_bodies(a.row_bodies), counts, ATAN2_WXYZ,
+      angles_of_each(a.reference, a.actual, first, n, all_bodies(a.row_bodies), counts, BY_ATAN2,
                      false, errors);
     } else {
-      angles_of_each(a.reference, a.actual, first, n, a.bodies, NULL, ATAN2_WXYZ, false, errors);
+      angles_of_each(a.reference, a.actual, first, n, a.bodies, NULL, BY_ATAN2, false, errors);
     }
     store_each(a.out, first, tracking_reward(reduce_each(SUM, errors, n), scale), n);
   }

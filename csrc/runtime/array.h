@@ -48,6 +48,14 @@ typedef struct {
 // Computes envs [begin, end).
 typedef void (*mn_kernel)(const void *args, ptrdiff_t begin, ptrdiff_t end);
 
+MN_INLINE ptrdiff_t size_of(mn_dtype dtype) {
+  static const unsigned char sizes[] = {[MN_FLOAT32] = 4, [MN_FLOAT64] = 8, [MN_BOOL] = 1,
+                                        [MN_INT8] = 1,    [MN_INT16] = 2,   [MN_INT32] = 4,
+                                        [MN_INT64] = 8,   [MN_UINT8] = 1,   [MN_UINT16] = 2,
+                                        [MN_UINT32] = 4,  [MN_UINT64] = 8};
+  return sizes[dtype];
+}
+
 MN_INLINE void *row(mn_array array, ptrdiff_t index) { return array.data + index * array.stride; }
 
 MN_INLINE ptrdiff_t smaller(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }

@@ -3,7 +3,7 @@
 #define MN_RUNTIME_DISPATCH_H
 
 #include "lanes/list.h"
-#include "runtime/array.h"
+#include "runtime/job.h"
 
 #define MN_KERNELS(X)                                                                              \
   X(vector_reward)                                                                                 \
@@ -19,10 +19,7 @@
   X(copy_bodies)                                                                                   \
   X(copy_columns)                                                                                  \
   X(read_mujoco)                                                                                   \
-  X(draw_uniform)                                                                                  \
-  X(tracking_step)                                                                                 \
-  X(tracking_observe)                                                                              \
-  X(tracking_start)
+  X(draw_uniform)
 
 #define MN_KERNEL_ID(name) MN_KERNEL_##name,
 typedef enum { MN_KERNELS(MN_KERNEL_ID) MN_KERNEL_COUNT } mn_kernel_id;
@@ -36,6 +33,7 @@ typedef struct {
   struct {
     MN_LANES(MN_LANE_FIELD)
   } lanes;
+  mn_worker run_program;
 } mn_variant;
 
 extern const mn_variant mn_generic, mn_float64, mn_avx2, mn_avx512, mn_neon;

@@ -7,25 +7,24 @@
 #include <omp.h>
 #endif
 
-enum { ALIGNMENT = 64 };
-
-static size_t padded(size_t bytes) { return (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT; }
-
-void mn_transfer_row(const mn_layout *layout, ptrdiff_t index, char *packed, bool back) {
+// A column at a time: in a transposed array those are the numbers that lie together.
+void mn_transfer_rows(const mn_layout *layout, const ptrdiff_t *rows, ptrdiff_t count, char *packed,
+                      bool back) {
   const size_t size = (size_t)layout->itemsize;
+  const size_t row_bytes = mn_row_bytes(layout);
   for (ptrdiff_t i = 0; i < layout->shape[1]; i++) {
-    char *element = layout->data + index * layout->strides[0] + i * layout->strides[1];
-    for (ptrdiff_t j = 0; j < layout->shape[2]; j++) {
-      char *outside = element + j * layout->strides[2];
-      char *to = back ? outside : packed;
-      const char *from = back ? packed : outside;
-      // a constant size is one move, not a call
-      if (size == sizeof(float)) {
-        memcpy(to, from, sizeof(float));
-      } else {
-        memcpy(to, from, size);
+    for (ptrdiff_t j = 0; j < layout->shape[2]; j++, packed += size) {
+      char *column = layout->data + i * layout->strides[1] + j * layout->strides[2];
+      for (ptrdiff_t k = 0; k < count; k++) {
+        char *outside = column + rows[k] * layout->strides[0];
+        char *inside = packed + (size_t)k * row_bytes;
+        // a constant size is one move, not a call
+        if (size == sizeof(float)) {
+          memcpy(back ? outside : inside, back ? inside : outside, sizeof(float));
+        } else {
+          memcpy(back ? outside : inside, back ? inside : outside, size);
+        }
       }
-      packed += size;
     }
   }
 }
@@ -48,14 +47,14 @@ static void run_staged(const mn_job *job, char *scratch, ptrdiff_t begin, ptrdif
   // outputs are copied in too, since a kernel may write only part of a row
   for (ptrdiff_t env = begin; env < end; env++) {
     for (int i = 0; i < job->staged_count; i++) {
-      mn_transfer_row(job->staged[i].layout, env, staged_array(scratch, &job->staged[i])->data,
-                      false);
+      mn_transfer_rows(job->staged[i].layout, &env, 1, staged_array(scratch, &job->staged[i])->data,
+                       false);
     }
     job->kernel(scratch, env, env + 1);
     for (int i = 0; i < job->staged_count; i++) {
       if (job->staged[i].written) {
-        mn_transfer_row(job->staged[i].layout, env, staged_array(scratch, &job->staged[i])->data,
-                        true);
+        mn_transfer_rows(job->staged[i].layout, &env, 1,
+                         staged_array(scratch, &job->staged[i])->data, true);
       }
     }
   }
@@ -74,6 +73,10 @@ static void run_envs(const mn_job *job, char *scratch, ptrdiff_t begin, ptrdiff_
 
 // Rows [first, last) of the job. Consecutive env ids go to the kernel together.
 static void run_rows(const mn_job *job, char *scratch, ptrdiff_t first, ptrdiff_t last) {
+  if (job->worker) {
+    job->worker(job, scratch, first, last);
+    return;
+  }
   if (!job->env_ids.data) {
     run_envs(job, scratch, first, last);
     return;
@@ -118,25 +121,36 @@ static void run_in_parallel(const mn_job *job, char *scratch, size_t scratch_siz
 #endif
 }
 
-bool mn_run_job(const mn_job *job) {
-  char *scratch = NULL;
-  size_t size = padded(job->args_size);
-  if (job->staged_count > 0 && job->rows > 0) {
-    for (int i = 0; i < job->staged_count; i++) {
-      if (__builtin_add_overflow(size, padded(mn_row_bytes(job->staged[i].layout)), &size)) {
-        return false;
-      }
+// What each thread needs to stage one row of each awkward array. SIZE_MAX if that overflows.
+static size_t staging_size(const mn_job *job) {
+  size_t size = job->staged_count ? padded(job->args_size) : 0;
+  for (int i = 0; i < job->staged_count; i++) {
+    if (__builtin_add_overflow(size, padded(mn_row_bytes(job->staged[i].layout)), &size)) {
+      return SIZE_MAX;
     }
-    scratch = calloc((size_t)job->threads, size);
-    if (!scratch) {
+  }
+  return size;
+}
+
+bool mn_run_job(const mn_job *job) {
+  if (job->rows == 0) {
+    return true;
+  }
+  const size_t size = job->worker ? job->workspace_size : staging_size(job);
+  char *memory = NULL;
+  char *scratch = NULL;
+  if (size > 0) {
+    memory = size < SIZE_MAX / 2 ? calloc((size_t)job->threads, size + MN_ALIGNMENT) : NULL;
+    if (!memory) {
       return false;
     }
+    scratch = memory + (padded((uintptr_t)memory) - (uintptr_t)memory);
   }
   if (job->threads > 1) {
     run_in_parallel(job, scratch, size);
   } else {
     run_rows(job, scratch, 0, job->rows);
   }
-  free(scratch);
+  free(memory);
   return true;
 }

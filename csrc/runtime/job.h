@@ -4,7 +4,7 @@
 
 #include "runtime/array.h"
 
-enum { MN_MAX_RANK = 3, MN_MAX_PARAMETERS = 48 };
+enum { MN_MAX_RANK = 3, MN_MAX_PARAMETERS = 96, MN_ALIGNMENT = 64 };
 
 // An array as NumPy describes it. Axes past its rank have length 1.
 typedef struct {
@@ -20,8 +20,15 @@ typedef struct {
   bool written;
 } mn_staged;
 
-typedef struct {
+typedef struct mn_job mn_job;
+
+// Does rows [first, last) of a job: it finds their envs, and stages its arrays in `workspace`.
+typedef void (*mn_worker)(const mn_job *job, char *workspace, ptrdiff_t first, ptrdiff_t last);
+
+struct mn_job {
   mn_kernel kernel;
+  mn_worker worker;      // runs in the kernel's place, unless it is NULL
+  size_t workspace_size; // that the worker needs on each thread
   const void *args;
   size_t args_size;
   ptrdiff_t envs;
@@ -30,16 +37,21 @@ typedef struct {
   int threads;
   int staged_count;
   mn_staged staged[MN_MAX_PARAMETERS];
-} mn_job;
+};
+
+static inline size_t padded(size_t bytes) {
+  return (bytes + MN_ALIGNMENT - 1) / MN_ALIGNMENT * MN_ALIGNMENT;
+}
 
 static inline size_t mn_row_bytes(const mn_layout *layout) {
   return (size_t)(layout->shape[1] * layout->shape[2] * layout->itemsize);
 }
 
-// Copies one row to packed memory, or with `back` the other way.
-void mn_transfer_row(const mn_layout *layout, ptrdiff_t index, char *packed, bool back);
+// Copies these rows to packed memory, or with `back` the other way.
+void mn_transfer_rows(const mn_layout *layout, const ptrdiff_t *rows, ptrdiff_t count, char *packed,
+                      bool back);
 
-// False, with nothing written, if there is no memory to stage rows in.
+// False, with nothing written, if there is no memory to work in.
 bool mn_run_job(const mn_job *job);
 
 #endif

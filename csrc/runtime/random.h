@@ -5,12 +5,17 @@
 
 #include "runtime/array.h"
 
-// SplitMix64's step and finaliser, with one more word mixed in.
-MN_INLINE uint64_t hash_with(uint64_t key, uint64_t word) {
-  uint64_t z = (key ^ word) + 0x9E3779B97F4A7C15U;
+#define MN_SPLITMIX_STEP 0x9E3779B97F4A7C15U
+
+// SplitMix64's finaliser.
+MN_INLINE uint64_t splitmix(uint64_t z) {
   z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9U;
   z = (z ^ (z >> 27)) * 0x94D049BB133111EBU;
   return z ^ (z >> 31);
+}
+
+MN_INLINE uint64_t hash_with(uint64_t key, uint64_t word) {
+  return splitmix((key ^ word) + MN_SPLITMIX_STEP);
 }
 
 MN_INLINE uint64_t episode_key(uint64_t stream, int64_t env, int64_t episode) {

@@ -21,6 +21,8 @@ MN_INLINE vec at_most(vec value, vec limit) { return _mm256_min_ps(limit, value)
 
 MN_INLINE vec at_least(vec value, vec limit) { return _mm256_max_ps(limit, value); }
 
+MN_INLINE bool any_lane(mask m) { return _mm256_movemask_ps((vec)m) != 0; }
+
 MN_INLINE vec load_n(const real *source, ptrdiff_t n) {
   static const int32_t window[2 * LANES] = {-1, -1, -1, -1, -1, -1, -1, -1};
   if (n >= LANES) {

@@ -22,6 +22,8 @@ MN_INLINE vec at_most(vec value, vec limit) { return _mm512_min_ps(limit, value)
 
 MN_INLINE vec at_least(vec value, vec limit) { return _mm512_max_ps(limit, value); }
 
+MN_INLINE bool any_lane(mask m) { return _mm512_movepi32_mask((__m512i)m) != 0; }
+
 // Bit i is set if i < n, for n under LANES.
 MN_INLINE __mmask16 first_bits(ptrdiff_t n) {
   return (__mmask16)_bzhi_u32(UINT32_MAX, (unsigned)(n < 0 ? 0 : n));
@@ -96,17 +98,26 @@ MN_INLINE quat load4(const real *source, ptrdiff_t n) {
                 pick2(wy_low, wy_high, odd), pick2(xz_low, xz_high, odd)};
 }
 
-// Masked loads put each element in place with no shuffle; hardware gathers are slower.
+MN_INLINE __m128 load_quad(const real *source, int width) {
+  return width == 4 ? _mm_loadu_ps(source) : _mm_maskz_loadu_ps(0x7, source);
+}
+
+// Narrow loads, which seldom cross a cache line; hardware gathers are slower.
 MN_INLINE quat gather(const void *base, const ptrdiff_t *index, ptrdiff_t stride, ptrdiff_t n,
-                      unsigned components) {
-  vec rows[4] = {{0}, {0}, {0}, {0}};
+                      int width) {
+  vec rows[4];
 #pragma GCC unroll 4
-  for (ptrdiff_t group = 0; group < LANES; group += 4) {
-    if (group == 0 || group < n) {
-      for (int i = 0; i < 4; i++) {
-        const real *element = element_at(base, index[group + i], stride);
-        rows[i] = _mm512_mask_loadu_ps(rows[i], (__mmask16)(components << group), element - group);
-      }
+  for (int i = 0; i < 4; i++) {
+    rows[i] = _mm512_zextps128_ps512(load_quad(element_at(base, index[i], stride), width));
+    if (n > 4) {
+      rows[i] =
+          _mm512_insertf32x4(rows[i], load_quad(element_at(base, index[i + 4], stride), width), 1);
+    }
+    if (n > 8) {
+      rows[i] =
+          _mm512_insertf32x4(rows[i], load_quad(element_at(base, index[i + 8], stride), width), 2);
+      rows[i] =
+          _mm512_insertf32x4(rows[i], load_quad(element_at(base, index[i + 12], stride), width), 3);
     }
   }
   const vec ab_low = _mm512_unpacklo_ps(rows[0], rows[1]);
@@ -119,12 +130,12 @@ MN_INLINE quat gather(const void *base, const ptrdiff_t *index, ptrdiff_t stride
 }
 
 MN_INLINE vec3 gather3(const void *base, const ptrdiff_t *index, ptrdiff_t stride, ptrdiff_t n) {
-  const quat parts = gather(base, index, stride, n, 0x7);
+  const quat parts = gather(base, index, stride, n, 3);
   return (vec3){parts.w, parts.x, parts.y};
 }
 
 MN_INLINE quat gather4(const void *base, const ptrdiff_t *index, ptrdiff_t stride, ptrdiff_t n) {
-  return gather(base, index, stride, n, 0xF);
+  return gather(base, index, stride, n, 4);
 }
 
 #endif

@@ -1,4 +1,4 @@
-// exp and the first-quadrant arctangent: branch-free polynomials for float, libm for double.
+// exp, sine and the first-quadrant arctangent: branch-free polynomials for float, libm for double.
 #ifndef MN_SIMD_MATH_H
 #define MN_SIMD_MATH_H
 
@@ -63,6 +63,33 @@ MN_INLINE vec double_angle_squared(vec sine_squared, vec cosine) {
   const vec adjacent = vec_sqrt(mul_add(cosine, cosine, s2)) + cosine;
   const vec u = s2 / mul_add(adjacent, adjacent, splat(FLT_MIN));
   return (16 * u) * polynomial(u, series, 9);
+}
+
+typedef struct {
+  vec sine, cosine;
+} sine_and_cosine;
+
+// Within 2e-7 for angles up to 1e4. The error grows from there, and past 6e6 the result means
+// nothing.
+MN_INLINE sine_and_cosine sine_cosine(vec angle) {
+  // Taylor series, on |r| <= pi / 4
+  static const float sine_series[] = {1 / 362880.0F, -1 / 5040.0F, 1 / 120.0F, -1 / 6.0F};
+  static const float cosine_series[] = {1 / 40320.0F, -1 / 720.0F, 1 / 24.0F, -0.5F, 1.0F};
+
+  // angle = k pi / 2 + r, with pi / 2 in three parts whose products with k are exact
+  const vec shifted = mul_add(angle, splat(0.636619772F), splat(12582912.0F));
+  const vec k = shifted - 12582912.0F;
+  const vec r = mul_sub(k, splat(7.54978995e-8F),
+                        mul_sub(k, splat(4.83751297e-4F), mul_sub(k, splat(1.5703125F), angle)));
+  const vec sine = mul_add(r * (r * r), polynomial(r * r, sine_series, 4), r);
+  const vec cosine = polynomial(r * r, cosine_series, 5);
+
+  const mask quadrant = (mask)shifted & 3;
+  const mask odd = (quadrant & 1) != 0;
+  const vec first = choose(odd, cosine, sine);
+  const vec second = choose(odd, sine, cosine);
+  return (sine_and_cosine){choose(quadrant >= 2, -first, first),
+                           choose(((quadrant + 1) & 2) != 0, -second, second)};
 }
 
 #endif

@@ -8,6 +8,14 @@ MN_INLINE vec at_most(vec value, vec limit) { return choose((mask)(limit < value
 
 MN_INLINE vec at_least(vec value, vec limit) { return choose((mask)(limit > value), limit, value); }
 
+MN_INLINE bool any_lane(mask m) {
+  real_bits any = 0;
+  for (int lane = 0; lane < LANES; lane++) {
+    any |= m[lane];
+  }
+  return any != 0;
+}
+
 MN_INLINE vec load_n(const real *source, ptrdiff_t n) {
   if (n >= LANES) {
     return load(source);

@@ -36,6 +36,16 @@ MN_INLINE quat splat4(const real *q) {
 // Four components that were loaded in xyzw order.
 MN_INLINE quat from_xyzw(quat stored) { return (quat){stored.z, stored.w, stored.x, stored.y}; }
 
+MN_INLINE quat in_order(bool xyzw, quat stored) { return xyzw ? from_xyzw(stored) : stored; }
+
+MN_INLINE quat as_stored(bool xyzw, quat q) { return xyzw ? (quat){q.x, q.y, q.z, q.w} : q; }
+
+MN_INLINE vec length_squared(quat q) { return q.w * q.w + norm_squared((vec3){q.x, q.y, q.z}); }
+
+MN_INLINE quat scaled(quat q, vec by) { return (quat){q.w * by, q.x * by, q.y * by, q.z * by}; }
+
+MN_INLINE quat normalised(quat q) { return scaled(q, 1 / vec_sqrt(length_squared(q))); }
+
 MN_INLINE quat conjugate(quat q) { return (quat){q.w, -q.x, -q.y, -q.z}; }
 
 // a * b, or ~a * b, with the signs folded into the multiply-adds.
@@ -87,9 +97,9 @@ MN_INLINE vec6 six_numbers(quat q, rotation_layout layout) {
 
 // With r = ~a * b. The two agree on unit quaternions, and neither normalises.
 typedef enum {
-  ATAN2_WXYZ, // UniLab: 2 atan2(|r.xyz|, min(|r.w|, 1))
-  ASIN_XYZW,  // MotrixLab: 2 asin(min(|r.xyz|, 1))
-} angle_convention;
+  BY_ATAN2, // UniLab: 2 atan2(|r.xyz|, min(|r.w|, 1))
+  BY_ASIN,  // MotrixLab: 2 asin(min(|r.xyz|, 1))
+} angle_form;
 
 // The angle comes in two stages. Together they are one chain of dependent instructions, too long
 // for the CPU to overlap with the next env's, so batched callers run each stage over a block.
@@ -97,11 +107,11 @@ typedef struct {
   vec sine_squared, cosine;
 } half_angle;
 
-MN_INLINE half_angle half_angle_between(quat a, quat b, angle_convention convention) {
+MN_INLINE half_angle half_angle_between(quat a, quat b, angle_form form) {
   const vec one = splat(1);
-  const quat r = convention == ASIN_XYZW ? relative(from_xyzw(a), from_xyzw(b)) : relative(a, b);
+  const quat r = relative(a, b);
   const vec sine_squared = norm_squared((vec3){r.x, r.y, r.z});
-  if (convention == ASIN_XYZW) {
+  if (form == BY_ASIN) {
     const vec clamped = at_most(sine_squared, one);
     return (half_angle){clamped, vec_sqrt(one - clamped)};
   }
@@ -112,8 +122,8 @@ MN_INLINE vec whole_angle_squared(half_angle half) {
   return double_angle_squared(half.sine_squared, half.cosine);
 }
 
-MN_INLINE vec angle_squared(quat a, quat b, angle_convention convention) {
-  return whole_angle_squared(half_angle_between(a, b, convention));
+MN_INLINE vec angle_squared(quat a, quat b, angle_form form) {
+  return whole_angle_squared(half_angle_between(a, b, form));
 }
 
 #endif

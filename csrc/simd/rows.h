@@ -87,11 +87,22 @@ MN_INLINE vec fold(reduction how, vec a, vec b) {
   return combine(how, zip_low(a, b), zip_high(a, b));
 }
 
+// Unrolled: as a loop it becomes a string instruction, which is slow to start.
+MN_INLINE void clear_parts(vec parts[LANES]) {
+#pragma GCC unroll 16
+  for (int lane = 0; lane < LANES; lane++) {
+    parts[lane] = splat(0);
+  }
+}
+
 // Lane i of the result reduces parts[i]. Each lane sees the same order of operations, so an env's
 // bits do not depend on its place in the batch. Overwrites `parts`.
 MN_INLINE vec reduce_each(reduction how, vec parts[LANES], ptrdiff_t n) {
-  for (ptrdiff_t lane = n; lane < LANES; lane++) {
-    parts[lane] = splat(0);
+  if (n < LANES) {
+#pragma GCC unroll 16
+    for (int lane = 0; lane < LANES; lane++) {
+      parts[lane] = lane < n ? parts[lane] : splat(0);
+    }
   }
 #pragma GCC unroll 4
   for (int half = LANES / 2; half > 0; half /= 2) {

@@ -4,6 +4,7 @@
 // - mul_add, mul_sub, vec_sqrt: c + a b, c - a b, square root.
 // - at_most, at_least: limit one side. NaN in the value passes; NaN in the limit is ignored.
 // - load_n, store_n: the first n elements, for any n. A load fills the rest with zeros.
+// - any_lane: whether a mask is set anywhere.
 // - zip_low, zip_high: interleave two vectors.
 // - load3, load4, store3: n packed triples or quadruples <-> one vector per component.
 // - gather3, gather4: the same, from base + index[lane] * stride bytes.

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 import motrix_env_core.native as native
 from motrix_env_core.native import _core
-from tests.tracking.scene import recorded_calls
+from motrix_env_core.native._program import OPERATIONS
+from tests.program.calls import operation_call
 
 from . import awkward
 from .calls import all_calls
@@ -22,8 +23,10 @@ REFUSALS = (TypeError, ValueError, IndexError)
 
 
 def valid_call(name, **sizes):
-    """The private tracking kernels have their oracle in tests/tracking, and here only their plain result."""
-    return recorded_calls(sizes.get("envs", 37))[name] if name.startswith("tracking") else all_calls(**sizes)[name]
+    if name in OPERATIONS:
+        envs = sizes["envs"]
+        return operation_call(name, envs, sizes.get("bodies", 14), np.arange(envs))
+    return all_calls(**sizes)[name]
 
 
 def arrays_of(call):
@@ -31,7 +34,7 @@ def arrays_of(call):
 
 
 @pytest.mark.parametrize("layout", awkward.LAYOUTS)
-@pytest.mark.parametrize("name", KERNELS)
+@pytest.mark.parametrize("name", [*KERNELS, *OPERATIONS])
 def test_any_layout_gives_the_same_bits(isa, name, layout):
     native.set_num_threads(2)
     for sizes in (
@@ -47,7 +50,18 @@ def test_any_layout_gives_the_same_bits(isa, name, layout):
 @pytest.mark.parametrize("name", KERNELS)
 @settings(max_examples=150, suppress_health_check=[HealthCheck.too_slow])
 @given(draws=st.data())
-def test_awkward_arguments(name, draws):
+def test_awkward_arguments_of_kernels(name, draws):
+    check_one_awkward_argument(name, draws)
+
+
+@pytest.mark.parametrize("name", OPERATIONS)
+@settings(max_examples=40, suppress_health_check=[HealthCheck.too_slow])
+@given(draws=st.data())
+def test_awkward_arguments_of_operations(name, draws):
+    check_one_awkward_argument(name, draws)
+
+
+def check_one_awkward_argument(name, draws):
     def pick(options):
         return draws.draw(st.sampled_from(list(options)))
 
@@ -89,9 +103,7 @@ def test_awkward_arguments(name, draws):
         for other, array in arrays_of(call).items():
             assert array.tolist() == before.arguments[other].tolist()
     else:
-        if call.oracle is None:
-            np.testing.assert_equal(got, before.run())
-        elif not (key == "delay_steps" and call.arguments[key] is None):
+        if not (key == "delay_steps" and call.arguments[key] is None):
             call.compare(got, before.expected())
     finally:
         _core.select_isa(isa_before)

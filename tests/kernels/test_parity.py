@@ -13,7 +13,7 @@ DTYPES = [np.float32, np.float64]
 
 def test_every_kernel_has_an_oracle():
     kernels = {name for name in dir(_core) if name.endswith("_kernel") or name.startswith("copy")}
-    assert {name for name in kernels if not name.startswith("tracking")} == set(NAMES)
+    assert kernels == set(NAMES)
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

@@ -8,7 +8,7 @@
 #include "frames/args.h"
 #include "rewards/args.h"
 #include "runtime/dispatch.h"
-#include "tracking/args.h"
+#include "runtime/random.h"
 
 enum { ENVS = 11, MAX_OUTPUTS = 64 };
 
@@ -65,66 +65,6 @@ static void run(mn_kernel_id kernel, const void *args) {
   mn_variant_for(dtype)->kernels[kernel](args, 0, ENVS);
 }
 
-static void run_tracking(mn_body_arrays motion, mn_body_arrays robot, ptrdiff_t n) {
-  int64_t counters[ENVS][MN_COUNTERS] = {{0}};
-  int64_t last = ENVS - 1;
-  bool flags[ENVS][MN_FLAGS];
-  mn_term terms[MN_MEASURES];
-  mn_segment segments[MN_SIGHTS];
-  const ptrdiff_t widths[MN_SIGHTS] = {2 * n, 3, 6, 3 * n, 6 * n, 3, 3, 3, n, n, n};
-  ptrdiff_t columns = 0;
-  for (int i = 0; i < ENVS; i++) {
-    counters[i][MN_FRAME] = counters[i][MN_GLOBAL_ENV] = ENVS - 1 - i;
-  }
-  for (int i = 0; i < MN_MEASURES; i++) {
-    terms[i] = (mn_term){(mn_measure)i, i < MN_BODY_HEIGHT ? MN_EXP_REWARD : MN_LINEAR_REWARD, 0.1,
-                         0.9, 5};
-  }
-  for (int i = 0; i < MN_SIGHTS; columns += widths[i++]) {
-    segments[i] = (mn_segment){(mn_sight)i, 0, columns, widths[i], 0.1 * (i % 2)};
-  }
-  // every body has weight 1
-  mn_array ones = floats(n, false);
-  ones.stride = 0;
-  for (ptrdiff_t i = 0; i < n; i++) {
-    memcpy(ones.data + i * ones.spacing, dtype == MN_FLOAT64 ? (void *)&(double){1} : &(float){1},
-           (size_t)ones.spacing);
-  }
-  const mn_array joints = floats(2 * n, false);
-  mn_tracking_args a = {.robot = robot,
-                        .clip = motion,
-                        .joint_pos = robot.pos,
-                        .joint_vel = robot.lin_vel,
-                        .forces = robot.ang_vel,
-                        .action = motion.pos,
-                        .previous_action = motion.lin_vel,
-                        .clip_joints = joints,
-                        .clip_last = {(char *)&last, 0, 0, MN_INT64},
-                        .defaults = joints,
-                        .lower = joints,
-                        .upper = ones,
-                        .base_site = floats(7, false),
-                        .term_bodies = ones,
-                        .counters = {(char *)counters, sizeof counters[0], 8, MN_INT64},
-                        .flags = {(char *)flags, MN_FLAGS, 1, MN_BOOL},
-                        .anchor = n / 2,
-                        .bodies = n,
-                        .joints = n,
-                        .contacts = n,
-                        .actions = n,
-                        .frames = ENVS,
-                        .term_count = MN_MEASURES,
-                        .segment_count = MN_SIGHTS,
-                        .columns = {columns, 0},
-                        .terms = terms,
-                        .segments = segments};
-  a.reward = output(1);
-  a.values = output(MN_MEASURES);
-  a.errors = output(MN_MEASURES);
-  a.observations[0] = a.observations[1] = output(columns);
-  run(MN_KERNEL_tracking_step, &a);
-}
-
 static void run_all(ptrdiff_t n) {
   const mn_body_arrays motion = bodies_of(n);
   const mn_body_arrays robot = bodies_of(n);
@@ -172,7 +112,6 @@ static void run_all(ptrdiff_t n) {
     metrics.errors[i] = output(1);
   }
   run(MN_KERNEL_motion_metrics, &metrics);
-  run_tracking(motion, robot, n);
 }
 
 int main(void) {

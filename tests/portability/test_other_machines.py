@@ -1,5 +1,6 @@
 """Other CPUs under qemu-user, both compilers, and the oldest and newest Python. .ci/run installs the tools."""
 
+import math
 import os
 import shutil
 import sys
@@ -8,7 +9,10 @@ import sysconfig
 import numpy as np
 import pytest
 
+import motrix_env_core.native as native
+from motrix_env_core.native._program import OPERATIONS
 from tests.process import ROOT, run
+from tests.program.calls import operation_call
 
 FLAGS = [
     "-std=gnu11",
@@ -21,27 +25,60 @@ FLAGS = [
     "-fno-math-errno",
     f"-I{ROOT}/csrc",
 ]
-DRIVER = [
-    ROOT / "tests/portability/driver.c",
-    ROOT / "csrc/runtime/dispatch.c",
+PORTABLE = [
+    *(ROOT / "csrc" / name for name in ("runtime/dispatch.c", "runtime/job.c", "program/check.c")),
     *ROOT.glob("csrc/variants/*.c"),
 ]
 
 
+def build_drivers(compiler, folder, *options):
+    run(compiler, *FLAGS, "-c", *PORTABLE, cwd=folder)
+    objects = [folder / f"{path.stem}.o" for path in PORTABLE]
+    for name in ("driver", "programs"):
+        run(compiler, *FLAGS, *options, ROOT / f"tests/portability/{name}.c", *objects, "-lm", "-o", folder / name)
+
+
+def check_on(machine, folder, variant):
+    """The kernels against their float64 variant, and every operation against its oracle."""
+    assert run(*machine, folder / "driver").stdout == f"{variant}\n"
+    calls = [operation_call(name, 19, items, xyzw=items == 5) for name in OPERATIONS for items in (1, 5, 19)]
+    (folder / "in").write_bytes(b"".join(map(serialised, calls)))
+    run(*machine, folder / "programs", folder / "in", folder / "out")
+    with (folder / "out").open("rb") as results:
+        for call in calls:
+            after = {
+                name: np.frombuffer(results.read(array.nbytes), array.dtype).reshape(array.shape)
+                for name, array in call.arguments.items()
+            }
+            call.compare([after[name] for name in call.outputs], call.expected())
+
+
+def serialised(call):
+    """A call, as programs.c reads it."""
+    _, slots, rows, xyzw = call.builder().describe()
+    arrays = [call.arguments[name] for name, *_ in slots]
+    words = [len(slots), len(rows), int(xyzw), len(call.arguments[call.outputs[0]])]
+    for (_, scope, dtype, shape), array in zip(slots, arrays, strict=True):
+        words += scope, dtype, math.prod(shape), 1 if scope == "shared" else len(array)
+    for name, runs in rows:
+        words += name, *np.ravel(runs)
+    return " ".join(map(str, words)).encode() + b";" + b"".join(array.tobytes() for array in arrays)
+
+
 def test_neon(tmp_path):
-    run("aarch64-linux-gnu-gcc", *FLAGS, "-static", *DRIVER, "-lm", "-o", tmp_path / "driver")
-    assert run("qemu-aarch64", tmp_path / "driver").stdout == "neon\n"
+    build_drivers("aarch64-linux-gnu-gcc", tmp_path, "-static")
+    check_on(["qemu-aarch64"], tmp_path, "neon")
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_each_compiler_builds_without_warnings_and_dispatches(compiler, tmp_path):
     includes = "-isystem", sysconfig.get_path("include"), "-isystem", np.get_include()
-    rest = [path for path in ROOT.glob("csrc/*/*.c") if path not in DRIVER]
+    rest = [path for path in ROOT.glob("csrc/*/*.c") if path.parent.name != "variants"]
     run(compiler, *FLAGS, "-fopenmp", "-DPy_LIMITED_API=0x030A0000", *includes, "-c", *rest, cwd=tmp_path)
-    run(compiler, *FLAGS, *DRIVER, "-lm", "-o", tmp_path / "driver")
-    run(tmp_path / "driver")
+    build_drivers(compiler, tmp_path)
+    check_on([], tmp_path, native.info()["isas"][0])
     for cpu, variant in (("Nehalem", "generic"), ("SandyBridge", "generic"), ("Haswell", "avx2")):
-        assert run("qemu-x86_64", "-cpu", cpu, tmp_path / "driver").stdout == f"{variant}\n"
+        check_on(["qemu-x86_64", "-cpu", cpu], tmp_path, variant)
 
 
 def test_the_installed_package_runs_on_a_cpu_without_avx2():
@@ -50,10 +87,11 @@ import site
 site.addsitedir({sysconfig.get_path("purelib")!r})
 import motrix_env_core.native as native
 from tests.kernels.calls import all_calls
-from tests.tracking.scene import recorded_calls
+from tests.program.calls import OPERATIONS, operation_call
 for call in all_calls().values():
     call.check()
-recorded_calls(5)
+for name in OPERATIONS:
+    operation_call(name).check()
 print(native.info()["isas"])
 """
     emulated = "qemu-x86_64", "-cpu", "Nehalem", os.path.realpath(sys.executable), "-S"

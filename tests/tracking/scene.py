@@ -1,13 +1,10 @@
 """A made-up clip and states near it, for tests that need no simulator."""
 
-import inspect
-from unittest import mock
-
 import numpy as np
 
-from motrix_env_core.native import _core, motion, tracking
+from motrix_env_core.native import motion, tracking
 from motrix_env_core.native.tracking._cfg import G1_BODIES
-from tests.kernels.calls import Call, random_states, unit
+from tests.kernels.calls import random_states, unit
 from tests.oracles import formulas as f
 from tests.oracles.tracking import tracked
 
@@ -49,31 +46,3 @@ def state_near(clip, cfg, frames, spread=0.1, seed=0):
     ]
     arrays[1] = unit(arrays[1])
     return tracking.RobotState(*(array.astype(np.float32) for array in arrays))
-
-
-def recorded_calls(envs):
-    """The arguments that TrackingStep passes to its three kernels."""
-    outputs = {"counters", "reward", "values", "errors", "flags", "policy_obs", "critic_obs"}
-    calls = {}
-
-    def recorder(name):
-        kernel = getattr(_core, name)
-
-        def record(*values):
-            copies = [np.array(value, order="C") if isinstance(value, np.ndarray) else value for value in values]
-            arguments = dict(zip(inspect.signature(kernel).parameters, copies, strict=True))
-            written = ["counters", "base", "joint_pos", "joint_vel"] if "start" in name else sorted(outputs)
-            calls[name] = Call(name, arguments, written, None, None)
-            kernel(*values)
-
-        return record
-
-    clip = random_clip(60)
-    step, *_ = make_step(clip, envs=envs)
-    with mock.patch.multiple(
-        _core,
-        **{f"tracking_{n}_kernel": recorder(f"tracking_{n}_kernel") for n in ("start", "observe", "step")},
-    ):
-        step.reset(None, lambda start: state_near(clip, step.cfg, start.frames))
-        step.step(state_near(clip, step.cfg, step.frames))
-    return calls

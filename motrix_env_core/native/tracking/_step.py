@@ -1,20 +1,24 @@
 """All the work between two physics steps, in one C call."""
 
+import dataclasses
+import functools
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import _core
-from .._checks import env_indices, finite_numbers, one_of, positions_of, positive_number, whole_number
+from .._checks import env_indices, finite_numbers, one_of, positive_number, whole_number
+from .._program import Program
 from .._random import stream_for
 from .._stored import matching
-from ..motion._clip import BODY_KEYS, Clip, warn_if_rate_differs
-from . import _program
+from ..motion._clip import Clip, warn_if_rate_differs
+from . import _programs
 from ._cfg import TrackingCfg, default_cfg
+from ._observations import Observations
 from ._sampler import AdaptiveSampler
 from ._state import Array, RobotState, StartState
+from ._task import Task, given_array
 from ._terms import PythonRewardCfg, PythonTerminationCfg, UndesiredContactsRewardCfg
 
 FORMAT_VERSION = 1
@@ -59,12 +63,12 @@ class TrackingStep:
         self._streams = np.zeros(2, np.int64)
         self._set_seed(seed)
 
-        bodies, clip_joints, clip_base = _clip_tables(clips, cfg)
-        joints = clip_joints.shape[2]
-        lower, upper = _limits(joint_limits, joints)
-        actions = joints if num_actions is None else whole_number("num_actions", num_actions, 0)
-        term_tables = _program.term_tables(cfg, ctrl_dt)
-        *segment_tables, columns = _program.observation_tables(cfg, joints, actions)
+        self._task = task = Task(
+            clips, cfg.body_names, cfg.anchor_body_name, cfg.joint_names, joint_limits, default_joint_pos
+        )
+        self._actions = task.joints if num_actions is None else whole_number("num_actions", num_actions, 0)
+        _programs.check_terms(cfg)
+        self._observations = Observations(cfg, task, self._actions)
         terms = {**cfg.rewards, **cfg.terminations}
         self._python_terms = {
             name: term.function
@@ -82,32 +86,37 @@ class TrackingStep:
         self._counters = np.zeros((num_envs, 4), np.int64)
         self._counters[:, 3] = whole_number("first_env_id", first_env_id, 0, 2**62) + np.arange(num_envs)
         self._flags = np.zeros((4, num_envs), bool)
-        self._values, self._errors = np.zeros((2, len(terms), num_envs), np.float32)
+        # rows a power of two apart would all fall on the same few lines of the cache
+        self._values, self._errors = np.zeros((2, len(terms), (num_envs | 31) + 17), np.float32)[..., :num_envs]
         self.frames, self.episode_steps, self._episodes, self._global_env_ids = self._counters.T
         self.terminated, self.truncated, self._clip_ended, self.non_finite = self._flags
         self.values = dict(zip(terms, self._values, strict=True))
         self.errors = dict(zip(terms, self._errors, strict=True))
         self.reward = np.zeros(num_envs, np.float32)
-        self.policy_obs, self.critic_obs = (np.zeros((num_envs, width), np.float32) for width in columns)
+        self.policy_obs, self.critic_obs = (
+            np.zeros((num_envs, width), np.float32) for width in self._observations.widths
+        )
 
-        last = clips.frame_clip_end
-        limit_s = cfg.episode_length_s
-        self._step_arguments = (
-            *bodies, clip_joints, last,
-            finite_numbers("default_joint_pos", default_joint_pos, (joints,)).astype(np.float32),
-            lower, upper, _imu(cfg),
-            *positions_of([cfg.anchor_body_name, clips.body_names[0]], cfg.body_names, "tracked body"),
-            *term_tables, *segment_tables,
-            int(one_of("rotation_6d", cfg.rotation_6d, ("rows", "columns")) == "rows"),
-            2**63 - 1 if limit_s is None else max(round(positive_number("episode_length_s", limit_s) / ctrl_dt), 1),
-            self._counters, self.reward, self._values.T, self._errors.T, self._flags.T,
-            self.policy_obs, self.critic_obs,
-        )  # fmt: skip
-        at_zero = float(finite_numbers("start_at_zero_prob", cfg.start_at_zero_prob, lowest=0, highest=1))
-        self._start_arguments = (
-            clip_base, clip_joints, np.searchsorted(last, last), last, lower, upper,
-            _program.reset_noise(cfg), 1.0 if cfg.start == "zero" else at_zero,
-        )  # fmt: skip
+        self._arrays = {
+            **task.arrays,
+            **{given_array(name): np.zeros(num_envs, np.float32) for name in self._python_terms},
+            "streams": self._streams,
+            "counters": self._counters,
+            "flags": self._flags.T,
+            "reward": self.reward,
+            "values": self._values.T,
+            "errors": self._errors.T,
+            "policy_obs": self.policy_obs,
+            "critic_obs": self.critic_obs,
+        }
+        # A state may have any number of contacts, and a program is built for each. They all keep today's terms.
+        terms_now = dataclasses.replace(cfg, rewards=dict(cfg.rewards), terminations=dict(cfg.terminations))
+        build = functools.partial(_programs.step_and_observe, terms_now, task, self._observations, ctrl_dt)
+        self._programs_for = functools.lru_cache(maxsize=16)(build)
+        self._programs_for(self._actions, 0)  # refuses a bad config now
+        bins = len(self._sampler.history) if self._sampler else 0
+        self._start_anywhere = _programs.start(cfg, task, bins, draw_frame=True)
+        self._start_at_frames = _programs.start(cfg, task, bins, draw_frame=False)
         warn_if_rate_differs(clips, ctrl_dt)
 
     def step(self, state: RobotState, env_ids: ArrayLike | None = None) -> None:
@@ -116,21 +125,20 @@ class TrackingStep:
         With `env_ids`, the other envs stay where they are, with no reward and no flag set.
         """
         ids = None if env_ids is None else np.unique(env_indices(env_ids, self.num_envs))
-        arrays = self._state_arrays(state)
+        (program, _), arrays = self._bind(state)
         given = {name: np.asarray(term(state, self.frames)) for name, term in self._python_terms.items()}
         for name, values in given.items():
             if values.shape != (self.num_envs,) or values.dtype.kind not in "biuf":
                 raise ValueError(f"{name}: expected ({self.num_envs},) numbers, got {values.dtype} {values.shape}")
-        if given:  # a dry run over no envs, so that a refused state leaves `errors` alone
-            _core.tracking_step_kernel(*self._step_arguments, self._streams[0], *arrays, np.empty(0, int))
-        for name, values in given.items():
-            self.errors[name][:] = values
-        _core.tracking_step_kernel(*self._step_arguments, self._streams[0], *arrays, ids)
+            arrays[given_array(name)][:] = values
+        program(arrays, ids)
         if ids is not None:
             idle = np.setdiff1d(np.arange(self.num_envs), ids, assume_unique=True)
             self.reward[idle] = self._flags[:, idle] = self._values[:, idle] = self._errors[:, idle] = 0
 
-        self.non_finite_count += int(np.count_nonzero(self.non_finite))
+        if unsound := int(np.count_nonzero(self.non_finite)):
+            self.non_finite_count += unsound
+            self.reward[self.non_finite] = self._values[:, self.non_finite] = self._errors[:, self.non_finite] = 0
         if self._sampler:
             counts = self._sampler.count(self.frames[self.terminated])
             if self._reduce_failures:
@@ -219,71 +227,42 @@ class TrackingStep:
         finite_numbers("frames", given, given.shape, 0, self._num_frames - 1)
         return given
 
-    def _state_arrays(self, state: RobotState) -> tuple[Array | None, ...]:
+    def _bind(self, state: RobotState) -> tuple[tuple[Program, Program], dict[str, Any]]:
+        """The programs for a state of this shape, and their arrays."""
         if not isinstance(state, RobotState):
             raise TypeError(f"state: expected a RobotState, got {type(state).__name__}")
-        if state.contact_forces is not None:
-            return state
-        if self._needs_contacts:
-            raise ValueError("contact_forces: the contact reward needs them; give them, or drop that reward")
-        return (*state[:-1], self._no_contacts)
+        arrays = {**self._arrays, **state._asdict()}
+        if state.contact_forces is None:
+            if self._needs_contacts:
+                raise ValueError("contact_forces: the contact reward needs them; give them, or drop that reward")
+            arrays["contact_forces"] = self._no_contacts
+        actions = self._actions if self._observations.shows_actions else _row_length(state.action)
+        return self._programs_for(actions, _row_length(arrays["contact_forces"])), arrays
 
     def _start(self, ids: Array, counters: Array, place: Place, frames: Array | None) -> None:
         if not ids.size:
             return
         if frames is not None:
             counters[:, 0] = frames
-        joints = self._start_arguments[1].shape[2]
+        joints = self._task.joints
         base, joint_pos, joint_vel = (np.zeros((len(ids), width), np.float32) for width in (13, joints, joints))
-        cdf = self._sampler.cdf() if self._sampler else None
-        _core.tracking_start_kernel(
-            *self._start_arguments,
-            counters,
-            base,
-            joint_pos,
-            joint_vel,
-            cdf,
-            self._streams[1],
-            int(frames is None),
-        )
+        outputs = {"counters": counters, "base": base, "joint_pos": joint_pos, "joint_vel": joint_vel}
+        program = self._start_anywhere if frames is None else self._start_at_frames
+        program({**self._arrays, **outputs, "cdf": self._sampler.cdf() if self._sampler else np.zeros(0)})
         pos, quat, lin_vel, ang_vel = base[:, :3], base[:, 3:7], base[:, 7:10], base[:, 10:]
         before = self._counters[ids]
         self._counters[ids] = counters
         try:
             state = place(StartState(ids, counters[:, 0], pos, quat, lin_vel, ang_vel, joint_pos, joint_vel))
-            _core.tracking_observe_kernel(*self._step_arguments, self._streams[0], *self._state_arrays(state), ids)
+            (_, observe), arrays = self._bind(state)
+            observe(arrays, ids)
         except BaseException:
             self._counters[ids] = before
             raise
         self._clip_ended[ids] = False
 
 
-def _clip_tables(clips: Clip, cfg: TrackingCfg) -> tuple[list[Array], Array, Array]:
-    """The tracked bodies' four arrays, the joints (T, 2, J), and the base (T, 13)."""
-    bodies = positions_of(cfg.body_names, clips.body_names, "body")
-    joints = positions_of(clips.joint_names if cfg.joint_names is None else cfg.joint_names, clips.joint_names, "joint")
-    parts = [np.stack([clips.joint_pos[:, joints], clips.joint_vel[:, joints]], 1)]
-    parts += [getattr(clips, key)[:, bodies] for key in BODY_KEYS]
-    # One record for each frame: an env then reads a single run, its bodies and the next frame's joints.
-    records = np.empty((clips.num_frames, sum(part[:1].size for part in parts)), np.float32)
-    columns = np.split(records, np.cumsum([part[:1].size for part in parts[:-1]]), axis=1)
-    clip_joints, *tables = views = [run.reshape(part.shape) for run, part in zip(columns, parts, strict=True)]
-    for view, part in zip(views, parts, strict=True):
-        view[...] = part
-    base = np.concatenate([getattr(clips, key)[:, 0] for key in BODY_KEYS], axis=1, dtype=np.float32)
-    if clips.num_frames < 2 or not all(np.isfinite(table).all() for table in (*tables, clip_joints, base)):
-        raise ValueError("clips: expected at least two frames, all finite")
-    return tables, clip_joints, base
-
-
-def _limits(joint_limits: ArrayLike, joints: int) -> Array:
-    limits = np.asarray(joint_limits, np.float32)
-    if limits.shape != (joints, 2) or not np.all(limits[:, 0] <= limits[:, 1]):
-        raise ValueError(f"joint_limits: expected ({joints}, 2) with lower <= upper, got shape {limits.shape}")
-    return limits.T.copy()
-
-
-def _imu(cfg: TrackingCfg) -> Array:
-    quat = finite_numbers("imu_quat", cfg.imu_quat, (4,))
-    length = positive_number("the length of imu_quat", float(np.linalg.norm(quat)))
-    return np.concatenate([finite_numbers("imu_pos", cfg.imu_pos, (3,)), quat / length], dtype=np.float32)
+def _row_length(array: object) -> int:
+    """0 for what has no second axis, which the program then refuses."""
+    shape: tuple[int, ...] = getattr(array, "shape", ())
+    return int(shape[1]) if len(shape) > 1 else 0

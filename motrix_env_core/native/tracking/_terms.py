@@ -2,36 +2,36 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from enum import IntEnum
 from typing import Any, ClassVar
 
 from numpy.typing import ArrayLike, NDArray
 
+from .._checks import finite_numbers, positive_number
+from .._program import Run
 from ._state import RobotState
-
-# In the order of csrc/tracking/args.h.
-Measure = IntEnum(
-    "Measure",
-    "BODY_POSITION BODY_ORIENTATION BODY_LINEAR_VELOCITY BODY_ANGULAR_VELOCITY BODY_HEIGHT "
-    "REFERENCE_POSITION REFERENCE_ORIENTATION REFERENCE_HEIGHT REFERENCE_TILT "
-    "ACTION_RATE SOFT_JOINT_LIMIT CONTACTS HARD_JOINT_LIMIT JOINT_SPEED GIVEN",
-    start=0,
-)
+from ._task import Scene
 
 BatchedTerm = Callable[[RobotState, NDArray[Any]], ArrayLike]
 """From the robot's state and each env's frame to one value for each env."""
 
 
+class TermCfg:
+    def _measure(self, scene: Scene, name: str) -> Run:
+        """Add the rows that give one number for each env."""
+        raise NotImplementedError
+
+
 @dataclass(frozen=True, kw_only=True)
-class RewardCfg:
+class RewardCfg(TermCfg):
     """Adds raw value * weight * ctrl_dt to the total."""
 
-    _measure: ClassVar[Measure]
     weight: float
 
 
 @dataclass(frozen=True, kw_only=True)
 class ExpRewardCfg(RewardCfg):
+    """Its measure is a squared error."""
+
     std: float
 
 
@@ -43,75 +43,92 @@ class BodyRewardCfg(ExpRewardCfg):
 class ReferencePositionRewardCfg(ExpRewardCfg):
     """The anchor's distance from the clip's, in the world."""
 
-    _measure = Measure.REFERENCE_POSITION
+    def _measure(self, scene: Scene, name: str) -> Run:
+        return scene.program.apply("squared_distances", scene.reference_pos, scene.anchor_pos)
 
 
 class ReferenceOrientationRewardCfg(ExpRewardCfg):
     """The anchor's angle from the clip's, in the world."""
 
-    _measure = Measure.REFERENCE_ORIENTATION
+    def _measure(self, scene: Scene, name: str) -> Run:
+        return scene.program.apply("squared_angles", scene.reference_quat, scene.anchor_quat)
 
 
 class BodyPositionRewardCfg(BodyRewardCfg):
     """Body positions against the clip's, once it is moved to the robot's place and heading."""
 
-    _measure = Measure.BODY_POSITION
+    def _measure(self, scene: Scene, name: str) -> Run:
+        return scene.mean_over_bodies(scene.body_errors.position, name, self.body_names)
 
 
 class BodyOrientationRewardCfg(BodyRewardCfg):
     """Body orientations against the clip's, once it is turned to the robot's heading."""
 
-    _measure = Measure.BODY_ORIENTATION
+    def _measure(self, scene: Scene, name: str) -> Run:
+        return scene.mean_over_bodies(scene.body_errors.orientation, name, self.body_names)
 
 
 class BodyLinearVelocityRewardCfg(BodyRewardCfg):
     """Linear velocities in the world."""
 
-    _measure = Measure.BODY_LINEAR_VELOCITY
+    def _measure(self, scene: Scene, name: str) -> Run:
+        return scene.mean_over_bodies(scene.body_errors.linear_velocity, name, self.body_names)
 
 
 class BodyAngularVelocityRewardCfg(BodyRewardCfg):
     """Angular velocities in the world."""
 
-    _measure = Measure.BODY_ANGULAR_VELOCITY
+    def _measure(self, scene: Scene, name: str) -> Run:
+        return scene.mean_over_bodies(scene.body_errors.angular_velocity, name, self.body_names)
 
 
 class ActionRateRewardCfg(RewardCfg):
     """The squared change in the raw action."""
 
-    _measure = Measure.ACTION_RATE
+    def _measure(self, scene: Scene, name: str) -> Run:
+        return scene.program.apply("squared_difference", scene.robot["action"], scene.robot["previous_action"])
 
 
 @dataclass(frozen=True, kw_only=True)
 class JointLimitRewardCfg(RewardCfg):
     """The summed distance beyond the middle `soft_limit` share of each range, at most `cap`."""
 
-    _measure = Measure.SOFT_JOINT_LIMIT
     soft_limit: float = 0.9
     cap: float = 5.0
+
+    def _measure(self, scene: Scene, name: str) -> Run:
+        p, limits = scene.program, (scene.task.lower, scene.task.upper)
+        soft_limit = positive_number(f"{name}.soft_limit", self.soft_limit)
+        excess = p.apply("soft_limit_excess", scene.robot["joint_pos"], *limits, soft_limit)
+        return p.apply("at_most", excess, positive_number(f"{name}.cap", self.cap))
 
 
 @dataclass(frozen=True, kw_only=True)
 class UndesiredContactsRewardCfg(RewardCfg):
     """The number of contact forces above `threshold`."""
 
-    _measure = Measure.CONTACTS
     threshold: float = 1.0
+
+    def _measure(self, scene: Scene, name: str) -> Run:
+        threshold = finite_numbers(f"{name}.threshold", self.threshold, lowest=0)
+        return scene.program.apply("count_contacts", scene.robot["contact_forces"], 3, threshold)
 
 
 @dataclass(frozen=True, kw_only=True)
 class PythonRewardCfg(RewardCfg):
     """`function(state, frames)` gives the raw values, (N,)."""
 
-    _measure = Measure.GIVEN
     function: BatchedTerm
+
+    def _measure(self, scene: Scene, name: str) -> Run:
+        return scene.given(name)
 
 
 @dataclass(frozen=True, kw_only=True)
-class TerminationCfg:
+class TerminationCfg(TermCfg):
     """Ends an env whose error is strictly above `threshold`."""
 
-    _measure: ClassVar[Measure]
+    _squared: ClassVar[bool] = False  # whether the measure is the error's square
     threshold: float
 
 
@@ -123,43 +140,54 @@ class BodyTerminationCfg(TerminationCfg):
 class ReferenceHeightTerminationCfg(TerminationCfg):
     """The anchor's height error."""
 
-    _measure = Measure.REFERENCE_HEIGHT
+    def _measure(self, scene: Scene, name: str) -> Run:
+        return scene.program.apply("height_errors", scene.reference_pos, scene.anchor_pos)
 
 
 class ReferenceTiltTerminationCfg(TerminationCfg):
     """The error in the vertical component of gravity, in the anchor's frame."""
 
-    _measure = Measure.REFERENCE_TILT
+    def _measure(self, scene: Scene, name: str) -> Run:
+        return scene.program.apply("tilt_error", scene.reference_quat, scene.anchor_quat)
 
 
 class BodyHeightTerminationCfg(BodyTerminationCfg):
     """The largest height error among the bodies."""
 
-    _measure = Measure.BODY_HEIGHT
+    def _measure(self, scene: Scene, name: str) -> Run:
+        chosen = scene.body_counts(name, self.body_names) > 0
+        return scene.program.apply("weighted_largest", scene.body_errors.height, chosen)
 
 
 class BodyPositionTerminationCfg(BodyTerminationCfg):
     """The root-mean-square position error of the bodies."""
 
-    _measure = Measure.BODY_POSITION
+    _squared = True
+
+    def _measure(self, scene: Scene, name: str) -> Run:
+        return scene.mean_over_bodies(scene.body_errors.position, name, self.body_names)
 
 
 class JointPositionTerminationCfg(TerminationCfg):
     """The largest distance outside the joint limits."""
 
-    _measure = Measure.HARD_JOINT_LIMIT
+    def _measure(self, scene: Scene, name: str) -> Run:
+        return scene.program.apply("hard_limit_excess", scene.robot["joint_pos"], scene.task.lower, scene.task.upper)
 
 
 class JointVelocityTerminationCfg(TerminationCfg):
     """The largest joint speed."""
 
-    _measure = Measure.JOINT_SPEED
+    def _measure(self, scene: Scene, name: str) -> Run:
+        return scene.program.apply("largest_magnitude", scene.robot["joint_vel"])
 
 
 @dataclass(frozen=True, kw_only=True)
 class PythonTerminationCfg(TerminationCfg):
     """`function(state, frames)` gives a mask, or errors to compare with `threshold`."""
 
-    _measure = Measure.GIVEN
     function: BatchedTerm
     threshold: float = 0.5
+
+    def _measure(self, scene: Scene, name: str) -> Run:
+        return scene.given(name)

@@ -1,0 +1,92 @@
+// Arithmetic, number by number, and the shapes that turn a measure into a term.
+#ifndef MN_OPS_ARITHMETIC_H
+#define MN_OPS_ARITHMETIC_H
+
+#include "program/operand.h"
+#include "rewards/errors.h"
+
+typedef vec (*formula)(vec x, vec y);
+
+// out = f(x, y). A run of one number takes an env in each lane. A long one ends with a vector that
+// overlaps the one before, which costs less than a partial one.
+MN_INLINE void set_each(const batch *b, operand out, formula f, operand x, operand y) {
+  const ptrdiff_t count = out.count;
+  if (count == 1) {
+    set_values(b, out, f(values_of(x), values_of(y)));
+    return;
+  }
+  if (count < LANES) {
+    const span all = {.n = count};
+    FOR_EACH_LANE(lane, b) {
+      fetch_ahead(out, lane, 0, 1);
+      set_span(out, lane, all, f(span_of(x, lane, all), span_of(y, lane, all)));
+    }
+    return;
+  }
+  const ptrdiff_t last = count - LANES;
+  FOR_EACH_LANE(lane, b) {
+    real *to = at(out, lane);
+    const real *xs = at(x, lane);
+    const real *ys = at(y, lane);
+    const mn_array next = {.data = (char *)to, .stride = out.ahead};
+    for (ptrdiff_t i = 0; i < last; i += LANES) {
+      prefetch_line(next, 1, i);
+      store(to + i, f(load(xs + i), load(ys + i)));
+    }
+    prefetch_line(next, 1, last);
+    store(to + last, f(load(xs + last), load(ys + last)));
+  }
+}
+
+// Defines an operation on each number, from an expression of x and y.
+#define ON_EACH(name, first, second, ...)                                                          \
+  MN_INLINE vec name##_formula(vec x, __attribute__((unused)) vec y) { return (__VA_ARGS__); }     \
+  OPERATION(name) { set_each(b, o.out, name##_formula, o.first, o.second); }
+
+ON_EACH(copy, values, values, x)
+ON_EACH(absolute, values, values, vec_abs(x))
+ON_EACH(root, values, values, vec_sqrt(x))
+ON_EACH(add, a, b, x + y)
+ON_EACH(subtract, a, b, x - y)
+ON_EACH(multiply, a, b, (x * y))
+ON_EACH(divide, a, b, x / y)
+ON_EACH(at_most, values, limit, at_most(x, y))
+ON_EACH(at_least, values, limit, at_least(x, y))
+ON_EACH(above, values, limit, truth_of((mask)(x > y)))
+
+OPERATION(scale) {
+  FOR_EACH_SPAN(
+      items, o.out.count, FOR_EACH_LANE(lane, b) {
+        set_span(o.out, lane, items, span_of(o.values, lane, items) * *floats_at(o.factor, lane));
+      });
+}
+
+// The two conditional writes are for what happens to few envs.
+OPERATION(set_where) {
+  if (!any_lane((mask)(values_of(o.when) != 0))) {
+    return;
+  }
+  FOR_EACH_LANE(lane, b) {
+    if (is_true(o.when, lane)) {
+      memcpy(at(o.out, lane), at(o.values, lane), (size_t)o.out.count * sizeof(real));
+    }
+  }
+}
+
+OPERATION(clear_where) {
+  if (!any_lane((mask)(values_of(o.when) != 0))) {
+    return;
+  }
+  FOR_EACH_LANE(lane, b) {
+    if (is_true(o.when, lane)) {
+      memset(at(o.out, lane), 0, (size_t)o.out.count * sizeof(real));
+    }
+  }
+}
+
+OPERATION(gaussian) {
+  const real scale = exponent_scale(1, *double_setting(o.std));
+  set_values(b, o.out, tracking_reward(values_of(o.squared), scale));
+}
+
+#endif

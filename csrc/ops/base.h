@@ -1,0 +1,18 @@
+// One vector or one frame of each env, such as its base's.
+#ifndef MN_OPS_BASE_H
+#define MN_OPS_BASE_H
+
+#include "program/operand.h"
+#include "rewards/errors.h"
+
+OPERATION(into_frame) {
+  set_vectors(b, o.out, into_frame(quaternions_of(b, o.frame), vectors_of(o.vector)));
+}
+
+OPERATION(cross) { set_vectors(b, o.out, cross(vectors_of(o.a), vectors_of(o.b))); }
+
+OPERATION(tilt_error) {
+  set_values(b, o.out, tilt_error(quaternions_of(b, o.a), quaternions_of(b, o.b)));
+}
+
+#endif

@@ -1,0 +1,81 @@
+// An error for each body, and one number from those. A single body takes an env in each lane.
+#ifndef MN_OPS_BODIES_H
+#define MN_OPS_BODIES_H
+
+#include "program/operand.h"
+#include "rewards/errors.h"
+
+MN_INLINE vec distances_in_span(operand a, operand b, ptrdiff_t lane, span bodies) {
+  const ptrdiff_t first = 3 * bodies.first;
+  return load_distances_squared(floats_at(a, lane) + first, floats_at(b, lane) + first, bodies.n);
+}
+
+OPERATION(squared_distances) {
+  if (o.out.count == 1) {
+    set_values(b, o.out, distance_squared(vectors_of(o.a), vectors_of(o.b)));
+    return;
+  }
+  FOR_EACH_SPAN(
+      bodies, o.out.count, FOR_EACH_LANE(lane, b) {
+        set_span(o.out, lane, bodies, distances_in_span(o.a, o.b, lane, bodies));
+      });
+}
+
+OPERATION(height_errors) {
+  if (o.out.count == 1) {
+    set_values(b, o.out, height_error(vectors_of(o.a).z, vectors_of(o.b).z));
+    return;
+  }
+  FOR_EACH_SPAN(
+      bodies, o.out.count, FOR_EACH_LANE(lane, b) {
+        set_span(o.out, lane, bodies,
+                 height_error(vector_span(o.a, lane, bodies).z, vector_span(o.b, lane, bodies).z));
+      });
+}
+
+MN_INLINE void set_squared_angles(const batch *b, operand out, operand from, operand to,
+                                  angle_form form) {
+  const bool xyzw = b->xyzw;
+  if (out.count == 1) {
+    set_values(b, out, angle_squared(quaternions_of(b, from), quaternions_of(b, to), form));
+    return;
+  }
+  FOR_EACH_SPAN(bodies, out.count, {
+    half_angle halves[LANES];
+    FOR_EACH_LANE(lane, b) {
+      halves[lane] = half_angle_between(quaternion_span(xyzw, from, lane, bodies),
+                                        quaternion_span(xyzw, to, lane, bodies), form);
+    }
+    FOR_EACH_LANE(lane, b) {
+      // memory is idle during this stage
+      fetch_ahead(from, lane, 4 * bodies.first, 4 * bodies.n);
+      fetch_ahead(to, lane, 4 * bodies.first, 4 * bodies.n);
+      set_span(out, lane, bodies, whole_angle_squared(halves[lane]));
+    }
+  });
+}
+
+OPERATION(squared_angles) { set_squared_angles(b, o.out, o.a, o.b, BY_ATAN2); }
+
+OPERATION(squared_asin_angles) { set_squared_angles(b, o.out, o.a, o.b, BY_ASIN); }
+
+// A value whose weight is not positive is left out, and may be NaN. The largest also skips NaN.
+MN_INLINE void set_weighted(const batch *b, operand out, operand values, operand weights,
+                            reduction how) {
+  vec parts[LANES];
+  clear_parts(parts);
+  FOR_EACH_SPAN(items, values.count, {
+    const vec weight = drop_repeated(load_span(float_setting(weights), items), items);
+    // every lane has a row, and a fixed count keeps the parts in registers
+    _Pragma("GCC unroll 16") for (int lane = 0; lane < LANES; lane++) {
+      parts[lane] = combine(how, parts[lane], counted(span_of(values, lane, items), weight));
+    }
+  });
+  set_values(b, out, reduce_each(how, parts, LANES));
+}
+
+OPERATION(weighted_sum) { set_weighted(b, o.out, o.values, o.weights, SUM); }
+
+OPERATION(weighted_largest) { set_weighted(b, o.out, o.values, o.weights, LARGEST); }
+
+#endif

@@ -1,0 +1,119 @@
+// Every operation of a term program, with its operands. Included once for each use of the list.
+//
+// An operand is a run of numbers for each env: (name, type, length, axis). Its length is FIXED, or
+// that many for EACH item (a body, a joint, a column), on whose count the operands must agree, or
+// ANY multiple of it. IN is read, OUT is written, and UPDATE is both. A SETTING is read, and is the
+// same for all envs. A FRAME is one integer, which a call checks against the clip's length.
+//
+// A truth value is the float 1 or 0. QUATS are in the program's order, wxyz or xyzw.
+// NOLINTBEGIN
+// clang-format off
+
+// arithmetic.h
+OP(copy, OUT(out, FLOATS, 1, EACH) IN(values, FLOATS, 1, EACH))
+OP(absolute, OUT(out, FLOATS, 1, EACH) IN(values, FLOATS, 1, EACH))
+OP(root, OUT(out, FLOATS, 1, EACH) IN(values, FLOATS, 1, EACH))
+OP(add, OUT(out, FLOATS, 1, EACH) IN(a, FLOATS, 1, EACH) IN(b, FLOATS, 1, EACH))
+OP(subtract, OUT(out, FLOATS, 1, EACH) IN(a, FLOATS, 1, EACH) IN(b, FLOATS, 1, EACH))
+OP(multiply, OUT(out, FLOATS, 1, EACH) IN(a, FLOATS, 1, EACH) IN(b, FLOATS, 1, EACH))
+OP(divide, OUT(out, FLOATS, 1, EACH) IN(a, FLOATS, 1, EACH) IN(b, FLOATS, 1, EACH))
+OP(at_most, OUT(out, FLOATS, 1, EACH) IN(values, FLOATS, 1, EACH) IN(limit, FLOATS, 1, EACH))
+OP(at_least, OUT(out, FLOATS, 1, EACH) IN(values, FLOATS, 1, EACH) IN(limit, FLOATS, 1, EACH))
+OP(above, OUT(out, FLOATS, 1, EACH) IN(values, FLOATS, 1, EACH) IN(limit, FLOATS, 1, EACH))
+OP(scale, OUT(out, FLOATS, 1, EACH) IN(values, FLOATS, 1, EACH) IN(factor, FLOATS, 1, FIXED))
+OP(set_where, UPDATE(out, FLOATS, 1, EACH) IN(values, FLOATS, 1, EACH) IN(when, FLOATS, 1, FIXED))
+OP(clear_where, UPDATE(out, FLOATS, 1, EACH) IN(when, FLOATS, 1, FIXED))
+OP(gaussian, OUT(out, FLOATS, 1, FIXED) IN(squared, FLOATS, 1, FIXED) SETTING(std, DOUBLES, 1, FIXED))
+
+// score.h
+OP(add_large_squares, UPDATE(sum, FLOATS, 1, FIXED) IN(values, FLOATS, 1, ANY))
+OP(score_linear, OUT(value, FLOATS, 1, FIXED) OUT(error, FLOATS, 1, FIXED) UPDATE(total, FLOATS, 1, FIXED)
+   UPDATE(poison, FLOATS, 1, FIXED) IN(measure, FLOATS, 1, FIXED) SETTING(weight, FLOATS, 1, FIXED))
+OP(score_gaussian, OUT(value, FLOATS, 1, FIXED) OUT(error, FLOATS, 1, FIXED) UPDATE(total, FLOATS, 1, FIXED)
+   UPDATE(poison, FLOATS, 1, FIXED) IN(squared, FLOATS, 1, FIXED) SETTING(weight, FLOATS, 1, FIXED)
+   SETTING(std, DOUBLES, 1, FIXED))
+OP(score_threshold, OUT(value, FLOATS, 1, FIXED) OUT(error, FLOATS, 1, FIXED) UPDATE(total, FLOATS, 1, FIXED)
+   UPDATE(poison, FLOATS, 1, FIXED) IN(measure, FLOATS, 1, FIXED) SETTING(threshold, FLOATS, 1, FIXED))
+
+// counters.h
+OP(to_flag, OUT(out, BOOLS, 1, FIXED) IN(truth, FLOATS, 1, FIXED))
+OP(any_flag, OUT(out, FLOATS, 1, FIXED) IN(flags, BOOLS, 1, ANY))
+OP(reached, OUT(out, FLOATS, 1, FIXED) IN(counter, INTEGERS, 1, FIXED) IN(limit, INTEGERS, 1, FIXED))
+OP(count_unless, UPDATE(counter, INTEGERS, 1, FIXED) IN(held, FLOATS, 1, FIXED))
+OP(rewind_where, UPDATE(counter, INTEGERS, 1, FIXED) IN(when, FLOATS, 1, FIXED))
+OP(locate_frames, FRAME(frame))
+
+// joints.h
+OP(squared_difference, OUT(out, FLOATS, 1, FIXED) IN(a, FLOATS, 1, EACH) IN(b, FLOATS, 1, EACH))
+OP(weighted_squared_difference, OUT(out, FLOATS, 1, FIXED) IN(a, FLOATS, 1, EACH) IN(b, FLOATS, 1, EACH)
+   IN(weights, FLOATS, 1, EACH))
+OP(soft_limit_excess, OUT(out, FLOATS, 1, FIXED) IN(position, FLOATS, 1, EACH) SETTING(lower, FLOATS, 1, EACH)
+   SETTING(upper, FLOATS, 1, EACH) SETTING(soft_limit, FLOATS, 1, FIXED))
+OP(hard_limit_excess, OUT(out, FLOATS, 1, FIXED) IN(position, FLOATS, 1, EACH) SETTING(lower, FLOATS, 1, EACH)
+   SETTING(upper, FLOATS, 1, EACH))
+OP(largest_magnitude, OUT(out, FLOATS, 1, FIXED) IN(values, FLOATS, 1, ANY))
+OP(count_contacts, OUT(out, FLOATS, 1, FIXED) IN(forces, FLOATS, 1, ANY) SETTING(width, INTEGERS, 1, FIXED)
+   SETTING(threshold, FLOATS, 1, FIXED))
+
+// base.h
+OP(into_frame, OUT(out, FLOATS, 3, FIXED) IN(frame, QUATS, 4, FIXED) IN(vector, FLOATS, 3, FIXED))
+OP(cross, OUT(out, FLOATS, 3, FIXED) IN(a, FLOATS, 3, FIXED) IN(b, FLOATS, 3, FIXED))
+OP(tilt_error, OUT(out, FLOATS, 1, FIXED) IN(a, QUATS, 4, FIXED) IN(b, QUATS, 4, FIXED))
+
+// bodies.h
+OP(squared_distances, OUT(out, FLOATS, 1, EACH) IN(a, FLOATS, 3, EACH) IN(b, FLOATS, 3, EACH))
+OP(height_errors, OUT(out, FLOATS, 1, EACH) IN(a, FLOATS, 3, EACH) IN(b, FLOATS, 3, EACH))
+OP(squared_angles, OUT(out, FLOATS, 1, EACH) IN(a, QUATS, 4, EACH) IN(b, QUATS, 4, EACH))
+OP(squared_asin_angles, OUT(out, FLOATS, 1, EACH) IN(a, QUATS, 4, EACH) IN(b, QUATS, 4, EACH))
+OP(weighted_sum, OUT(out, FLOATS, 1, FIXED) IN(values, FLOATS, 1, EACH) SETTING(weights, FLOATS, 1, EACH))
+OP(weighted_largest, OUT(out, FLOATS, 1, FIXED) IN(values, FLOATS, 1, EACH) SETTING(weights, FLOATS, 1, EACH))
+
+// motion.h
+OP(measure_bodies, OUT(position, FLOATS, 1, EACH) OUT(orientation, FLOATS, 1, EACH) OUT(lin_vel, FLOATS, 1, EACH)
+   OUT(ang_vel, FLOATS, 1, EACH) OUT(height, FLOATS, 1, EACH)
+   IN(clip_anchor_pos, FLOATS, 3, FIXED) IN(clip_anchor_quat, QUATS, 4, FIXED)
+   IN(robot_anchor_pos, FLOATS, 3, FIXED) IN(robot_anchor_quat, QUATS, 4, FIXED)
+   IN(clip_pos, FLOATS, 3, EACH) IN(clip_quat, QUATS, 4, EACH)
+   IN(clip_lin_vel, FLOATS, 3, EACH) IN(clip_ang_vel, FLOATS, 3, EACH)
+   IN(robot_pos, FLOATS, 3, EACH) IN(robot_quat, QUATS, 4, EACH)
+   IN(robot_lin_vel, FLOATS, 3, EACH) IN(robot_ang_vel, FLOATS, 3, EACH) IN(seen_next, FLOATS, 1, ANY))
+OP(align_bodies, OUT(pos, FLOATS, 3, EACH) OUT(quat, QUATS, 4, EACH)
+   IN(clip_anchor_pos, FLOATS, 3, FIXED) IN(clip_anchor_quat, QUATS, 4, FIXED)
+   IN(robot_anchor_pos, FLOATS, 3, FIXED) IN(robot_anchor_quat, QUATS, 4, FIXED)
+   IN(clip_pos, FLOATS, 3, EACH) IN(clip_quat, QUATS, 4, EACH))
+
+// observe.h
+OP(positions_from, OUT(out, FLOATS, 3, EACH) IN(origin, FLOATS, 3, FIXED) IN(frame, QUATS, 4, FIXED)
+   IN(positions, FLOATS, 3, EACH))
+OP(columns_from, OUT(out, FLOATS, 6, EACH) IN(frame, QUATS, 4, FIXED) IN(orientations, QUATS, 4, EACH))
+OP(rows_from, OUT(out, FLOATS, 6, EACH) IN(frame, QUATS, 4, FIXED) IN(orientations, QUATS, 4, EACH))
+OP(unit_rows_from, OUT(out, FLOATS, 6, EACH) IN(frame, QUATS, 4, FIXED) IN(orientations, QUATS, 4, EACH))
+
+// random.h
+OP(step_key, OUT(key, WORDS, 1, FIXED) SETTING(stream, INTEGERS, 1, FIXED) IN(env, INTEGERS, 1, FIXED)
+   IN(episode, INTEGERS, 1, FIXED) IN(step, INTEGERS, 1, FIXED))
+OP(add_keyed_noise, OUT(out, FLOATS, 1, EACH) IN(values, FLOATS, 1, EACH) IN(key, WORDS, 1, FIXED)
+   SETTING(first_column, INTEGERS, 1, FIXED) SETTING(amplitude, FLOATS, 1, FIXED))
+OP(draw_splitmix, OUT(out, FLOATS, 1, ANY) UPDATE(state, WORDS, 1, FIXED) IN(when, FLOATS, 1, FIXED))
+
+// reset.h
+OP(draw_start_frame, OUT(frame, INTEGERS, 1, FIXED) IN(key, WORDS, 1, FIXED) SETTING(cdf, DOUBLES, 1, ANY))
+OP(settle_start_frame, UPDATE(frame, INTEGERS, 1, FIXED) IN(key, WORDS, 1, FIXED) IN(first, INTEGERS, 1, FIXED)
+   IN(last, INTEGERS, 1, FIXED) SETTING(start_at_zero, DOUBLES, 1, FIXED))
+OP(start_base, OUT(base, FLOATS, 13, FIXED) IN(key, WORDS, 1, FIXED) IN(clip_base, FLOATS, 13, FIXED)
+   SETTING(noise, DOUBLES, 12, FIXED))
+OP(start_joints, OUT(position, FLOATS, 1, EACH) IN(key, WORDS, 1, FIXED) IN(clip_position, FLOATS, 1, EACH)
+   SETTING(lower, FLOATS, 1, EACH) SETTING(upper, FLOATS, 1, EACH) SETTING(noise, DOUBLES, 1, FIXED))
+OP(sample_frame, UPDATE(frame, INTEGERS, 1, FIXED) UPDATE(state, WORDS, 1, FIXED) SETTING(cdf, FLOATS, 1, ANY)
+   SETTING(frames, INTEGERS, 1, FIXED) SETTING(start_at_zero, FLOATS, 1, FIXED) IN(when, FLOATS, 1, FIXED))
+OP(turn_by_euler, OUT(out, QUATS, 4, FIXED) IN(orientation, QUATS, 4, FIXED) IN(angles, FLOATS, 3, FIXED))
+
+// walk.h
+OP(remainder, OUT(out, FLOATS, 1, FIXED) IN(value, FLOATS, 1, FIXED) SETTING(period, DOUBLES, 1, FIXED))
+OP(wrap_angle, OUT(out, FLOATS, 1, FIXED) IN(angle, FLOATS, 1, FIXED) SETTING(shift, DOUBLES, 1, FIXED))
+OP(sine_cosine, OUT(sine, FLOATS, 1, FIXED) OUT(cosine, FLOATS, 1, FIXED) IN(angle, FLOATS, 1, FIXED))
+OP(ground_height, OUT(out, FLOATS, 1, FIXED) IN(point, FLOATS, 2, FIXED) SETTING(heights, FLOATS, 1, ANY)
+   SETTING(columns, INTEGERS, 1, FIXED) SETTING(origin, FLOATS, 2, FIXED) SETTING(spacing, FLOATS, 2, FIXED))
+
+// clang-format on
+// NOLINTEND

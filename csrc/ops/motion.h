@@ -1,0 +1,90 @@
+// A clip's bodies, moved to the place and heading of the robot's anchor.
+#ifndef MN_OPS_MOTION_H
+#define MN_OPS_MOTION_H
+
+#include "frames/anchor.h"
+#include "ops/bodies.h"
+
+// The same lane's run in the row after its own: in a clip, the next frame.
+MN_INLINE void fetch_next_row(operand o, ptrdiff_t lane, ptrdiff_t count) {
+  prefetch((mn_array){.data = at(o, lane), .stride = o.stride}, 1, 0, count);
+}
+
+// A clip's rows are scattered, so they are asked for a loop before they are read.
+MN_INLINE void fetch_now(operand o, ptrdiff_t lane, span bodies, ptrdiff_t width) {
+  prefetch((mn_array){.data = at(o, lane)}, 0, width * bodies.first, width * bodies.n);
+}
+
+// One span of bodies, for each env. Short loops, so that the CPU overlaps several envs.
+MN_INLINE void measure_span(const batch *b, const measure_bodies_operands *o, const headings *yaw,
+                            span bodies) {
+  const bool xyzw = b->xyzw;
+  half_angle halves[LANES];
+  FOR_EACH_LANE(lane, b) {
+    fetch_ahead(o->robot_pos, lane, 3 * bodies.first, 3 * bodies.n);
+    fetch_ahead(o->robot_quat, lane, 4 * bodies.first, 4 * bodies.n);
+    fetch_now(o->clip_lin_vel, lane, bodies, 3);
+    fetch_now(o->clip_ang_vel, lane, bodies, 3);
+    const alignment by = alignment_of(yaw, lane, floats_at(o->clip_anchor_pos, lane),
+                                      floats_at(o->robot_anchor_pos, lane));
+    const vec3 target = aligned_position(&by, vector_span(o->clip_pos, lane, bodies));
+    const vec3 position = vector_span(o->robot_pos, lane, bodies);
+    halves[lane] = half_angle_between(
+        aligned_orientation(&by, quaternion_span(xyzw, o->clip_quat, lane, bodies)),
+        quaternion_span(xyzw, o->robot_quat, lane, bodies), BY_ATAN2);
+    set_span(o->position, lane, bodies, distance_squared(target, position));
+    set_span(o->height, lane, bodies, height_error(target.z, position.z));
+  }
+  FOR_EACH_LANE(lane, b) {
+    fetch_ahead(o->robot_lin_vel, lane, 3 * bodies.first, 3 * bodies.n);
+    fetch_ahead(o->robot_ang_vel, lane, 3 * bodies.first, 3 * bodies.n);
+    set_span(o->lin_vel, lane, bodies,
+             distances_in_span(o->clip_lin_vel, o->robot_lin_vel, lane, bodies));
+    set_span(o->ang_vel, lane, bodies,
+             distances_in_span(o->clip_ang_vel, o->robot_ang_vel, lane, bodies));
+  }
+  FOR_EACH_LANE(lane, b) {
+    // the divider is busy and memory idle: fetch the frame that the observations will show
+    fetch_next_row(o->seen_next, lane, o->seen_next.count + LANES);
+    fetch_next_row(o->clip_anchor_pos, lane, 1);
+    fetch_next_row(o->clip_anchor_quat, lane, 1);
+    set_span(o->orientation, lane, bodies, whole_angle_squared(halves[lane]));
+  }
+}
+
+// Every body's squared errors, and its error in height, for any number of terms to share.
+// `seen_next` is only prefetched.
+OPERATION(measure_bodies) {
+  const span all = {.n = o.position.count};
+  FOR_EACH_LANE(lane, b) {
+    fetch_now(o.clip_pos, lane, all, 3);
+    fetch_now(o.clip_quat, lane, all, 4);
+  }
+  const headings yaw = heading_between(quaternions_of(b, o.clip_anchor_quat),
+                                       quaternions_of(b, o.robot_anchor_quat));
+  FOR_EACH_SPAN(bodies, o.position.count, measure_span(b, &o, &yaw, bodies));
+}
+
+// MotrixLab's targets. It inverts the clip's anchor where others conjugate it, and it carries each
+// height to the robot's and back, so that a robot that is not finite spoils the heights too.
+OPERATION(align_bodies) {
+  const bool xyzw = b->xyzw;
+  const quat anchor = quaternions_of(b, o.clip_anchor_quat);
+  const headings yaw = heading_between(scaled(anchor, 1 / length_squared(anchor)),
+                                       quaternions_of(b, o.robot_anchor_quat));
+  FOR_EACH_SPAN(
+      bodies, o.quat.count / 4, FOR_EACH_LANE(lane, b) {
+        fetch_ahead(o.pos, lane, 3 * bodies.first, 3 * bodies.n);
+        fetch_ahead(o.quat, lane, 4 * bodies.first, 4 * bodies.n);
+        const alignment by = alignment_of(&yaw, lane, floats_at(o.clip_anchor_pos, lane),
+                                          floats_at(o.robot_anchor_pos, lane));
+        vec3 position = aligned_position(&by, vector_span(o.clip_pos, lane, bodies));
+        position.z = (position.z - by.from.z + 0 * by.cosine) + (by.to.z + (by.from.z - by.to.z));
+        const quat turned =
+            aligned_orientation(&by, quaternion_span(xyzw, o.clip_quat, lane, bodies));
+        store3(floats_at(o.pos, lane) + 3 * bodies.first, position, bodies.n);
+        store4(floats_at(o.quat, lane) + 4 * bodies.first, as_stored(xyzw, turned), bodies.n);
+      });
+}
+
+#endif

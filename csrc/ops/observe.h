@@ -1,0 +1,63 @@
+// Bodies as an anchor sees them. A single body takes an env in each lane.
+#ifndef MN_OPS_OBSERVE_H
+#define MN_OPS_OBSERVE_H
+
+#include "frames/anchor.h"
+#include "program/operand.h"
+
+OPERATION(positions_from) {
+  const bool xyzw = b->xyzw;
+  if (o.out.count == 3) {
+    set_vectors(b, o.out,
+                position_seen_from(vectors_of(o.origin), quaternions_of(b, o.frame),
+                                   vectors_of(o.positions)));
+    return;
+  }
+  FOR_EACH_LANE(lane, b) {
+    fetch_ahead(o.out, lane, 0, o.out.count);
+    store_positions_from(at(o.out, lane), splat3(at(o.origin, lane)),
+                         in_order(xyzw, splat4(at(o.frame, lane))), at(o.positions, lane),
+                         o.out.count / 3);
+  }
+}
+
+MN_INLINE vec6 rotation_from(quat frame, quat orientation, rotation_layout layout, bool unit) {
+  const quat turn = relative(frame, orientation);
+  return six_numbers(unit ? normalised(turn) : turn, layout);
+}
+
+MN_INLINE void set_rotations(const batch *b, operand out, operand frame, operand orientations,
+                             rotation_layout layout, bool unit) {
+  const bool xyzw = b->xyzw;
+  if (out.count == 6) {
+    real packed[6 * LANES];
+    store6(packed,
+           rotation_from(quaternions_of(b, frame), quaternions_of(b, orientations), layout, unit),
+           LANES);
+    set_rows(b, out, packed, 6);
+    return;
+  }
+  FOR_EACH_LANE(lane, b) {
+    fetch_ahead(out, lane, 0, out.count);
+    const quat anchor = in_order(xyzw, splat4(at(frame, lane)));
+    real *numbers = at(out, lane);
+    FOR_EACH_SPAN(bodies, out.count / 6, {
+      const quat orientation = quaternion_span(xyzw, orientations, lane, bodies);
+      store6(numbers + 6 * bodies.first, rotation_from(anchor, orientation, layout, unit),
+             bodies.n);
+    });
+  }
+}
+
+OPERATION(columns_from) {
+  set_rotations(b, o.out, o.frame, o.orientations, FIRST_TWO_COLUMNS, false);
+}
+
+OPERATION(rows_from) { set_rotations(b, o.out, o.frame, o.orientations, FIRST_TWO_ROWS, false); }
+
+// For quaternions of any length, as in MotrixLab.
+OPERATION(unit_rows_from) {
+  set_rotations(b, o.out, o.frame, o.orientations, FIRST_TWO_ROWS, true);
+}
+
+#endif

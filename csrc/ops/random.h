@@ -1,0 +1,68 @@
+// Random numbers: ours, which are counter-based, and MotrixLab's, from a state for each env.
+#ifndef MN_OPS_RANDOM_H
+#define MN_OPS_RANDOM_H
+
+#include "program/operand.h"
+#include "runtime/random.h"
+
+typedef uint32_t words __attribute__((vector_size(LANES * sizeof(uint32_t))));
+typedef int32_t signed_words __attribute__((vector_size(LANES * sizeof(int32_t))));
+
+// The key of an env's draws at its present step.
+OPERATION(step_key) {
+  const uint64_t stream = (uint64_t)integer_setting(o.stream);
+  FOR_EACH_LANE(lane, b) {
+    *word_at(o.key, lane) =
+        hash_with(episode_key(stream, *integer_at(o.env, lane), *integer_at(o.episode, lane)),
+                  *word_at(o.step, lane));
+  }
+}
+
+// A number in [-1, 1) for each of the columns from `first` on: a 32-bit hash of the key and the
+// column, so every instruction set draws the same.
+MN_INLINE vec noise_at(uint64_t key, uint32_t first) {
+  words x = (__builtin_convertvector(lane_numbers(), words) + first) * 0x9E3779B9U + (uint32_t)key;
+  x = (x ^ (x >> 16)) * 0x7FEB352DU + (uint32_t)(key >> 32);
+  x = (x ^ (x >> 15)) * 0x846CA68BU;
+  return __builtin_convertvector((signed_words)x >> 8, vec) * (real)0x1p-23;
+}
+
+OPERATION(add_keyed_noise) {
+  const uint32_t first = (uint32_t)integer_setting(o.first_column);
+  const real amplitude = *float_setting(o.amplitude);
+  FOR_EACH_SPAN(
+      columns, o.out.count, FOR_EACH_LANE(lane, b) {
+        const vec noise = noise_at(*word_at(o.key, lane), first + (uint32_t)columns.first);
+        fetch_ahead(o.out, lane, columns.first, 1);
+        set_span(o.out, lane, columns, span_of(o.values, lane, columns) + amplitude * noise);
+      });
+}
+
+// MotrixLab's number in [-1, 1), once the state has taken `draws` more steps.
+MN_INLINE real splitmix_draw(uint64_t state, ptrdiff_t draws) {
+  const int32_t top = (int32_t)(splitmix(state + (uint64_t)draws * MN_SPLITMIX_STEP) >> 40);
+  return (real)top * 0x1p-23F - 1;
+}
+
+MN_INLINE real next_draw(uint64_t *state) {
+  *state += MN_SPLITMIX_STEP;
+  return splitmix_draw(*state, 0);
+}
+
+// An env that is not to draw keeps its state, and gets zeros.
+OPERATION(draw_splitmix) {
+  FOR_EACH_LANE(lane, b) {
+    real *out = at(o.out, lane);
+    const uint64_t state = *word_at(o.state, lane);
+    if (!is_true(o.when, lane)) {
+      memset(out, 0, (size_t)o.out.count * sizeof(real));
+      continue;
+    }
+    for (ptrdiff_t i = 0; i < o.out.count; i++) {
+      out[i] = splitmix_draw(state, i + 1);
+    }
+    *word_at(o.state, lane) = state + (uint64_t)o.out.count * MN_SPLITMIX_STEP;
+  }
+}
+
+#endif

@@ -1,0 +1,135 @@
+"""The programs of the one-pass step: score and observe, observe alone, and choose a start."""
+
+import numpy as np
+
+from .._checks import finite_numbers, positive_number
+from .._program import Builder, Program, Run
+from . import _terms as terms
+from ._cfg import TrackingCfg
+from ._observations import Observations
+from ._task import CLIP_ENDED, EPISODE, FRAME, GLOBAL_ENV, NON_FINITE, STEP, TERMINATED, TRUNCATED, Scene, Task
+
+NAME = "TrackingStep"
+MAX_BODIES, MAX_TERMS = 128, 64
+# Inputs of 1e8 and more count as infinite: below that, no formula here overflows a float.
+_SOUND_SQUARES = 1e16
+
+
+def check_terms(cfg: TrackingCfg) -> None:
+    count = len(cfg.rewards) + len(cfg.terminations)
+    if shared := cfg.rewards.keys() & cfg.terminations.keys():
+        raise ValueError(f"a reward and a termination share the name {sorted(shared)[0]!r}")
+    if count > MAX_TERMS or len(cfg.body_names) > MAX_BODIES:
+        raise ValueError(
+            f"expected at most {MAX_TERMS} terms and {MAX_BODIES} bodies, got {count} and {len(cfg.body_names)}"
+        )
+    for base, group in ((terms.RewardCfg, cfg.rewards), (terms.TerminationCfg, cfg.terminations)):
+        for name, term in group.items():
+            if not isinstance(term, base) or type(term)._measure is terms.TermCfg._measure:
+                raise TypeError(f"{name}: expected one of the {base.__name__} classes, got {term!r}")
+
+
+def step_and_observe(
+    cfg: TrackingCfg, task: Task, observations: Observations, ctrl_dt: float, actions: int, contacts: int
+) -> tuple[Program, Program]:
+    """A whole step, and its observations alone, for states with so many actions and contacts."""
+    scene, squares = _begin(task, actions, contacts)
+    fired, unsound = _score(scene, cfg, ctrl_dt, squares)
+    _advance(scene, cfg, ctrl_dt, fired, unsound)
+    observations.write(scene, unsound)
+
+    alone, squares = _begin(task, actions, contacts)
+    observations.write(alone, 1 - (squares < _SOUND_SQUARES))
+    return scene.program.build(), alone.program.build()
+
+
+def _begin(task: Task, actions: int, contacts: int) -> tuple[Scene, Run]:
+    """A scene at each env's frame, and the sum of the squares of its state."""
+    p = Builder(NAME)
+    scene = Scene(p, task, actions, contacts)
+    p.emit("locate_frames", scene.counters[FRAME])
+    squares = p.apply("copy", 0)
+    for values in scene.robot.values():
+        if values.size:
+            p.emit("add_large_squares", squares, values)
+    return scene, squares
+
+
+def _score(scene: Scene, cfg: TrackingCfg, ctrl_dt: float, squares: Run) -> tuple[Run, Run]:
+    """How many terminations fired, and whether the env is unsound: a number in its state or its terms is not finite."""
+    p = scene.program
+    named: dict[str, terms.RewardCfg | terms.TerminationCfg] = {**cfg.rewards, **cfg.terminations}
+    values, errors = p.array("values", (len(named),)), p.array("errors", (len(named),))
+    total, fired = p.apply("copy", 0), p.apply("copy", 0)
+    for index, (name, term) in enumerate(named.items()):
+        measure, columns = term._measure(scene, name), (values[index], errors[index])
+        if isinstance(term, terms.TerminationCfg):
+            error = p.apply("root", measure) if term._squared else measure
+            threshold = finite_numbers(f"{name}.threshold", term.threshold)
+            p.emit("score_threshold", fired, squares, error, threshold, into=columns)
+            continue
+        weight = finite_numbers(f"{name}.weight", term.weight) * ctrl_dt
+        if isinstance(term, terms.ExpRewardCfg):
+            std = positive_number(f"{name}.std", term.std)
+            p.emit("score_gaussian", total, squares, measure, weight, std, into=columns)
+        else:
+            p.emit("score_linear", total, squares, measure, weight, into=columns)
+    p.apply("copy", total, into=p.array("reward", ()))
+    unsound = 1 - (squares + total * 0 < _SOUND_SQUARES)
+    return fired, unsound
+
+
+def _advance(scene: Scene, cfg: TrackingCfg, ctrl_dt: float, fired: Run, unsound: Run) -> None:
+    """A clip's last frame is held; the caller may then restart the env."""
+    p, frame, steps = scene.program, scene.counters[FRAME], scene.counters[STEP]
+    limit_s = cfg.episode_length_s
+    limit = 2**63 - 1 if limit_s is None else max(round(positive_number("episode_length_s", limit_s) / ctrl_dt), 1)
+    if limit >= 2**63:
+        raise ValueError(f"episode_length_s: expected under 2**63 steps, got {limit_s}")
+    clip_ended = p.apply("reached", frame, scene.task.table(p, "clip_last"))
+    p.emit("count_unless", frame, clip_ended)
+    p.emit("count_unless", steps, 0)
+    terminated = fired + unsound
+    truncated = p.apply("reached", steps, limit) > terminated
+    flags = p.array("flags", (4,), bool)
+    truths = {TERMINATED: terminated, TRUNCATED: truncated, CLIP_ENDED: clip_ended, NON_FINITE: unsound}
+    for column, truth in truths.items():
+        p.apply("to_flag", truth, into=flags[column])
+    p.emit("locate_frames", frame)
+
+
+def start(cfg: TrackingCfg, task: Task, bins: int, *, draw_frame: bool) -> Program:
+    """The state at a frame, with noise. `bins` is the length of the array "cdf", or 0 for uniform draws."""
+    p = Builder(NAME)
+    counters = p.array("counters", (4,), np.int64)
+    frame, stream = counters[FRAME], p.array("streams", (2,), np.int64, "shared")[1]
+    key = p.apply("step_key", stream, counters[GLOBAL_ENV], counters[EPISODE], counters[STEP])
+    at_zero = finite_numbers("start_at_zero_prob", cfg.start_at_zero_prob, lowest=0, highest=1)
+    if draw_frame:
+        p.apply("draw_start_frame", key, p.array("cdf", (bins,), np.float64, "shared"), into=frame)
+        p.emit("locate_frames", frame)
+        first, last = task.table(p, "clip_first"), task.table(p, "clip_last")
+        p.emit("settle_start_frame", frame, key, first, last, 1 if cfg.start == "zero" else at_zero)
+    p.emit("locate_frames", frame)
+
+    *base_noise, joint_noise = _reset_noise(cfg)
+    clip_base, clip_joints = (
+        task.table(p, "clip_base"),
+        task.table(p, "clip")[: 2 * task.joints].reshape(2, task.joints),
+    )
+    joint_pos, joint_vel = (p.array(name, (task.joints,)) for name in ("joint_pos", "joint_vel"))
+    p.apply("start_base", key, clip_base, base_noise, into=p.array("base", clip_base.shape))
+    p.apply("start_joints", key, clip_joints[0], task.lower, task.upper, joint_noise, into=joint_pos)
+    p.apply("copy", clip_joints[1], into=joint_vel)
+    return p.build()
+
+
+def _reset_noise(cfg: TrackingCfg) -> list[float]:
+    """Three amplitudes each for the base's position, rotation and velocities, and one for all joints."""
+    if cfg.reset_noise is None:
+        return [0.0] * 13
+    return [
+        amplitude
+        for name, value in vars(cfg.reset_noise).items()
+        for amplitude in finite_numbers(f"reset_noise.{name}", value, () if name == "joint_position" else (3,), 0).flat
+    ]

@@ -1,0 +1,114 @@
+"""A tracking task's fixed data, and the robot and the clip as a program reads them."""
+
+import functools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._checks import finite_numbers, positions_of
+from .._program import Builder, Run
+from ..motion._clip import BODY_KEYS, Clip
+from ._state import Array, RobotState
+
+# The columns of `counters` and of `flags`.
+FRAME, STEP, EPISODE, GLOBAL_ENV = range(4)
+TERMINATED, TRUNCATED, CLIP_ENDED, NON_FINITE = range(4)
+_BODY_WIDTHS = (3, 4, 3, 3)
+
+
+def given_array(term: str) -> str:
+    return f"the values of {term!r}"
+
+
+class Task:
+    """What the programs of one TrackingStep share, checked. `arrays` are the clip's tables."""
+
+    def __init__(
+        self,
+        clips: Clip,
+        body_names: Sequence[str],
+        anchor_body_name: str,
+        joint_names: Sequence[str] | None,
+        joint_limits: ArrayLike,
+        default_joint_pos: ArrayLike,
+    ) -> None:
+        bodies = positions_of(body_names, clips.body_names, "body")
+        joints = positions_of(clips.joint_names if joint_names is None else joint_names, clips.joint_names, "joint")
+        self.body_names, self.joints = body_names, len(joints)
+        # One record for each frame: an env then reads a single run, its bodies and the next frame's joints.
+        parts = [clips.joint_pos[:, joints], clips.joint_vel[:, joints]]
+        parts += [getattr(clips, key)[:, bodies].reshape(clips.num_frames, -1) for key in BODY_KEYS]
+        records = np.ascontiguousarray(np.concatenate(parts, axis=1, dtype=np.float32))
+        base = np.concatenate([getattr(clips, key)[:, 0] for key in BODY_KEYS], axis=1, dtype=np.float32)
+        if clips.num_frames < 2 or not (np.isfinite(records).all() and np.isfinite(base).all()):
+            raise ValueError("clips: expected at least two frames, all finite")
+        last = clips.frame_clip_end.astype(np.int64)
+        first = np.searchsorted(last, last).astype(np.int64)
+        self.arrays: dict[str, Array] = {"clip": records, "clip_base": base, "clip_first": first, "clip_last": last}
+
+        limits = np.asarray(joint_limits, np.float32)
+        if limits.shape != (self.joints, 2) or not np.all(limits[:, 0] <= limits[:, 1]):
+            raise ValueError(f"joint_limits: expected ({self.joints}, 2) with lower <= upper, got shape {limits.shape}")
+        self.lower, self.upper = limits.T.copy()
+        self.default_joint_pos = finite_numbers("default_joint_pos", default_joint_pos, (self.joints,))
+        self.anchor, self.base = positions_of([anchor_body_name, clips.body_names[0]], body_names, "tracked body")
+
+    def table(self, program: Builder, name: str) -> Run:
+        array = self.arrays[name]
+        return program.array(name, array.shape[1:], array.dtype, "frame")
+
+
+class BodyErrors(NamedTuple):
+    """A number for each tracked body. All but the height are squared."""
+
+    position: Run
+    orientation: Run
+    linear_velocity: Run
+    angular_velocity: Run
+    height: Run
+
+
+class Scene:
+    """What a term reads. Fields of `robot` have the shapes of one env's RobotState."""
+
+    def __init__(self, program: Builder, task: Task, actions: int, contacts: int) -> None:
+        self.program, self.task = program, task
+        bodies, joints = len(task.body_names), task.joints
+        shapes = [(bodies, width) for width in _BODY_WIDTHS] + [(joints,)] * 2 + [(actions,)] * 2 + [(contacts, 3)]
+        self.robot = {name: program.array(name, shape) for name, shape in zip(RobotState._fields, shapes, strict=True)}
+        self.counters = program.array("counters", (4,), np.int64)
+
+        record = task.table(program, "clip")
+        self.clip_joints = record[: 2 * joints]
+        edges = 2 * joints + bodies * np.cumsum([0, *_BODY_WIDTHS])
+        self.clip = {
+            name: record[edges[i] : edges[i + 1]].reshape(bodies, width)
+            for i, (name, width) in enumerate(zip(RobotState._fields, _BODY_WIDTHS, strict=False))
+        }
+        self.anchor_pos, self.anchor_quat = (self.robot[name][task.anchor] for name in ("body_pos", "body_quat"))
+        self.reference_pos, self.reference_quat = (self.clip[name][task.anchor] for name in ("body_pos", "body_quat"))
+
+    @functools.cached_property
+    def body_errors(self) -> BodyErrors:
+        """Measured once, where a term first asks."""
+        anchors = self.reference_pos, self.reference_quat, self.anchor_pos, self.anchor_quat
+        robot = [self.robot[name] for name in self.clip]
+        return BodyErrors(*self.program.emit("measure_bodies", *anchors, *self.clip.values(), *robot, self.clip_joints))
+
+    def given(self, name: str) -> Run:
+        """The values that the Python term `name` worked out before the call."""
+        return self.program.array(given_array(name), ())
+
+    def body_counts(self, name: str, body_names: Sequence[str] | None) -> Array:
+        """How often the term `name` lists each tracked body."""
+        tracked = self.task.body_names
+        ids = positions_of(tracked if body_names is None else body_names, tracked, "body")
+        if not ids.size:
+            raise ValueError(f"{name}.body_names: expected at least one body, got none")
+        return np.bincount(ids, minlength=len(tracked))
+
+    def mean_over_bodies(self, errors: Run, name: str, body_names: Sequence[str] | None) -> Run:
+        counts = self.body_counts(name, body_names)
+        return self.program.apply("weighted_sum", errors, counts / counts.sum())

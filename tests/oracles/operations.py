@@ -1,0 +1,228 @@
+"""Each operation of a term program in NumPy, under its name in csrc/ops/list.h.
+
+An oracle takes the operands that are read, in order, and returns those that are written. Floats come as float64 and
+quaternions as wxyz. An operand has a row for each env, but a setting has none; it then has an axis of items unless its
+length is fixed, and an axis of components if it has more than one.
+"""
+
+import numpy as np
+
+from . import formulas as f
+
+GAMMA = np.uint64(0x9E3779B97F4A7C15)
+FRAMES = 50
+"""The length of the clip that the tests give to an operation that needs one."""
+
+
+def unit(q):
+    return q / np.linalg.norm(q, axis=-1, keepdims=True)
+
+
+def gaussian(squared, std):
+    return np.exp(-squared / std**2)
+
+
+def add_large_squares(total, values):
+    squares = np.sum(values**2, axis=1)
+    return total + np.where(squares < 1e12, 0, squares)
+
+
+def score_linear(total, poison, measure, weight):
+    return measure, measure, total + measure * weight, poison + 0 * measure
+
+
+def score_gaussian(total, poison, squared, weight, std):
+    value = gaussian(squared, std)
+    return value, np.sqrt(squared), total + value * weight, poison + 0 * np.sqrt(squared)
+
+
+def score_threshold(total, poison, measure, threshold):
+    return measure > threshold, measure, total + (measure > threshold), poison + 0 * measure
+
+
+def soft_limit_excess(position, lower, upper, soft_limit):
+    return f.joint_limit(position, lower, upper, soft_limit, np.inf)
+
+
+def largest_or_infinite(errors, values):
+    return np.where(np.isfinite(values).all(axis=1), errors.max(axis=1, initial=0), np.inf)
+
+
+def hard_limit_excess(position, lower, upper):
+    return largest_or_infinite(np.maximum(lower - position, 0) + np.maximum(position - upper, 0), position)
+
+
+def count_contacts(forces, width, threshold):
+    if not 3 <= width <= forces.shape[1]:
+        return np.zeros(len(forces))
+    whole = forces[:, : forces.shape[1] // width * width].reshape(len(forces), -1, width)
+    return np.sum(np.linalg.norm(whole[..., :3], axis=-1) > threshold, axis=1)
+
+
+def tilt_error(a, b):
+    return np.abs(2 * np.sum(a[:, 1:3] ** 2, axis=1) - 2 * np.sum(b[:, 1:3] ** 2, axis=1))
+
+
+def squared_asin_angles(a, b):
+    sine = np.linalg.norm(f.multiply(a, f.conjugate(b))[..., 1:], axis=-1)
+    return (2 * np.arcsin(np.minimum(sine, 1))) ** 2
+
+
+def moved(clip_anchor_pos, clip_anchor_quat, anchor_pos, anchor_quat, clip_pos, clip_quat):
+    """The clip's bodies at the anchor's place and heading, and at their own heights."""
+    yaw = np.arctan2(*f.yaw_arguments(clip_anchor_quat, anchor_quat))[:, None]
+    dx, dy, _ = np.moveaxis(clip_pos - clip_anchor_pos[:, None], -1, 0)
+    x = np.cos(yaw) * dx - np.sin(yaw) * dy + anchor_pos[:, :1]
+    y = np.sin(yaw) * dx + np.cos(yaw) * dy + anchor_pos[:, 1:2]
+    return np.stack([x, y, clip_pos[..., 2]], axis=-1), f.multiply(f.yaw_turn(yaw), clip_quat)
+
+
+def align_bodies(clip_anchor_pos, clip_anchor_quat, anchor_pos, anchor_quat, *clip):
+    scaled = clip_anchor_quat / np.sum(clip_anchor_quat**2, axis=1, keepdims=True)
+    pos, quat = moved(clip_anchor_pos, scaled, anchor_pos, anchor_quat, *clip)
+    pos[..., 2] += 0 * (anchor_pos[:, 2] + clip_anchor_pos[:, 2] + np.sum(scaled + anchor_quat, axis=1))[:, None]
+    return pos, quat
+
+
+def measure_bodies(*operands):
+    clip, robot = operands[4:8], operands[8:12]
+    pos, quat = moved(*operands[:6])
+    return (
+        f.distance(pos, robot[0]) ** 2,
+        f.angle(quat, robot[1]) ** 2,
+        f.distance(clip[2], robot[2]) ** 2,
+        f.distance(clip[3], robot[3]) ** 2,
+        np.abs(pos[..., 2] - robot[0][..., 2]),
+    )
+
+
+def seen_from(frame, orientations):
+    return f.multiply(f.conjugate(frame)[:, None], orientations)
+
+
+def step_key(stream, env, episode, step):
+    key = np.zeros(len(env), np.uint64)
+    for word in (np.full(len(env), stream), env, episode, step):
+        key = f.splitmix(key, word.astype(np.uint64))
+    return key
+
+
+def add_keyed_noise(values, key, first_column, amplitude):
+    low, high = (half.astype(np.uint32)[:, None] for half in (key, key >> np.uint64(32)))
+    x = (np.arange(values.shape[1]) + first_column).astype(np.uint32) * np.uint32(0x9E3779B9) + low
+    x = (x ^ (x >> 16)) * np.uint32(0x7FEB352D) + high
+    x = (x ^ (x >> 15)) * np.uint32(0x846CA68B)
+    return values + amplitude * (x.view(np.int32) >> 8) * 2.0**-23
+
+
+def splitmix_draws(state, count):
+    """MotrixLab's next numbers in [-1, 1)."""
+    mixed = f.splitmix(state[:, None] + np.arange(count, dtype=np.uint64) * GAMMA, np.uint64(0))
+    return (mixed >> np.uint64(40)) * 2.0**-23 - 1
+
+
+def advanced(state, draws):
+    return state + np.asarray(draws).astype(np.uint64) * GAMMA
+
+
+def draw_splitmix(state, when, *, count):
+    drawing = when != 0
+    return splitmix_draws(state, count) * drawing[:, None], advanced(state, count * drawing)
+
+
+def keyed_shares(key, first, count):
+    return (f.splitmix(key[:, None], np.arange(first, first + count, dtype=np.uint64)) >> np.uint64(11)) * 2.0**-53
+
+
+def draw_start_frame(key, cdf):
+    choice, within = keyed_shares(key, 0, 2).T
+    if not len(cdf):
+        return (choice * (FRAMES - 1)).astype(int)
+    bins = np.minimum(np.searchsorted(cdf, choice, side="right"), len(cdf) - 1)
+    return ((bins + within) / len(cdf) * FRAMES).astype(int)
+
+
+def settle_start_frame(frame, key, first, last, start_at_zero):
+    return np.where(keyed_shares(key, 2, 1)[:, 0] < start_at_zero, first, frame - ((frame > 0) & (frame == last)))
+
+
+def turn_by_euler(orientation, angles):
+    for axis in range(3):
+        half = angles[:, axis, None] / 2
+        orientation = f.multiply(np.hstack([np.cos(half), np.sin(half) * np.eye(3)[axis]]), orientation)
+    return unit(orientation)
+
+
+def start_base(key, clip_base, noise):
+    shifts = noise * (2 * keyed_shares(key, 3, 12) - 1)
+    orientation = turn_by_euler(clip_base[:, 3:7], shifts[:, 3:6])
+    return np.hstack([clip_base[:, :3] + shifts[:, :3], orientation, clip_base[:, 7:] + shifts[:, 6:]])
+
+
+def start_joints(key, clip_position, lower, upper, noise):
+    shifts = noise * (2 * keyed_shares(key, 15, len(lower)) - 1)
+    return np.where(shifts == 0, clip_position, np.clip(clip_position + shifts, lower, upper))
+
+
+def sample_frame(frame, state, cdf, frames, start_at_zero, when):
+    draws, frames = 3 if len(cdf) else 2, int(np.clip(frames, 2, 2**31 - 1))
+    shares = ((splitmix_draws(state, draws) + 1) / 2).astype(np.float32)
+    place = shares[:, 0] * np.float32(frames - 1)
+    if len(cdf):
+        bins = np.argmax(np.column_stack([~(shares[:, :1] > cdf[:-1]), np.ones(len(frame), bool)]), axis=1)
+        place = (bins.astype(np.float32) + shares[:, 1]) / np.float32(len(cdf)) * np.float32(frames)
+    drawn = np.where(shares[:, -1] < start_at_zero, 0, np.minimum(place.astype(int), frames - 2))
+    return np.where(when != 0, drawn, frame), advanced(state, draws * (when != 0))
+
+
+def ground_height(point, heights, columns, origin, spacing):
+    rows = len(heights) // columns if columns > 1 else 0
+    if rows < 2:
+        return np.full(len(point), np.nan)
+    grid = heights[: rows * columns].reshape(rows, columns)
+    x, y = np.clip((point - origin) / spacing, 0, np.array([columns, rows]) - 1 - 1e-6).T
+    along_x = np.array([np.interp(x, np.arange(columns), row) for row in grid])
+    return np.array([np.interp(y[env], np.arange(rows), along_x[:, env]) for env in range(len(point))])
+
+
+ORACLES = {
+    **{name: value for name, value in globals().items() if callable(value)},
+    "copy": np.copy,
+    "absolute": np.abs,
+    "root": np.sqrt,
+    "add": np.add,
+    "subtract": np.subtract,
+    "multiply": np.multiply,
+    "divide": np.divide,
+    "at_most": lambda values, limit: np.where(values > limit, limit, values),
+    "at_least": lambda values, limit: np.where(values < limit, limit, values),
+    "above": np.greater,
+    "scale": lambda values, factor: values * factor[:, None],
+    "set_where": lambda out, values, when: np.where(when[:, None] != 0, values, out),
+    "clear_where": lambda out, when: np.where(when[:, None] != 0, 0, out),
+    "to_flag": lambda truth: truth != 0,
+    "any_flag": lambda flags: flags.any(axis=1),
+    "reached": np.greater_equal,
+    "count_unless": lambda counter, held: counter + (held == 0),
+    "rewind_where": lambda counter, when: np.where(when != 0, 0, counter),
+    "locate_frames": lambda frame: frame,  # as read from a clip that holds each frame's number
+    "squared_difference": f.action_rate,
+    "weighted_squared_difference": lambda a, b, weights: np.sum(weights * (a - b) ** 2, axis=1),
+    "largest_magnitude": lambda values: largest_or_infinite(np.abs(values), values),
+    "into_frame": f.into_frame,
+    "cross": np.cross,
+    "squared_distances": lambda a, b: f.distance(a, b) ** 2,
+    "height_errors": lambda a, b: np.abs(a[..., 2] - b[..., 2]),
+    "squared_angles": lambda a, b: f.angle(a, b) ** 2,
+    "weighted_sum": lambda values, weights: np.where(weights > 0, values * weights, 0).sum(axis=1),
+    "weighted_largest": lambda values, weights: np.fmax.reduce(
+        np.where(weights > 0, values * weights, 0), axis=1, initial=0
+    ),
+    "positions_from": lambda origin, frame, positions: f.into_frame(frame[:, None], positions - origin[:, None]),
+    "columns_from": lambda frame, orientations: f.six(seen_from(frame, orientations)),
+    "rows_from": lambda frame, orientations: f.six(seen_from(frame, orientations), "rows"),
+    "unit_rows_from": lambda frame, orientations: f.six(unit(seen_from(frame, orientations)), "rows"),
+    "remainder": np.remainder,
+    "wrap_angle": lambda angle, shift: (angle + shift + np.pi) % (2 * np.pi) - np.pi,
+    "sine_cosine": lambda angle: (np.sin(angle), np.cos(angle)),
+}

@@ -1,0 +1,120 @@
+"""What C refuses when a program is made, and when it is called."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from motrix_env_core.native import _core
+from motrix_env_core.native._program import OPERATIONS, Builder
+from tests.kernels.awkward import at_guard_page
+
+from .calls import operation_call
+
+
+def with_item(items, index, value):
+    return (*items[:index], value, *items[index + 1 :])
+
+
+@pytest.mark.parametrize("name", OPERATIONS)
+def test_each_operand_is_held_to_its_declaration(name):
+    _, slots, (row, *_), _ = operation_call(name, items=5).builder().describe()
+    runs = row[1]
+
+    def refused(match, slots=slots, runs=runs):
+        with pytest.raises(ValueError, match=match):
+            _core.make_program(name, slots, ((name, runs),), False)
+
+    refused("a run for each operand", runs=runs[:-1])
+    for index, (spec, (slot, _, count)) in enumerate(zip(OPERATIONS[name], runs, strict=True)):
+        where = f"row 0, {name}: {spec.name}: expected "
+        for run in ((slot, 1, count), (slot, -1, count), (slot, 0, -1), (slot, 2**62, 2**62)):
+            refused(where + "a run inside its slot", runs=with_item(runs, index, run))
+        for number in (-1, len(slots)):
+            refused(where + "a slot of the program", runs=with_item(runs, index, (number, 0, count)))
+        others = sum(other.axis == "each" for other in OPERATIONS[name]) - 1
+        if spec.axis == "fixed" or (spec.axis == "each" and others):
+            refused("another length", runs=with_item(runs, index, (slot, 0, count - spec.length)))
+        dtype = "bool" if spec.dtype != "bool" else "int64"
+        refused(where + "another dtype", with_item(slots, slot, with_item(slots[slot], 2, dtype)))
+        if spec.access == "setting":
+            refused(where + "a shared slot", with_item(slots, slot, with_item(slots[slot], 1, "env")))
+        if spec.access in ("out", "update"):
+            refused(where + "a slot with a row", with_item(slots, slot, with_item(slots[slot], 1, "frame")))
+
+
+def test_an_output_may_not_overlap_another_operand():
+    program = Builder("test")
+    values = program.array("values", (6,))
+    program.apply("copy", values[:4], into=values[2:])
+    with pytest.raises(ValueError, match="row 0, copy: out: expected numbers that no other operand holds"):
+        program.build()
+
+
+@pytest.mark.parametrize(
+    ("slots", "message"),
+    [
+        ((("a", "nowhere", "float32", ()),), "a known scope and dtype"),
+        ((("a", "env", "float16", ()),), "a known scope and dtype"),
+        ((("a", "env", "float32", (1, 1, 1)),), "one to three axes"),
+        ((("a", "env", "float32", (2**20, 2**20)),), "under 2\\^28"),
+        ((("a", "env", "float32", (-1,)),), "under 2\\^28"),
+        ((("a", "scratch", "float32", (1,)), ("b", "env", "float32", ())), "the arrays before the scratch"),
+        ((("a", "env", "float32", ()),) * 200, "fewer arrays"),
+        ((["a", "env", "float32", ()],), "a tuple"),
+    ],
+)
+def test_bad_slots_are_refused(slots, message):
+    with pytest.raises(ValueError, match=message):
+        _core.make_program("test", slots, (), False)
+
+
+def test_an_unknown_operation_is_refused():
+    with pytest.raises(ValueError, match="levitate: expected a listed operation"):
+        _core.make_program("test", (), (("levitate", ()),), False)
+
+
+@settings(max_examples=600)
+@given(name=st.sampled_from(list(OPERATIONS)), draws=st.data())
+def test_whatever_passes_the_check_stays_inside_its_arrays(name, draws):
+    """Runs are moved about in wider slots of any scope. Each array lies between pages that fault."""
+    _, slots, ((_, runs), *_), _ = operation_call(name, items=draws.draw(st.integers(0, 20))).builder().describe()
+    moved, wider = [], []
+    for (slot, _, count), (key, scope, dtype, _) in zip(runs, slots, strict=False):
+        before, after = draws.draw(st.integers(0, 2)), draws.draw(st.integers(0, 1))
+        scope = scope if scope == "shared" else draws.draw(st.sampled_from(["env"] * 6 + ["row", "frame", "shared"]))
+        moved.append((slot, before, count))
+        wider.append((key, scope, dtype, (before + count + after,)))
+    try:
+        program = _core.make_program(name, (*wider, ("envs", "env", "bool", (1,))), ((name, tuple(moved)),), False)
+    except ValueError as error:
+        assert "a slot with a row for each env" in str(error)
+        return
+    rows = {"env": (19,), "row": (17,), "frame": (3,), "shared": ()}
+    arrays = [at_guard_page(np.ones((*rows[scope], *shape), dtype)) for _, scope, dtype, shape in wider]
+    _core.run_program(program, *arrays, np.ones((19, 1), bool), np.arange(2, 19))
+    for array, (_, offset, count) in zip(arrays, moved, strict=True):
+        assert (np.delete(array, np.s_[offset : offset + count], axis=-1) == 1).all()
+
+
+def gather():
+    program = Builder("gather")
+    program.apply("copy", program.array("values", (3,)), into=program.array("out", (3,), scope="row"))
+    return program.build()
+
+
+def test_rows_follow_the_order_of_the_ids(isa):
+    values, out, ids = (
+        np.arange(120, dtype=np.float32).reshape(40, 3),
+        np.zeros((40, 3), np.float32),
+        np.arange(39, 3, -2),
+    )
+    gather()({"values": values, "out": out}, ids)
+    np.testing.assert_array_equal(out, np.vstack([values[ids], np.zeros((22, 3))]))
+
+
+def test_too_few_rows_are_refused():
+    out = np.zeros((2, 3), np.float32)
+    with pytest.raises(ValueError, match="gather: expected outputs of at least 3 rows, got 2"):
+        gather()({"values": np.ones((5, 3), np.float32), "out": out}, np.arange(3))
+    assert not out.any()
