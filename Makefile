@@ -24,7 +24,7 @@ $(CORE): $(C_FILES) setup.py pyproject.toml
 	touch $@
 
 .venv/ready-test: .venv/ready
-	.venv/bin/pip install -q pytest hypothesis onnxruntime matplotlib
+	.venv/bin/pip install -q pytest hypothesis onnxruntime matplotlib numba
 	touch $@
 
 .venv/ready-tools: .venv/ready-test
@@ -83,7 +83,7 @@ test-sanitizers: .venv/ready-tools
 		ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc \
 		MOTRIX_NATIVE_G1_DATA="$${MOTRIX_NATIVE_G1_DATA:-$(CURDIR)/../shared/data/g1}" \
 		&& ../../.venv/bin/python -c 'from motrix_env_core.native import _core; assert "sanitized" in _core.__file__' \
-		&& ../../.venv/bin/python -m pytest --capture=sys tests/kernels tests/program tests/tracking
+		&& ../../.venv/bin/python -m pytest --capture=sys tests/kernels tests/lanes tests/program tests/tracking
 
 INCLUDES = $$(.venv/bin/python -c \
 	'import numpy, sysconfig; print("-isystem", sysconfig.get_path("include"), "-isystem", numpy.get_include())')

@@ -72,8 +72,14 @@ class _Finder:
 
 def _installer(host: str) -> Callable[[ModuleType], None]:
     def install(_: ModuleType) -> None:
-        if host in requested_hosts():
+        if host not in requested_hosts():
+            return
+        try:
             __import__(f"{_PARENT}.native.hosts.{host}", fromlist=["install"]).install()
+        except Exception as error:  # a variable left in a shell must not break the host
+            import warnings
+
+            warnings.warn(f"motrix-native: {host} runs as stock: {error}", RuntimeWarning, stacklevel=1)
 
     return install
 

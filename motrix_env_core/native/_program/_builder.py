@@ -149,6 +149,15 @@ class Builder:
         self._rows.append((operation, list(runs.values())))
         return [runs[spec] for spec in outputs]
 
+    def move(self, values: Run, into: Run) -> None:
+        """Copy values that nothing else will read. If the last row made them, it writes them there instead."""
+        name, runs = self._rows[-1] if self._rows else ("copy", [])
+        for index, (spec, run) in enumerate(zip(OPERATIONS[name], runs, strict=False)):
+            if run is values and spec.access == "out" and run.slot.scope == "scratch" and run.size == into.size:
+                runs[index] = into
+                return
+        self.apply("copy", values, into=into)
+
     def _run_for(self, spec: OperandSpec, value: Operand | None, items: int) -> Run:
         size = spec.length * (items if spec.axis == "each" else 1)
         if isinstance(value, Run):

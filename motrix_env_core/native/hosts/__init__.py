@@ -3,9 +3,10 @@
 import importlib as _importlib
 
 from . import motrixlab, unilab
+from ._report import report
 from ._support import UnsupportedHostError
 
-__all__ = ["UnsupportedHostError", "motrixlab", "unilab"]
+__all__ = ["UnsupportedHostError", "motrixlab", "report", "unilab"]
 
 
 def __getattr__(name: str) -> object:

@@ -2,10 +2,11 @@
 
 Compiled code knows one symbol, whose name never changes: a table of a stamp and then the lanes'
 addresses. So code cached by any release still links, and it compares stamps before each call. The
-stamp is a hash of the C signatures and of the Python that wraps them. It is also a scalar global,
-which puts it in MotrixLab's cache key.
+stamp is a hash of the C signatures and of the Python that wraps them, without its comments. It is also a
+scalar global, which puts it in MotrixLab's cache key.
 """
 
+import ast
 import ctypes
 import hashlib
 import inspect
@@ -21,18 +22,22 @@ from numba.core import cgutils
 from numba.core.errors import TypingError
 from numba.extending import lower_builtin, register_jitable, type_callable
 
+from numpy.typing import NDArray
+
 from .. import _core
+from ._sources import essence
 
 _SYMBOL = "motrix_native_lane_table"
 _LANES = _core.lanes()
 _SIGNATURES = {name: signature for name, (signature, _) in _LANES.items()}
-_SOURCES = [Path(__file__).with_name(name).read_bytes() for name in ("_lane_calls.py", "_guarded_lanes.py", "lanes.py")]
+_SOURCES = [essence(ast.parse(Path(__file__).with_name(name).read_bytes())) for name in ("_lane_calls.py", "lanes.py")]
 STAMP = int.from_bytes(hashlib.sha256(repr((_SIGNATURES, _SOURCES)).encode()).digest()[:7], "little")
 
 _TABLE = (ctypes.c_uint64 * (1 + len(_LANES)))(STAMP, *(address for _, address in _LANES.values()))
 binding.add_symbol(_SYMBOL, ctypes.addressof(_TABLE))
 
 BAD_SHAPE, BAD_BODY_ID, NOT_PACKED, STALE = 1, 2, 3, 4
+Row = NDArray[Any]
 Result = tuple[float, int]
 """A value, and 0 or one of those faults."""
 

@@ -1,4 +1,4 @@
-"""Runs MotrixLab's action, reward and termination terms on our C. See wiki/motrixlab.md."""
+"""Runs the terms of MotrixLab's manager envs in C. See wiki/motrixlab.md."""
 
 import functools as _functools
 import importlib.metadata as _metadata
@@ -17,10 +17,9 @@ _installation = _support.Installation("motrixlab")
 
 
 def accelerate(cfg: _Cfg) -> _Cfg:
-    """A copy of a manager config, with each term that we know swapped for ours.
+    """A copy of a manager config, whose envs run each term that we know in C.
 
-    When an env is built from it, each swap is first compared with the term it replaces. One that
-    differs stays the host's, with a warning.
+    Each term is first compared with the host's. One that differs stays the host's, with a warning.
     """
     _check_host()
     from ._swap import accelerated
@@ -34,7 +33,6 @@ def install() -> None:
         _check_host()
         _installation.begin()
         _installation.when_imported("motrix_env_core.numba.manager.env", _patch_env)
-        _support.log.info("MotrixLab: envs built from now on use motrix-native")
 
 
 def uninstall() -> None:

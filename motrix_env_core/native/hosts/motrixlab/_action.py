@@ -7,7 +7,7 @@ import numpy as np
 from motrix_env_core.mdp.action import JointPositionActionTerm
 
 from ... import kernels
-from ._probe import Mismatch
+from .._report import Mismatch
 
 _PROBE_ENVS = 8
 
@@ -42,7 +42,7 @@ class NativeJointPositionActionTerm(JointPositionActionTerm):  # type: ignore[mi
         return self._targets[dtype]
 
 
-def build(cfg: Any, env: Any, theirs: Any) -> NativeJointPositionActionTerm:
+def build(theirs: Any) -> NativeJointPositionActionTerm:
     if type(theirs) is not JointPositionActionTerm:
         raise Mismatch(f"its config builds a {type(theirs).__name__}")
     _compare(theirs)

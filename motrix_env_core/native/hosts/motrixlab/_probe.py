@@ -1,74 +1,101 @@
-"""Runs a host term and ours as plain Python on the same states, and compares them.
+"""Runs a host's term as plain Python beside our rows, and compares values, written state and draws.
 
-Users edit their checkout, so a term's name proves nothing. A probe state holds only what our lanes
-read: an edited term that reads anything else fails on it, and stays the host's.
+Users edit their checkout, so a term's name proves nothing.
 """
 
-import inspect
-import types
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
-from motrix_env_core.sim import SimDataQuery
 
-from ._probe_state import ProbeState
+from ..._program import Builder
+from .._report import Mismatch
+from . import _recipes
+from ._lane import HostTerm
+from ._plan import Plan, Term
+from ._probe_states import Array, ProbeStates
+from ._scene import RANDOM_STATE, Scene, with_action_views
 
-_SPREADS = np.logspace(-3, 2.5, 34)
-_NON_FINITE = (np.nan, np.inf, -np.inf)
-
-
-class Mismatch(Exception):
-    """The host's term is not the one that ours stands for."""
-
-
-def compare(ours: Any, theirs: Any, context: Any) -> None:
-    """Raises unless the two terms agree."""
-    their_function = _without_jit(theirs.dispatch, {})
-    shapes: dict[Any, Any] = {}
-
-    def run(function: Callable[..., Any], term: Any, seed: int, spread: float, poison: Any = None) -> Any:
-        state = ProbeState(context, shapes, getattr(term, "metric_names", ()), seed, spread, poison)
-        args = [state.read(value) if isinstance(value, SimDataQuery) else value for value in term.args]
-        with np.errstate(all="ignore"):
-            result = function(state.context, *args)
-        return np.array([result, *(metric[0] for metric in state.context.metrics.values())], float), state.touched
-
-    probes: list[tuple[int, float, Any]] = [(seed, spread, None) for seed, spread in enumerate(_SPREADS)]
-    probes += [(seed, 0.1, value) for seed in range(4) for value in _NON_FINITE]
-    if hasattr(ours, "metric_names"):
-        probes += _around_threshold(lambda seed, spread: bool(run(ours.dispatch, ours, seed, spread)[0][0]))
-    for probe in probes:
-        (expected, they_read), (got, we_read) = (
-            run(their_function, theirs, *probe),
-            run(ours.dispatch, ours, *probe),
-        )
-        if not they_read <= we_read:
-            raise Mismatch(f"it reads {', '.join(sorted(map(str, they_read - we_read)))}, which ours does not")
-        if not np.allclose(got, expected, rtol=1e-5, atol=5e-6, equal_nan=True):
-            raise Mismatch(f"on a probe state it gives {expected.tolist()} and ours {got.tolist()}")
+_SPREADS = np.logspace(-3, 3, 32)
+_TOLERANCE = 1e-5
 
 
-def _around_threshold(fires: Callable[[int, float], bool]) -> Iterator[tuple[int, float, None]]:
-    """States on either side of where our termination starts to fire."""
-    for seed in range(2):
-        high = next((spread for spread in _SPREADS[::3] if fires(seed, spread)), None)
-        if high is None:
+def compare(plan: Plan, term: Term) -> None:
+    """Raises unless the two agree."""
+    scene = Scene(Builder(term.address, xyzw=True), plan, term)
+    _recipes.add_rows(scene)
+    program, states = scene.program.build(), ProbeStates(plan, scene.used, len(_SPREADS))
+
+    def ours(arrays: dict[str, Array]) -> dict[str, Array]:
+        if program.names:
+            program(with_action_views(arrays, program.names), np.arange(len(_SPREADS)))
+        return arrays
+
+    def check(arrays: dict[str, Array], envs: Iterable[int], may_raise: bool = False) -> None:
+        got = ours({name: array.copy() if array.flags.writeable else array for name, array in arrays.items()})
+        _compare_arrays(plan, got, arrays, _run_host(HostTerm(plan, term, arrays), envs, may_raise))
+
+    with np.errstate(all="ignore"):
+        check(states.at(_SPREADS), range(len(_SPREADS)))
+        for name, values in states.spoilable():
+            check(*_spoiled(states.at(np.full_like(_SPREADS, 0.1)), name, values), may_raise=True)
+        if term.kind in ("reward", "termination"):
+            low, high, envs = _steepest(lambda spreads: ours(states.at(spreads))[term.output][:, term.columns])
+            check(states.at(low * 0.999), envs)
+            check(states.at(high * 1.001), envs)
+
+
+def _run_host(host: HostTerm, envs: Iterable[int], may_raise: bool) -> list[int]:
+    """The envs that it got through. Python raises on some values that are not finite, where Numba goes on."""
+    done = []
+    for env in envs:
+        try:
+            host(env)
+        except (OverflowError, ValueError):
+            if not may_raise:
+                raise
+        else:
+            done.append(env)
+    return done
+
+
+def _spoiled(arrays: dict[str, Array], name: str, values: tuple[float, ...]) -> tuple[dict[str, Array], range]:
+    """For each value, an env with nothing else in the slot, and one with it in the last place."""
+    rows = arrays[name].reshape(len(arrays[name]), -1)
+    for index, value in enumerate(values):
+        rows[2 * index] = rows[2 * index + 1, -1] = value
+    return arrays, range(2 * len(values))
+
+
+def _steepest(result: Callable[[Array], Array]) -> tuple[Array, Array, list[int]]:
+    """Spreads just either side of where our result changes most, such as at a threshold, for a few envs."""
+    low, high = np.full_like(_SPREADS, _SPREADS[0]), np.full_like(_SPREADS, _SPREADS[-1])
+    at_low, at_high = result(low).astype(float), result(high).astype(float)
+    for _ in range(13):
+        middle = np.sqrt(low * high)
+        at_middle = result(middle).astype(float)
+        below = np.abs(at_middle - at_low) >= np.abs(at_high - at_middle)
+        low, at_low = np.where(below, (low, at_low), (middle, at_middle))
+        high, at_high = np.where(below, (middle, at_middle), (high, at_high))
+    return low, high, np.flatnonzero(at_low != at_high)[:3].tolist()
+
+
+def _compare_arrays(plan: Plan, got: Mapping[str, Array], expected: Mapping[str, Array], envs: list[int]) -> None:
+    if not np.array_equal(got[RANDOM_STATE][envs], expected[RANDOM_STATE][envs]):
+        raise Mismatch("it draws another count of random numbers")
+    for name, theirs in expected.items():
+        scope = plan.slots[name].scope
+        if scope == "frame" or not theirs.size:
             continue
-        low = high / 4
-        for _ in range(12):
-            middle = (low + high) / 2
-            low, high = (low, middle) if fires(seed, middle) else (middle, high)
-        yield from ((seed, low * 0.999, None), (seed, high * 1.001, None))
+        ours, theirs = (got[name][None], theirs[None]) if scope == "shared" else (got[name][envs], theirs[envs])
+        if (wrong := _differences(ours, theirs)).any():
+            place = tuple(np.argwhere(wrong)[0])
+            raise Mismatch(f"on a probe state it puts {theirs[place]:.7g} in {name}, and ours {ours[place]:.7g}")
 
 
-def _without_jit(function: Any, done: dict[Any, Any]) -> Any:
-    """A copy that calls the Python source of its njit helpers, so that probing compiles nothing."""
-    function = getattr(function, "py_func", function)
-    if function not in done:
-        names = dict(function.__globals__)
-        done[function] = types.FunctionType(function.__code__, names, None, function.__defaults__, function.__closure__)
-        for name in function.__code__.co_names:
-            if inspect.isfunction(getattr(names.get(name), "py_func", None)):
-                names[name] = _without_jit(names[name], done)
-    return done[function]
+def _differences(ours: Array, theirs: Array) -> Array:
+    """Rounding grows with an env's largest number. Which of NaN and infinity a formula gives is left open."""
+    if theirs.dtype.kind != "f":
+        return np.asarray(ours != theirs)
+    finite = np.isfinite(theirs)
+    sizes = np.where(finite, np.abs(theirs), 0).max(axis=tuple(range(1, theirs.ndim)), keepdims=True, initial=1)
+    return np.where(finite, ~(np.abs(ours - theirs) <= _TOLERANCE * sizes), np.isfinite(ours))

@@ -1,52 +1,28 @@
-"""Swaps the known term configs in a manager config."""
+"""Gets into an env through its action configs, which the env calls with itself as it is built."""
 
 import copy
 import functools
-import warnings
-from collections.abc import Callable
 from typing import Any
 
 from motrix_env_core.manager import ManagerBasedEnvCfg
+from motrix_env_core.mdp.action import JointPositionActionCfg
 
-from .._support import log
-from . import _action, _terms
-
-# By module and name, because the task package is not ours to import.
-_BUILDERS: dict[str, Callable[..., Any]] = {
-    "motrix_env_core.mdp.action.JointPositionActionCfg": _action.build,
-    **_terms.BUILDERS,
-}
-
-
-def _full_name(cls: type) -> str:
-    return f"{cls.__module__}.{cls.__qualname__}"
+from .._report import IN_C, warn_of_difference
+from . import _action, _takeover
 
 
 def accelerated(cfg: Any) -> Any:
     if not isinstance(cfg, ManagerBasedEnvCfg):
         raise TypeError(f"cfg: expected a ManagerBasedEnvCfg, got {type(cfg).__name__}")
     cfg = copy.deepcopy(cfg)
-    swapped: list[str] = []
-    left: list[str] = []
-    for group_name, terms in (
-        ("actions", cfg.action_cfgs()),
-        ("rewards", cfg.reward_cfgs()),
-        ("terminations", cfg.termination_cfgs()),
-    ):
-        group = getattr(cfg, group_name)
-        for name, term in terms.items():
-            if _full_name(type(term)) in _BUILDERS:
-                term = _native_cfg(type(term), vars(term))
-                if isinstance(group, dict):
-                    group[name] = term
-                else:
-                    object.__setattr__(group, name, term)
-            (swapped if type(term).__module__ == __name__ else left).append(f"{group_name}.{name}")
-    log.info(
-        "MotrixLab: swapped %s; left to the host: %s",
-        ", ".join(swapped) or "nothing",
-        ", ".join(left) or "nothing",
-    )
+    for name, action in cfg.action_cfgs().items():
+        if type(action).__module__ == __name__:
+            continue
+        native = _native_cfg(type(action), vars(action))
+        if isinstance(cfg.actions, dict):
+            cfg.actions[name] = native
+        else:
+            object.__setattr__(cfg.actions, name, native)
     return cfg
 
 
@@ -58,19 +34,19 @@ def _native_cfg(original: type, fields: dict[str, Any]) -> Any:
 
 @functools.cache
 def _native_class(original: type[Any]) -> type:
-    """A subclass with the same fields, whose term is ours if that matches the original's."""
-    build = _BUILDERS[_full_name(original)]
+    """A subclass with the same fields."""
 
-    def call(self: Any, context: Any, *args: Any) -> Any:
-        theirs = original.__call__(self, context, *args)  # its own checks and errors come first
-        try:
-            return build(self, context, theirs)
-        except Exception as error:  # whatever an edited term raises, it still works in the host
-            where = getattr(context, "address", "the action")
-            message = f"{where} ({original.__name__}) stays MotrixLab's: {type(error).__name__}: {error}"
-            log.info(message)
-            warnings.warn(message, RuntimeWarning, stacklevel=2)
-            return theirs
+    def call(self: Any, env: Any, *args: Any) -> Any:
+        term = original.__call__(self, env, *args)  # its own checks and errors come first
+        name = next((f"actions.{name}" for name, cfg in env.action_cfgs.items() if cfg is self), "the action")
+        reason = f"{original.__name__} is not a class that we know"
+        if original is JointPositionActionCfg:
+            try:
+                term, reason = _action.build(term), IN_C
+            except Exception as error:  # whatever an edited term raises, it still works in the host
+                reason = warn_of_difference(name, "MotrixLab", error)
+        _takeover.note_action(env, name, reason)
+        return term
 
     members = {
         "__call__": call,

@@ -1,1 +1,1 @@
-"""Our own stand-ins for MotrixLab's three tasks, at the real module paths, in the host's style."""
+"""Our own versions of MotrixLab's unpublished tasks, under the real names. Recordings of the real ones check them."""

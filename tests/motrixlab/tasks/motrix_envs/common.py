@@ -1,108 +1,92 @@
-"""The G1 in a MotrixSim scene, and what the three tasks share."""
-
-import atexit
-import functools
-import shutil
-import tempfile
-import xml.etree.ElementTree as xml
-from pathlib import Path
+"""The robots, and what the tasks share."""
 
 import numpy as np
+from motrix_env_core import sim
 from motrix_env_core.base import SimCfg
 from motrix_env_core.config import configclass, scene
-from motrix_env_core.manager import (
-    ManagerBasedEnvCfg,
-    ManagerContext,
-    ManagerResetCfg,
-    ResetTerm,
-    ResetTermCfg,
-    SimQueriesCfg,
-    dispatch,
-)
-from motrix_env_core.mdp import observations
-from motrix_env_core.numba.kernel_data import Map
-from motrix_env_core.sim import write
+from motrix_env_core.manager import ManagerBasedEnvCfg, ManagerResetCfg, SimQueriesCfg
+from motrix_env_core.mdp.observations import UniformNoiseCfg
 
-from motrix_env_core import sim
 from tests import g1
 
-FEET = ("left_ankle_roll_link", "right_ankle_roll_link")
-BALL = """<mujoco><worldbody>
-    <body name="ball" pos="0.4 0 0.14"><freejoint/><geom size="0.14" mass="0.5"/></body>
-</worldbody></mujoco>"""
+from .declare import group
+
+DATA = g1.FOLDER.parent / "motrixlab"
+SIDES = "left", "right"
+_LEG = {"hip_pitch": -0.312, "hip_roll": 0, "hip_yaw": 0, "knee": 0.669, "ankle_pitch": -0.363, "ankle_roll": 0}
+_ARM = "shoulder_pitch", "shoulder_roll", "shoulder_yaw", "elbow", "wrist_roll", "wrist_pitch", "wrist_yaw"
+G1_POSE = {
+    **{f"{side}_{joint}_joint": angle for side in SIDES for joint, angle in _LEG.items()},
+    **{f"waist_{axis}_joint": 0 for axis in ("yaw", "roll", "pitch")},
+    **{
+        f"{side}_{joint}_joint": angle
+        for side, roll in zip(SIDES, (0.2, -0.2), strict=True)
+        for joint, angle in zip(_ARM, (0.2, roll, 0, 0.6, 0, 0, 0), strict=True)
+    },
+}
+G1_FEET = "left_ankle_roll_link", "right_ankle_roll_link"
 
 
-@functools.cache
-def robot_files():
-    """The folder with the robot and the ball, the robot's joints and bodies, and its default pose."""
-    folder = Path(tempfile.mkdtemp())
-    atexit.register(shutil.rmtree, folder)
-    tree = xml.parse(g1.MODEL)
-    root, world = tree.getroot(), tree.find("worldbody")
-    pose = [float(value) for value in root.find("keyframe/key").get("ctrl").split()]
-    for parent, tag in ((root, "keyframe"), (root, "sensor"), (world, "geom"), (world, "light")):
-        parent.remove(parent.find(tag))
-    ranges = {joint.get("name"): joint.get("range") for joint in world.iter("joint")}
-    for actuator in root.find("actuator"):
-        actuator.set("ctrlrange", ranges[actuator.get("joint")])
-    tree.write(folder / "g1.xml")
-    (folder / "ball.xml").write_text(BALL)
-    return folder, tuple(ranges), tuple(body.get("name") for body in world.iter("body")), pose
+@configclass(kw_only=True)
+class Biped(scene.RobotCfg):
+    resolved_foot_link_names: tuple[str, ...] = ()
 
 
 @configclass
 class Objects(scene.SceneObjsCfg):
-    floor: scene.FlatTerrainCfg = scene.FlatTerrainCfg()
+    floor: scene.GeomCfg = scene.FlatTerrainCfg()
     ball: scene.BodyCfg | None = None
 
 
-@dispatch
-def stand(ctx: ManagerContext, writes: Map[np.ndarray], pose: np.ndarray) -> None:
-    writes["base"][0, 2] = 0.77
-    for joint in range(pose.size):
-        writes["joints"][joint] = pose[joint] + 0.05 * ctx.rand.next_uniform()
-
-
-@configclass(kw_only=True)
-class StandCfg(ResetTermCfg):
-    def __call__(self, ctx):
-        writes = {
-            "base": write.BodyPositionWrite(("pelvis",)),
-            "joints": write.BodyJointPositionWrite("pelvis"),
-        }
-        return ResetTerm(stand, np.array(robot_files()[3], np.float32), writes=writes)
-
-
-@configclass
-class Resets(ManagerResetCfg):
-    robot: ResetTermCfg = StandCfg()
-
-
-def task(action, data, ball=False, reset=None, **groups):
-    folder, joints, _, pose = robot_files()
-    robot = scene.RobotCfg(
-        model=scene.MjcfFileCfg(file=folder / "g1.xml"),
-        base_link_name="pelvis",
-        key_pose=scene.KeyPoseCfg(joint_names=list(joints), poses={"default": pose}),
+def biped(file, base, pose, feet):
+    return Biped(
+        model=scene.MjcfFileCfg(file=DATA / file),
+        base_link_name=base,
+        key_pose=scene.KeyPoseCfg(joint_names=list(pose), poses={"default": [float(x) for x in pose.values()]}),
+        resolved_foot_link_names=feet,
     )
-    ball = scene.BodyCfg(model=scene.MjcfFileCfg(file=folder / "ball.xml"), base_link_name="ball") if ball else None
+
+
+def unitree_g1():
+    return biped("g1_29dof.xml", "pelvis", G1_POSE, G1_FEET)
+
+
+def noise(amplitude):
+    return {"noise": UniformNoiseCfg(amplitude=amplitude)}
+
+
+def base_of(ctx):
+    return ctx.model.bodies["robot"].base_link_name
+
+
+def amplitudes(cfg, field="noise"):
+    return np.array(getattr(cfg, field), np.float32, ndmin=1) * np.float32(cfg.noise_scale)
+
+
+def joint_queries(robot, free_links):
+    joints = tuple(robot.key_pose.joint_names)
+    return {
+        "robot_dof_pos": sim.JointPositionQuery(joints=joints),
+        "robot_dof_vel": sim.JointVelocityQuery(joints=joints),
+        "undesired_contact_forces": sim.BodyLinkNetContactForceQuery(
+            body=robot.base_link_name, exclude_links=free_links
+        ),
+    }
+
+
+def task(objects, action, resets, data, model=None, assets=None, dt=0.005, **groups):
     model = {
         "actuator_kp": sim.ActuatorKpQuery(),
-        "robot_joint_position_limits": sim.BodyJointPositionLimitsQuery(body="pelvis"),
+        "robot_joint_position_limits": sim.BodyJointPositionLimitsQuery(body=objects.robot.base_link_name),
+        **(model or {}),
     }
     return ManagerBasedEnvCfg(
-        scene=scene.SceneCfg(objs=Objects(robot=robot, ball=ball)),
-        sim=SimCfg(dt=0.005),
+        scene=scene.SceneCfg(objs=objects, assets=assets or scene.SceneAssetsCfg()),
+        sim=SimCfg(dt=dt, solver_iterations=3),
         ctrl_dt=0.02,
-        max_episode_seconds=2.0,
-        sim_reset=Resets(robot=reset or StandCfg()),
+        max_episode_seconds=10.0,
+        sim_reset=group(ManagerResetCfg, **resets),
         actions={"joint_position": action},
-        queries=SimQueriesCfg(data={"robot_dof_pos": sim.BodyJointPositionQuery(body="pelvis"), **data}, model=model),
-        observations={
-            "policy": {
-                "gravity": observations.BodyProjectedGravityObsCfg(),
-                "actions": observations.ActionsObsCfg(),
-            }
-        },
+        queries=SimQueriesCfg(data=data, model=model),
         **groups,
     )

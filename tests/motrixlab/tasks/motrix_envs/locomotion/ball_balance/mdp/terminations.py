@@ -1,38 +1,23 @@
 import numpy as np
-from motrix_env_core.manager import ManagerContext, dispatch
-from motrix_env_core.numba.math.quaternion import rotate_inverse_components
+from motrix_env_core.manager import ManagerContext
+from motrix_envs.declare import termination
 
-from ...wbt.mdp.terminations import _ThresholdCfg
-from .rewards import ball_offset_squared
+from .rewards import gravity, squared_gap
 
 
-@dispatch
+@termination("BadBaseZTerminationCfg", "base_z", threshold=0.22)
 def too_low(ctx: ManagerContext, threshold: np.float32) -> bool:
-    ctx.metrics["base_z"][0] = ctx.sim["base_pos"][2]
-    return ctx.sim["base_pos"][2] < threshold
+    ctx.metrics["base_z"][0] = ctx.sim["robot_base_pos"][2]
+    return ctx.metrics["base_z"][0] < threshold
 
 
-@dispatch
-def toppled(ctx: ManagerContext, threshold: np.float32) -> bool:
-    x, y, _ = rotate_inverse_components(ctx.sim["base_quat"], (0.0, 0.0, -1.0))
-    ctx.metrics["base_tilt"][0] = x * x + y * y
-    return x * x + y * y > threshold**2
+@termination("BadOrientationTerminationCfg", "base_tilt", threshold=0.6)
+def tipped(ctx: ManagerContext, threshold: np.float32) -> bool:
+    ctx.metrics["base_tilt"][0] = np.sum(gravity(ctx)[:2] ** 2)
+    return ctx.metrics["base_tilt"][0] > threshold**2
 
 
-@dispatch
-def lost_ball(ctx: ManagerContext, threshold: np.float32) -> bool:
-    offset = ball_offset_squared(ctx.sim["foot_pos"], ctx.sim["ball_pos"])
-    ctx.metrics["ball_feet_distance"][0] = offset
-    return offset > threshold**2
-
-
-class BadBaseZTerminationCfg(_ThresholdCfg):
-    lane, metric = too_low, "base_z"
-
-
-class BadOrientationTerminationCfg(_ThresholdCfg):
-    lane, metric = toppled, "base_tilt"
-
-
-class BallEscapedTerminationCfg(_ThresholdCfg):
-    lane, metric = lost_ball, "ball_feet_distance"
+@termination("BallEscapedTerminationCfg", "ball_feet_distance", threshold=0.2)
+def escaped(ctx: ManagerContext, threshold: np.float32) -> bool:
+    ctx.metrics["ball_feet_distance"][0] = squared_gap(ctx)
+    return ctx.metrics["ball_feet_distance"][0] > threshold**2

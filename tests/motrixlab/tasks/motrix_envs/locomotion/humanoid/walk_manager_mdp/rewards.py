@@ -1,103 +1,108 @@
 import math
 
+import numba
 import numpy as np
-from motrix_env_core.config import configclass
-from motrix_env_core.manager import ManagerContext, RewardTerm, RewardTermCfg, dispatch
-from motrix_env_core.numba.math.quaternion import rotate_inverse_components
-from motrix_env_core.sim import JointPositionQuery
+from motrix_env_core import sim
+from motrix_env_core.manager import ManagerContext
+from motrix_env_core.manager.math.quaternion import rotate_inverse
+from motrix_env_core.mdp.terrain import HeightFieldGrid, heightfield_lookup
+from motrix_envs.common import base_of
+from motrix_envs.declare import reward
+
+from .terrain import ground
+
+DOWN = 0.0, 0.0, -1.0
 
 
-@dispatch
-def action_change(ctx: ManagerContext) -> float:
-    change = ctx.actions["joint_position"].previous() - ctx.actions["joint_position"].current()
-    return ctx.commands["walk"].penalty_scale[0] * np.dot(change, change)
+@numba.njit(inline="always")
+def scaled(ctx, penalty):
+    return ctx.commands["walk"].penalty_scale[0] * penalty
 
 
-@dispatch
-def posture(ctx: ManagerContext, rest: np.ndarray, weights: np.ndarray, angles: np.ndarray) -> float:
-    return ctx.commands["walk"].penalty_scale[0] * np.dot(weights, (angles - rest) ** 2)
+def _base(ctx):
+    return sim.LinkQuaternionQuery(link=base_of(ctx))
 
 
-@dispatch
-def wobble(ctx: ManagerContext) -> float:
-    x, y, _ = rotate_inverse_components(ctx.sim["base_quat"], ctx.sim["base_ang_vel"])
-    return ctx.commands["walk"].penalty_scale[0] * (x * x + y * y)
+def _feet(ctx):
+    return ctx.cfg.scene.objs.robot.resolved_foot_link_names
 
 
-@dispatch
-def lean(ctx: ManagerContext) -> float:
-    x, y, _ = rotate_inverse_components(ctx.sim["base_quat"], (0.0, 0.0, -1.0))
-    return ctx.commands["walk"].penalty_scale[0] * (x * x + y * y)
+@reward("PenaltyAngVelXyRewardCfg", lambda cfg, ctx: (_base(ctx), sim.LinkAngularVelocityQuery(link=base_of(ctx))))
+def wobble(ctx: ManagerContext, base: np.ndarray, spin: np.ndarray) -> float:
+    return scaled(ctx, np.sum(rotate_inverse(base, spin)[:2] ** 2))
 
 
-@dispatch
-def gait(ctx: ManagerContext, height: np.float32, sigma: np.float32) -> float:
+@reward("PenaltyOrientationRewardCfg", lambda cfg, ctx: [_base(ctx)])
+def lean(ctx: ManagerContext, base: np.ndarray) -> float:
+    return scaled(ctx, np.sum(rotate_inverse(base, DOWN)[:2] ** 2))
+
+
+@reward("PenaltyActionRateRewardCfg")
+def jerk(ctx: ManagerContext) -> float:
+    return scaled(
+        ctx, np.sum((ctx.actions["joint_position"].current() - ctx.actions["joint_position"].previous()) ** 2)
+    )
+
+
+def _soles(cfg, ctx):
+    sites = (sim.SitePositionQuery(site=site) for site in (cfg.sole_l_site, cfg.sole_r_site))
+    return *sites, ground(ctx), cfg.swing_height, cfg.feet_phase_sigma
+
+
+@numba.njit(inline="always")
+def swing_error(sole, grid, phase, height):
+    x = (phase + math.pi) / math.tau
+    t = 2 * x if x <= 0.5 else 2 * x - 1
+    step = 3 * t**2 - 2 * t**3
+    return sole[2] - heightfield_lookup(grid, sole[0], sole[1]) - height * (step if x <= 0.5 else 1 - step)
+
+
+@reward("FeetPhaseRewardCfg", _soles, sole_l_site="", sole_r_site="", swing_height=0.09, feet_phase_sigma=0.008)
+def swing(
+    ctx: ManagerContext,
+    left: np.ndarray,
+    right: np.ndarray,
+    grid: HeightFieldGrid,
+    height: np.float32,
+    sigma: np.float32,
+) -> float:
+    phase = ctx.commands["walk"].phase
+    return math.exp(
+        -(swing_error(left, grid, phase[0], height) ** 2 + swing_error(right, grid, phase[1], height) ** 2) / sigma
+    )
+
+
+def _pose(cfg, ctx):
+    body = ctx.model.bodies["robot"]
+    weights = np.array([cfg.pose_weights[joint] for joint in body.joint_names], np.float32)
+    return sim.JointPositionQuery(joints=body.joint_names), body.init_joint_pos, weights
+
+
+@reward("PoseRewardCfg", _pose, pose_weights=None)
+def pose(ctx: ManagerContext, angles: np.ndarray, defaults: np.ndarray, weights: np.ndarray) -> float:
+    return scaled(ctx, np.sum(weights * (angles - defaults) ** 2))
+
+
+def _stance(cfg, ctx):
+    return _base(ctx), sim.BatchLinkPositionQuery(links=_feet(ctx)), cfg.close_feet_threshold
+
+
+@reward("PenaltyCloseFeetXyRewardCfg", _stance, close_feet_threshold=0.15)
+def narrow(ctx: ManagerContext, base: np.ndarray, feet: np.ndarray, threshold: np.float32) -> float:
+    apart = feet[0] - feet[1]
+    apart[2] = 0
+    return scaled(ctx, abs(rotate_inverse(base, apart)[1]) < threshold)
+
+
+def _flat_feet(cfg, ctx):
+    body = ctx.model.bodies["robot"]
+    flat = [rotate_inverse.py_func(body.init_link_quats[body.link_names.index(foot)], DOWN) for foot in _feet(ctx)]
+    return sim.BatchLinkQuaternionQuery(links=_feet(ctx)), np.array(flat, np.float32)
+
+
+@reward("PenaltyFeetOriRewardCfg", _flat_feet)
+def tiptoe(ctx: ManagerContext, feet: np.ndarray, flat: np.ndarray) -> float:
     total = 0.0
     for foot in range(2):
-        t = 1 - abs(2 * ((ctx.commands["walk"].phase[0] + foot / 2) % 1) - 1)
-        total += (ctx.sim["foot_pos"][foot, 2] - 0.037 - height * t * t * (3 - 2 * t)) ** 2
-    return math.exp(-total / sigma)
-
-
-@dispatch
-def narrow_stance(ctx: ManagerContext, threshold: np.float32) -> float:
-    feet = ctx.sim["foot_pos"]
-    _, gap, _ = rotate_inverse_components(ctx.sim["base_quat"], (feet[0, 0] - feet[1, 0], feet[0, 1] - feet[1, 1], 0.0))
-    return ctx.commands["walk"].penalty_scale[0] * (abs(gap) < threshold)
-
-
-@dispatch
-def tilted_feet(ctx: ManagerContext) -> float:
-    total = 0.0
-    for foot in range(2):
-        x, y, _ = rotate_inverse_components(ctx.sim["foot_quat"][foot], (0.0, 0.0, -1.0))
-        total += math.hypot(x, y)
-    return ctx.commands["walk"].penalty_scale[0] * total
-
-
-class _PlainCfg(RewardTermCfg):
-    def __call__(self, ctx):
-        return RewardTerm(type(self).lane)
-
-
-class PenaltyActionRateRewardCfg(_PlainCfg):
-    lane = action_change
-
-
-class PenaltyAngVelXyRewardCfg(_PlainCfg):
-    lane = wobble
-
-
-class PenaltyOrientationRewardCfg(_PlainCfg):
-    lane = lean
-
-
-class PenaltyFeetOriRewardCfg(_PlainCfg):
-    lane = tilted_feet
-
-
-@configclass(kw_only=True)
-class FeetPhaseRewardCfg(RewardTermCfg):
-    swing_height: float = 0.09
-    feet_phase_sigma: float = 0.008
-
-    def __call__(self, ctx):
-        return RewardTerm(gait, self.swing_height, self.feet_phase_sigma)
-
-
-@configclass(kw_only=True)
-class PenaltyCloseFeetXyRewardCfg(RewardTermCfg):
-    close_feet_threshold: float = 0.15
-
-    def __call__(self, ctx):
-        return RewardTerm(narrow_stance, self.close_feet_threshold)
-
-
-@configclass(kw_only=True)
-class PoseRewardCfg(RewardTermCfg):
-    pose_weights: dict[str, float]
-
-    def __call__(self, ctx):
-        robot = ctx.model.bodies["robot"]
-        weights = np.array([self.pose_weights[joint] for joint in robot.joint_names], np.float32)
-        return RewardTerm(posture, robot.init_joint_pos, weights, JointPositionQuery(joints=robot.joint_names))
+        total += math.sqrt(np.sum(np.cross(rotate_inverse(feet[foot], DOWN), flat[foot]) ** 2))
+    return scaled(ctx, total)

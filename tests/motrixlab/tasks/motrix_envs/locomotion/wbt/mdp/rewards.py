@@ -1,43 +1,42 @@
-"""WBT's rewards. As in the host, the vector terms use array temporaries."""
-
 import math
 
 import numpy as np
-from motrix_env_core.config import configclass
-from motrix_env_core.manager import ManagerContext, RewardTerm, RewardTermCfg, dispatch
+from motrix_env_core.manager import ManagerContext
 from motrix_env_core.manager.math.quaternion import rotation_distance
+from motrix_envs.declare import reward
 
 
-@dispatch
+def listed_bodies(cfg, ctx):
+    return np.array([ctx.cfg.commands["motion"].tracked_body_names.index(name) for name in cfg.body_names], np.int64)
+
+
+@reward("GlobalRefPositionRewardCfg", sigma=0.3)
 def anchor_position(ctx: ManagerContext, sigma: np.float32) -> float:
     motion = ctx.commands["motion"]
     gap = ctx.sim["tracked_body_pos"][motion.reference_index] - motion.clip.reference_body_pos_w[motion.steps[0]]
-    return math.exp(-np.dot(gap, gap) / sigma**2)
+    return math.exp(-np.sum(gap * gap) / sigma**2)
 
 
-@dispatch
+@reward("GlobalRefOrientationRewardCfg", sigma=0.4)
 def anchor_orientation(ctx: ManagerContext, sigma: np.float32) -> float:
     motion = ctx.commands["motion"]
     wanted = motion.clip.reference_body_quat_w[motion.steps[0]]
     return math.exp(-((rotation_distance(wanted, ctx.sim["tracked_body_quat"][motion.reference_index]) / sigma) ** 2))
 
 
-@dispatch
+@reward("RelativeBodyPositionRewardCfg", sigma=0.3)
 def positions(ctx: ManagerContext, sigma: np.float32) -> float:
     gap = ctx.sim["tracked_body_pos"] - ctx.commands["motion"].target_body_position_relative
     return math.exp(-np.sum(gap * gap) / (len(gap) * sigma**2))
 
 
-@dispatch
-def some_positions(ctx: ManagerContext, bodies: tuple, sigma: np.float32) -> float:
-    total = 0.0
-    for body in bodies:
-        gap = ctx.sim["tracked_body_pos"][body] - ctx.commands["motion"].target_body_position_relative[body]
-        total += np.dot(gap, gap)
-    return math.exp(-total / (len(bodies) * sigma**2))
+@reward("EeBodyPosRewardCfg", lambda cfg, ctx: (listed_bodies(cfg, ctx), cfg.sigma), body_names=(), sigma=0.3)
+def some_positions(ctx: ManagerContext, bodies: np.ndarray, sigma: np.float32) -> float:
+    gap = (ctx.sim["tracked_body_pos"] - ctx.commands["motion"].target_body_position_relative)[bodies]
+    return math.exp(-np.sum(gap * gap) / (len(bodies) * sigma**2))
 
 
-@dispatch
+@reward("RelativeBodyOrientationRewardCfg", sigma=0.4)
 def orientations(ctx: ManagerContext, sigma: np.float32) -> float:
     wanted, actual = ctx.commands["motion"].target_body_orientation_relative, ctx.sim["tracked_body_quat"]
     total = 0.0
@@ -46,91 +45,34 @@ def orientations(ctx: ManagerContext, sigma: np.float32) -> float:
     return math.exp(-total / (len(actual) * sigma**2))
 
 
-@dispatch
+@reward("GlobalBodyLinearVelocityRewardCfg", sigma=1.0)
 def linear_velocities(ctx: ManagerContext, sigma: np.float32) -> float:
     motion = ctx.commands["motion"]
     gap = ctx.sim["tracked_body_linear_velocity"] - motion.clip.tracked_bodies_lin_vel_w[motion.steps[0]]
     return math.exp(-np.sum(gap * gap) / (len(gap) * sigma**2))
 
 
-@dispatch
+@reward("GlobalBodyAngularVelocityRewardCfg", sigma=3.14)
 def angular_velocities(ctx: ManagerContext, sigma: np.float32) -> float:
     motion = ctx.commands["motion"]
     gap = ctx.sim["tracked_body_angular_velocity"] - motion.clip.tracked_bodies_ang_vel_w[motion.steps[0]]
     return math.exp(-np.sum(gap * gap) / (len(gap) * sigma**2))
 
 
-@dispatch
+def _soft_limits(cfg, ctx):
+    state = ctx.action_terms["joint_position"].state
+    reach = (state.joint_upper - state.joint_lower) / 2 * cfg.soft_limit
+    return (state.joint_upper + state.joint_lower) / 2, reach, cfg.cap
+
+
+@reward("DofLimitRewardCfg", _soft_limits, soft_limit=0.9, cap=5.0)
 def near_limits(ctx: ManagerContext, middle: np.ndarray, reach: np.ndarray, cap: np.float32) -> float:
     return min(np.sum(np.maximum(np.abs(ctx.sim["robot_dof_pos"] - middle) - reach, 0.0)), cap)
 
 
-@dispatch
+@reward("UndesiredContactsRewardCfg", threshold=1.0)
 def contacts(ctx: ManagerContext, threshold: np.float32) -> float:
-    forces = ctx.sim["undesired_contact_forces"]
-    touching = 0.0
-    for link in range(len(forces)):
-        touching += math.sqrt(forces[link, 0] ** 2 + forces[link, 1] ** 2 + forces[link, 2] ** 2) > threshold
-    return touching
-
-
-@configclass(kw_only=True)
-class _SigmaCfg(RewardTermCfg):
-    sigma: float
-
-    def __call__(self, ctx):
-        return RewardTerm(type(self).lane, np.float32(self.sigma))
-
-
-class GlobalRefPositionRewardCfg(_SigmaCfg):
-    lane = anchor_position
-
-
-class GlobalRefOrientationRewardCfg(_SigmaCfg):
-    lane = anchor_orientation
-
-
-class RelativeBodyPositionRewardCfg(_SigmaCfg):
-    lane = positions
-
-
-class RelativeBodyOrientationRewardCfg(_SigmaCfg):
-    lane = orientations
-
-
-class GlobalBodyLinearVelocityRewardCfg(_SigmaCfg):
-    lane = linear_velocities
-
-
-class GlobalBodyAngularVelocityRewardCfg(_SigmaCfg):
-    lane = angular_velocities
-
-
-@configclass(kw_only=True)
-class EeBodyPosRewardCfg(_SigmaCfg):
-    body_names: tuple[str, ...] = ()
-
-    def __call__(self, ctx):
-        if not self.body_names:
-            raise ValueError("body_names is empty")
-        tracked = ctx.cfg.commands.motion.tracked_body_names
-        return RewardTerm(some_positions, tuple(map(tracked.index, self.body_names)), np.float32(self.sigma))
-
-
-@configclass(kw_only=True)
-class DofLimitRewardCfg(RewardTermCfg):
-    soft_limit: float
-    cap: float
-
-    def __call__(self, ctx):
-        state = ctx.action_terms["joint_position"].state
-        reach = (state.joint_upper - state.joint_lower) / 2 * np.float32(self.soft_limit)
-        return RewardTerm(near_limits, (state.joint_lower + state.joint_upper) / 2, reach, np.float32(self.cap))
-
-
-@configclass(kw_only=True)
-class UndesiredContactsRewardCfg(RewardTermCfg):
-    threshold: float
-
-    def __call__(self, ctx):
-        return RewardTerm(contacts, np.float32(self.threshold))
+    total = 0
+    for force in ctx.sim["undesired_contact_forces"]:
+        total += math.sqrt(force[0] ** 2 + force[1] ** 2 + force[2] ** 2) > threshold
+    return total

@@ -1,93 +1,66 @@
 import math
 
 import numpy as np
-from motrix_env_core.config import configclass
-from motrix_env_core.manager import ManagerContext, TerminationTerm, TerminationTermCfg, dispatch
+from motrix_env_core.manager import ManagerContext
+from motrix_envs.declare import termination
+
+from .rewards import listed_bodies
 
 
-@dispatch
+def _bodies_and_threshold(cfg, ctx):
+    return listed_bodies(cfg, ctx), cfg.threshold
+
+
+@termination("BadRefZTerminationCfg", "ref_z_abs_err", threshold=0.5)
 def anchor_height(ctx: ManagerContext, threshold: np.float32) -> bool:
-    motion = ctx.commands["motion"]
-    gap = abs(
+    motion, error = ctx.commands["motion"], ctx.metrics["ref_z_abs_err"]
+    error[0] = abs(
         ctx.sim["tracked_body_pos"][motion.reference_index, 2] - motion.clip.reference_body_pos_w[motion.steps[0], 2]
     )
-    ctx.metrics["ref_z_abs_err"][0] = gap
-    return gap > threshold
+    return error[0] > threshold
 
 
-@dispatch
+@termination("BadRefOrientationTerminationCfg", "ref_ori_abs_err", threshold=0.8)
 def anchor_tilt(ctx: ManagerContext, threshold: np.float32) -> bool:
-    motion = ctx.commands["motion"]
-    a, b = (
-        motion.clip.reference_body_quat_w[motion.steps[0]],
-        ctx.sim["tracked_body_quat"][motion.reference_index],
-    )
-    tilt = 2.0 * abs(a[0] ** 2 + a[1] ** 2 - b[0] ** 2 - b[1] ** 2)
-    ctx.metrics["ref_ori_abs_err"][0] = tilt
-    return tilt > threshold
+    motion, error = ctx.commands["motion"], ctx.metrics["ref_ori_abs_err"]
+    a, b = motion.clip.reference_body_quat_w[motion.steps[0]], ctx.sim["tracked_body_quat"][motion.reference_index]
+    error[0] = 2 * abs(a[0] ** 2 + a[1] ** 2 - b[0] ** 2 - b[1] ** 2)
+    return error[0] > threshold
 
 
-@dispatch
-def body_heights(ctx: ManagerContext, bodies: tuple, threshold: np.float32) -> bool:
-    wanted, worst = ctx.commands["motion"].target_body_position_relative, 0.0
+@termination("BadBodyZTerminationCfg", "body_z_max_err", _bodies_and_threshold, threshold=0.25, body_names=())
+def body_heights(ctx: ManagerContext, bodies: np.ndarray, threshold: np.float32) -> bool:
+    worst = ctx.metrics["body_z_max_err"]
+    worst[0] = 0
     for body in bodies:
-        worst = max(worst, abs(ctx.sim["tracked_body_pos"][body, 2] - wanted[body, 2]))
-    ctx.metrics["body_z_max_err"][0] = worst
-    return worst > threshold
+        gap = abs(ctx.sim["tracked_body_pos"][body, 2] - ctx.commands["motion"].target_body_position_relative[body, 2])
+        if gap > worst[0]:
+            worst[0] = gap
+    return worst[0] > threshold
 
 
-@dispatch
-def body_positions(ctx: ManagerContext, bodies: tuple, threshold: np.float32) -> bool:
-    total = 0.0
-    for body in bodies:
-        gap = ctx.sim["tracked_body_pos"][body] - ctx.commands["motion"].target_body_position_relative[body]
-        total += np.dot(gap, gap)
-    ctx.metrics["motion_body_pos_err"][0] = math.sqrt(total / len(bodies))
-    return math.sqrt(total / len(bodies)) > threshold
+@termination(
+    "BadMotionBodyPositionTerminationCfg", "motion_body_pos_err", _bodies_and_threshold, threshold=0.3, body_names=()
+)
+def body_positions(ctx: ManagerContext, bodies: np.ndarray, threshold: np.float32) -> bool:
+    gap = (ctx.sim["tracked_body_pos"] - ctx.commands["motion"].target_body_position_relative)[bodies]
+    error = ctx.metrics["motion_body_pos_err"]
+    error[0] = math.sqrt(np.sum(gap * gap) / max(len(bodies), 1))
+    return error[0] > threshold
 
 
-@dispatch
+@termination("BadDofPositionTerminationCfg", "dof_limit_violation_max", threshold=0.5)
 def past_limits(ctx: ManagerContext, threshold: np.float32) -> bool:
-    angles, limits, worst = ctx.sim["robot_dof_pos"], ctx.actions["joint_position"], 0.0
-    for j in range(len(angles)):
-        past = max(limits.joint_lower[j] - angles[j], angles[j] - limits.joint_upper[j])
-        worst = max(worst, past if math.isfinite(angles[j]) else math.inf)
+    angles, state = ctx.sim["robot_dof_pos"], ctx.actions["joint_position"]
+    beyond = np.maximum(state.joint_lower - angles, angles - state.joint_upper)
+    worst = max(beyond.max(), 0.0) if np.isfinite(angles).all() else math.inf
     ctx.metrics["dof_limit_violation_max"][0] = worst
     return worst > threshold
 
 
-@configclass(kw_only=True)
-class _ThresholdCfg(TerminationTermCfg):
-    threshold: float
-
-    def __call__(self, ctx):
-        return TerminationTerm(type(self).lane, np.float32(self.threshold), metric_names=(self.metric,))
-
-
-@configclass(kw_only=True)
-class _SubsetCfg(_ThresholdCfg):
-    body_names: tuple[str, ...] = ()
-
-    def __call__(self, ctx):
-        bodies = tuple(map(ctx.cfg.commands.motion.tracked_body_names.index, self.body_names))
-        return TerminationTerm(type(self).lane, bodies, np.float32(self.threshold), metric_names=(self.metric,))
-
-
-class BadRefZTerminationCfg(_ThresholdCfg):
-    lane, metric = anchor_height, "ref_z_abs_err"
-
-
-class BadRefOrientationTerminationCfg(_ThresholdCfg):
-    lane, metric = anchor_tilt, "ref_ori_abs_err"
-
-
-class BadBodyZTerminationCfg(_SubsetCfg):
-    lane, metric = body_heights, "body_z_max_err"
-
-
-class BadMotionBodyPositionTerminationCfg(_SubsetCfg):
-    lane, metric = body_positions, "motion_body_pos_err"
-
-
-class BadDofPositionTerminationCfg(_ThresholdCfg):
-    lane, metric = past_limits, "dof_limit_violation_max"
+@termination("BadDofVelocityTerminationCfg", "dof_vel_abs_max", threshold=100.0)
+def too_fast(ctx: ManagerContext, threshold: np.float32) -> bool:
+    speeds = np.abs(ctx.sim["robot_dof_vel"])
+    worst = speeds.max() if np.isfinite(speeds).all() else math.inf
+    ctx.metrics["dof_vel_abs_max"][0] = worst
+    return worst > threshold

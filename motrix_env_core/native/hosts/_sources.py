@@ -1,0 +1,30 @@
+"""Recognises a host's control flow by its source, whatever its comments, docstrings and layout."""
+
+import ast
+import hashlib
+import inspect
+import textwrap
+from typing import Any
+
+
+def digest(*definitions: Any) -> str:
+    """Of some functions or classes. Empty if one has no source."""
+    try:
+        trees = [ast.parse(textwrap.dedent(inspect.getsource(definition))) for definition in definitions]
+    except (OSError, SyntaxError, TypeError):
+        return ""
+    return hashlib.sha256(repr(list(map(essence, trees))).encode()).hexdigest()[:12]
+
+
+def essence(node: Any) -> Any:
+    """A syntax tree as lists, without docstrings, and without the empty fields that each Python adds."""
+    if isinstance(node, list):
+        return [essence(item) for item in node if not _is_docstring(item)]
+    if isinstance(node, ast.AST):
+        fields = [(name, essence(value)) for name, value in ast.iter_fields(node) if value not in (None, [])]
+        return [type(node).__name__, *fields]
+    return node
+
+
+def _is_docstring(node: Any) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)

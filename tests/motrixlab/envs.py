@@ -1,0 +1,37 @@
+"""The stand-in tasks, and envs built from them."""
+
+import numpy as np
+from motrix_env_core.manager import ManagerEnv
+from motrix_envs.locomotion.ball_balance.microduck import ball_balance
+from motrix_envs.locomotion.humanoid.g1 import flat, rough
+from motrix_envs.locomotion.wbt.g1.dance import EXTREMITIES, dance
+from motrix_envs.locomotion.wbt.mdp import rewards, terminations
+
+from motrix_env_core.native import hosts
+
+ENVS = 8
+
+
+def wbt(**command):
+    """With the optional terms."""
+    cfg = dance()
+    vars(cfg.commands["motion"]).update(command)
+    cfg.rewards["ends"] = rewards.EeBodyPosRewardCfg(weight=3, body_names=EXTREMITIES)
+    cfg.terminations["far"] = terminations.BadMotionBodyPositionTerminationCfg(body_names=EXTREMITIES[1:])
+    return cfg
+
+
+TASKS = {"wbt": wbt, "flat": flat, "rough": rough, "ball": ball_balance}
+
+
+def swapped(cfg):
+    np.random.seed(0)
+    return ManagerEnv(hosts.motrixlab.accelerate(cfg), num_envs=ENVS, seed=1)
+
+
+def left_to_the_host(env):
+    return {name for name, reason in hosts.report(env).items() if reason != "runs in C"}
+
+
+def rest(env):
+    return env.step(np.zeros((env.num_envs, *env.action_space.shape), np.float32))
