@@ -67,6 +67,12 @@ test-unilab: $(CORE) .venv-unilab-numba/ready .venv-unilab-torch/ready
 	.venv-unilab-numba/bin/pytest tests/unilab
 	.venv-unilab-torch/bin/pytest tests/unilab
 
+# One release of each shape, with the unisim-core of its day. Too slow for CI.
+UNILAB_SHAPES := 1.0.0:0.1.14 1.2.0:1.2.0 1.3.0:1.4.0 1.3.2:1.7.4 1.3.4:1.7.15 1.3.5:1.7.17 1.4.0:2.0.0 1.5.0:2.1.0
+.PHONY: test-unilab-releases
+test-unilab-releases: $(CORE) .venv-unilab-torch/ready
+	tests/unilab/each_release.sh $(UNILAB_SHAPES)
+
 test-training: $(CORE) .venv-torch/ready
 	.venv-torch/bin/pytest tests/training
 
@@ -102,10 +108,11 @@ bench: $(CORE) .venv-torch/ready-bench
 bench-env: $(CORE) .venv-torch/ready-bench
 	.venv-torch/bin/python -m benchmarks.env $(if $(ENVS),--envs $(ENVS))
 
+ONE_THREAD := NUMBA_NUM_THREADS=1 OMP_NUM_THREADS=1
 bench-hosts: $(CORE) .venv-motrixlab/ready .venv-unilab-numba/ready .venv-unilab-torch/ready
-	.venv-motrixlab/bin/python -m benchmarks.motrixlab
-	.venv-unilab-numba/bin/python -m benchmarks.unilab
-	.venv-unilab-torch/bin/python -m benchmarks.unilab
+	$(ONE_THREAD) NUMBA_CACHE_DIR="$$(mktemp -d)" .venv-motrixlab/bin/python -m benchmarks.motrixlab $(if $(TASKS),--folder $(TASKS))
+	for release in numba torch; do for edit in '' --edited; do \
+		.venv-unilab-$$release/bin/python -m benchmarks.unilab $$edit || exit; done; done
 
 clean:
 	rm -rf .venv .venv-* build dist *.egg-info $(CORE)

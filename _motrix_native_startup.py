@@ -79,7 +79,8 @@ def _installer(host: str) -> Callable[[ModuleType], None]:
         except Exception as error:  # a variable left in a shell must not break the host
             import warnings
 
-            warnings.warn(f"motrix-native: {host} runs as stock: {error}", RuntimeWarning, stacklevel=1)
+            message = f"motrix-native: {host} runs as stock: {error}"
+            warnings.warn(message, RuntimeWarning, stacklevel=1)
 
     return install
 

@@ -1,204 +1,134 @@
-"""Our lanes and action term in MotrixLab, on the stand-in tasks of tests/motrixlab."""
+"""MotrixLab's tasks, stock against swapped: the start, and the work between physics steps."""
 
+import argparse
+import collections
 import functools
-import math
+import importlib
 import os
 import subprocess
 import sys
 import tempfile
 import time
-from collections import namedtuple
 from pathlib import Path
 from typing import Any
 
-import numba
 import numpy as np
-from motrix_env_core.manager import ManagerEnv
-from motrix_env_core.manager.math.quaternion import rotation_distance
-from motrix_env_core.numba.kernel_data.map import map_proxy
-from motrix_env_core.sim import SimDataQuery
-from numba.extending import register_jitable
+from motrix_env_core.config import configclass
 
-from motrix_env_core.native.hosts import _guarded_lanes, lanes, motrixlab
+import motrix_env_core.native as native
+from motrix_env_core import manager, registry
 
 from .timing import Report, race
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests/motrixlab/tasks"))
-from motrix_envs import configs
-
-ENVS = 4096
-Context = namedtuple("Context", "sim commands actions metrics")
-Motion = namedtuple("Motion", "clip steps reference_index target_body_position_relative")
-Clip = namedtuple("Clip", "reference_body_pos_w reference_body_quat_w")
-Limits = namedtuple("Limits", "joint_lower joint_upper")
-
-
-@numba.njit(inline="always")
-def scalar_vector(a, b, sigma):
-    total = np.float32(0)
-    for body in range(len(a)):
-        x, y, z = a[body, 0] - b[body, 0], a[body, 1] - b[body, 1], a[body, 2] - b[body, 2]
-        total += x * x + y * y + z * z
-    return math.exp(-total / (np.float32(len(a)) * sigma * sigma))
+ROOT = Path(__file__).parents[1]
+MODULES = {
+    "g1-wbt-dance": "wbt.g1.dance",
+    "g1-walk-flat": "humanoid.g1",
+    "g1-walk-rough": "humanoid.g1",
+    "microduck-ball-balance": "ball_balance.microduck",
+}
+EDITS = "", "one added reward", "every other term subclassed"
 
 
-@numba.njit(inline="always")
-def scalar_orientation(a, b, sigma):
+@manager.dispatch
+def joint_speed(ctx: manager.ManagerContext) -> float:
     total = 0.0
-    for body in range(len(a)):
-        total += rotation_distance(a[body], b[body]) ** 2
-    return math.exp(-total / (len(a) * sigma * sigma))
+    for speed in ctx.sim["robot_dof_vel"]:
+        total += speed * speed
+    return total
 
 
-def unchecked(lane: Any) -> Any:
-    return numba.njit(inline="always")(lambda a, b, sigma: lane(a, b, sigma)[0])
+@configclass(kw_only=True)
+class JointSpeedCfg(manager.RewardTermCfg):
+    def __call__(self, ctx: Any) -> Any:
+        return manager.RewardTerm(joint_speed)
 
 
-def over_envs(lane: Any, a: Any, b: Any) -> Any:
-    @numba.njit(parallel=True)
-    def loop(a, b, out):
-        for env in numba.prange(len(out)):
-            out[env] = lane(a[env], b[env], np.float32(0.4))
-
-    return functools.partial(loop, a, b, np.empty(len(a), np.float32))
+def every_other_subclassed(terms: dict[str, Any]) -> dict[str, Any]:
+    for cfg in list(terms.values())[::2]:
+        object.__setattr__(cfg, "__class__", type(type(cfg))("Own", (type(cfg),), {}))
+    return terms
 
 
-def stepper(cfg: Any) -> tuple[Any, Any]:
-    env, actions = (
-        ManagerEnv(cfg, num_envs=ENVS, seed=1),
-        np.random.default_rng(0).normal(size=(ENVS, 29)).astype(np.float32),
-    )
-    for _ in range(3):
-        env.step(actions)
-    return env, functools.partial(env.step, actions)
+def build(task: str, edit: str, envs: int, swapped: bool) -> Any:
+    importlib.import_module(f"motrix_envs.locomotion.{MODULES[task]}")
+    cfg = registry.make_env_config(task)
+    if edit == EDITS[1]:
+        cfg.rewards = {**cfg.reward_cfgs(), "joint_speed": JointSpeedCfg(weight=-1e-4)}
+    if edit == EDITS[2]:
+        cfg.rewards, cfg.terminations = map(every_other_subclassed, (cfg.reward_cfgs(), cfg.termination_cfgs()))
+        cfg.observations = {name: every_other_subclassed(group) for name, group in cfg.observation_cfgs().items()}
+    env = manager.ManagerEnv(native.hosts.motrixlab.accelerate(cfg) if swapped else cfg, num_envs=envs, seed=1)
+    env.init_state()
+    return env
 
 
-def tasks(report: Report) -> None:
-    for name in ("wbt", "walk", "ball_balance"):
-        cfg = getattr(configs, name)()
-        sides = {"swapped": stepper(motrixlab.accelerate(cfg)), "original": stepper(cfg)}
-        envs = {side: env for side, (env, _) in sides.items()}
-        report.add(
-            f"{name}: whole step",
-            race({side: step for side, (_, step) in sides.items()}, 21, before=lambda: None),
-        )
-        actions = np.ones((ENVS, 29), np.float32)
-        report.add(
-            f"{name}: action term",
-            race(
-                {
-                    side: functools.partial(env.action_terms["joint_position"].process, actions)
-                    for side, env in envs.items()
-                }
-            ),
-        )
-        if name == "wbt":
-            motion, sim = envs["original"].command_terms["motion"], envs["original"].sim_data
-            for label, theirs, pair in (
-                (
-                    "vector",
-                    scalar_vector,
-                    (motion.target_body_position_relative, sim.view("tracked_body_pos")),
-                ),
-                (
-                    "orientation",
-                    scalar_orientation,
-                    (motion.target_body_orientation_relative, sim.view("tracked_body_quat")),
-                ),
-            ):
-                contenders = {
-                    "ours, as a term calls it": unchecked(getattr(_guarded_lanes, f"{label}_reward")),
-                    "ours, public": getattr(lanes, f"{label}_reward"),
-                    "scalar Numba": theirs,
-                }
-                report.add(
-                    f"{label} lane", race({key: over_envs(lane, *pair) for key, lane in contenders.items()}, 101)
-                )
-            each_term(report, envs)
-        report.add(
-            f"{name}: evaluate kernel",
-            race(
-                {
-                    side: functools.partial(env._execute_evaluate_kernel, env._kernel_inputs)
-                    for side, env in envs.items()
-                }
-            ),
-        )
+def start(*arguments: Any, cache: str | None = None) -> float:
+    """Seconds for a new process to import and build, by default with an empty cache."""
+    with tempfile.TemporaryDirectory() as empty:
+        command = sys.executable, "-c", f"from benchmarks.motrixlab import build; build(*{arguments!r})"
+        variables = {**os.environ, "NUMBA_CACHE_DIR": cache or empty, "PYTHONPATH": os.pathsep.join(sys.path)}
+        began = time.perf_counter()
+        subprocess.run(command, env=variables, check=True, capture_output=True)
+        return time.perf_counter() - began
 
 
-def each_term(report: Report, envs: dict[str, Any]) -> None:
-    """The terms that the host writes as scalar code, each alone in a loop over the real env's arrays."""
-    env = envs["original"]
-    motion, state = env.command_terms["motion"], env.action_terms["joint_position"].state
-    sim_keys = "tracked_body_pos", "tracked_body_quat", "robot_dof_pos", "undesired_contact_forces"
-    views = tuple(env.sim_data.view(key) for key in sim_keys)
-    clip = Clip(motion.clip.reference_body_pos_w, motion.clip.reference_body_quat_w)
-    limits = Limits(state.joint_lower, state.joint_upper)
-    metric_keys = tuple(env.metrics)
-    sims, metrics, commands, actions = (
-        map_proxy("bench", keys, module_name=__name__)
-        for keys in (sim_keys, metric_keys, ("motion",), ("joint_position",))
-    )
-
-    def looped(term: Any) -> Any:
-        lane = register_jitable(term.dispatch)
-        args = tuple(views[2][0] if isinstance(arg, SimDataQuery) else arg for arg in term.args)
-        first, second = args[0], args[-1]
-        call = numba.njit(inline="always")(
-            (lambda c, a, b: lane(c, a)) if len(args) == 1 else (lambda c, a, b: lane(c, a, b))
-        )
-
-        @numba.njit(parallel=True)
-        def loop(pos, quat, dof, forces, clip_pos, clip_quat, steps, targets, lower, upper, out):
-            for e in numba.prange(len(out)):
-                row, command = out[e], Motion(Clip(clip_pos, clip_quat), steps[e], 7, targets[e])
-                sim = sims(pos[e], quat[e], dof[e], forces[e])
-                row[0] = call(
-                    Context(
-                        sim,
-                        commands(command),
-                        actions(Limits(lower, upper)),
-                        metrics(row, row, row, row, row),
-                    ),
-                    first,
-                    second,
-                )
-
-        return functools.partial(
-            loop,
-            *views,
-            *clip,
-            motion.steps,
-            motion.target_body_position_relative,
-            *limits,
-            np.zeros((ENVS, 1), np.float32),
-        )
-
-    terms = {side: {**each._reward_terms, **each.termination_manager.terms} for side, each in envs.items()}
-    for name in (
-        "motion_global_ref_orientation_error_exp",
-        "undesired_contacts",
-        "bad_ref_z",
-        "bad_dof_pos",
-        "bad_dof_vel",
-    ):
-        report.add(name, race({side: looped(found[name]) for side, found in terms.items()}, 101))
+def starts(report: Report, title: str, *case: Any) -> None:
+    cache = os.environ["NUMBA_CACHE_DIR"]
+    report.note(f"{title}: stock, first start", seconds=round(start(*case, False, cache=cache), 1))
+    rounds = [(start(*case, True), start(*case, False, cache=cache)) for _ in range(5)]
+    report.add(f"{title}: start", dict(zip(("swapped, cold", "stock, warm"), np.transpose(rounds), strict=True)))
 
 
-def cold_compile(report: Report) -> None:
-    code = "from benchmarks.motrixlab import *; ManagerEnv(configs.wbt(), num_envs=8).init_state()"
-    for side, host in (("original", ""), ("swapped", "motrixlab")):
-        with tempfile.TemporaryDirectory() as cache:
-            seconds = []
-            for _ in range(2):
-                start = time.perf_counter()
-                variables = {**os.environ, "NUMBA_CACHE_DIR": cache, "MOTRIX_NATIVE_HOST": host}
-                subprocess.run([sys.executable, "-c", code], env=variables, check=True, capture_output=True)
-                seconds.append(round(time.perf_counter() - start, 1))
-        report.note(f"wbt: start-up, {side}", cold_s=seconds[0], cached_s=seconds[1])
+def timed_step(env: Any) -> Any:
+    """A function that steps the env, and returns the seconds of each phase."""
+    spent: dict[str, float] = collections.defaultdict(float)
+
+    def timed(method: Any, phase: str, *arguments: Any) -> None:
+        began = time.perf_counter()
+        method(*arguments)
+        spent[phase] += time.perf_counter() - began
+
+    phases = {"physics_step": "physics", "_refresh_sim_reads": "MotrixSim's read"}
+    phases |= dict.fromkeys(("_execute_evaluate_kernel", "_execute_observe_kernel"), "evaluate and observe")
+    for name, phase in {**phases, "step": "whole step"}.items():
+        setattr(env, name, functools.partial(timed, getattr(env, name), phase))
+    random = np.random.default_rng(0)
+
+    def step() -> dict[str, float]:
+        spent.clear()
+        env.step(random.normal(0, 0.3, (env.num_envs, *env.action_space.shape)).astype(np.float32))
+        return {**spent, "outside physics": spent["whole step"] - spent["physics"]}
+
+    return step
+
+
+def steps(report: Report, title: str, *case: Any) -> None:
+    envs = {"swapped": build(*case, True), "stock": build(*case, False)}
+    steppers = {side: timed_step(env) for side, env in envs.items()}
+    rows: dict[str, list[dict[str, float]]] = {side: [] for side in envs}
+    for index in range(30):
+        for side in list(envs)[:: 1 if index % 2 else -1]:
+            rows[side].append(steppers[side]())
+    for phase in ("evaluate and observe", "MotrixSim's read", "outside physics", "whole step"):
+        report.add(f"{title}: {phase}", {side: [row[phase] for row in each[5:]] for side, each in rows.items()})
+    kernels = {side: functools.partial(env._execute_task_kernel, env._kernel_inputs) for side, env in envs.items()}
+    report.add(f"{title}: evaluate and observe, warm caches", race(kernels))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--folder", default=ROOT / "tests/motrixlab/tasks", help="the one that holds motrix_envs")
+    parser.add_argument("--tasks", nargs="+", default=list(MODULES), choices=MODULES)
+    parser.add_argument("--edit", default="", choices=EDITS)
+    parser.add_argument("--envs", type=int, default=1024)
+    options = parser.parse_args()
+    sys.path.insert(0, str(options.folder))
+    report = Report("motrixlab", numba_threads=importlib.import_module("numba").get_num_threads())
+    for task in options.tasks:
+        for measure in (starts, steps):
+            measure(report, f"{task} {options.edit}".strip(), task, options.edit, options.envs)
 
 
 if __name__ == "__main__":
-    results = Report("motrixlab", numba=numba.__version__, numba_threads=numba.get_num_threads())
-    tasks(results)
-    cold_compile(results)
+    importlib.import_module("benchmarks.motrixlab").main()  # the host finds terms by their module's name

@@ -1,111 +1,70 @@
-"""UniLab's real env, before and after install(), with a torch policy in the loop."""
+"""UniLab's real env, stock against swapped, in its own timers. Each side has a process, and they take turns."""
 
 import argparse
-import importlib.metadata
-import itertools
+import multiprocessing
+import os
 import tempfile
+import time
 from typing import Any
 
 import numpy as np
-import torch
 
-from motrix_env_core.native.hosts import unilab
-from tests.unilab.task import IS_NUMBA, make_env
+from .timing import Report
 
-from . import phases
-from .timing import Report, race
+WARM_UP, ROUNDS = 6, 21
+THREAD_VARIABLES = "OMP_NUM_THREADS", "NUMBA_NUM_THREADS"
 
 
-def stepper(env: Any, swapped: bool, use: Any) -> phases.Step:
-    torch.manual_seed(0)
-    sizes = env.state.obs["obs"].shape[1], 512, 256, 128
-    layers = [layer for pair in itertools.pairwise(sizes) for layer in (torch.nn.Linear(*pair), torch.nn.ELU())]
-    policy = torch.nn.Sequential(*layers, torch.nn.Linear(128, 29))
+def serve(pipe: Any, swapped: bool, options: argparse.Namespace) -> None:
+    from tests.unilab import own_terms, rollout
 
-    def step() -> dict[str, float]:
-        use(swapped)
-        with torch.no_grad():
-            actions = policy(torch.as_tensor(env.state.obs["obs"]))
-        timing = env.step(actions.numpy() if IS_NUMBA else actions).info["timing"]
-        return {phase: timing[f"{phase}_ms"] for phase in ("update_state", "reset_done")}
-
-    return step
-
-
-def switch() -> Any:
-    """install() and uninstall() as a swap of attributes, cheap enough to do between timed steps."""
-    import sys
-
-    from unilab.tasks.motion_tracking.common import manager_terms as terms
-
-    owners = [module for name, module in sys.modules.items() if name.startswith(("unilab", "unisim"))]
-    owners += [] if IS_NUMBA else [terms._BodyTerm, terms.BadAnchorPosZOnly]
-    before = [dict(vars(owner)) for owner in owners]
-    unilab.install()
-    changes = [
-        (owner, name, (old, vars(owner)[name]))
-        for owner, attributes in zip(owners, before, strict=True)
-        for name, old in attributes.items()
-        if vars(owner)[name] is not old
-    ]
-
-    def use(swapped: bool) -> None:
-        for owner, name, versions in changes:
-            setattr(owner, name, versions[swapped])
-
-    return use
-
-
-def torch_terms(report: Report, env: Any, use: Any) -> None:
-    """The env's own term objects, on its command's tensors repeated to 8192 envs."""
-    from unilab.tasks.motion_tracking.common import manager_terms as terms
-
-    command = env.command_manager.get_term("motion")
-    five = [
-        cfg
-        for manager in (env.reward_manager, env.termination_manager)
-        for cfg in map(manager.get_term_cfg, manager.active_terms)
-        if isinstance(cfg.func, terms.BadAnchorPosZOnly) or type(cfg.func).__name__.endswith("ErrorExp")
-    ]
-    assert len(five) == 5
-    rows = torch.arange(8192) % env.num_envs
-    for owner in (command, command._motion_data, command.metrics):
-        fields = owner if isinstance(owner, dict) else vars(owner)
-        fields.update(
-            {
-                name: value[rows]
-                for name, value in fields.items()
-                if torch.is_tensor(value) and value.shape[:1] == (env.num_envs,)
+    edit = {"edit": own_terms.edit} if options.edited else {}
+    with tempfile.TemporaryDirectory() as folder:
+        began = time.process_time()
+        env = (rollout.swapped_env if swapped else rollout.make_env)(folder, options.envs, algo=options.algo, **edit)
+        pipe.send(time.process_time() - began)
+        random = np.random.default_rng(0)
+        while pipe.recv():
+            timing = rollout.step(env, random.normal(size=(options.envs, 29))).info["timing"]
+            milliseconds = {
+                "update_state": timing["update_state_ms"],
+                "reset_done less set_state": timing["reset_done_ms"] - timing.get("dr_reset_set_state_ms", 0),
+                "apply_action": timing["apply_action_ms"],
+                "whole step": timing["env_step_total_ms"],
             }
-        )
-    command._tensor_all_rows = torch.arange(8192)
-    torch.set_num_threads(1)
-    for title, work in {
-        "five terms": lambda: [cfg.func(env, **cfg.params) for cfg in five],
-        "relative state": command._refresh_relative_state,
-        "metrics": command._update_torch_error_metrics_mask,
-    }.items():
-        sides = {
-            name: lambda swapped=swapped, work=work: (use(swapped), work())
-            for name, swapped in (("ours", True), ("UniLab (torch)", False))
-        }
-        report.add(f"{title}, 8192 envs", race(sides))
+            pipe.send({phase: value / 1e3 for phase, value in milliseconds.items()})
+
+
+def compare(report: Report, title: str, options: argparse.Namespace) -> None:
+    context, pipes = multiprocessing.get_context("spawn"), {}
+    for side in ("swapped", "stock"):
+        pipes[side], theirs = context.Pipe()
+        context.Process(target=serve, args=(theirs, side == "swapped", options), daemon=True).start()
+        theirs.close()
+        report.note(f"{title}: building, {side}", cpu_seconds=round(pipes[side].recv(), 1))
+    rows: dict[str, list[dict[str, float]]] = {side: [] for side in pipes}
+    for index in range(WARM_UP + ROUNDS):
+        for side in list(pipes)[:: 1 if index % 2 else -1]:
+            pipes[side].send(True)
+            rows[side].append(pipes[side].recv())
+    for pipe in pipes.values():
+        pipe.send(False)
+    for phase in rows["stock"][0]:
+        report.add(f"{title}: {phase}", {side: [row[phase] for row in each[WARM_UP:]] for side, each in rows.items()})
 
 
 if __name__ == "__main__":
+    from tests.unilab.task import VERSION
+
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--envs", type=int, default=4096)
-    envs = parser.parse_args().envs
-    version = importlib.metadata.version("unilab")
-    report = Report(f"unilab-{version}", torch=torch.__version__, numpy=np.__version__)
-    with tempfile.TemporaryDirectory() as folder:
-        before, after = make_env(folder, envs), make_env(folder, envs)
-        use = switch()
-        phases.compare(
-            report,
-            f"UniLab {version}",
-            envs,
-            {"before": stepper(before, False, use), "after": stepper(after, True, use)},
-        )
-        if not IS_NUMBA:
-            torch_terms(report, after, use)
+    parser.add_argument("--envs", type=int, default=2048)
+    parser.add_argument("--algo", default="ppo")
+    parser.add_argument("--edited", action="store_true", help="other weights, and a user's reward and observation")
+    parser.add_argument("--threads", type=int, nargs="+", default=[1, 0], help="0 is each side's default")
+    arguments = parser.parse_args()
+    results = Report(f"unilab-{VERSION}{'-edited' * arguments.edited}", envs=arguments.envs)
+    for threads in arguments.threads:
+        for name in THREAD_VARIABLES:
+            os.environ.pop(name, None)
+        os.environ.update(dict.fromkeys(THREAD_VARIABLES if threads else (), str(threads)))
+        compare(results, f"threads {threads or 'by default'}", arguments)

@@ -11,6 +11,10 @@ OPERATION(into_frame) {
 
 OPERATION(cross) { set_vectors(b, o.out, cross(vectors_of(o.a), vectors_of(o.b))); }
 
+OPERATION(relative_orientation) {
+  set_quaternions(b, o.out, relative(quaternions_of(b, o.frame), quaternions_of(b, o.orientation)));
+}
+
 OPERATION(tilt_error) {
   set_values(b, o.out, tilt_error(quaternions_of(b, o.a), quaternions_of(b, o.b)));
 }

@@ -5,6 +5,15 @@
 #include "program/operand.h"
 #include "rewards/errors.h"
 
+OPERATION(translate) {
+  FOR_EACH_SPAN(
+      bodies, o.out.count / 3, FOR_EACH_LANE(lane, b) {
+        fetch_ahead(o.out, lane, 3 * bodies.first, 3 * bodies.n);
+        const vec3 moved = add(vector_span(o.positions, lane, bodies), splat3(at(o.shift, lane)));
+        store3(floats_at(o.out, lane) + 3 * bodies.first, moved, bodies.n);
+      });
+}
+
 MN_INLINE vec distances_in_span(operand a, operand b, ptrdiff_t lane, span bodies) {
   const ptrdiff_t first = 3 * bodies.first;
   return load_distances_squared(floats_at(a, lane) + first, floats_at(b, lane) + first, bodies.n);

@@ -58,9 +58,11 @@ OP(count_contacts, OUT(out, FLOATS, 1, FIXED) IN(forces, FLOATS, 1, ANY) SETTING
 // base.h
 OP(into_frame, OUT(out, FLOATS, 3, FIXED) IN(frame, QUATS, 4, FIXED) IN(vector, FLOATS, 3, FIXED))
 OP(cross, OUT(out, FLOATS, 3, FIXED) IN(a, FLOATS, 3, FIXED) IN(b, FLOATS, 3, FIXED))
+OP(relative_orientation, OUT(out, QUATS, 4, FIXED) IN(frame, QUATS, 4, FIXED) IN(orientation, QUATS, 4, FIXED))
 OP(tilt_error, OUT(out, FLOATS, 1, FIXED) IN(a, QUATS, 4, FIXED) IN(b, QUATS, 4, FIXED))
 
 // bodies.h
+OP(translate, OUT(out, FLOATS, 3, EACH) IN(positions, FLOATS, 3, EACH) IN(shift, FLOATS, 3, FIXED))
 OP(squared_distances, OUT(out, FLOATS, 1, EACH) IN(a, FLOATS, 3, EACH) IN(b, FLOATS, 3, EACH))
 OP(height_errors, OUT(out, FLOATS, 1, EACH) IN(a, FLOATS, 3, EACH) IN(b, FLOATS, 3, EACH))
 OP(squared_angles, OUT(out, FLOATS, 1, EACH) IN(a, QUATS, 4, EACH) IN(b, QUATS, 4, EACH))
@@ -81,6 +83,17 @@ OP(align_bodies, OUT(pos, FLOATS, 3, EACH) OUT(quat, QUATS, 4, EACH)
    IN(clip_anchor_pos, FLOATS, 3, FIXED) IN(clip_anchor_quat, QUATS, 4, FIXED)
    IN(robot_anchor_pos, FLOATS, 3, FIXED) IN(robot_anchor_quat, QUATS, 4, FIXED)
    IN(clip_pos, FLOATS, 3, EACH) IN(clip_quat, QUATS, 4, EACH))
+
+// links.h
+OP(free_link, OUT(quat, QUATS, 4, FIXED) OUT(ang_vel, FLOATS, 3, FIXED)
+   IN(orientation, QUATS, 4, FIXED) IN(spin, FLOATS, 3, FIXED))
+OP(follow_joint, OUT(pos, FLOATS, 3, FIXED) OUT(quat, QUATS, 4, FIXED)
+   OUT(lin_vel, FLOATS, 3, FIXED) OUT(ang_vel, FLOATS, 3, FIXED)
+   IN(parent_pos, FLOATS, 3, FIXED) IN(parent_quat, QUATS, 4, FIXED)
+   IN(parent_lin_vel, FLOATS, 3, FIXED) IN(parent_ang_vel, FLOATS, 3, FIXED)
+   IN(position, FLOATS, 1, FIXED) IN(velocity, FLOATS, 1, FIXED)
+   SETTING(offset, FLOATS, 3, FIXED) SETTING(rotation, QUATS, 4, FIXED) SETTING(axis, FLOATS, 3, FIXED)
+   SETTING(reference, FLOATS, 1, FIXED) SETTING(slides, INTEGERS, 1, FIXED))
 
 // observe.h
 OP(positions_from, OUT(out, FLOATS, 3, EACH) IN(origin, FLOATS, 3, FIXED) IN(frame, QUATS, 4, FIXED)

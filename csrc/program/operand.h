@@ -139,7 +139,17 @@ MN_INLINE void set_rows(const batch *b, operand o, const real *packed, ptrdiff_t
   }
 }
 
+MN_INLINE void set_quaternions(const batch *b, operand o, quat quaternions) {
+  real packed[4 * LANES];
+  store4(packed, as_stored(b->xyzw, quaternions), LANES);
+  set_rows(b, o, packed, 4);
+}
+
 MN_INLINE void set_vectors(const batch *b, operand o, vec3 vectors) {
+  if (o.stride == 3 * sizeof(real) && o.lanes->whole) {
+    store3(at(o, 0), vectors, LANES);
+    return;
+  }
   real packed[3 * LANES];
   store3(packed, vectors, LANES);
   set_rows(b, o, packed, 3);

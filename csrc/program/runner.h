@@ -7,6 +7,7 @@
 #include "ops/bodies.h"
 #include "ops/counters.h"
 #include "ops/joints.h"
+#include "ops/links.h"
 #include "ops/motion.h"
 #include "ops/observe.h"
 #include "ops/random.h"

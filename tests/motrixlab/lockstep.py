@@ -9,10 +9,13 @@ from motrix_env_core.manager import ManagerEnv
 from motrix_env_core.native.hosts.motrixlab._kernels import build_program
 
 
-def _copy(value):
+def _copy(value, done):
+    """An array may be passed twice, as state and as a metric."""
     if isinstance(value, tuple):
-        return getattr(value, "_make", tuple)(map(_copy, value))
-    return value.copy() if isinstance(value, np.ndarray) and value.flags.writeable else value
+        return getattr(value, "_make", tuple)(_copy(item, done) for item in value)
+    if isinstance(value, np.ndarray) and value.flags.writeable:
+        return done.setdefault((value.ctypes.data, value.shape), value.copy())
+    return value
 
 
 def _arrays(value):
@@ -36,7 +39,7 @@ class Lockstep:
 
     def _both(self, name, theirs, ours):
         def call(*arguments):
-            copies = _copy(arguments)
+            copies = _copy(arguments, {})
             ours(*copies)
             theirs(*arguments)
             for index, (got, expected) in enumerate(zip(_arrays(copies), _arrays(arguments), strict=True)):

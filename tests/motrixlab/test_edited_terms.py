@@ -48,7 +48,12 @@ WBT_EDITS = [
     (command.OneClip.advance, "+= 1", "+= 2", "commands.motion.advance"),
     (command.OneClip.advance, "[0] = True", "[0] = False", "commands.motion.advance"),
     (command.OneClip.reset_env, "draw_frame", DRAW + "draw_frame", "commands.motion.reset_env"),
-    (action.JointPositionActionTerm._process, "target_raw *", "np.clip(target_raw, -100, 100) *", "actions.joint_position"),
+    (
+        action.JointPositionActionTerm._process,
+        "target_raw *",
+        "np.clip(target_raw, -100, 100) *",
+        "actions.joint_position",
+    ),
 ]
 WALK_EDITS = [
     (walk_command.Walk.advance, "choose_velocity", DRAW + "choose_velocity", "commands.walk.advance"),
@@ -61,11 +66,12 @@ EDITS = [*(("wbt", *edit) for edit in WBT_EDITS), *(("flat", *edit) for edit in 
 
 
 @pytest.mark.parametrize(("task", "function", "old", "new", "names"), EDITS, ids=[edit[3] for edit in EDITS])
-def test_an_edited_term_stays_the_hosts_with_a_warning(task, function, old, new, names, monkeypatch):
+def test_an_edited_term_stays_the_hosts_with_a_warning(task, function, old, new, names, monkeypatch, tmp_path):
     source = textwrap.dedent(inspect.getsource(function))
     assert old in source
-    scope = dict(function.__globals__)
-    exec(source[source.index("def ") :].replace(old, new), scope)
+    scope, file = dict(function.__globals__), tmp_path / "edited.py"  # Numba caches only what has a file
+    file.write_text(source[source.index("def ") :].replace(old, new))
+    exec(compile(file.read_text(), file, "exec"), scope)
     monkeypatch.setattr(function, "__code__", scope[function.__name__].__code__)
 
     with pytest.warns(RuntimeWarning, match="stays MotrixLab's") as caught:

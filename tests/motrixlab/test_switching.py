@@ -59,7 +59,8 @@ def test_an_env_prints_one_line_and_reports_each_reason(capsys, monkeypatch):
     env = swapped(cfg)
     rest(env), env.init_state(), env.warmup()
     assert capsys.readouterr().err == (
-        f"motrix-native: MotrixLab: 36 of 37 terms run in C ({info()['isa']}); left to the host: actions.joint_position\n"
+        f"motrix-native: MotrixLab: 36 of 37 terms run in C ({info()['isa']}); "
+        "left to the host: actions.joint_position\n"
     )
     assert hosts.report(env)["actions.joint_position"] == "MyAction is not a class that we know"
     assert len(str(hosts.report(env)).splitlines()) == 37

@@ -185,6 +185,24 @@ def ground_height(point, heights, columns, origin, spacing):
     return np.array([np.interp(y[env], np.arange(rows), along_x[:, env]) for env in range(len(point))])
 
 
+def out_of_frame(q, v):
+    return f.into_frame(f.conjugate(q), v)
+
+
+def free_link(orientation, spin):
+    return unit(orientation), out_of_frame(unit(orientation), spin)
+
+
+def follow_joint(pos, quat, lin_vel, ang_vel, position, velocity, offset, rotation, axis, reference, slides):
+    travel, speed, mounted = (position - reference)[:, None], velocity[:, None], f.multiply(quat, rotation)
+    arm, direction = out_of_frame(quat, offset), out_of_frame(mounted, axis)
+    if slides:
+        arm = arm + travel * direction
+        return pos + arm, mounted, lin_vel + speed * direction + np.cross(ang_vel, arm), ang_vel
+    turned = f.multiply(mounted, np.hstack([np.cos(travel / 2), np.sin(travel / 2) * axis]))
+    return pos + arm, turned, lin_vel + np.cross(ang_vel, arm), ang_vel + speed * direction
+
+
 ORACLES = {
     **{name: value for name, value in globals().items() if callable(value)},
     "copy": np.copy,
@@ -211,6 +229,8 @@ ORACLES = {
     "largest_magnitude": lambda values: largest_or_infinite(np.abs(values), values),
     "into_frame": f.into_frame,
     "cross": np.cross,
+    "relative_orientation": lambda frame, orientation: f.multiply(f.conjugate(frame), orientation),
+    "translate": lambda positions, shift: positions + shift[:, None],
     "squared_distances": lambda a, b: f.distance(a, b) ** 2,
     "height_errors": lambda a, b: np.abs(a[..., 2] - b[..., 2]),
     "squared_angles": lambda a, b: f.angle(a, b) ** 2,

@@ -45,6 +45,7 @@ VALUES = {
     "start_at_zero": lambda random, shape: np.full(shape, 0.25),
     "cdf": _cdf,
     "flags": lambda random, shape: random.random(shape) < 0.05,
+    "slides": _integers(0, 2),
     "width": _integers(3, 7),
     "columns": _integers(2, 5),
     "frames": _integers(2, 500),

@@ -1,38 +1,73 @@
-"""python -m tests.unilab.rollout FOLDER BACKEND NAME: 200 steps of the real env, saved as NAME.npz."""
+"""Stock against swapped, side by side. As a command, prints what this release gets."""
 
+import copy
 import sys
-from pathlib import Path
+import tempfile
 
 import numpy as np
 import torch
 
-from motrix_env_core.native import _core
+from motrix_env_core.native import hosts
 
-from .task import IS_NUMBA, make_env
+from .task import IS_NUMBA, VERSION, make_env
 
-ENVS = 8
+ENVS = 19
 
 
-def main(folder, backend, name):
-    torch.manual_seed(0)
-    env = make_env(folder, ENVS, backend)
-    command = env.command_manager.get_term("motion")
-    calls = set()
+def swapped_env(*arguments, **options):
+    hosts.unilab.install()
+    return make_env(*arguments, **options)
 
-    def note(frame, event, function):
-        if event == "c_return" and getattr(function, "__self__", None) is _core:
-            calls.add(function.__name__)
 
-    steps = []
-    for step, actions in enumerate(np.random.default_rng(0).normal(size=(200, ENVS, 29)).astype(np.float32)):
-        sys.setprofile(note if 2 <= step < 60 else None)  # long enough for a reset, which the metrics wait for
-        state = env.step(actions if IS_NUMBA else torch.from_numpy(actions))
-        values = {"reward": state.reward, "terminated": state.terminated, **state.obs, **command.metrics}
-        steps.append({key: np.asarray(value).copy() for key, value in values.items()})
-    pool_started = "numba" in sys.modules and sys.modules["numba"].np.ufunc.parallel._is_initialized
-    arrays = {key: np.array([step[key] for step in steps]) for key in steps[0]}
-    np.savez(Path(folder) / f"{name}.npz", calls=sorted(calls), pool_started=pool_started, **arrays)
+def step(env, actions):
+    actions = np.asarray(actions, np.float32)
+    return env.step(actions if IS_NUMBA else torch.from_numpy(actions))
+
+
+def left_to_the_host(env):
+    return {name for name, reason in hosts.report(env).items() if reason != "runs in C"}
+
+
+def rollout(env, steps=200):
+    """A weight and two parameters change midway, as under a curriculum."""
+    history, motion = [], env.command_manager.get_term("motion")
+    for index, actions in enumerate(np.random.default_rng(0).normal(0, 0.7, (steps, ENVS, *env.action_space.shape))):
+        if index == steps // 2:
+            reward = env.reward_manager.get_term_cfg("motion_body_pos")
+            reward.weight, reward.params["std"] = 0.4, 0.11
+            env.termination_manager.get_term_cfg("anchor_pos").params["threshold"] = 0.1
+        state = step(env, actions)
+        generator = str(env.rng.bit_generator.state) if IS_NUMBA else env.rng.generator.get_state()
+        row = {"terminated": state.terminated, "truncated": state.truncated, "generator": generator}
+        row |= {"controls": env._control, "reward": state.reward, "terms": env.reward_manager._step_reward}
+        row |= {**state.obs, **motion.metrics, **state.info["log"], "timers": str(sorted(state.info["timing"]))}
+        history.append(
+            {
+                key: np.array(copy.deepcopy(value).tolist() if torch.is_tensor(value) else value)
+                for key, value in row.items()
+            }
+        )
+    return history
+
+
+def compare(folder, steps=200, **options):
+    """Returns the swapped env."""
+    hosts.unilab.uninstall()
+    expected = rollout(make_env(folder, ENVS, **options), steps)
+    env = swapped_env(folder, ENVS, **options)
+    assert sum(row["terminated"].sum() for row in expected) > ENVS
+    for index, (ours, theirs) in enumerate(zip(rollout(env, steps), expected, strict=True)):
+        assert list(ours) == list(theirs)
+        for key, values in theirs.items():
+            if values.dtype.kind == "f" and key != "controls":
+                np.testing.assert_allclose(ours[key], values, rtol=1e-5, atol=1e-5, err_msg=f"{key}, step {index}")
+            else:
+                np.testing.assert_array_equal(ours[key], values, err_msg=f"{key}, step {index}")
+    return env
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    with tempfile.TemporaryDirectory() as scratch:
+        report = hosts.report(compare(scratch, backend=sys.argv[1]))
+    left = {name: reason for name, reason in report.items() if reason != "runs in C"}
+    print(f"UniLab {VERSION} agrees: {len(report) - len(left)} of {len(report)} in C; left: {left}")

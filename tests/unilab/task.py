@@ -10,27 +10,40 @@ import numpy as np
 import motrix_env_core.native as native
 from tests import g1
 
-IS_NUMBA = importlib.metadata.version("unilab") == "1.3.3"
+VERSION = importlib.metadata.version("unilab")
+IS_NUMBA = tuple(map(int, VERSION.split(".")[:3])) < (1, 3, 4)
 
 
-def make_env(folder, envs, backend="mujoco"):
+def make_env(folder, envs, backend="mujoco", algo="ppo", task="g1_motion_tracking", edit=lambda cfg: None):
+    """With the NaN guard on, as the training command has it. `edit` changes the composed config."""
     from hydra import compose, initialize_config_dir
+    from omegaconf import OmegaConf
     from unilab.scripts import train_rsl_rl as train
 
+    configs = Path(importlib.util.find_spec("unilab").origin).parent / "conf" / algo
+    with initialize_config_dir(str(configs), version_base=None):
+        cfg = compose("config", [f"task={task}/{backend}"])
+    OmegaConf.set_struct(cfg, False)
+    cfg.env.scene.model_file = str(g1.MODEL)
+    if "motion" in cfg.env.commands:
+        cfg.env.commands.motion.params.motion_file = str(clip_in(folder))
+    if not IS_NUMBA and cfg.training.task_name == "G1MotionTrackingSAC" and VERSION >= "1.5":
+        cfg.training.task_name = "G1MotionTracking"  # its Motrix config names a task that is gone
+    edit(cfg)
+    train.ensure_registries()
+    np.random.seed(0)
+    env = train.create_env(cfg, num_envs=envs, env_cfg_override={**train.build_ppo_env_cfg_override(cfg), "seed": 1})
+    guards = importlib.import_module("unilab.utils.nan_guard" if IS_NUMBA else "unilab.training.tensor_diagnostics")
+    settings = guards.NanGuardCfg(enabled=True, output_dir=str(Path(folder) / "dumps"))
+    env.set_nan_guard(guards.NanGuard(settings, envs, env.play_capabilities.supports_physics_state_playback))
+    env.init_state()
+    return env
+
+
+def clip_in(folder):
     clip = Path(folder) / "clip.npz"
     if not clip.exists():
         model = mujoco.MjModel.from_xml_path(str(g1.MODEL))
-        native.motion.save_clip(
-            clip, native.motion.load_clip(g1.FOLDER / "M_ShortMove13.npz", model, resample_fps=50), "unilab"
-        )
-    configs = Path(importlib.util.find_spec("unilab").origin).parent / "conf/ppo"
-    with initialize_config_dir(str(configs), version_base=None):
-        cfg = compose("config", [f"task=g1_motion_tracking/{backend}"])
-    cfg.env.scene.model_file = str(g1.MODEL)
-    cfg.env.commands.motion.params.motion_file = str(clip)
-    train.ensure_registries()
-    overrides = {**train.build_ppo_env_cfg_override(cfg), "seed": 1}
-    np.random.seed(0)
-    env = train.create_env(cfg, num_envs=envs, env_cfg_override=overrides)
-    env.init_state()
-    return env
+        motion = native.motion.load_clip(g1.FOLDER / "M_ShortMove13.npz", model, resample_fps=50)
+        native.motion.save_clip(clip, motion, "unilab")
+    return clip

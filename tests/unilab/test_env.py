@@ -1,117 +1,106 @@
-"""What holds in both releases."""
-
-import importlib.util
-import shutil
-import sys
-from pathlib import Path
+"""The real env, stock against swapped, in every release."""
 
 import numpy as np
 import pytest
 
 from motrix_env_core.native import hosts
-from tests.process import ROOT, python, run
 
-from .task import IS_NUMBA
+from . import own_terms
+from .rollout import ENVS, compare, left_to_the_host, step, swapped_env
+from .task import IS_NUMBA, make_env
 
-TERMS = "unilab.tasks.motion_tracking.common.manager_terms"
-IS_OURS = (
-    f"__import__('{TERMS}', fromlist=['_'])."
-    + ("reward_motion_body_pos_kernel" if IS_NUMBA else "_bind_compiled_motion_metrics")
-    + ".__module__.startswith('motrix_env_core.native')"
-)
+pytestmark = pytest.mark.filterwarnings("error:.*stays UniLab's")
+CHEAP = {"terminations.time_out", "terminations.motion_clip_end"}
 
 
+@pytest.mark.parametrize("algo", ["ppo", "sac"])
 @pytest.mark.parametrize("backend", ["mujoco", "motrix"])
-def test_the_real_env_gives_the_same_rewards_and_terminations(data, tmp_path, backend):
-    for name, host in (("original", ""), ("swapped", "unilab")):
-        run(
-            sys.executable,
-            "-m",
-            "tests.unilab.rollout",
-            tmp_path,
-            backend,
-            name,
-            cwd=ROOT,
-            MOTRIX_NATIVE_HOST=host,
-            timeout=900,
-        )
-    original, swapped = (dict(np.load(tmp_path / f"{name}.npz")) for name in ("original", "swapped"))
-
-    assert not original.pop("calls").size
-    assert set(swapped.pop("calls")) >= {
-        "reward_motion_body_pos_kernel",
-        "reward_motion_body_ori_kernel",
-        "termination_anchor_pos_kernel",
-        "update_motion_relative_state_kernel",
-        "update_motion_metrics_kernel",
-        *(["copy_selected_body_state"] if backend == "mujoco" else []),
-    }
-    assert (original.pop("pool_started"), swapped.pop("pool_started")) == (IS_NUMBA, False)
-    assert original["terminated"].sum() > 8
-    np.testing.assert_array_equal(swapped.pop("terminated"), original.pop("terminated"))
-    for key, expected in original.items():
-        np.testing.assert_allclose(swapped[key], expected, rtol=3e-6, atol=1e-5, err_msg=key)
+def test_the_shipped_configs(folder, backend, algo):
+    left = left_to_the_host(compare(folder, backend=backend, algo=algo)) - CHEAP
+    assert left <= ({"state.packet", "state.bodies"} if backend == "motrix" else set())
 
 
-@pytest.mark.parametrize("before", ["pass", f"import {TERMS}"])
-def test_install_before_or_after_the_import_and_uninstall(before):
-    python(f"""
-        {before}
-        from motrix_env_core.native.hosts import unilab
-        for _ in range(2):
-            unilab.install()
-            unilab.install()
-            assert {IS_OURS}
-            unilab.uninstall()
-            assert not {IS_OURS}
-    """)
+def test_an_edited_config(folder):
+    assert left_to_the_host(compare(folder, edit=own_terms.edit)) - CHEAP == {"rewards.height"}
 
 
-def test_a_spawned_child_runs_our_kernels(tmp_path):
-    (tmp_path / "train.py").write_text(f"""
-import multiprocessing
-
-def collector():
-    print({IS_OURS})
-
-if __name__ == "__main__":
-    from motrix_env_core.native.hosts import unilab
-    for switch in (unilab.install, unilab.uninstall):
-        switch()
-        child = multiprocessing.get_context("spawn").Process(target=collector)
-        child.start()
-        child.join()
-""")
-    assert run(sys.executable, tmp_path / "train.py").stdout.split() == ["True", "False"]
+def test_observation_history(folder):
+    assert left_to_the_host(compare(folder, edit=own_terms.with_history)) - CHEAP == {"observations.actor"}
 
 
-def test_an_unknown_version_is_refused(monkeypatch):
-    monkeypatch.setattr("importlib.metadata.version", lambda name: "9.0.0")
-    with pytest.raises(hosts.UnsupportedHostError, match=r"9\.0\.0.*Nothing was swapped"):
-        hosts.unilab.install()
-    assert not eval(IS_OURS)
+def spoil_clip(field):
+    def spoil(env, actions):
+        motion = env.command_manager.get_term("motion")
+        np.asarray(getattr(motion, field))[3, 1] = np.nan
+
+    return spoil
 
 
-def test_an_edited_kernel_is_refused(tmp_path):
-    shutil.copytree(Path(importlib.util.find_spec("unilab").origin).parent, tmp_path / "unilab")
-    path = tmp_path / "unilab/tasks/motion_tracking/common" / ("kernels.py" if IS_NUMBA else "manager_terms.py")
-    path.write_text(path.read_text().replace("angle = 2.0 *", "angle = 1.0 *"))
-    assert (
-        "differs from that of UniLab"
-        in python("import unilab", cwd=tmp_path, ok=False, MOTRIX_NATIVE_HOST="unilab").stderr
-    )
+def spoil_action(value):
+    return lambda env, actions: actions.__setitem__((5, 2), value)
 
 
-@pytest.mark.parametrize("imports", ["torch, motrix_env_core.native", "motrix_env_core.native, torch"])
-def test_we_do_not_fight_torchs_threads(imports):
-    python(f"""
-        import {imports}
-        native = motrix_env_core.native
-        torch.set_num_threads(1)
-        assert native.get_num_threads() == 1
-        native.set_num_threads(2)
-        rows, out = torch.ones(9000, 14, 3), torch.zeros(9000)
-        native.kernels.reward_motion_body_pos_kernel(rows, rows, torch.arange(14), 0.3, out)
-        assert out.min() == 1 and (torch.get_num_threads(), native.get_num_threads()) == (1, 2)
-        assert len({{line.split()[-1] for line in open("/proc/self/maps") if "libgomp" in line}}) == 1
-    """)
+def spoil_observation(change):
+    def spoil(env, actions):
+        cfg = env.observation_manager.get_term_cfg("critic", "body_pos")
+        function = cfg.func
+        cfg.func = lambda *args, **params: change(function(*args, **params))
+
+    return spoil
+
+
+def spoil_parameter(value):
+    return lambda env, actions: env.reward_manager.get_term_cfg("motion_body_pos").params.update(std=value)
+
+
+FAULTS = {
+    "NaN in a target": spoil_clip("body_pos_relative_w"),
+    "NaN in a joint's bias": spoil_clip("joint_default_bias"),
+    "NaN action": spoil_action(np.nan),
+    "infinite action": spoil_action(np.inf),
+    "infinite observation": spoil_observation(lambda values: values * 1e38 * 1e38),
+    "short observation": spoil_observation(lambda values: values[1:]),
+    "narrow observation": spoil_observation(lambda values: values[:, 1:]),
+    "observation as a list": spoil_observation(lambda values: values.tolist()),
+    "negative std": spoil_parameter(-1.0),
+    "std as text": spoil_parameter("wide"),
+}
+
+
+@pytest.mark.filterwarnings("ignore:overflow")
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_gives_the_hosts_own_error(folder, fault):
+    errors, envs = [], 160  # enough for the scans to run in C
+    for build in (make_env, swapped_env):
+        env, actions = build(folder, envs), np.zeros((envs, 29))
+        step(env, actions)
+        FAULTS[fault](env, actions)
+        with pytest.raises(Exception) as caught:  # noqa: B017
+            step(env, actions)
+        errors.append((caught.type, str(caught.value)))
+    assert errors[0] == errors[1]
+
+
+def test_the_nan_guard_flags_the_same_envs(folder):
+    found = []
+    for build in (make_env, swapped_env):
+        env = build(folder, 160)
+        state = step(env, np.zeros((160, 29)))
+        assert env._nan_guard.check(state.obs, state.reward) is None
+        state.obs["critic"][7], state.obs["obs"][9, 3] = np.nan, np.inf
+        found.append(env._nan_guard.check(state.obs, state.reward).tolist())
+    assert found[0] == found[1] == ([7, 9] if IS_NUMBA else [7])
+
+
+def test_a_task_that_is_not_tracking_gets_the_scans_and_the_action(folder, capsys):
+    def without_foot_sensors(cfg):
+        cfg.reward = {name: term for name, term in cfg.reward.items() if "feet" not in name}
+
+    results = []
+    for build in (make_env, swapped_env):
+        env = build(folder, ENVS, task="g1_walk_flat", edit=without_foot_sensors)
+        random = np.random.default_rng(0)
+        results.append([np.array(step(env, random.normal(size=(ENVS, 29))).obs["obs"].tolist()) for _ in range(30)])
+    np.testing.assert_array_equal(*results)
+    assert dict(hosts.report(env)) == {"finiteness scans": "runs in C", "actions.joint_pos": "runs in C"}
+    assert capsys.readouterr().err.count("motrix-native: UniLab: 2 of 2 terms run in C") == 1

@@ -8,29 +8,24 @@ import torch
 from unilab.tasks.motion_tracking.common import manager_terms as terms
 
 import motrix_env_core.native as native
-from tests import g1
+from motrix_env_core.native.hosts.unilab import _env
 from tests.kernels.calls import all_calls
 
 
-def body_reward(reference, actual):
-    return terms._BodyTerm._body_reduce(SimpleNamespace(a=reference, b=actual), "a", "b", 0.4)
+def test_an_env_on_a_gpu_says_so(capsys):
+    """This machine has none, so only the device is there."""
+    env = SimpleNamespace(device=torch.device("cuda:0"))
+    _env._accelerate(env)
+    assert "0 of 1 terms run in C" in capsys.readouterr().err
+    assert "cuda:0" in native.hosts.report(env)["update_state"]
 
 
-@pytest.mark.parametrize("quantity", range(4))
-def test_rewards_on_real_states(data, quantity):
-    pair = [torch.from_numpy(side[quantity]) for side in g1.frames("B_Fence1.npz", 257, 0)]
-    expected = body_reward(*pair)
+def test_tensors_on_another_device_go_to_the_hosts_compiled_kernel(monkeypatch):
+    calls = []
+    monkeypatch.setattr(terms, "_motion_reset_values_compiled", lambda *tensors: calls.append(tensors))
     native.hosts.unilab.install()
-    torch.testing.assert_close(body_reward(*pair), expected, rtol=2e-6, atol=2e-7)
-
-
-def test_gradients_and_other_devices_go_through_the_host():
-    native.hosts.unilab.install()
-    reference = torch.ones(3, 14, 3, requires_grad=True)
-    body_reward(reference, 0.9 * torch.ones(3, 14, 3)).sum().backward()
-    assert reference.grad.abs().min() > 0
-    assert body_reward(*torch.ones(2, 3, 14, 3, device="meta")).device.type == "meta"
-    assert body_reward(*torch.ones(2, 3, 14, 3, dtype=torch.bfloat16)).tolist() == [1, 1, 1]
+    terms._bind_compiled_motion_reset_values()(torch.ones(3, device="meta"))
+    assert len(calls) == 1
 
 
 @pytest.mark.parametrize("needs_gradient", [False, True])

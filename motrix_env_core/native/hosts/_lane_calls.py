@@ -21,7 +21,6 @@ from numba import types
 from numba.core import cgutils
 from numba.core.errors import TypingError
 from numba.extending import lower_builtin, register_jitable, type_callable
-
 from numpy.typing import NDArray
 
 from .. import _core

@@ -49,6 +49,10 @@ def announce(subject: str, reasons: Mapping[str, str], remark: str = "") -> None
         print(line, file=sys.stderr)
 
 
+class NotOurs(Exception):
+    """A part that we do not cover, which is no cause for a warning."""
+
+
 class Mismatch(Exception):
     """The host's term is not the one that ours stands for."""
 

@@ -6,6 +6,8 @@ import inspect
 import textwrap
 from typing import Any
 
+from ._report import NotOurs
+
 
 def digest(*definitions: Any) -> str:
     """Of some functions or classes. Empty if one has no source."""
@@ -14,6 +16,13 @@ def digest(*definitions: Any) -> str:
     except (OSError, SyntaxError, TypeError):
         return ""
     return hashlib.sha256(repr(list(map(essence, trees))).encode()).hexdigest()[:12]
+
+
+def require_source(known: str, *definitions: Any) -> None:
+    """`known` lists the digests that are accepted."""
+    if (found := digest(*definitions)) not in known.split():
+        names = ", ".join(definition.__qualname__ for definition in definitions)
+        raise NotOurs(f"the source of {names} is not one that we know ({found or 'no source'})")
 
 
 def essence(node: Any) -> Any:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 import numpy as np
 
 from ..._program import Builder
+from .._compare import require_same
 from .._report import Mismatch
 from . import _recipes
 from ._lane import HostTerm
@@ -16,7 +17,6 @@ from ._probe_states import Array, ProbeStates
 from ._scene import RANDOM_STATE, Scene, with_action_views
 
 _SPREADS = np.logspace(-3, 3, 32)
-_TOLERANCE = 1e-5
 
 
 def compare(plan: Plan, term: Term) -> None:
@@ -87,15 +87,4 @@ def _compare_arrays(plan: Plan, got: Mapping[str, Array], expected: Mapping[str,
         if scope == "frame" or not theirs.size:
             continue
         ours, theirs = (got[name][None], theirs[None]) if scope == "shared" else (got[name][envs], theirs[envs])
-        if (wrong := _differences(ours, theirs)).any():
-            place = tuple(np.argwhere(wrong)[0])
-            raise Mismatch(f"on a probe state it puts {theirs[place]:.7g} in {name}, and ours {ours[place]:.7g}")
-
-
-def _differences(ours: Array, theirs: Array) -> Array:
-    """Rounding grows with an env's largest number. Which of NaN and infinity a formula gives is left open."""
-    if theirs.dtype.kind != "f":
-        return np.asarray(ours != theirs)
-    finite = np.isfinite(theirs)
-    sizes = np.where(finite, np.abs(theirs), 0).max(axis=tuple(range(1, theirs.ndim)), keepdims=True, initial=1)
-    return np.where(finite, ~(np.abs(ours - theirs) <= _TOLERANCE * sizes), np.isfinite(ours))
+        require_same(name, ours, theirs)

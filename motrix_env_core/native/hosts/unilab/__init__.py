@@ -1,7 +1,9 @@
-"""Runs UniLab's motion-tracking kernels on our C. See wiki/unilab.md."""
+"""Runs the work between UniLab's physics steps in C. See wiki/unilab.md."""
+
+import importlib.util as _importlib_util
+import pathlib as _pathlib
 
 from .. import _support
-from . import _numba_release, _releases, _torch_release
 
 __all__ = ["install", "uninstall"]
 
@@ -9,18 +11,27 @@ _installation = _support.Installation("unilab")
 
 
 def install() -> None:
-    """Swap UniLab's kernels for ours, in this process and in the workers that it spawns.
+    """Accelerate every UniLab env that this process, or a worker that it spawns, builds from now on.
 
-    UniLab may be imported before or after. An unknown release raises UnsupportedHostError.
+    UniLab may be imported before or after. Each part is checked first, and one that differs stays UniLab's. Without
+    UniLab 1.0 or later, this raises UnsupportedHostError.
     """
     if _installation.active:
         return
-    version, kind = _releases.recognise()
+    spec = _importlib_util.find_spec("unilab")
+    if spec is None or spec.origin is None:
+        raise _support.UnsupportedHostError("UniLab is not installed: expected 1.0 or later. Nothing was swapped")
+    if not (_pathlib.Path(spec.origin).parent / "envs" / "manager_based_rl_env.py").is_file():
+        raise _support.UnsupportedHostError(
+            "this UniLab has no manager env: expected 1.0 or later. Nothing was swapped"
+        )
+    from . import _env, _kernels
+
     _installation.begin()
-    swapped = (_numba_release if kind == "numba" else _torch_release).swap(_installation)
-    _support.log.info("UniLab %s: swapped %s", version, ", ".join(swapped))
+    _kernels.swap(_installation)
+    _env.swap(_installation)
 
 
 def uninstall() -> None:
-    """Give UniLab its own kernels back."""
+    """Undo `install()`. Envs that exist keep their terms and stages."""
     _installation.end()

@@ -1,12 +1,12 @@
 """The robots, and what the tasks share."""
 
 import numpy as np
-from motrix_env_core import sim
 from motrix_env_core.base import SimCfg
 from motrix_env_core.config import configclass, scene
 from motrix_env_core.manager import ManagerBasedEnvCfg, ManagerResetCfg, SimQueriesCfg
 from motrix_env_core.mdp.observations import UniformNoiseCfg
 
+from motrix_env_core import sim
 from tests import g1
 
 from .declare import group

@@ -2,9 +2,10 @@
 
 import sys
 
-from motrix_env_core import manager
 from motrix_env_core.config import configclass
 from motrix_env_core.mdp.observations import UniformNoiseCfg
+
+from motrix_env_core import manager
 
 QUIET = UniformNoiseCfg()
 

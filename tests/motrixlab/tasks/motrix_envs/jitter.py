@@ -2,17 +2,17 @@
 
 import numba
 import numpy as np
-from motrix_env_core import sim
 from motrix_env_core.numba.math.quaternion import from_euler, mul
+from motrix_env_core.sim import write
 
 from .common import amplitudes, base_of
 from .declare import reset
 
 _WRITES = {
-    "position": sim.BodyPositionWrite,
-    "rotation": sim.BodyRotationWrite,
-    "linear_velocity": sim.BodyLinearVelocityWrite,
-    "angular_velocity": sim.BodyAngularVelocityWrite,
+    "position": write.BodyPositionWrite,
+    "rotation": write.BodyRotationWrite,
+    "linear_velocity": write.BodyLinearVelocityWrite,
+    "angular_velocity": write.BodyAngularVelocityWrite,
 }
 
 
@@ -22,7 +22,10 @@ def body_writes(link, *fields):
 
 def joint_writes(ctx, prefix=""):
     joints = ctx.model.bodies["robot"].joint_names
-    return {f"{prefix}position": sim.JointPositionWrite(joints), f"{prefix}velocity": sim.JointVelocityWrite(joints)}
+    return {
+        f"{prefix}position": write.JointPositionWrite(joints),
+        f"{prefix}velocity": write.JointVelocityWrite(joints),
+    }
 
 
 def base_reset(name, field, noise, more=lambda cfg: (), **fields):

@@ -1,4 +1,3 @@
-from motrix_env_core import registry, sim
 from motrix_env_core.config import scene
 from motrix_env_core.manager import ManagerEnv
 from motrix_env_core.mdp import observations as seen
@@ -8,6 +7,8 @@ from motrix_envs import common
 from motrix_envs.locomotion.wbt.mdp import observations as joints_seen
 from motrix_envs.locomotion.wbt.mdp import rewards as joint_rewards
 from motrix_envs.locomotion.wbt.mdp import terminations as joint_ends
+
+from motrix_env_core import registry, sim
 
 from .mdp import observations, reset, rewards, terminations
 

@@ -1,4 +1,3 @@
-from motrix_env_core import registry, sim
 from motrix_env_core.config import scene
 from motrix_env_core.manager import ManagerEnv
 from motrix_env_core.mdp import observations as seen
@@ -7,6 +6,8 @@ from motrix_env_core.mdp.action import JointPositionActionCfg
 from motrix_env_core.mdp.terminations import CollidingTerminationCfg
 from motrix_envs import common
 from motrix_envs.declare import group
+
+from motrix_env_core import registry, sim
 
 from .walk_manager_mdp import command, observations, reset, rewards
 

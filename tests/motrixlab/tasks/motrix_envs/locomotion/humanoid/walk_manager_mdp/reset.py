@@ -1,10 +1,10 @@
 import numba
 import numpy as np
-from motrix_env_core import sim
 from motrix_env_core.config import configclass
 from motrix_env_core.manager import ManagerContext, ResetTerm, ResetTermCfg, SharedArray, dispatch, kernel_data
 from motrix_env_core.mdp.terrain import HeightFieldGrid, heightfield_lookup
 from motrix_env_core.numba.kernel_data import Map
+from motrix_env_core.sim import write
 from motrix_envs.jitter import body_writes, joint_writes
 
 from .terrain import ground
@@ -113,10 +113,10 @@ class WalkStateResetCfg(ResetTermCfg):
         )
         actuators = tuple(actuator.name for actuator in ctx.model.actuators)
         writes.update(
-            kp=sim.ActuatorKpWrite(actuators),
-            damping=sim.ActuatorDampingWrite(actuators),
-            friction=sim.GeomFrictionWrite(("floor",)),
-            mass=sim.LinkMassWrite(body.link_names),
-            com=sim.LinkComWrite((body.base_link_name,)),
+            kp=write.ActuatorKpWrite(actuators),
+            damping=write.ActuatorDampingWrite(actuators),
+            friction=write.GeomFrictionWrite(("floor",)),
+            mass=write.LinkMassWrite(body.link_names),
+            com=write.LinkComWrite((body.base_link_name,)),
         )
         return ResetTerm(stand_varied, start, *(np.array(table, np.float32) for table in tables), writes=writes)

@@ -2,12 +2,13 @@ import math
 
 import numba
 import numpy as np
-from motrix_env_core import sim
 from motrix_env_core.manager import ManagerContext
 from motrix_env_core.manager.math.quaternion import rotate_inverse
 from motrix_env_core.mdp.terrain import HeightFieldGrid, heightfield_lookup
 from motrix_envs.common import base_of
 from motrix_envs.declare import reward
+
+from motrix_env_core import sim
 
 from .terrain import ground
 

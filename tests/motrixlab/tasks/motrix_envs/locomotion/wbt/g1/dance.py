@@ -1,4 +1,3 @@
-from motrix_env_core import registry, sim
 from motrix_env_core.manager import ManagerEnv
 from motrix_env_core.mdp import observations as seen
 from motrix_env_core.mdp.action import JointPositionActionCfg
@@ -6,6 +5,7 @@ from motrix_env_core.mdp.rewards import ActionRateRewardCfg
 from motrix_envs import common
 from motrix_envs.locomotion.wbt.mdp import command, observations, reset, rewards, terminations
 
+from motrix_env_core import registry, sim
 from motrix_env_core.native.tracking._cfg import G1_BODIES
 
 EXTREMITIES = (*common.G1_FEET, "left_wrist_yaw_link", "right_wrist_yaw_link")

@@ -48,8 +48,7 @@ def draw_frame(ctx, motion):
 
 
 @kernel_data
-class OneClip(CommandTerm):
-    clip: Clip
+class Motion(CommandTerm):
     reference_index: np.int64
     target_body_position_relative: np.ndarray
     target_body_orientation_relative: np.ndarray
@@ -75,19 +74,6 @@ class OneClip(CommandTerm):
                 target[axis] += place[axis] + (origin[2] - place[2] if axis == 2 else 0)
             quaternion.mul(turn, clip.tracked_bodies_quat_w[frame, body], self.target_body_orientation_relative[body])
 
-    @dispatch
-    def advance(self, ctx: ManagerContext) -> None:
-        self.clip_ended[0] = self.steps[0] == len(self.clip.joint_pos) - 1
-        if not self.clip_ended[0]:
-            self.steps[0] += 1
-        elif not self.hold_at_clip_end:
-            draw_frame(ctx, self)
-            ctx.sim_reset_requested[0] = True
-
-    @dispatch
-    def reset_env(self, ctx: ManagerContext) -> None:
-        draw_frame(ctx, self)
-
     def reset(self, ctx):
         if bins := len(self.sampling_cdf):
             failed = self.steps[ctx.env_ids[ctx.terminated[ctx.env_ids]], 0]
@@ -103,8 +89,26 @@ class OneClip(CommandTerm):
 
 
 @kernel_data
-class ManyClips(OneClip):
-    clip: Clips
+class OneClip(Motion):
+    clip: Clip = None
+
+    @dispatch
+    def advance(self, ctx: ManagerContext) -> None:
+        self.clip_ended[0] = self.steps[0] == len(self.clip.joint_pos) - 1
+        if not self.clip_ended[0]:
+            self.steps[0] += 1
+        elif not self.hold_at_clip_end:
+            draw_frame(ctx, self)
+            ctx.sim_reset_requested[0] = True
+
+    @dispatch
+    def reset_env(self, ctx: ManagerContext) -> None:
+        draw_frame(ctx, self)
+
+
+@kernel_data
+class ManyClips(Motion):
+    clip: Clips = None
     sequential_clips: bool = False
 
     @dispatch

@@ -1,0 +1,116 @@
+"""Arguments for each of UniLab's kernels, and a comparison of all that ours and the host's leave in them."""
+
+import copy
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from .._compare import require_same
+from ._arrays import Array, view
+from ._probe_values import ROWS, quaternions, vectors
+
+Calls = Callable[[np.random.Generator], Iterator[list[Any]]]
+_BODIES, _ANCHOR = 3, 1
+_SOME_ROWS = np.arange(ROWS)[:1:-1].copy()
+
+
+def compare(ours: Any, theirs: Any, calls: Calls) -> None:
+    for expected in calls(np.random.default_rng(0)):
+        got = copy.deepcopy(expected)
+        ours(*got)
+        with np.errstate(all="ignore"):
+            theirs(*expected)
+        for index, (mine, host) in enumerate(zip(_flat(got), _flat(expected), strict=True)):
+            require_same(f"argument {index}", mine, host)
+
+
+def _flat(arguments: Any) -> Iterator[Array]:
+    for argument in arguments:
+        if isinstance(argument, tuple):
+            yield from _flat(argument)
+        elif np.ndim(argument):
+            yield view(argument)
+
+
+def _outputs(*shapes: tuple[int, ...]) -> list[Array]:
+    return [np.zeros((ROWS, *shape), np.float32) for shape in shapes]
+
+
+def _state(random: np.random.Generator, spoiled: bool = False) -> list[Array]:
+    """Positions, orientations, and the two velocities."""
+    pos, lin_vel, ang_vel = (vectors(random, _BODIES, 3, spoiled=spoiled) for _ in range(3))
+    return [pos, quaternions(random, _BODIES, spoiled=spoiled), lin_vel, ang_vel]
+
+
+def _reward(quantity: int) -> Calls:
+    def calls(random: np.random.Generator) -> Iterator[list[Any]]:
+        for std in (0.3, 100):  # a cap on large errors shows only under a wide one
+            pair = _state(random)[quantity], _state(random, spoiled=True)[quantity]
+            yield [*pair, np.array([2, 0, 2]), np.float32(std), *_outputs(())]
+
+    return calls
+
+
+def _height(random: np.random.Generator) -> Iterator[list[Any]]:
+    pair = _state(random)[0], _state(random, spoiled=True)[0]
+    error = abs(pair[0][15, _ANCHOR, 2] - pair[1][15, _ANCHOR, 2])
+    for threshold in (error, np.nextafter(error, np.float32(0)), np.float32(30)):
+        yield [*pair, _ANCHOR, threshold, np.zeros(ROWS, bool)]
+
+
+def _relative_state(random: np.random.Generator) -> Iterator[list[Any]]:
+    clip = _state(random)[0], *_state(random)[:2]
+    outputs = _outputs((_BODIES, 3), (_BODIES, 4), (3,), (6,), (_BODIES, 3), (_BODIES, 6))
+    yield [_SOME_ROWS, _ANCHOR, *clip, *_state(random)[:2], *outputs]
+
+
+def _metrics(random: np.random.Generator) -> Iterator[list[Any]]:
+    pairs = [array for pair in zip(_state(random), _state(random, spoiled=True), strict=True) for array in pair]
+    joints = [vectors(random, 5) for _ in range(4)]
+    yield [_SOME_ROWS, _ANCHOR, *pairs, *_state(random)[:2], *joints, *_outputs(*[()] * 10)]
+
+
+def _object_state(random: np.random.Generator) -> Iterator[list[Any]]:
+    poses = [make for _ in range(2) for make in (vectors(random, 3), quaternions(random))]
+    yield [_SOME_ROWS, *poses, vectors(random, 3), *_outputs((12,))]
+
+
+def _copy(random: np.random.Generator) -> Iterator[list[Any]]:
+    yield [*_state(random, spoiled=True), np.array([2, 0, 2]), *_state(random)]
+
+
+NUMBA_CALLS: dict[str, Calls] = {
+    "reward_motion_body_pos_kernel": _reward(0),
+    "reward_motion_body_ori_kernel": _reward(1),
+    "reward_motion_body_lin_vel_kernel": _reward(2),
+    "reward_motion_body_ang_vel_kernel": _reward(3),
+    "termination_anchor_pos_kernel": _height,
+    "update_motion_relative_state_kernel": _relative_state,
+    "update_motion_metrics_kernel": _metrics,
+    "update_object_relative_state_kernel": _object_state,
+    "copy_selected_body_state": _copy,
+}
+
+
+def _tensors(arguments: list[Any]) -> list[Any]:
+    return [sys.modules["torch"].from_numpy(value.copy()) if np.ndim(value) else value for value in arguments]
+
+
+def _torch_metrics(random: np.random.Generator) -> Iterator[list[Any]]:
+    arguments = _tensors(next(_metrics(random)))
+    yield [*arguments[:-10], tuple(arguments[-10:])]
+
+
+def _post_compute(random: np.random.Generator) -> Iterator[list[Any]]:
+    relative = next(_relative_state(random))
+    yield _tensors([np.arange(ROWS), _ANCHOR, *_state(random), *_state(random), *relative[2:5], *relative[7:]])
+
+
+TORCH_CALLS: dict[str, Calls] = {
+    "relative_state": lambda random: map(_tensors, _relative_state(random)),
+    "metrics": _torch_metrics,
+    "robot_refresh": lambda random: iter([_tensors([np.arange(ROWS), *_state(random, spoiled=True), *_state(random)])]),
+    "post_compute": _post_compute,
+}

@@ -1,0 +1,106 @@
+"""The kernels that UniLab would compile, with Numba or with torch. They are swapped in their modules, once probed."""
+
+import functools
+import sys
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from ... import kernels
+from .._plain import without_jit
+from .._report import IN_C
+from .._support import Installation
+from . import _kernel_probes as probes
+from ._arrays import REFUSALS, is_on_cpu
+from ._seams import attempt
+
+_COMMON = "unilab.tasks.motion_tracking.common"
+
+reasons: dict[str, str] = {}
+"""For each kernel of the modules that have been imported."""
+
+
+def swap(installation: Installation) -> None:
+    installation.on_end(reasons.clear)
+    for module in (f"{_COMMON}.kernels", "unisim.backend.body_state"):
+        installation.when_imported(module, functools.partial(_swap_numba, installation))
+    installation.when_imported(f"{_COMMON}.manager_terms", functools.partial(_swap_torch, installation))
+
+
+def _swap_numba(installation: Installation, module: ModuleType) -> None:
+    outcomes = {}
+    for name in probes.NUMBA_CALLS.keys() & vars(module).keys():
+        ours, theirs = getattr(kernels, name), without_jit(getattr(module, name))
+        outcomes[name] = attempt(name, probes.compare, ours, theirs, probes.NUMBA_CALLS[name])
+    taken = [name for name, outcome in outcomes.items() if outcome == IN_C]
+    if len(taken) == len(outcomes) and hasattr(module, "configure_motion_kernel_runtime"):
+        taken.append("configure_motion_kernel_runtime")  # which would start Numba's threads
+    for name in taken:
+        theirs, ours = getattr(module, name), getattr(kernels, name)
+        _rebind(name, theirs, ours)
+        installation.on_end(functools.partial(_rebind, name, ours, theirs))
+    reasons.update({f"kernels.{name}": outcomes[name] for name in sorted(outcomes)})
+
+
+def _rebind(name: str, old: object, new: object) -> None:
+    """In the defining module, and in each of the host's modules that from-imported the name."""
+    for module_name, module in list(sys.modules.items()):
+        if module_name.partition(".")[0] in ("unilab", "unisim") and getattr(module, "__dict__", {}).get(name) is old:
+            setattr(module, name, new)
+
+
+def _metrics(*args: Any) -> None:
+    kernels.update_motion_metrics_kernel(*args[:-1], *args[-1])
+
+
+def _robot_refresh(rows: Any, *tensors: Any) -> None:
+    if len(rows) != len(tensors[0]):
+        raise ValueError("the copy takes whole batches")
+    kernels.copy_selected_body_state(*tensors[:4], np.arange(tensors[0].shape[1]), *tensors[4:])
+
+
+def _post_compute(rows: Any, anchor: int, *tensors: Any) -> None:
+    _robot_refresh(rows, *tensors[:8])
+    kernels.update_motion_relative_state_kernel(rows, anchor, *tensors[8:11], *tensors[4:6], *tensors[11:])
+
+
+# By the name of its binder: the host's function, and ours. Those without one are small, and run uncompiled.
+_TORCH_KERNELS: dict[str, tuple[str, Callable[..., None] | None]] = {
+    "relative_state": ("_update_motion_relative_state_torch", kernels.update_motion_relative_state_kernel),
+    "metrics": ("_update_motion_metrics_torch", _metrics),
+    "robot_refresh": ("_refresh_motion_robot_state_kernel", _robot_refresh),
+    "post_compute": ("_motion_post_compute_kernel", _post_compute),
+    "reset_values": ("_motion_reset_values_kernel", None),
+    "packet_ingest": ("_ingest_motion_packet_kernel", None),
+}
+
+
+def _swap_torch(installation: Installation, module: ModuleType) -> None:
+    for name, (function, ours) in _TORCH_KERNELS.items():
+        binder = f"_bind_compiled_motion_{name}"
+        if not (hasattr(module, binder) and hasattr(module, function)):
+            continue
+        theirs = getattr(module, function)
+        if ours:
+            reasons[f"kernels.{name}"] = attempt(function, probes.compare, ours, theirs, probes.TORCH_CALLS[name])
+            if reasons[f"kernels.{name}"] != IN_C:
+                continue
+        installation.replace(module, binder, _binder(ours, theirs, getattr(module, binder)))
+
+
+def _binder(ours: Any, uncompiled: Any, bind_compiled: Any) -> Callable[[], Callable[..., None]]:
+    """Only tensors on a GPU make the host compile."""
+
+    def run(*args: Any, **kwargs: Any) -> None:
+        if ours:
+            try:
+                ours(*args, **kwargs)
+            except REFUSALS:
+                pass
+            else:
+                return
+        (uncompiled if is_on_cpu(args[0]) else bind_compiled())(*args, **kwargs)
+
+    return lambda: run

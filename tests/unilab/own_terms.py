@@ -1,0 +1,32 @@
+"""A user's terms, which work on arrays and on tensors."""
+
+
+def height(env):
+    return env.command_manager.get_term("motion").robot_body_pos_w[:, 0, 2] * 1
+
+
+def feet(env):
+    """Draws random numbers, so that its place in the order shows."""
+    positions = env.command_manager.get_term("motion").robot_body_pos_w[:, 3]
+    noise = env.rng.random(tuple(positions.shape))
+    return positions + (noise.astype("float32") if hasattr(noise, "astype") else noise)
+
+
+def edit(cfg):
+    """Other weights, a dropped term, a user's reward and observation, and every option of an observation."""
+    cfg.reward.motion_body_pos.weight, cfg.reward.motion_joint_pos.weight = 1.7, 0.3
+    cfg.reward.motion_joint_vel.weight = 0.2
+    cfg.reward.motion_body_lin_vel.params.body_names = ["pelvis", "torso_link"]
+    del cfg.reward.motion_body_ang_vel
+    cfg.reward.height = {"func": f"{__name__}.height", "weight": 0.5}
+    actor = cfg.env.observations.actor
+    actor.enable_corruption = True
+    noise = {"_target_": "unilab.managers._noise.UniformNoiseCfg", "n_min": -0.1, "n_max": 0.2}
+    actor.terms.feet = {"func": f"{__name__}.feet", "noise": noise, "clip": [-0.5, 0.8], "scale": 0.5}
+    action = cfg.env.actions.joint_pos
+    action.simulate_action_latency, action.clip = True, {".*knee.*": [0.5, 0.8]}
+    action.scale = {".*hip.*": 0.3, ".*(ankle|knee|waist|shoulder|elbow|wrist).*": 0.2}
+
+
+def with_history(cfg):
+    cfg.env.observations.actor.history_length = 3
