@@ -68,9 +68,9 @@ test-unilab: $(CORE) .venv-unilab-numba/ready .venv-unilab-torch/ready
 	.venv-unilab-torch/bin/pytest tests/unilab
 
 # One release of each shape, with the unisim-core of its day. Too slow for CI.
-UNILAB_SHAPES := 1.0.0:0.1.14 1.2.0:1.2.0 1.3.0:1.4.0 1.3.2:1.7.4 1.3.4:1.7.15 1.3.5:1.7.17 1.4.0:2.0.0 1.5.0:2.1.0
+UNILAB_SHAPES := 1.0.0:0.1.14:3.8.0 1.2.0:1.2.0 1.3.0:1.4.0 1.3.2:1.7.4 1.3.4:1.7.15 1.3.5:1.7.17 1.4.0:2.0.0 1.5.0:2.1.0
 .PHONY: test-unilab-releases
-test-unilab-releases: $(CORE) .venv-unilab-torch/ready
+test-unilab-releases: $(CORE) .venv-unilab-numba/ready
 	tests/unilab/each_release.sh $(UNILAB_SHAPES)
 
 test-training: $(CORE) .venv-torch/ready
@@ -104,7 +104,10 @@ bench: $(CORE) .venv-torch/ready-bench
 	.venv-torch/bin/python -m benchmarks.kernels
 	.venv-torch/bin/python -m benchmarks.figure
 
-.PHONY: bench-env bench-hosts
+.PHONY: bench-env bench-hosts bench-threads
+bench-threads: $(CORE) .venv-torch/ready-bench
+	.venv-torch/bin/python -m benchmarks.threads
+
 bench-env: $(CORE) .venv-torch/ready-bench
 	.venv-torch/bin/python -m benchmarks.env $(if $(ENVS),--envs $(ENVS))
 

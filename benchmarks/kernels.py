@@ -202,51 +202,46 @@ def one_pass(report: Report) -> None:
     }
     report.add("one-pass step", race({**contenders, **other_sets(ours)}, 21))
 
+    rewards = {name: term for name, term in workload.CFG.rewards.items() if "contacts" not in name}
+    bare = load.tracking_step(dataclasses.replace(workload.CFG, rewards=rewards))
+    empty = np.zeros((ENVS, 0, 3), np.float32)
+    contenders = {
+        "with contacts": ours,
+        "no contact bodies": load.replay(step, lambda state: step.step(state._replace(contact_forces=empty))),
+        "contact_forces=None": load.replay(bare, lambda state: bare.step(state._replace(contact_forces=None))),
+    }
+    report.add("one-pass step, by contacts", race(contenders, 21))
 
-def threads(report: Report) -> None:
-    load = Workload(10 * ENVS)
-    step, out = load.tracking_step(), np.empty(10 * ENVS, np.float32)
-    orientation = functools.partial(
-        kernels.reward_motion_body_ori_kernel, load.reference[1], load.actual[1], np.arange(14), 0.4, out
-    )
-    for label, work in (("orientation", orientation), ("one-pass step", load.replay(step, step.step))):
-        report.add(f"{label}, 81920 envs", race({"two threads": on(work, threads=2), "one thread": on(work)}))
 
-
-def with_physics(report: Report) -> None:
-    """A short physics step, so that what spinning workers take from it shows."""
-    env, cores = workload.make_env(128), numba.config.NUMBA_NUM_THREADS
-    start = env.batch.state.copy()
+def cold(report: Report) -> None:
+    """Between physics steps, with each side's default threads."""
+    env, load, spill = workload.make_env(128), Workload(ENVS), np.zeros(2**25, np.float32)
+    start, step = env.batch.state.copy(), load.tracking_step()
+    for library in (numba, torch):  # torch's setting caps our default
+        library.set_num_threads(numba.config.NUMBA_NUM_THREADS)
 
     def physics() -> None:
         env.batch.state[:] = start
         env.batch.step(nstep=4)
 
-    for envs in (ENVS, 4 * ENVS, 10 * ENVS):
-        load = Workload(envs)
-        step = load.tracking_step()
-        for label, work in (
-            ("five terms", peers.five_terms(kernels, load.reference, load.actual)),
-            ("one-pass step", load.replay(step, step.step)),
-        ):
-            policies = {"default": None, "one thread": 1, "all threads": cores}
-            torch.set_num_threads(cores)  # torch's setting caps our default
-            contenders = {
-                name: peers.in_turn([(on(work, threads=count),), (physics,)]) for name, count in policies.items()
-            }
-            report.add(f"{label} of {envs} envs, then physics", race(contenders, 31, before=physics))
-
-    load, spill = Workload(ENVS), np.zeros(2**25, np.float32)
-    numba.set_num_threads(cores)
-    ours, theirs = (peers.five_terms(module, load.reference, load.actual) for module in (kernels, peers.unilab()))
     # the small batch does not empty the caches as 8192 simulations would, so 128 MB are written too
-    cold = peers.in_turn([(np.add, spill, 1, spill), (physics,)])
-    report.add(
-        "five terms, cold, default threads",
-        race({"ours": on(ours, threads=None), "UniLab (Numba)": theirs}, before=cold),
-    )
-    numba.set_num_threads(1)
-    torch.set_num_threads(1)
+    before = peers.in_turn([(np.add, spill, 1, spill), (physics,)])
+    steps = {"default threads": on(load.replay(step, step.step), threads=None), "one": on(load.replay(step, step.step))}
+    report.add("one-pass step, cold", race(steps, 21, before=before))
+    times: dict[str, list[float]] = {name: [] for name in reversed(steps)}
+    for name in list(steps) * 31:
+        times[name].extend(race({name: physics}, 1, before=steps[name])[name])
+    report.add("the physics after it", times)
+
+    pair = load.reference, load.actual
+    contenders = {
+        "ours": on(peers.five_terms(kernels, *pair), threads=None),
+        "UniLab (Numba)": peers.five_terms(peers.unilab(), *pair),
+        "reading the inputs, one thread": peers.reading_five_terms(*pair),
+    }
+    report.add("five terms, cold, default threads", race(contenders, before=before))
+    for library in (numba, torch):
+        library.set_num_threads(1)
 
 
 def start_up(report: Report) -> None:
@@ -288,8 +283,7 @@ def clips(report: Report) -> None:
 
 
 SECTIONS = {
-    work.__name__: work
-    for work in (five_terms, layouts, each_kernel, actions, one_pass, threads, with_physics, start_up, clips)
+    work.__name__: work for work in (five_terms, layouts, each_kernel, actions, one_pass, cold, start_up, clips)
 }
 
 if __name__ == "__main__":

@@ -184,8 +184,8 @@ static bool pack(mn_call *call, const mn_layout *layout, mn_array *array) {
   const size_t row_bytes = mn_row_bytes(layout);
   array->data = mn_allocate(call, layout->shape[0], row_bytes ? row_bytes : 1);
   array->stride = (ptrdiff_t)row_bytes;
-  for (ptrdiff_t i = 0; array->data && i < layout->shape[0]; i++) {
-    mn_transfer_rows(layout, &i, 1, row(*array, i), false);
+  if (array->data) {
+    mn_transfer_rows(layout, NULL, 0, layout->shape[0], array->data, false);
   }
   return array->data != NULL;
 }

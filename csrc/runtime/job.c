@@ -1,31 +1,42 @@
 #include "runtime/job.h"
 
+#include "runtime/team.h"
+
 #include <fenv.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
-#ifdef _OPENMP
-#include <omp.h>
-#endif
+// Awkward arrays are staged this many rows at a time, unless the rows are long.
+enum { TILE_ROWS = 64, TILE_BYTES = 32 * 1024 };
 
 // A column at a time: in a transposed array those are the numbers that lie together.
-void mn_transfer_rows(const mn_layout *layout, const ptrdiff_t *rows, ptrdiff_t count, char *packed,
-                      bool back) {
-  const size_t size = (size_t)layout->itemsize;
+// `rows` is NULL for those from `first` on.
+MN_INLINE void transfer(const mn_layout *layout, const ptrdiff_t *rows, ptrdiff_t first,
+                        ptrdiff_t count, char *packed, bool back, size_t size) {
+  const mn_layout array = *layout;
   const size_t row_bytes = mn_row_bytes(layout);
-  for (ptrdiff_t i = 0; i < layout->shape[1]; i++) {
-    for (ptrdiff_t j = 0; j < layout->shape[2]; j++, packed += size) {
-      char *column = layout->data + i * layout->strides[1] + j * layout->strides[2];
+  for (ptrdiff_t i = 0; i < array.shape[1]; i++) {
+    for (ptrdiff_t j = 0; j < array.shape[2]; j++, packed += size) {
+      char *column = array.data + i * array.strides[1] + j * array.strides[2];
+#pragma GCC unroll 8
       for (ptrdiff_t k = 0; k < count; k++) {
-        char *outside = column + rows[k] * layout->strides[0];
+        char *outside = column + (rows ? rows[k] : first + k) * array.strides[0];
         char *inside = packed + (size_t)k * row_bytes;
-        // a constant size is one move, not a call
-        if (size == sizeof(float)) {
-          memcpy(back ? outside : inside, back ? inside : outside, sizeof(float));
-        } else {
-          memcpy(back ? outside : inside, back ? inside : outside, size);
-        }
+        memcpy(back ? outside : inside, back ? inside : outside, size);
       }
     }
+  }
+}
+
+void mn_transfer_rows(const mn_layout *layout, const ptrdiff_t *rows, ptrdiff_t first,
+                      ptrdiff_t count, char *packed, bool back) {
+  // a constant size is one move, not a call
+  if (layout->itemsize != sizeof(float)) {
+    transfer(layout, rows, first, count, packed, back, (size_t)layout->itemsize);
+  } else if (rows || back) {
+    transfer(layout, rows, first, count, packed, back, sizeof(float));
+  } else {
+    transfer(layout, NULL, first, count, packed, false, sizeof(float));
   }
 }
 
@@ -33,30 +44,44 @@ static mn_array *staged_array(char *args, const mn_staged *staged) {
   return (mn_array *)(void *)(args + staged->offset);
 }
 
-// `scratch` holds a copy of the arguments, then one row of each staged array.
-static void run_staged(const mn_job *job, char *scratch, ptrdiff_t begin, ptrdiff_t end) {
-  memcpy(scratch, job->args, job->args_size);
-  char *next = scratch + padded(job->args_size);
+static ptrdiff_t tile_rows(const mn_job *job) {
+  for (int i = 0; i < job->staged_count; i++) {
+    if (mn_row_bytes(job->staged[i].layout) > TILE_BYTES) {
+      return 1;
+    }
+  }
+  return TILE_ROWS;
+}
+
+// Outputs are copied in too, since a kernel may write only part of a row.
+static void transfer_tiles(const mn_job *job, char *scratch, ptrdiff_t first, ptrdiff_t count,
+                           bool back) {
+  char *tile = scratch + padded(job->args_size);
   for (int i = 0; i < job->staged_count; i++) {
     const mn_layout *layout = job->staged[i].layout;
+    const size_t row_bytes = mn_row_bytes(layout);
+    if (!back || job->staged[i].written) {
+      mn_transfer_rows(layout, NULL, first, count, tile, back);
+    }
+    // where row 0 would be, so that the kernel finds the tile at its envs' own indices
+    const uintptr_t origin = (uintptr_t)tile - (uintptr_t)first * row_bytes;
     mn_array *array = staged_array(scratch, &job->staged[i]);
-    *array = (mn_array){next, 0, layout->shape[2] * layout->itemsize, array->dtype};
-    next += padded(mn_row_bytes(layout));
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    *array = (mn_array){(char *)origin, (ptrdiff_t)row_bytes, layout->shape[2] * layout->itemsize,
+                        array->dtype};
+    tile += padded((size_t)tile_rows(job) * row_bytes);
   }
+}
 
-  // outputs are copied in too, since a kernel may write only part of a row
-  for (ptrdiff_t env = begin; env < end; env++) {
-    for (int i = 0; i < job->staged_count; i++) {
-      mn_transfer_rows(job->staged[i].layout, &env, 1, staged_array(scratch, &job->staged[i])->data,
-                       false);
-    }
-    job->kernel(scratch, env, env + 1);
-    for (int i = 0; i < job->staged_count; i++) {
-      if (job->staged[i].written) {
-        mn_transfer_rows(job->staged[i].layout, &env, 1,
-                         staged_array(scratch, &job->staged[i])->data, true);
-      }
-    }
+// `scratch` holds a copy of the arguments, then a tile of each staged array.
+static void run_staged(const mn_job *job, char *scratch, ptrdiff_t begin, ptrdiff_t end) {
+  memcpy(scratch, job->args, job->args_size);
+  const ptrdiff_t rows = tile_rows(job);
+  for (ptrdiff_t first = begin; first < end; first += rows) {
+    const ptrdiff_t count = smaller(end - first, rows);
+    transfer_tiles(job, scratch, first, count, false);
+    job->kernel(scratch, first, first + count);
+    transfer_tiles(job, scratch, first, count, true);
   }
 }
 
@@ -97,35 +122,38 @@ static void run_rows(const mn_job *job, char *scratch, ptrdiff_t first, ptrdiff_
   run_envs(job, scratch, begin, end);
 }
 
-static void run_in_parallel(const mn_job *job, char *scratch, size_t scratch_size) {
-#ifdef _OPENMP
-  // workers borrow the caller's rounding and flush-to-zero modes, to give the caller's bits
+typedef struct {
+  const mn_job *job;
+  char *scratch;
+  size_t scratch_size;
   fenv_t callers;
-  fegetenv(&callers);
-#pragma omp parallel num_threads(job->threads)
-  {
-    const ptrdiff_t thread = omp_get_thread_num();
-    const ptrdiff_t blocks = (job->rows + MN_MAX_LANES - 1) / MN_MAX_LANES;
-    const ptrdiff_t share =
-        (blocks + omp_get_num_threads() - 1) / omp_get_num_threads() * MN_MAX_LANES;
-    fenv_t own;
-    fegetenv(&own);
-    fesetenv(&callers);
-    run_rows(job, scratch ? scratch + (size_t)thread * scratch_size : NULL, thread * share,
-             smaller((thread + 1) * share, job->rows));
-    fesetenv(&own);
+  atomic_ptrdiff_t next;
+} shared_job;
+
+// Shares shrink towards the end, so that the threads finish together however late each woke.
+static void take_shares(void *context, int member) {
+  shared_job *shared = context;
+  const mn_job *job = shared->job;
+  char *scratch = shared->scratch ? shared->scratch + (size_t)member * shared->scratch_size : NULL;
+  // helpers borrow the caller's rounding and flush-to-zero modes, to give the caller's bits
+  if (member > 0) {
+    fesetenv(&shared->callers);
   }
-#else
-  (void)scratch_size;
-  run_rows(job, scratch, 0, job->rows);
-#endif
+  for (ptrdiff_t left = job->rows - shared->next; left > 0; left = job->rows - shared->next) {
+    const ptrdiff_t share = (left / job->threads / 2 / TILE_ROWS + 1) * TILE_ROWS;
+    const ptrdiff_t first = atomic_fetch_add(&shared->next, share);
+    if (first < job->rows) {
+      run_rows(job, scratch, first, smaller(first + share, job->rows));
+    }
+  }
 }
 
-// What each thread needs to stage one row of each awkward array. SIZE_MAX if that overflows.
+// What each thread needs to stage a tile of each awkward array. SIZE_MAX if that overflows.
 static size_t staging_size(const mn_job *job) {
   size_t size = job->staged_count ? padded(job->args_size) : 0;
   for (int i = 0; i < job->staged_count; i++) {
-    if (__builtin_add_overflow(size, padded(mn_row_bytes(job->staged[i].layout)), &size)) {
+    const size_t tile = (size_t)tile_rows(job) * mn_row_bytes(job->staged[i].layout);
+    if (__builtin_add_overflow(size, padded(tile), &size)) {
       return SIZE_MAX;
     }
   }
@@ -147,7 +175,9 @@ bool mn_run_job(const mn_job *job) {
     scratch = memory + (padded((uintptr_t)memory) - (uintptr_t)memory);
   }
   if (job->threads > 1) {
-    run_in_parallel(job, scratch, size);
+    shared_job shared = {.job = job, .scratch = scratch, .scratch_size = size};
+    fegetenv(&shared.callers);
+    mn_run_with_team(take_shares, &shared, job->threads);
   } else {
     run_rows(job, scratch, 0, job->rows);
   }

@@ -12,7 +12,7 @@ typedef struct {
   ptrdiff_t shape[MN_MAX_RANK], strides[MN_MAX_RANK], itemsize;
 } mn_layout;
 
-// An array whose rows are not packed and aligned. The kernel sees a packed copy of one row at a
+// An array whose rows are not packed and aligned. The kernel sees a packed copy of some rows at a
 // time, through the mn_array at `offset` in its arguments.
 typedef struct {
   const mn_layout *layout;
@@ -47,9 +47,10 @@ static inline size_t mn_row_bytes(const mn_layout *layout) {
   return (size_t)(layout->shape[1] * layout->shape[2] * layout->itemsize);
 }
 
-// Copies these rows to packed memory, or with `back` the other way.
-void mn_transfer_rows(const mn_layout *layout, const ptrdiff_t *rows, ptrdiff_t count, char *packed,
-                      bool back);
+// Copies these rows to packed memory, or with `back` the other way. `rows` is NULL for those from
+// `first` on.
+void mn_transfer_rows(const mn_layout *layout, const ptrdiff_t *rows, ptrdiff_t first,
+                      ptrdiff_t count, char *packed, bool back);
 
 // False, with nothing written, if there is no memory to work in.
 bool mn_run_job(const mn_job *job);

@@ -12,9 +12,8 @@
 #include <omp.h>
 #endif
 
-// After a parallel region OpenMP's workers spin for milliseconds on the cores that physics wants
-// next, so by default a thread has to save about that long. See wiki/performance.md.
-static const double BYTES_PER_DEFAULT_THREAD = 48e6;
+// A sleeping helper joins in some tens of microseconds, in which a thread gets through this much.
+static const double BYTES_PER_DEFAULT_THREAD = 512e3;
 
 static atomic_int requested;
 static atomic_bool forked;
@@ -73,7 +72,7 @@ static int default_limit(void) {
 }
 
 int mn_thread_limit(void) {
-  // libgomp's pool does not survive a fork
+  // helpers do not survive a fork, and their locks may be held
   if (forked || !mn_has_openmp()) {
     return 1;
   }

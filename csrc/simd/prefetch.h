@@ -25,9 +25,11 @@ MN_INLINE void prefetch(mn_array array, ptrdiff_t index, ptrdiff_t first, ptrdif
   }
 }
 
-// The first `count` elements of the row that a loop now at `env` will reach soon.
+// The first `count` elements of the row that a loop now at `env` will reach soon. A row may end
+// in one more line, which in an arena no next row asks for.
 MN_INLINE void prefetch_ahead(mn_array array, ptrdiff_t env, ptrdiff_t count) {
   prefetch(array, env + ENVS_AHEAD, 0, count);
+  prefetch_line(array, env + ENVS_AHEAD, count - 1);
 }
 
 #endif

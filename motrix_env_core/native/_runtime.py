@@ -14,7 +14,7 @@ def set_num_threads(n: int | None) -> None:
 
 
 def get_num_threads() -> int:
-    """The most threads that a call may use now. By default, most calls use one."""
+    """The most threads that a call may use now. By default, a call gets one for each 0.5 MB that it touches."""
     return _core.thread_limit()
 
 

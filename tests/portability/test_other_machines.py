@@ -26,7 +26,7 @@ FLAGS = [
     f"-I{ROOT}/csrc",
 ]
 PORTABLE = [
-    *(ROOT / "csrc" / name for name in ("runtime/dispatch.c", "runtime/job.c", "program/check.c")),
+    *(ROOT / "csrc" / name for name in ("runtime/dispatch.c", "runtime/job.c", "runtime/team.c", "program/check.c")),
     *ROOT.glob("csrc/variants/*.c"),
 ]
 

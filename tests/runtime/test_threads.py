@@ -35,7 +35,8 @@ HUGE = 1_000_000
 @pytest.mark.parametrize(
     ("call", "variables", "threads"),
     [
-        ("score()", {"OMP_NUM_THREADS": 4, "NUMBA_NUM_THREADS": 4}, 1),
+        ("score(1024)", {"OMP_NUM_THREADS": 4, "NUMBA_NUM_THREADS": 4}, 1),
+        ("score()", {"OMP_NUM_THREADS": 2}, min(2, CPUS)),
         (f"score({HUGE})", {"OMP_NUM_THREADS": 2}, min(2, CPUS)),
         (f"score({HUGE})", {"OMP_NUM_THREADS": 1}, 1),
         (f"score({HUGE})", {"NUMBA_NUM_THREADS": 1}, 1),
@@ -124,3 +125,25 @@ def test_calls_from_several_threads_are_correct():
     with ThreadPoolExecutor(4) as pool:
         calls = [call for seed in range(4) for call in all_calls(500, seed=seed).values()]
         assert len(list(pool.map(lambda call: call.check(), calls))) == len(calls)
+
+
+def test_helpers_sleep_between_calls():
+    code = f"""{SCORE}
+import time
+score(threads=3)
+time.sleep(0.001)
+states = [open(f"/proc/self/task/{{task}}/stat").read().rpartition(")")[2].split() for task in os.listdir("/proc/self/task")]
+print(sorted(fields[0] for fields in states))
+"""
+    # A helper that a busy machine has not yet run may still be on its way to sleep. One that spins always is.
+    expected = str(["R", "S", "S"] if native.info()["openmp"] else ["R"])
+    assert any(python(code, OPENBLAS_NUM_THREADS=1).stdout.strip() == expected for _ in range(10))
+
+
+def test_many_short_calls_on_more_threads_than_cores():
+    native.set_num_threads(7)
+    rows = np.random.default_rng(0).random((2, 700, 14, 3), np.float32)
+    outputs = np.zeros((3000, 700), np.float32)
+    for out in outputs:
+        native.kernels.reward_motion_body_pos_kernel(*rows, np.arange(14), 1.0, out)
+    assert outputs[0].all() and (outputs == outputs[0]).all()

@@ -189,3 +189,19 @@ def test_a_policy_described_in_python_in_another_joint_order(data, g1_model):
             obs = env.step(policy.act(obs, env.tracking.frames))[0]
         poses.append(env.batch.qpos.copy())
     np.testing.assert_array_equal(*poses)
+
+
+@pytest.mark.parametrize("own_geometry", [False, True])
+def test_our_kinematics_give_the_state_that_mujocos_do(humanoid, own_geometry):
+    states = []
+    for derived_fields in (True, False):
+        env = sim.TrackingEnv(*humanoid, 19, derived_fields=derived_fields)
+        if own_geometry:
+            env.batch.expand("body_pos")[3, 5, 2] -= 0.05
+        env.reset(seed=0)
+        states.append([])
+        for actions in np.random.default_rng(0).normal(size=(30, 19, 29)).astype(np.float32):
+            env.step(actions)
+            states[-1].append(np.hstack([array.reshape(19, -1) for array in env.state]))
+    np.testing.assert_allclose(*states, atol=2e-5, rtol=1e-5)
+    assert np.array_equal(*states) == own_geometry

@@ -1,13 +1,14 @@
 #!/usr/bin/env bash
-# Runs stock against swapped on each UNILAB:UNISIM pair of versions, and prints what the release gets.
-# Each is installed in a folder of its own, in front of the environment that has torch and MuJoCo.
+# Runs stock against swapped on each UNILAB:UNISIM[:MUJOCO] set of versions, and prints what the release gets.
+# Each is installed in a folder of its own, in front of the environment that has Numba, torch and MuJoCo.
 set -uo pipefail
-python=.venv-unilab-torch/bin/python
+python=.venv-unilab-numba/bin/python
 status=0
-for pair in "$@"; do
-  folder=build/unilab-${pair%:*}
+for versions in "$@"; do
+  IFS=: read -r unilab unisim mujoco <<<"$versions"
+  folder=build/unilab-$unilab
   if [ ! -d "$folder" ]; then
-    $python -m pip install -q --no-deps --target "$folder" "unilab==${pair%:*}" "unisim-core==${pair#*:}"
+    $python -m pip install -q --no-deps --target "$folder" "unilab==$unilab" "unisim-core==$unisim" ${mujoco:+"mujoco==$mujoco"}
     # its trainer and its MuJoCo runtime, at the versions that it pins
     sed -nE 's/^Requires-Dist: ((unilab-rl|mujoco-uni-runtime|mjbatch-uni)[^ ;]*).*/\1/p' "$folder"/unilab-*/METADATA |
       sort -u | xargs -r $python -m pip install -q --no-deps --target "$folder"

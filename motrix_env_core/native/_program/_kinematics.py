@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 from .._mujoco import mujoco
 from ._builder import Builder, Operand, Run
 
+GEOMETRY_FIELDS = "body_pos", "body_quat", "jnt_pos", "jnt_axis", "qpos0"
+"""What the rows take from the model, once."""
+
 _STILL, _UNTURNED = (0, 0, 0), (1, 0, 0, 0)
 
 

@@ -100,6 +100,7 @@ def _build(args: argparse.Namespace) -> tuple[sim.TrackingEnv, Callable[[Array, 
         "sim_dt": args.sim_dt,
         "autoreset": "same_step",
         "copy": False,
+        "derived_fields": False,
     }
     delay = (args.delay[0], args.delay[1])
     if args.policy:

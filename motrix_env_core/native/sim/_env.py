@@ -48,6 +48,7 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
         copy: bool = True,
         first_env_id: int = 0,
         reduce_failures: Callable[[Array], object] | None = None,
+        derived_fields: bool = True,
     ) -> None:
         self.num_envs = whole_number("num_envs", num_envs, 1)
         self._substeps = _setup.substeps(ctrl_dt, sim_dt)
@@ -85,7 +86,9 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
             contact_body_names = contact_body_names or ()
         elif contact_body_names is None:
             contact_body_names = _setup.inner_bodies(robot)
-        self._physics = Physics(robot, num_envs, cfg.body_names, joints, tuple(contact_body_names))
+        self._physics = Physics(
+            robot, num_envs, cfg.body_names, joints, tuple(contact_body_names), derived_fields=derived_fields
+        )
         self.batch = self._physics.batch
         self._randomizer = Randomizer(randomization or RandomizationCfg(), robot, self.batch, ctrl_dt)
         self._randomizer.set_seed(seed)

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from .. import _core, kernels
+from .. import _core
 from .._checks import positions_of
 from .._mujoco import mujoco
 from ..motion._clip import Array
 from ..motion._robot import Robot
 from ._contacts import Contacts, add_contact_sensor
+from ._links import Links
 
 _DIVERGENCES = [int(getattr(mujoco.mjtWarning, f"mjWARN_BAD{name}")) for name in ("QPOS", "QVEL", "QACC")]
 
@@ -43,6 +44,8 @@ class Physics:
         bodies: Sequence[str],
         joints: Sequence[str],
         contacts: Sequence[str],
+        *,
+        derived_fields: bool = True,
     ) -> None:
         from mujoco.batch import Batch  # 3.17 and later; the rest of the package works with any MuJoCo
 
@@ -50,23 +53,22 @@ class Physics:
         model.opt.disableflags &= ~int(mujoco.mjtDisableBit.mjDSBL_SENSOR)
         self.batch = batch = Batch(model, num_envs)
         self.qpos, self.qvel, self.ctrl = (batch.bind(name) for name in ("qpos", "qvel", "ctrl"))
-        self._derived = [batch.bind(name) for name in ("xpos", "xquat", "cvel", "subtree_com")]
-        self._body_ids = robot.bodies[positions_of(bodies, robot.body_names, "body")]
-        self._robot = robot
-        self._roots = model.body_rootid.copy()
+        body_ids = robot.bodies[positions_of(bodies, robot.body_names, "body")]
+        self._links = Links(batch, body_ids, own_kinematics=not derived_fields)
+        self._robot, self.bodies = robot, self._links.arrays
         joint_order = positions_of(joints, robot.joint_names, "joint")
         self._qpos_columns, self._qvel_columns = (
             robot.qpos_columns[7:][joint_order],
             robot.qvel_columns[6:][joint_order],
         )
 
-        self.bodies = [np.zeros((num_envs, len(bodies), width), np.float32) for width in (3, 4, 3, 3)]
         self.joint_pos, self.joint_vel = np.zeros((2, num_envs, len(joints)), np.float32)
         self.contacts = Contacts(batch, robot.bodies[positions_of(contacts, robot.body_names, "body")], num_envs)
 
     def step(self, substeps: int) -> None:
         self.batch.warning[:] = 0
-        self.batch.step(nstep=substeps, stage=mujoco.mjtStage.mjSTAGE_VEL)
+        stage = mujoco.mjtStage.mjSTAGE_VEL if self._links.needs_derived_fields else mujoco.mjtStage.mjSTAGE_NONE
+        self.batch.step(nstep=substeps, stage=stage)
 
     def read_after_step(self) -> None:
         self._read(None)
@@ -90,21 +92,7 @@ class Physics:
         self.contacts.forces[ids] = 0
 
     def _read(self, ids: Array | None) -> None:
-        xpos, xquat, cvel, subtree_com = self._derived
-        pos, quat, lin_vel, ang_vel = self.bodies
-        kernels.read_mujoco_body_state_kernel(
-            xpos,
-            xquat,
-            cvel,
-            subtree_com,
-            self._roots,
-            self._body_ids,
-            pos,
-            quat,
-            lin_vel,
-            ang_vel,
-            env_ids=ids,
-        )
+        self._links.read(ids)
         _core.copy_columns_kernel(self.qpos, self._qpos_columns, self.joint_pos, env_ids=ids)
         _core.copy_columns_kernel(self.qvel, self._qvel_columns, self.joint_vel, env_ids=ids)
 

@@ -6,14 +6,13 @@ import mujoco
 import numpy as np
 
 from ..._program import Builder, Program, Run
-from ..._program._kinematics import Kinematics, UnsupportedTree
+from ..._program._kinematics import GEOMETRY_FIELDS, Kinematics, UnsupportedTree
 from .._compare import require_same
 from .._report import Mismatch, NotOurs
 from .._sources import require_source
 from ._arrays import Array
 from ._seams import methods
 
-_GEOMETRY = "body_pos", "body_quat", "jnt_pos", "jnt_axis", "qpos0"
 _DIFFERS = "the envs' geometry differs"
 _SENSOR, _LINK = mujoco.mjtSensor, mujoco.mjtObj.mjOBJ_XBODY
 _FIELDS = {
@@ -108,7 +107,7 @@ def take(backend: Any, reasons: dict[str, str]) -> None:
         raise NotOurs(_DIFFERS)
 
     def expand_and_notice(name: str, *args: Any, **kwargs: Any) -> Any:
-        if name in _GEOMETRY:
+        if name in GEOMETRY_FIELDS:
             refresh.hand_back()
         return expand(name, *args, **kwargs)
 

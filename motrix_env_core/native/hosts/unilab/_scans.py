@@ -128,11 +128,15 @@ def _take_methods(owner: Any) -> int:
     return len(methods) + len(properties)
 
 
+def _is_instance(owner: Any) -> bool:
+    return hasattr(owner, "__dict__") and not inspect.isroutine(owner)
+
+
 def take(env: Any) -> None:
     managers = [value for name, value in vars(env).items() if name.endswith("_manager")]
     terms = [each.get_term(name) for each in (env.command_manager, env.action_manager) for name in each.active_terms]
     terms += [cfg.func for group in env.observation_manager._group_obs_term_cfgs.values() for cfg in group]
-    if not sum(_take_methods(owner) for owner in (env, *managers, *terms) if not inspect.isroutine(owner)):
+    if not sum(_take_methods(owner) for owner in (env, *managers, *terms) if _is_instance(owner)):
         raise NotOurs("this UniLab has no scan that we know")
     set_guard = env.set_nan_guard
 
