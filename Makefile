@@ -36,7 +36,7 @@ TOOLS := 'ruff==0.17.*' mypy 'clang-format==23.*' 'clang-tidy==23.*' build abi3a
 define environment
 	$(PYTHON) -m venv $(@D)
 	$(if $(2),$(@D)/bin/pip install -q $(2))
-	$(@D)/bin/pip install -q pytest hypothesis $(1)
+	$(@D)/bin/pip install -q pytest hypothesis webencodings $(1)
 	printf '%s\n' '$(CURDIR)' 'import _motrix_native_startup' \
 		> "$$($(@D)/bin/python -c 'import site; print(site.getsitepackages()[0])')/motrix_native.pth"
 	touch $@

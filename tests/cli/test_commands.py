@@ -137,6 +137,23 @@ def test_convert_mends_the_velocities(command, data, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("name", "flags", "layout"), [("OUT.NPZ", ["--layout", "isaaclab"], "isaaclab"), ("a.csv", [], "csv")]
+)
+def test_convert_writes_what_unitree_rl_lab_reads(command, data, tmp_path, name, flags, layout):
+    command("convert", data / "B_Fence1.npz", tmp_path / name, "--model", g1.MODEL, *flags)
+    assert command("check", tmp_path / name, "--model", g1.MODEL, "--fps", 60, "--json")["layout"] == layout
+
+
+def test_a_files_name_stays_as_typed(command, data, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    name = "./take_$1_$2  b.npz"
+    assert f"{name}: No such file" in command("check", name, "--model", g1.MODEL, status=2).err
+    (tmp_path / name).symlink_to(data / "M_ShortMove13.npz")
+    assert command("check", name, "--model", g1.MODEL, "--plot", "a.svg").out.startswith(name)
+    assert name in (tmp_path / "a.svg").read_text()
+
+
+@pytest.mark.parametrize(
     ("words", "cause"),
     [
         ("run --delay 2 1", "action_delay_steps"),

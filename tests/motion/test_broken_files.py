@@ -1,6 +1,7 @@
 """A broken file gets one line that names it and the cause. An untidy CSV reads like a clean one."""
 
 import io
+import pickle
 import zipfile
 
 import numpy as np
@@ -44,7 +45,9 @@ DAMAGE = {
     "wrong robot.* 23 joints": lambda a: a.update({key: a[key][:, :23] for key in FRAME_KEYS[:2]}),
     "wrong robot or layout": lambda a: a.update(body_pos_w=1.2 * a["body_pos_w"]),
     "lacks 29 of the model's joints": lambda a: a.update(joint_names=[f"j{i}" for i in range(29)]),
-    "pickled": lambda a: a.update(joint_names=np.array([Trap()])),
+    "pickled": lambda a: a.update(joint_vel=np.array([Trap()])),
+    "positions in centimetres": lambda a: a.update(body_pos_w=100 * a["body_pos_w"]),
+    "joints are in degrees": lambda a: a.update(joint_pos=np.degrees(a["joint_pos"])),
     "expected numbers": lambda a: a.update(fps="fifty"),
     "schema_version 1": lambda a: a.update(schema_version=2),
     **{
@@ -164,13 +167,13 @@ def test_untidy_tables(humanoid, table, tmp_path, form):
 
 
 BROKEN = {
-    "line 1: expected 36 columns .* got 37": lambda text: by_row(text, lambda row: ["7", *row]),
+    "expected 36 columns .* got 37": lambda text: by_row(text, lambda row: ["7", *row]),
     "line 100: expected 36 columns": lambda text: text[:-60],
     "line 1, column 1: expected a number, got '#REF!'": lambda text: "#REF!" + text[text.index(",") :],
     "not a unit quaternion": lambda text: by_row(text, lambda row: [*row[:6], "0.5", *row[7:]]),
-    "upright only if .* wxyz": lambda text: by_row(text, lambda row: [*row[:3], row[6], *row[3:6], *row[7:]]),
+    "only if .* wxyz": lambda text: by_row(text, lambda row: [*row[:3], row[6], *row[3:6], *row[7:]]),
     "at least two frames, got 0": lambda text: "",
-    "its header names the joints, but": lambda text: ",".join(["x"] * 7 + ["L_hip", "R_hip"] * 14 + ["a\n"]) + text,
+    "its header names the joints, but": lambda text: ",".join([*"xyzxyzw"] + ["L_hip", "R_hip"] * 14 + ["a\n"]) + text,
     "binary": lambda text: "PK\3\4\0",
 }
 
@@ -179,4 +182,44 @@ BROKEN = {
 def test_broken_tables(humanoid, table, tmp_path, cause):
     (tmp_path / "clip.csv").write_text(BROKEN[cause](table))
     assert_refused(tmp_path / "clip.csv", humanoid[0], cause, fps=50)
+
+
+def test_a_table_with_no_rate_names_the_flag(humanoid, table, tmp_path):
+    (tmp_path / "clip.csv").write_text(table)
     assert_refused(tmp_path / "clip.csv", humanoid[0], "--fps")
+
+
+@pytest.mark.parametrize("name", ["clip.npz", "clip.csv", "clip.pkl"])
+def test_files_that_are_not_clips_are_named_for_what_they_are(humanoid, tmp_path, name):
+    (tmp_path / name).write_text("version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n")
+    assert_refused(tmp_path / name, humanoid[0], "Git LFS", fps=50)
+    (tmp_path / name).write_bytes(pickle.dumps({"root_pos": Trap()}))
+    assert_refused(tmp_path / name, humanoid[0], "a pickle", fps=50)
+
+
+def test_pickled_names_are_left_out(humanoid, arrays, tmp_path):
+    np.savez(tmp_path / "clip.npz", **arrays, joint_names=np.array([Trap()]))
+    np.testing.assert_array_equal(motion.load_clip(tmp_path / "clip.npz", humanoid[0]).joint_pos, arrays["joint_pos"])
+
+
+def test_the_limit_bounds_the_arrays_that_a_small_file_would_make(humanoid, tmp_path):
+    (tmp_path / "clip.csv").write_text("0\n" * 3_000_000)
+    assert_refused(tmp_path / "clip.csv", humanoid[0], "over the limit of 4 GiB", fps=50)
+
+
+def test_running_out_of_memory_says_so(humanoid, arrays, tmp_path, monkeypatch):
+    def exhaust(*arguments, **options):
+        raise MemoryError
+
+    np.savez(tmp_path / "clip.npz", **arrays)
+    monkeypatch.setattr(np.lib.format, "read_array", exhaust)
+    with pytest.raises(MemoryError, match=r"clip\.npz: out of memory"):
+        motion.load_clip(tmp_path / "clip.npz", humanoid[0])
+
+
+def test_rates_that_differ_by_rounding_are_one_rate(humanoid, arrays, tmp_path):
+    for name, fps in (("a", 50), ("b", 1 / np.float32(0.02) + 1e-5)):
+        np.savez(tmp_path / f"{name}.npz", **{**arrays, "fps": fps})
+    assert motion.load_clip(tmp_path, humanoid[0], fps=50).clip_starts == (0, 100)
+    assert motion.load_clip(tmp_path / "b.npz", humanoid[0], resample_fps=50).num_frames == 100
+    motion.save_clip(tmp_path / "c.npz", motion.load_clip(tmp_path / "b.npz", humanoid[0]), "unilab")

@@ -88,6 +88,29 @@ def test_a_robot_without_joints_reads_back(tmp_path, layout):
     assert_same(motion.load_clip(tmp_path / "roll.npz", model), clip)
 
 
+def test_isaac_and_csv_read_back(data, kick, g1_model, tmp_path):
+    dance = motion.load_clip(data / "dance_isaac.npz", g1_model)
+    motion.save_clip(tmp_path / "clip.npz", dance, "isaaclab", model=g1_model)
+    assert_same(motion.load_clip(tmp_path / "clip.npz", g1_model), dance)
+    for key in ("joint_pos", "body_pos_w"):
+        np.testing.assert_array_equal(np.load(tmp_path / "clip.npz")[key], np.load(data / "dance_isaac.npz")[key])
+    table = motion.load_clip(data / "M_ShortMove13.csv", g1_model, fps=60)
+    motion.save_clip(tmp_path / "clip.csv", table, "csv")
+    assert_same(motion.load_clip(tmp_path / "clip.csv", g1_model, fps=60), table, atol=1e-4)
+    ours, theirs = (np.loadtxt(path, delimiter=",") for path in (tmp_path / "clip.csv", data / "M_ShortMove13.csv"))
+    np.testing.assert_allclose(ours, theirs, atol=1e-5)
+
+
+def test_unilabs_rows_follow_the_scenes_body_ids(kick, tmp_path):
+    box = '<worldbody><body name="box"><geom size=".1"/></body>'
+    model = mujoco.MjModel.from_xml_string(g1.MODEL.read_text().replace("<worldbody>", box, 1))
+    motion.save_clip(tmp_path / "clip.npz", kick, "unilab", model=model)
+    rows = np.load(tmp_path / "clip.npz")["body_pos_w"]
+    assert model.body("pelvis").id == 2
+    np.testing.assert_array_equal(rows[:, model.body("torso_link").id], kick.body_pos_w[:, 15])
+    assert_same(motion.load_clip(tmp_path / "clip.npz", model), kick)
+
+
 def test_holosoma(kick, g1_model, tmp_path):
     random = np.random.default_rng(0)
     joints, bodies = random.permutation(29), random.permutation(30)

@@ -35,7 +35,8 @@ def make_env(folder, envs, backend="mujoco", algo="ppo", task="g1_motion_trackin
     env = train.create_env(cfg, num_envs=envs, env_cfg_override={**train.build_ppo_env_cfg_override(cfg), "seed": 1})
     guards = importlib.import_module("unilab.utils.nan_guard" if IS_NUMBA else "unilab.training.tensor_diagnostics")
     settings = guards.NanGuardCfg(enabled=True, output_dir=str(Path(folder) / "dumps"))
-    env.set_nan_guard(guards.NanGuard(settings, envs, env.play_capabilities.supports_physics_state_playback))
+    guard = getattr(guards, "NanGuard", None) or guards.TensorNanGuard
+    env.set_nan_guard(guard(settings, envs, env.play_capabilities.supports_physics_state_playback))
     env.init_state()
     return env
 

@@ -75,7 +75,7 @@ def test_a_fault_gives_the_hosts_own_error(folder, fault):
         env, actions = build(folder, envs), np.zeros((envs, 29))
         step(env, actions)
         FAULTS[fault](env, actions)
-        with pytest.raises(Exception) as caught:  # noqa: B017
+        with pytest.raises(Exception) as caught:
             step(env, actions)
         errors.append((caught.type, str(caught.value)))
     assert errors[0] == errors[1]

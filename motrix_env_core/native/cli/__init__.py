@@ -27,10 +27,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 130
     except OSError as error:
         _say("error", f"{error.filename}: {error.strerror}" if error.filename else error)
-    except (ValueError, ImportError, MemoryError) as error:
+    except MemoryError as error:
+        _say("error", error if "out of memory" in str(error) else f"out of memory. {error}")
+    except (ValueError, ImportError) as error:
         _say("error", error)
     return 2
 
 
 def _say(level: str, message: object) -> None:
-    print(f"motrix-native: {level}:", *str(message).split(), file=sys.stderr)
+    print(f"motrix-native: {level}:", *str(message).strip().splitlines(), file=sys.stderr)

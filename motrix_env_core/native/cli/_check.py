@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..motion._inspect import Inspection, inspect
+from ..motion._findings import Inspection
+from ..motion._inspect import inspect
 from ..motion._load import checked_hints
 from ..motion._robot import Robot
 from ..sim._physics import own_model
@@ -23,7 +24,7 @@ def main(args: argparse.Namespace) -> int:
         print(json.dumps({"file": str(args.clip), **report}))
     else:
         shares = ", ".join(f"{key} {share:.1%} off" for key, share in report["velocity_disagreement"].items())
-        point = f", linear velocity at the {found.velocity_point}" if found.velocity_point else ""
+        point = f", linear velocity: {found.velocity_point}" if found.velocity_point else ""
         print(
             f"{args.clip}: {report['frames']} frames at {report['fps']:g} fps",
             f"layout             {found.family} ({found.layout}{point})",
@@ -69,6 +70,6 @@ def _draw(args: argparse.Namespace, found: Inspection) -> None:
         }
         for key, label in (("body_lin_vel_w", "mean speed (m/s)"), ("body_ang_vel_w", "mean spin (rad/s)"))
     }
-    panels["kinematic error (m)"] = {"worst body": found.kinematic_error}
+    panels["kinematic error (m)"] = {"worst body": found.kinematic_error.max(axis=1)}
     panels["past the limit (rad)"] = {"worst joint": found.limit_excess.max(axis=1, initial=0)}
-    _plot.draw(args.plot, args.clip.name, np.arange(found.clip.num_frames) / found.clip.fps, panels)
+    _plot.draw(args.plot, args.clip, np.arange(found.clip.num_frames) / found.clip.fps, panels)

@@ -8,9 +8,12 @@ from ._parser import clip_options
 
 
 def main(args: argparse.Namespace) -> int:
-    if args.output.suffix != ".npz":
-        raise ValueError(f"{args.output}: expected a name that ends in .npz")
-    clip = load_clip(args.clip, own_model(args.model), **clip_options(args))
-    save_clip(args.output, clip, args.layout)
-    print(f"{args.output}: {clip.num_frames} frames at {clip.fps:g} fps, {args.layout} layout")
+    layout = args.layout or ("csv" if args.output.lower().endswith(".csv") else "mjlab")
+    suffix = ".csv" if layout == "csv" else ".npz"
+    if not args.output.lower().endswith(suffix):
+        raise ValueError(f"{args.output}: expected a name that ends in {suffix}, for the {layout} layout")
+    model = own_model(args.model)
+    clip = load_clip(args.clip, model, **clip_options(args))
+    save_clip(args.output, clip, layout, model=model)
+    print(f"{args.output}: {clip.num_frames} frames at {clip.fps:g} fps, {layout} layout")
     return 0

@@ -4,6 +4,9 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from ..motion._velocities import POINTS
+from ..motion._write import LAYOUTS
+
 
 def _count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
@@ -13,13 +16,15 @@ def _count(text: str) -> int:
 
 def _add_clip_options(parser: argparse.ArgumentParser, *, changes: bool) -> None:
     group = parser.add_argument_group("reading the clip (the layout is found unless you give it)")
-    group.add_argument("--fps", type=float, help="the frame rate of a CSV clip")
+    group.add_argument("--fps", type=float, help="the frame rate of a CSV clip with no time column")
     for axis in ("joint", "body"):
         group.add_argument(f"--{axis}-order", metavar="ORDER", help="model, breadth_first, or names with commas")
     group.add_argument("--world-row", action=argparse.BooleanOptionalAction, help="whether body 0 is the world")
     group.add_argument("--quaternion-order", choices=("wxyz", "xyzw"))
-    group.add_argument("--velocity-point", choices=("origin", "centre_of_mass"))
-    group.add_argument("--tolerance", type=float, default=0.01, help="the kinematic error allowed, in metres (0.01)")
+    group.add_argument("--velocity-point", choices=POINTS)
+    group.add_argument(
+        "--tolerance", type=float, help="the kinematic error allowed, in metres (0.05, with a warning over 0.005)"
+    )
     if changes:
         group.add_argument("--resample", type=float, metavar="FPS", help="resample to this rate")
         group.add_argument("--keep-velocities", action="store_true", help="even if they disagree with the poses")
@@ -43,9 +48,9 @@ def make_parser() -> argparse.ArgumentParser:
     commands.add_parser("info", help="print the version, instruction sets and threads")
 
     run = commands.add_parser("run", help="step a batch of robots in MuJoCo, and score them against a clip")
-    run.add_argument("--model", type=Path, metavar="X.xml", help="default: a built-in humanoid")
-    run.add_argument("--motion", type=Path, nargs="+", metavar="CLIP", help="files or folders")
-    run.add_argument("--policy", type=Path, metavar="X.onnx", help="default: send the clip's joint angles")
+    run.add_argument("--model", metavar="X.xml", help="default: a built-in humanoid")
+    run.add_argument("--motion", nargs="+", metavar="CLIP", help="files or folders")
+    run.add_argument("--policy", metavar="X.onnx", help="default: send the clip's joint angles")
     run.add_argument("--envs", type=_count, default=256, metavar="N", help="default: 256")
     run.add_argument("--steps", type=_count, default=100, metavar="N", help="default: 100")
     run.add_argument("--delay", type=int, nargs=2, default=(0, 0), metavar=("LO", "HI"), help="in control steps")
@@ -56,10 +61,10 @@ def make_parser() -> argparse.ArgumentParser:
     check = commands.add_parser("check", help="report a clip's layout and defects")
     convert = commands.add_parser("convert", help="write a clip in another layout")
     for command in (check, convert):
-        command.add_argument("clip", type=Path, metavar="CLIP")
-        command.add_argument("--model", type=Path, metavar="X.xml", required=True)
-    convert.add_argument("output", type=Path, metavar="OUT.npz")
-    convert.add_argument("--layout", choices=("mjlab", "unilab", "motrixlab"), default="mjlab", help="default: mjlab")
+        command.add_argument("clip", metavar="CLIP")
+        command.add_argument("--model", metavar="X.xml", required=True)
+    convert.add_argument("output", metavar="OUT.npz|OUT.csv")
+    convert.add_argument("--layout", choices=LAYOUTS, help="default: mjlab, or csv for a name that ends so")
     for command in (run, check):
         command.add_argument("--json", action="store_true", help="print one JSON object")
         command.add_argument("--plot", type=Path, metavar="out.png", help="draw the figures over time")

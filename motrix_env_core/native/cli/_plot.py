@@ -22,7 +22,7 @@ def draw(path: Path, title: str, seconds: ArrayLike, panels: Mapping[str, Mappin
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(9, 1 + 2.2 * len(panels)), layout="constrained")
-    figure.suptitle(title)
+    figure.suptitle(title.encode(errors="replace").decode(), parse_math=False)
     rows = figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
     for axes, (label, curves) in zip(rows, panels.items(), strict=True):
         for name, values in curves.items():

@@ -1,5 +1,6 @@
 """A clip in memory, and what can be wrong with one."""
 
+import math
 import warnings
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,6 +13,7 @@ Array = NDArray[Any]
 JOINT_KEYS = ("joint_pos", "joint_vel")
 BODY_KEYS = ("body_pos_w", "body_quat_w", "body_lin_vel_w", "body_ang_vel_w")
 FRAME_KEYS = JOINT_KEYS + BODY_KEYS
+SIZE_LIMIT = 4 * 2**30
 
 
 class ClipError(ValueError):
@@ -50,6 +52,16 @@ class Clip:
         """For each frame, the last frame of the clip that it belongs to."""
         bounds = np.array([*self.clip_starts, self.num_frames], np.int64)
         return np.repeat(bounds[1:] - 1, np.diff(bounds))
+
+
+def check_size(size: float) -> None:
+    if size > SIZE_LIMIT:
+        raise ClipError(f"would take {size / 2**30:.1f} GiB, over the limit of {SIZE_LIMIT // 2**30} GiB a file")
+
+
+def same_rate(a: float, b: float) -> bool:
+    """A rate is often stored as 1 / dt, in float32. 29.97 is not 30."""
+    return math.isclose(a, b, rel_tol=1e-4)
 
 
 def checked_rate(fps: float) -> float:

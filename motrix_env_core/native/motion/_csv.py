@@ -1,101 +1,115 @@
-"""Reads a table of numbers as spreadsheets and Windows save it."""
+"""Splits a text file, as spreadsheets and scripts save it, into its heading and its cells."""
 
 import array
-import codecs
 import csv
 import re
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+import webencodings
 
 from ._clip import Array, ClipError
-from ._npz import check_size
 
 _NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?|nan|inf|infinity)", re.IGNORECASE | re.ASCII)
+_DELIMITERS = ";\t|, "
+_TEXT_LINE = re.compile(r"\r\n|\r|\n")
 
 
-def read_table(path: Path, columns: int) -> tuple[Array, list[str]]:
-    """The numbers, (rows, columns), and the header's cells if there is one of that width."""
-    check_size(path.stat().st_size)
-    lines = _decode(path.read_bytes()).splitlines()
-    values = array.array("d")
-    header: list[str] = []
-    reader = csv.reader(lines, delimiter=_delimiter(lines), skipinitialspace=True)
-    try:
-        for cells in reader:
-            cells = _trimmed(cells)
-            # a comment, but not a spreadsheet's #REF! in the first cell of a row of data
-            if not cells or (cells[0].startswith("#") and len(cells) != columns):
-                continue
-            numeric = [bool(_NUMBER.fullmatch(cell)) for cell in cells]
-            if not values and _is_heading(cells, numeric, columns):
-                header = cells if len(cells) == columns else header
-                continue
-            if len(cells) != columns:
-                raise ClipError(
-                    f"line {reader.line_num}: expected {columns} columns (base position, base quaternion and "
-                    f"the model's {columns - 7} joints), got {len(cells)}"
-                )
-            if not all(numeric):
-                column = numeric.index(False)
-                raise ClipError(
-                    f"line {reader.line_num}, column {column + 1}: expected a number, got {cells[column][:30]!r}"
-                )
-            values.extend(float(cell.replace(",", ".")) for cell in cells)
-    except csv.Error as error:
-        raise ClipError(f"line {reader.line_num}: {error}") from None
-    with np.errstate(over="ignore"):
-        return np.array(values, np.float32).reshape(-1, columns), header
+def count_lines(path: str) -> int:
+    """At least as many as it has rows, without holding it in memory."""
+    feeds = returns = 0
+    with open(path, "rb") as file:
+        while chunk := file.read(2**22):
+            feeds, returns = feeds + chunk.count(b"\n"), returns + chunk.count(b"\r")
+    return max(feeds, returns)
 
 
-def named_joints(header: list[str], joint_names: tuple[str, ...]) -> list[str] | None:
-    """The model's name for each joint column, or None if the header only numbers them."""
-    if len({re.sub(r"\d", "", cell) for cell in header}) <= 1:
+class Table:
+    """`heading` is the lines above the numbers. `labels` joins, for each column, those that have a cell for it."""
+
+    def __init__(self, path: str) -> None:
+        with open(path, "rb") as file:
+            # numbers are ASCII, so a title in another encoding does no harm
+            text, _ = webencodings.decode(file.read(), "utf-8")
+        if "\0" in text:
+            raise ClipError("expected text, got binary data; export the sheet as CSV")
+        self._lines = _TEXT_LINE.split(text.replace("\N{MINUS SIGN}", "-").rstrip("\x1a"))
+        self._delimiter = _delimiter(self._lines)
+        self._first = next((i for i, line in enumerate(self._lines) if _is_data(self._cells(line))), len(self._lines))
+        if self._first == len(self._lines):
+            raise ClipError("expected at least two frames, got 0")
+        self.heading = [line for line in self._lines[: self._first] if line.strip(_DELIMITERS)]
+        first = self._cells(self._lines[self._first])
+        filled = [index for index, cell in enumerate(first) if cell]
+        self._span = slice(filled[0], filled[-1] + 1)
+        self.width = len(first[self._span])
+        self.unlabelled: list[str] = []
+        """The lines of the heading that have no cell for each column."""
+        rows = []
+        for line in self.heading:
+            cells = self._label_cells(line)
+            (rows if cells else self.unlabelled).append(cells or line)  # type: ignore[arg-type]
+        self.labels = [" ".join(cells).strip() for cells in zip(*rows, strict=True)]
+
+    def _cells(self, line: str, delimiter: str | None = None) -> list[str]:
+        delimiter = delimiter or self._delimiter
+        try:
+            row = next(
+                csv.reader([line.strip() if delimiter == " " else line], delimiter=delimiter, skipinitialspace=True)
+            )
+        except csv.Error as error:
+            raise ClipError(f"not a table: {error}") from None
+        return [cell.strip() for cell in row]
+
+    def _label_cells(self, line: str) -> list[str] | None:
+        """Scripts put a comment mark before the names, and may part them otherwise than the numbers."""
+        line = re.sub(r"^(#+|%|//) *", "", line)
+        own = self._cells(line)
+        if len(own) >= self._span.stop and not any(own[self._span.stop :]) and sum(map(bool, own)) > self.width // 2:
+            return own[self._span]
+        for cells in (self._cells(line, delimiter) for delimiter in _DELIMITERS):
+            if len(cells) == self.width and sum(map(bool, cells)) > self.width // 2:
+                return cells
         return None
-    if set(header) == set(joint_names):
-        return header
-    by_stem = {_stem(name): name for name in joint_names}
-    found = [by_stem.get(_stem(cell)) for cell in header]
-    if set(found) != set(joint_names):
-        missing = next(name for name in joint_names if name not in found)
-        raise ClipError(
-            f"its header names the joints, but no column is the model's {missing!r}: "
-            'rename them, or give joint_order= (--joint-order), such as "model"'
-        )
-    return [str(name) for name in found]
 
+    def _rows(self) -> Iterator[tuple[int, list[str]]]:
+        for number, line in enumerate(self._lines[self._first :], self._first + 1):
+            cells = self._cells(line)
+            # a comment, but not a spreadsheet's #REF! in the first cell of a row of data
+            if not any(cells) or (cells[0].startswith("#") and len(cells) < self._span.stop):
+                continue
+            if len(cells) < self._span.stop:
+                raise ClipError(f"line {number}: expected {self.width} columns, got {len(cells)}")
+            if any(cells[self._span.stop :]) or any(cells[: self._span.start]):
+                raise ClipError(f"line {number}: expected {self.width} columns, got more")
+            yield number, cells[self._span]
 
-def _stem(name: str) -> str:
-    """`Left Knee (rad)` and `left_knee_dof` are `left_knee_joint`."""
-    words = re.findall(r"[^\W_]+", name.lower())
-    return "".join(word for word in words if word not in ("joint", "dof", "pos", "angle", "rad"))
+    def is_numeric(self, column: int) -> bool:
+        return bool(_NUMBER.fullmatch(next(self._rows())[1][column]))
 
-
-def _decode(content: bytes) -> str:
-    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    # numbers are ASCII, so a title in another encoding does no harm
-    text = content.decode("utf-16" if wide else "utf-8-sig", errors="replace")
-    if "\0" in text:
-        raise ClipError("expected text, got binary data; export the sheet as CSV")
-    return text.replace("\N{MINUS SIGN}", "-").rstrip("\x1a")
+    def numbers(self, columns: Sequence[int]) -> Array:
+        """(rows, columns), float64."""
+        values = array.array("d")
+        for number, cells in self._rows():
+            for column in columns:
+                if not _NUMBER.fullmatch(cells[column]):
+                    raise ClipError(
+                        f"line {number}, column {column + 1}: expected a number, got {cells[column][:30]!r}"
+                    )
+                values.append(float(cells[column].replace(",", ".")))
+        return np.frombuffer(values).reshape(-1, len(columns))
 
 
 def _delimiter(lines: list[str]) -> str:
     """Judged on the row with the most digits near the top, which is not a title."""
     sample = max(lines[:200], key=lambda line: sum(map(str.isdigit, line)), default="").strip()
     # where semicolons or tabs part the cells, commas are decimal marks
-    return next((mark for mark in ";\t|," if mark in sample), " ")
+    return next((mark for mark in _DELIMITERS if mark in sample), " ")
 
 
-def _trimmed(cells: list[str]) -> list[str]:
-    """Without the spaces around cells, and the empty columns on either side of the table."""
-    cells = [cell.strip() for cell in cells]
-    filled = [index for index, cell in enumerate(cells) if cell]
-    return cells[filled[0] : filled[-1] + 1] if filled else []
-
-
-def _is_heading(cells: list[str], numeric: list[bool], columns: int) -> bool:
-    if cells == [str(index) for index in range(len(cells))]:  # what pandas writes for unnamed columns
-        return True
-    # a damaged first row of data must not pass for a heading
-    return not any(numeric) or (not numeric[0] and len(cells) < columns // 2)
+def _is_data(cells: list[str]) -> bool:
+    """A damaged first row must not pass for a heading, nor the 0, 1, 2 ... that pandas writes for a row of data."""
+    filled = [cell for cell in cells if cell]
+    numbers = [cell for cell in filled if _NUMBER.fullmatch(cell)]
+    is_numbering = sorted(filled) == sorted(map(str, range(len(filled))))
+    return len(numbers) >= 7 and not is_numbering and not (filled[0] in ("#", "%") or re.match(r"#\s", filled[0]))

@@ -1,6 +1,6 @@
 """Finds a file's joint, body and quaternion order by checking forward kinematics against it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +12,9 @@ from ._robot import Robot
 
 ORDERS = ("model", "breadth_first")
 ABSENT = -1
+# In metres, unless the caller gives a tolerance: poses within the first are the model's own, and within the second
+# those of another revision. A wrong order is 0.2 and more off.
+NEAR, OTHER_REVISION = 0.005, 0.05
 # An angle counts as the distance that it moves a point this far from the link's origin.
 _LEVER = 0.2
 _SAMPLED_FRAMES = 24
@@ -30,7 +33,7 @@ class Hints:
     world_row: bool | None = None
     quaternion_order: str | None = None
     velocity_point: str | None = None
-    tolerance: float = 0.01
+    tolerance: float | None = None
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,7 @@ def find_layout(robot: Robot, joint_pos: Array, pos: Array, quat: Array, hints: 
     orders = sorted(_rotations.TO_WXYZ, key=lambda order: order != usual_order)
     sample = np.unique(np.linspace(0, len(pos) - 1, _SAMPLED_FRAMES).astype(int))
     joint_pos, pos, quat = (values[sample].astype(float) for values in (joint_pos, pos, quat))
+    tolerance = hints.tolerance or OTHER_REVISION
     tried: list[tuple[float, Layout]] = []
     for joint_label, joints in joint_candidates(robot, hints.joint_order, joint_pos.shape[1]):
         for order in [hints.quaternion_order] if hints.quaternion_order else orders:
@@ -68,14 +72,14 @@ def find_layout(robot: Robot, joint_pos: Array, pos: Array, quat: Array, hints: 
                 base = int(world_row) if bodies is None else bodies[0]
                 expected = robot.poses(pos[:, base], wxyz[:, base], joint_pos[:, joints])
                 if bodies is None:
-                    bodies = _match_by_pose(robot, expected, pos, wxyz, base, hints.tolerance)
+                    bodies = _match_by_pose(robot, expected, pos, wxyz, base, hints.tolerance or 3 * NEAR)
                 kept = bodies != ABSENT
                 gaps = pose_gap(expected[0][:, kept], expected[1][:, kept], pos[:, bodies[kept]], wxyz[:, bodies[kept]])
                 # the median, so that one damaged frame is reported as such and not as an unknown layout
                 gap = float(np.median(gaps.max(axis=1)))
                 tried.append((gap, Layout(joint_label, body_label, world_row, order, joints, bodies)))
 
-    fitting = [(gap, layout) for gap, layout in tried if gap <= hints.tolerance]
+    fitting = [(gap, layout) for gap, layout in tried if gap <= tolerance]
     if fitting:
         # Of those as good as the best, a regular order wins over a search, and then the first tried.
         best = min(gap for gap, _ in fitting)
@@ -85,8 +89,8 @@ def find_layout(robot: Robot, joint_pos: Array, pos: Array, quat: Array, hints: 
         raise ClipError(f"wrong robot or layout? It has {pos.shape[1]} bodies, and the model {len(robot.bodies)}")
     nearest = "; ".join(f"{layout}: {gap:.3g} m" for gap, layout in sorted(tried, key=lambda item: item[0])[:3])
     raise ClipError(
-        f"wrong robot or layout? Forward kinematics is over {hints.tolerance:g} m off in all {len(tried)} "
-        f"layouts tried. The nearest: {nearest}"
+        f"wrong robot or layout? Forward kinematics is over {tolerance:g} m off in all {len(tried)} "
+        f"layouts tried. The nearest: {nearest}; give joint_order= (--joint-order) or tolerance= (--tolerance)"
     )
 
 
@@ -104,12 +108,21 @@ def joint_candidates(robot: Robot, order: Order, count: int) -> list[tuple[str, 
         columns = _columns_by_name("joint", order, robot.joint_names, count)
         missing = [name for name, column in zip(robot.joint_names, columns, strict=True) if column == ABSENT]
         if missing:
-            raise ClipError(f"wrong robot? It lacks {len(missing)} of the model's joints, first {missing[0]!r}")
+            raise ClipError(
+                f"wrong robot? It lacks {len(missing)} of the model's joints, first {missing[0]!r}; "
+                "if only their names differ, give joint_order= (--joint-order)"
+            )
         return [("by name", columns)]
     if count != len(robot.joints):
         raise ClipError(f"wrong robot? It has {count} joints, and the model {len(robot.joints)}")
-    known = {"model": np.arange(count), "breadth_first": np.argsort(robot.breadth_first_joints())}
-    return [(label, columns) for label, columns in known.items() if order in (None, label)]
+    known = [("model", np.arange(count)), *(("breadth_first", each) for each in _both(robot.breadth_first_joints))]
+    return [(label, columns) for label, columns in known if order in (None, label)]
+
+
+def _both(walk: Callable[[bool], Array]) -> list[Array]:
+    """The stored columns with siblings by name, and as the model lists them if that is another order."""
+    by_name, as_listed = np.argsort(walk(True)), np.argsort(walk(False))
+    return [by_name] if np.array_equal(by_name, as_listed) else [by_name, as_listed]
 
 
 def _body_candidates(robot: Robot, hints: Hints, count: int) -> Iterator[tuple[str, bool, Array | None]]:
@@ -127,7 +140,7 @@ def _body_candidates(robot: Robot, hints: Hints, count: int) -> Iterator[tuple[s
         elif order in (None, "model") and stored == robot.model.nbody - 1:  # with the scene's other bodies
             yield "model", world_row, robot.bodies - 1 + world_row
         if order in (None, "breadth_first") and stored == len(robot.bodies):
-            yield "breadth_first", world_row, np.argsort(robot.breadth_first_bodies()) + world_row
+            yield from (("breadth_first", world_row, each + world_row) for each in _both(robot.breadth_first_bodies))
         # fixed frames, in the file or in the model alone, shift the columns of a breadth-first walk
         shifted = order == "breadth_first" and stored != len(robot.bodies)
         if (order is None or shifted) and stored >= np.count_nonzero(robot.has_joint):

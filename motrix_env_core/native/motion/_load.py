@@ -9,7 +9,7 @@ from typing import Any
 
 from .._checks import one_of, positive_number
 from . import _rotations, _velocities
-from ._clip import Clip, ClipError, ClipWarning, concatenate
+from ._clip import Clip, ClipError, ClipWarning, concatenate, same_rate
 from ._inspect import inspect, is_table
 from ._layout import ORDERS, Hints, Order
 from ._resample import resample
@@ -30,16 +30,17 @@ def load_clip(
     world_row: bool | None = None,
     quaternion_order: str | None = None,
     velocity_point: str | None = None,
-    tolerance: float = Hints.tolerance,
+    tolerance: float | None = None,
 ) -> Clip:
     """Read a file, a folder or a list of them as one clip of the robot in `model`.
 
-    `fps` is the rate of a CSV file. The rate changes only if `resample_fps` is given. Velocities
+    `fps` is the rate of a CSV file with no time column. The rate changes only if `resample_fps` is given. Velocities
     that disagree with the poses are recomputed with a warning, unless `keep_velocities` is set.
 
-    The layout is found by forward kinematics, to within `tolerance` metres. To give a part of it:
+    The layout is found by forward kinematics, to within `tolerance` metres; by default a robot up to 0.05 m off loads
+    with a warning. To give a part of it:
     `joint_order` and `body_order` are "model", "breadth_first" or the name in each stored column;
-    `quaternion_order` is "wxyz" or "xyzw"; `velocity_point` is "origin" or "centre_of_mass".
+    `quaternion_order` is "wxyz" or "xyzw"; `velocity_point` is "origin", "centre_of_mass" or "beyondmimic".
     """
     hints = checked_hints(fps, joint_order, body_order, world_row, quaternion_order, velocity_point, tolerance)
     resample_fps = None if resample_fps is None else positive_number("resample_fps", resample_fps)
@@ -66,7 +67,7 @@ def load_clip(
             clips.append(resample(clip, robot, resample_fps or clip.fps))
         except ClipError as error:
             raise ClipError(f"{file}: {error}") from None
-        if clips[-1].fps != clips[0].fps:
+        if not same_rate(clips[-1].fps, clips[0].fps):
             raise ClipError(
                 f"{file}: it has {clip.fps:g} fps and {files[0]} has {clips[0].fps:g}; give resample_fps= (--resample)"
             )
@@ -80,7 +81,7 @@ def checked_hints(
     world_row: bool | None,
     quaternion_order: str | None,
     velocity_point: str | None,
-    tolerance: float,
+    tolerance: float | None,
 ) -> Hints:
     def order(name: str, value: Order) -> Order:
         return one_of(name, value, ORDERS) if isinstance(value, str) else None if value is None else tuple(value)
@@ -92,23 +93,24 @@ def checked_hints(
         world_row=None if world_row is None else bool(world_row),
         quaternion_order=quaternion_order and one_of("quaternion_order", quaternion_order, list(_rotations.TO_WXYZ)),
         velocity_point=velocity_point and one_of("velocity_point", velocity_point, _velocities.POINTS),
-        tolerance=positive_number("tolerance", tolerance),
+        tolerance=None if tolerance is None else positive_number("tolerance", tolerance),
     )
 
 
-def _files(paths: StrPath | Sequence[StrPath]) -> list[Path]:
+def _files(paths: StrPath | Sequence[StrPath]) -> list[str]:
+    """As they were typed."""
     files = []
-    for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
-        if not path.is_dir():
+    for path in map(os.fspath, [paths] if isinstance(paths, str | os.PathLike) else paths):
+        if not os.path.isdir(path):
             files.append(path)
             continue
-        visible = [file for file in sorted(path.iterdir()) if not file.name.startswith(".")]
+        visible = [file for file in sorted(Path(path).iterdir()) if not file.name.startswith(".")]
         archives = {file.stem for file in visible if file.suffix.lower() == ".npz"}
         # a CSV beside an archive of the same name is that archive's source
         inside = [file for file in visible if file.suffix.lower() == (".npz" if file.stem in archives else ".csv")]
         if not inside:
             raise ClipError(f"{path}: the folder has no .npz or .csv file")
-        files.extend(inside)
+        files.extend(os.path.join(path, file.name) for file in inside)
     if not files:
         raise ValueError("path: expected at least one clip, got none")
     return files

@@ -3,14 +3,12 @@
 import math
 import zipfile
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from numpy.lib import format as npy
 
-from ._clip import FRAME_KEYS, JOINT_KEYS, Array, ClipError, checked_rate
+from ._clip import FRAME_KEYS, JOINT_KEYS, Array, ClipError, check_size, checked_rate
 
-SIZE_LIMIT = 4 * 2**30
 MOTRIXLAB_SCHEMA = 1
 _REQUIRED = ("fps", *FRAME_KEYS)
 _NAME_KEYS = ("joint_names", "body_names")
@@ -27,17 +25,13 @@ class Stored:
     has_schema: bool
 
 
-def check_size(size: float) -> None:
-    if size > SIZE_LIMIT:
-        raise ClipError(f"holds {size / 2**30:.1f} GiB, over the limit of {SIZE_LIMIT // 2**30} GiB a file")
-
-
-def read_npz(path: Path) -> Stored:
-    with path.open("rb") as file:
+def read_npz(path: str, bytes_per_frame: int) -> Stored:
+    """`bytes_per_frame` is the clip's, which may have bodies that the file lacks."""
+    with open(path, "rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
-                found = _read_members(archive)
-        except ClipError:
+                found = _read_members(archive, bytes_per_frame)
+        except (ClipError, MemoryError):
             raise
         except Exception as error:  # zipfile, zlib and NumPy's header parser raise a dozen kinds
             reason = " ".join(str(error).split())[:100]
@@ -54,7 +48,7 @@ def read_npz(path: Path) -> Stored:
     return Stored(checked_rate(float(rate[0])), arrays, joints, bodies, "schema_version" in found)
 
 
-def _read_members(archive: zipfile.ZipFile) -> dict[str, Array]:
+def _read_members(archive: zipfile.ZipFile, bytes_per_frame: int) -> dict[str, Array]:
     keys = [key for key in (*_REQUIRED, *_NAME_KEYS, "schema_version") if f"{key}.npy" in archive.namelist()]
     missing = [key for key in _REQUIRED if key not in keys]
     if missing:
@@ -64,6 +58,8 @@ def _read_members(archive: zipfile.ZipFile) -> dict[str, Array]:
         with archive.open(f"{key}.npy") as member:
             first_version = npy.read_magic(member) == (1, 0)
             shape, _, dtype = (npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0)(member)
+        if dtype.hasobject and key in _NAME_KEYS:  # the poses show the order without them
+            continue
         if dtype.hasobject:
             raise ClipError(f"{key} holds pickled objects, which are never loaded; save it as plain numbers or text")
         if dtype.kind not in ("US" if key in _NAME_KEYS else "fiu") or dtype.itemsize == 0:
@@ -73,8 +69,9 @@ def _read_members(archive: zipfile.ZipFile) -> dict[str, Array]:
         if math.prod(shape) * dtype.itemsize > archive.getinfo(f"{key}.npy").file_size:
             raise ClipError(f"{key} is truncated: its header promises shape {shape}")
     _check_shapes(shapes)
+    check_size(shapes["joint_pos"][0] * bytes_per_frame)
     found = {}
-    for key in keys:
+    for key in shapes:
         with archive.open(f"{key}.npy") as member:
             found[key] = npy.read_array(member, allow_pickle=False)
     return found

@@ -5,18 +5,17 @@ import dataclasses
 import numpy as np
 
 from . import _rotations
-from ._clip import FRAME_KEYS, Array, Clip, ClipError
-from ._npz import check_size
+from ._clip import Array, Clip, ClipError, check_size, same_rate
 from ._robot import Robot
 from ._velocities import VELOCITY_KEYS
 
 
 def resample(clip: Clip, robot: Robot, fps: float) -> Clip:
     """The same motion in the same time. Body poses are recomputed, so that links keep their lengths."""
-    if fps == clip.fps:
-        return clip
+    if same_rate(fps, clip.fps):
+        return dataclasses.replace(clip, fps=fps)
     intervals = (clip.num_frames - 1) * fps / clip.fps + 1e-9
-    check_size(intervals * sum(getattr(clip, key)[0].nbytes for key in FRAME_KEYS))
+    check_size(intervals * robot.bytes_per_frame)
     if intervals < 1:
         raise ClipError(f"at {fps:g} fps it would have fewer than two frames")
     position = np.arange(int(intervals) + 1) * (clip.fps / fps)

@@ -36,12 +36,25 @@ class Robot:
         self.qpos_columns = np.r_[model.jnt_qposadr[root] + np.arange(7), model.jnt_qposadr[joints]]
         self.qvel_columns = np.r_[model.jnt_dofadr[root] + np.arange(6), model.jnt_dofadr[joints]]
 
-    def breadth_first_joints(self) -> Array:
-        """Isaac Lab's order: the model's joint in each of its columns."""
-        return _breadth_first(self.model.dof_parentid, self.model.jnt_dofadr[self.joints])
+    @property
+    def bytes_per_frame(self) -> int:
+        """Of a clip."""
+        return 4 * (2 * len(self.joints) + 13 * len(self.bodies))
 
-    def breadth_first_bodies(self) -> Array:
-        return _breadth_first(np.r_[-1, self.model.body_parentid[1:]], self.bodies)
+    def breadth_first_joints(self, by_name: bool = True) -> Array:
+        """The model's joint in each of Isaac Lab's columns. Isaac sorts siblings by joint name; others may not."""
+        model = self.model
+        dofs = model.jnt_dofadr[self.joints].tolist()
+        parents = [dofs.index(parent) if parent in dofs else -1 for parent in model.dof_parentid[dofs]]
+        return _breadth_first(parents, [model.joint(i).name * by_name for i in self.joints])
+
+    def breadth_first_bodies(self, by_name: bool = True) -> Array:
+        model = self.model
+        parents = [-1, *np.searchsorted(self.bodies, model.body_parentid[self.bodies[1:]]).tolist()]
+        names = [
+            (model.joint(model.body_jntadr[i]) if model.body_jntnum[i] else model.body(i)).name for i in self.bodies
+        ]
+        return _breadth_first(parents, [name * by_name for name in names])
 
     def qpos(self, base_pos: Array, base_quat: Array, joint_pos: Array) -> Array:
         qpos = np.tile(self.model.qpos0, (len(joint_pos), 1))
@@ -68,8 +81,8 @@ class Robot:
         return pos, quat
 
 
-def _breadth_first(parents: Array, members: Array) -> Array:
-    depths = np.zeros(len(parents), int)
-    for node, parent in enumerate(parents):
-        depths[node] = depths[parent] + 1 if parent >= 0 else 0
-    return np.argsort(depths[members], kind="stable")
+def _breadth_first(parents: list[int], names: list[str]) -> Array:
+    order = [-1]
+    for node in order:  # it grows as it is walked
+        order += sorted((child for child, parent in enumerate(parents) if parent == node), key=names.__getitem__)
+    return np.array(order[1:], int)

@@ -23,6 +23,13 @@ def rotate(q: Array, v: Array) -> Array:
     return np.asarray(v + q[..., :1] * twice + np.cross(q[..., 1:], twice))
 
 
+def about_fixed_axes(angles: Array) -> Array:
+    """Turns about x, then y, then z, of the world."""
+    half = angles[..., None] / 2
+    x, y, z = np.moveaxis(np.concatenate([np.cos(half), np.sin(half) * np.eye(3)], axis=-1), -2, 0)
+    return multiply(z, multiply(y, x))
+
+
 def turn_between(a: Array, b: Array) -> Array:
     """The shortest rotation vector, in the world frame, that takes a to b."""
     turn = multiply(b, conjugate(a))

@@ -5,7 +5,7 @@ import numpy as np
 from . import _rotations
 from ._clip import Array
 
-POINTS = ("origin", "centre_of_mass")
+POINTS = ("origin", "centre_of_mass", "beyondmimic")
 VELOCITY_KEYS = ("joint_vel", "body_lin_vel_w", "body_ang_vel_w")
 # Each body and joint of a sound clip is under 0.1, and zeros near 1.
 DISAGREEMENT_LIMIT = 0.3
@@ -43,6 +43,21 @@ def wrong_time_scale(stored: Array, derived: Array) -> float | None:
     return factor if off > 0.05 and explained else None
 
 
-def at_origins(lin_vel: Array, ang_vel: Array, quat: Array, centres_of_mass: Array) -> Array:
-    lever = _rotations.rotate(quat, centres_of_mass.astype(np.float32))
-    return np.asarray(lin_vel - np.cross(ang_vel, lever))
+def centre_offsets(ang_vel: Array, quat: Array, centres_of_mass: Array) -> Array:
+    """Each centre of mass's velocity, less its link origin's."""
+    return np.asarray(np.cross(ang_vel, _rotations.rotate(quat, centres_of_mass.astype(np.float32))))
+
+
+def readings(lin_vel: Array, ang_vel: Array, quat: Array, centres_of_mass: Array) -> dict[str, Array]:
+    """The link origins' velocities, for each of POINTS.
+
+    BeyondMimic's converter gives Isaac the base origin's velocity as its centre of mass's, which shifts every body's.
+    """
+    offsets = centre_offsets(ang_vel, quat, centres_of_mass)
+    return dict(zip(POINTS, (lin_vel, lin_vel - offsets, lin_vel - offsets + offsets[:, :1]), strict=True))
+
+
+def best_reading(candidates: dict[str, Array], derived: Array) -> str:
+    """The first, if none fits."""
+    shares = {point: min(disagreement(values, derived), DISAGREEMENT_LIMIT) for point, values in candidates.items()}
+    return min(shares, key=shares.__getitem__)

@@ -48,6 +48,8 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
         copy: bool = True,
         first_env_id: int = 0,
         reduce_failures: Callable[[Array], object] | None = None,
+        fps: float | None = None,
+        resample_fps: float | None = None,
         derived_fields: bool = True,
     ) -> None:
         self.num_envs = whole_number("num_envs", num_envs, 1)
@@ -57,7 +59,7 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
         self.model = own_model(model)
         self.model.opt.timestep = sim_dt
         self._robot = robot = Robot(self.model)
-        self.clip = _setup.library(clips, robot)
+        self.clip = _setup.library(clips, robot, fps, resample_fps)
         cfg = cfg or default_cfg(robot.body_names)
 
         self._rest_qpos = _setup.rest_qpos(robot, default_pose or {})

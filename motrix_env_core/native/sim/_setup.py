@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import os
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -9,7 +10,8 @@ import numpy as np
 from .._checks import finite_numbers, positions_of, positive_number
 from ..action import ActionManager, ActuatorSpec, JointPositionActionCfg
 from ..motion import Clip, load_clip
-from ..motion._clip import Array, concatenate
+from ..motion._clip import Array, concatenate, same_rate
+from ..motion._inspect import is_table
 from ..motion._load import StrPath
 from ..motion._robot import Robot
 from ..tracking._cfg import G1_EXTREMITIES
@@ -22,10 +24,21 @@ def substeps(ctrl_dt: float, sim_dt: float) -> int:
     return round(ratio)
 
 
-def library(clips: Clip | StrPath | Sequence[Clip | StrPath], robot: Robot) -> Clip:
+def library(
+    clips: Clip | StrPath | Sequence[Clip | StrPath], robot: Robot, fps: float | None, resample_fps: float | None
+) -> Clip:
+    """`fps` is for the CSV files among them, if there are any."""
     sources = clips if isinstance(clips, Sequence) and not isinstance(clips, str) else [clips]
-    loaded = [source if isinstance(source, Clip) else load_clip(source, robot.model) for source in sources]
-    if len({clip.fps for clip in loaded}) != 1:
+    paths = [os.fspath(source) for source in sources if not isinstance(source, Clip)]
+    if len(paths) < len(sources) and resample_fps is not None:
+        raise ValueError("resample_fps: expected paths alone, got a Clip; give it to motion.load_clip")
+
+    def load(path: str) -> Clip:
+        keeps_rate = any(map(is_table, paths)) and path.lower().endswith(".npz")
+        return load_clip(path, robot.model, fps=None if keeps_rate else fps, resample_fps=resample_fps)
+
+    loaded = [source if isinstance(source, Clip) else load(os.fspath(source)) for source in sources]
+    if not loaded or not all(same_rate(clip.fps, loaded[0].fps) for clip in loaded):
         raise ValueError(f"clips: expected at least one, all at one rate, got {[clip.fps for clip in loaded]} fps")
     if any((clip.joint_names, clip.body_names) != (robot.joint_names, robot.body_names) for clip in loaded):
         raise ValueError("clips: expected clips loaded for this model, got other joint or body names")

@@ -12,7 +12,7 @@ from ._arrays import REFUSALS, view
 from ._scans import all_finite
 
 _CLASSES = "JointPositionAction", "MotionJointPositionAction"
-_SOURCES = "2b34ac919bd9 f41b6a905f0c c40ae19687b2 0f34cee1bf4c"
+_SOURCES = "2b34ac919bd9 f41b6a905f0c 2e0d2a4f833d c40ae19687b2 0f34cee1bf4c"
 
 
 @functools.cache

@@ -16,7 +16,7 @@ from ._arrays import REFUSALS, Array, like, view
 from ._seams import methods
 
 _NUMPY_SOURCE = "9bb44a631b7d"
-_TORCH_SOURCES = "2f2da4974fb8"
+_TORCH_SOURCES = "7af5526ca4bd 2f2da4974fb8"
 _TIMERS = "term_dispatch", "validation", "noise", "transform", "temporal", "concatenation", "boundary"
 
 

@@ -16,7 +16,7 @@ def take_packing(plan: Any) -> None:
     if getattr(getattr(bridge, "_backend", None), "backend_type", None) != "mujoco":
         raise NotOurs("we pack MuJoCo's state alone")
     backend, theirs = bridge._backend, bridge._pack_host_packet
-    require_source("325f1f139488", *methods(bridge, "_pack_host_packet"), *methods(backend, "_host_read_sensor"))
+    require_source("fde846524487 325f1f139488", *methods(bridge, "_pack_host_packet"), *methods(backend, "_host_read_sensor"))
     if getattr(bridge, "_body_block", None) is not None:
         raise NotOurs("its packet has a block of body poses")
 

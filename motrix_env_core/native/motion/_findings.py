@@ -1,0 +1,119 @@
+"""What was measured on one file, and the defects that follow."""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+
+from . import _velocities
+from ._clip import Array, Clip, ClipError
+from ._layout import NEAR, OTHER_REVISION, Layout
+from ._robot import Robot
+from ._world import World
+
+# Retargeted clips graze their limits; degrees, or joints in the wrong order, go far past them.
+LIMIT_ALLOWANCE = 0.2
+# MuJoCo takes a larger number for a divergence.
+_LARGEST_VALUE = 1e10
+
+
+@dataclass
+class Inspection:
+    """A file's finite frames as a clip with its stored velocities, and the measurements on them."""
+
+    clip: Clip
+    family: str
+    layout: Layout
+    velocity_point: str | None
+    non_finite_frames: list[int]
+    kinematic_error: Array
+    """The gap between each body's stored and computed pose in each frame, in metres."""
+    derived: dict[str, Array]
+    """The velocities that the poses imply."""
+    robot: Robot
+    tolerance: float | None
+    other_defects: dict[str, str]
+
+    @functools.cached_property
+    def limit_excess(self) -> Array:
+        """How far each joint is outside its range in each frame."""
+        return np.asarray(np.abs(self.clip.joint_pos - np.clip(self.clip.joint_pos, *self.robot.joint_limits.T)))
+
+    @functools.cached_property
+    def disagreements(self) -> dict[str, float]:
+        return {
+            key: _velocities.worst_disagreement(getattr(self.clip, key), value) for key, value in self.derived.items()
+        }
+
+    @functools.cached_property
+    def wrong_time_scale(self) -> float | None:
+        return _velocities.wrong_time_scale(self.clip.joint_vel, self.derived["joint_vel"])
+
+    def wrong_velocities(self) -> list[str]:
+        if self.wrong_time_scale:
+            return list(self.derived)
+        return [key for key, share in self.disagreements.items() if share > _velocities.DISAGREEMENT_LIMIT]
+
+    def defects(self) -> dict[str, str]:
+        """A sentence for each kind of defect found."""
+        found = dict(self.other_defects)
+        if self.non_finite_frames:
+            found["non_finite"] = (
+                f"NaN or infinity in {len(self.non_finite_frames)} frame(s), first frame {self.non_finite_frames[0]}"
+            )
+        found.update(self._kinematic_defect())
+        if factor := self.wrong_time_scale:
+            found["velocities"] = (
+                f"stored velocities are {factor:.2f}x those of the poses at {self.clip.fps:g} fps: "
+                f"was it recorded at {factor * self.clip.fps:.3g} fps?"
+            )
+        elif wrong := self.wrong_velocities():
+            found["velocities"] = "stored velocities disagree with the poses: " + ", ".join(
+                f"{key} is " + (f"{self.disagreements[key]:.0%} off" if getattr(self.clip, key).any() else "all zero")
+                for key in wrong
+            )
+        if self.limit_excess.max(initial=0) > LIMIT_ALLOWANCE:
+            frame, joint = np.unravel_index(self.limit_excess.argmax(), self.limit_excess.shape)
+            found["joint_limits"] = (
+                f"{self.clip.joint_names[joint]} is {self.limit_excess.max():.3g} past its limit "
+                f"at frame {self._in_file(frame)}"
+            )
+            if self.limit_excess.max() > 2 * np.pi:
+                found["joint_limits"] += ": are the joints in degrees?"
+        if misplaced := World(self.clip, self.robot).defect():
+            found["world"] = misplaced
+        return found
+
+    def _kinematic_defect(self) -> dict[str, str]:
+        frame, body = np.unravel_index(self.kinematic_error.argmax(), self.kinematic_error.shape)
+        worst = self.kinematic_error[frame, body]
+        where = (
+            f"{self.clip.body_names[body]} is {worst:.3g} m off the model's forward kinematics "
+            f"at frame {self._in_file(frame)}"
+        )
+        if worst > (limit := self.tolerance or OTHER_REVISION):
+            return {"kinematics": f"{where}, over the tolerance of {limit:g} m (tolerance=, --tolerance)"}
+        if self.tolerance is None and worst > NEAR:
+            return {"revision": f"{where}: was it made for another revision of the robot?"}
+        return {}
+
+    def _in_file(self, frame: np.intp) -> int:
+        """A frame's number before the non-finite ones were left out."""
+        total = self.clip.num_frames + len(self.non_finite_frames)
+        return int(np.delete(np.arange(total), self.non_finite_frames)[frame])
+
+
+def finite_frames(arrays: dict[str, Array]) -> tuple[dict[str, Array], list[int]]:
+    """The arrays without the frames that hold NaN or infinity, and those frames."""
+    frames = len(next(iter(arrays.values())))
+    if frames < 2:
+        raise ClipError(f"expected at least two frames, got {frames}")
+    finite = np.all(
+        [(np.abs(values) < _LARGEST_VALUE).all(axis=tuple(range(1, values.ndim))) for values in arrays.values()],
+        axis=0,
+    )
+    if np.count_nonzero(finite) < 2:
+        raise ClipError(f"NaN or infinity in {np.count_nonzero(~finite)} of its {frames} frames")
+    if finite.all():
+        return arrays, []
+    return {key: values[finite] for key, values in arrays.items()}, np.flatnonzero(~finite).tolist()

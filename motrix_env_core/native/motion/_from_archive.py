@@ -1,0 +1,99 @@
+"""A clip from an .npz, put in the model's order."""
+
+import dataclasses
+import itertools
+
+import numpy as np
+
+from . import _rotations, _velocities
+from ._clip import BODY_KEYS, Array, Clip, ClipError, same_rate
+from ._findings import Inspection, finite_frames
+from ._layout import ABSENT, Hints, Layout, find_layout, pose_gap
+from ._npz import read_npz
+from ._robot import Robot
+
+_ANGLE_UNITS = {"radians": 1, "degrees": np.pi / 180}
+_LENGTH_UNITS = {"metres": 1, "centimetres": 0.01, "millimetres": 0.001}
+
+
+def inspect_archive(path: str, robot: Robot, hints: Hints) -> Inspection:
+    stored = read_npz(path, robot.bytes_per_frame)
+    if hints.fps is not None and not same_rate(hints.fps, stored.fps):
+        raise ClipError(
+            f"it stores {stored.fps:g} fps, not the {hints.fps:g} given; to change the rate, give resample_fps= "
+            "(--resample)"
+        )
+    arrays, non_finite = finite_frames(stored.arrays)
+    joint_pos, joint_vel = arrays["joint_pos"], arrays["joint_vel"]
+    base_first = joint_pos.shape[1] == joint_vel.shape[1] + 1 >= 7
+    if base_first:
+        joint_pos, joint_vel = joint_pos[:, 7:], joint_vel[:, 6:]
+    if joint_pos.shape != joint_vel.shape:
+        raise ClipError(f"mismatched joints: joint_pos has {joint_pos.shape[1]}, joint_vel {joint_vel.shape[1]}")
+    hints = dataclasses.replace(
+        hints,
+        joint_order=hints.joint_order or stored.joint_names,
+        body_order=hints.body_order or stored.body_names,
+    )
+    usual_order = "xyzw" if stored.has_schema else "wxyz"
+    layout = _layout_in_metres(robot, joint_pos, arrays["body_pos_w"], arrays["body_quat_w"], hints, usual_order)
+
+    # into the model's order; bodies that the file lacks come from the model
+    joint_pos, joint_vel = (np.take(values, layout.joint_columns, axis=1) for values in (joint_pos, joint_vel))
+    pos, quat, lin_vel, ang_vel = (np.take(arrays.pop(key), layout.body_columns, axis=1) for key in BODY_KEYS)
+    quat = np.take(quat, _rotations.TO_WXYZ[layout.quaternion_order], axis=2)
+    expected_pos, expected_quat = robot.poses(pos[:, 0], quat[:, 0], joint_pos)
+    absent = layout.body_columns == ABSENT
+    pos[:, absent], quat[:, absent] = expected_pos[:, absent], expected_quat[:, absent]
+    error = pose_gap(pos, quat, expected_pos, expected_quat)
+    lengths = np.linalg.norm(quat, axis=2, keepdims=True)
+    np.divide(quat, lengths, out=quat, where=(np.abs(lengths - 1) > 1e-5) & (lengths > 0))
+
+    derived = _velocities.from_poses(joint_pos, pos, quat, stored.fps)
+    ang_vel[:, absent] = derived["body_ang_vel_w"][:, absent]
+    spin_is_sound = _velocities.disagreement(ang_vel, derived["body_ang_vel_w"]) <= _velocities.DISAGREEMENT_LIMIT
+    spin = ang_vel if spin_is_sound else derived["body_ang_vel_w"]
+    readings = _velocities.readings(lin_vel, spin, quat, robot.centres_of_mass)
+    for reading in readings.values():
+        reading[:, absent] = derived["body_lin_vel_w"][:, absent]
+    point = hints.velocity_point or _velocities.best_reading(readings, derived["body_lin_vel_w"])
+
+    clip = Clip(
+        stored.fps,
+        robot.joint_names,
+        robot.body_names,
+        joint_pos,
+        joint_vel,
+        pos,
+        quat,
+        readings[point],
+        ang_vel,
+    )
+    family = _family(layout, stored.has_schema, base_first)
+    return Inspection(clip, family, layout, point, non_finite, error, derived, robot, hints.tolerance, {})
+
+
+def _layout_in_metres(robot: Robot, joints: Array, pos: Array, quat: Array, hints: Hints, usual_order: str) -> Layout:
+    """Where no layout fits, another unit may be why."""
+    try:
+        return find_layout(robot, joints, pos, quat, hints, usual_order)
+    except ClipError:
+        for (angle, turn), (length, size) in itertools.product(_ANGLE_UNITS.items(), _LENGTH_UNITS.items()):
+            try:
+                find_layout(robot, joints * turn, pos * size, quat, hints, usual_order)
+            except ClipError:
+                continue
+            raise ClipError(
+                f"its joints are in {angle} and its positions in {length}: expected radians and metres"
+            ) from None
+        raise
+
+
+def _family(layout: Layout, has_schema: bool, base_first: bool) -> str:
+    if has_schema or base_first:
+        return "motrixlab" if has_schema else "holosoma"
+    if layout.joint_order == "breadth_first":
+        return "isaaclab"
+    if (layout.joint_order, layout.body_order, layout.quaternion_order) == ("model", "model", "wxyz"):
+        return "unilab" if layout.world_row else "mjlab"
+    return "custom"
