@@ -68,7 +68,7 @@ test-unilab: $(CORE) .venv-unilab-numba/ready .venv-unilab-torch/ready
 	.venv-unilab-torch/bin/pytest tests/unilab
 
 # One release of each shape, with the unisim-core of its day. Too slow for CI.
-UNILAB_SHAPES := 1.0.0:0.1.14:3.8.0 1.2.0:1.2.0 1.3.0:1.4.0 1.3.2:1.7.4 1.3.4:1.7.15 1.3.5:1.7.17 1.4.0:2.0.0 1.5.0:2.1.0
+UNILAB_SHAPES := 1.0.0:0.1.14:3.10.0 1.2.0:1.2.0 1.3.0:1.4.0 1.3.2:1.7.4 1.3.4:1.7.15 1.3.5:1.7.17 1.4.0:2.0.0 1.5.0:2.1.0
 .PHONY: test-unilab-releases
 test-unilab-releases: $(CORE) .venv-unilab-numba/ready
 	tests/unilab/each_release.sh $(UNILAB_SHAPES)

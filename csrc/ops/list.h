@@ -107,6 +107,8 @@ OP(step_key, OUT(key, WORDS, 1, FIXED) SETTING(stream, INTEGERS, 1, FIXED) IN(en
    IN(episode, INTEGERS, 1, FIXED) IN(step, INTEGERS, 1, FIXED))
 OP(add_keyed_noise, OUT(out, FLOATS, 1, EACH) IN(values, FLOATS, 1, EACH) IN(key, WORDS, 1, FIXED)
    SETTING(first_column, INTEGERS, 1, FIXED) SETTING(amplitude, FLOATS, 1, FIXED))
+OP(add_splitmix_noise, OUT(out, FLOATS, 1, EACH) UPDATE(state, WORDS, 1, FIXED) IN(values, FLOATS, 1, EACH)
+   SETTING(amplitude, FLOATS, 1, FIXED))
 OP(draw_splitmix, OUT(out, FLOATS, 1, ANY) UPDATE(state, WORDS, 1, FIXED) IN(when, FLOATS, 1, FIXED))
 
 // reset.h

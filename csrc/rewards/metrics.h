@@ -8,7 +8,8 @@
 // The mean distance of each env's bodies.
 MN_INLINE vec mean_distances(mn_array a, mn_array b, ptrdiff_t first, ptrdiff_t n,
                              ptrdiff_t bodies) {
-  vec sums[LANES] = {{0}};
+  vec sums[LANES];
+  clear_parts(sums);
   FOR_EACH_SPAN(items, bodies, {
     const ptrdiff_t at = 3 * items.first;
     for (ptrdiff_t lane = 0; lane < n; lane++) {

@@ -66,11 +66,15 @@ static void orientation_reward(const void *args, ptrdiff_t begin, ptrdiff_t end)
 // One number from each of two rows: there is nothing to vectorise, only cache lines to wait for.
 static void anchor_height(const void *args, ptrdiff_t begin, ptrdiff_t end) {
   const mn_anchor_height_args a = *(const mn_anchor_height_args *)args;
+  enum { HEIGHTS_AHEAD = 48 };
   const ptrdiff_t z = 3 * a.anchor + 2;
+#pragma GCC unroll 4
   for (ptrdiff_t env = begin; env < end; env++) {
     const real *reference = row(a.reference, env);
     const real *actual = row(a.actual, env);
-    *(bool *)row(a.out, env) = height_error(splat(reference[z]), splat(actual[z]))[0] > a.threshold;
+    prefetch_line(a.reference, env + HEIGHTS_AHEAD, z);
+    prefetch_line(a.actual, env + HEIGHTS_AHEAD, z);
+    *(bool *)row(a.out, env) = fabs((double)(reference[z] - actual[z])) > a.threshold;
   }
 }
 

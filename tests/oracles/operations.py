@@ -130,6 +130,10 @@ def draw_splitmix(state, when, *, count):
     return splitmix_draws(state, count) * drawing[:, None], advanced(state, count * drawing)
 
 
+def add_splitmix_noise(state, values, amplitude):
+    return values + amplitude * splitmix_draws(state, values.shape[1]), advanced(state, values.shape[1])
+
+
 def keyed_shares(key, first, count):
     return (f.splitmix(key[:, None], np.arange(first, first + count, dtype=np.uint64)) >> np.uint64(11)) * 2.0**-53
 

@@ -28,6 +28,14 @@ def left_to_the_host(env):
     return {name for name, reason in hosts.report(env).items() if reason != "runs in C"}
 
 
+def generator_state(env):
+    """The releases from 1.3.4 to 1.3.5 have NumPy's, torch's or both."""
+    rngs = [getattr(env, name, None) for name in ("rng", "torch_rng", "_torch_rng")]
+    states = [str(rng.bit_generator.state) if hasattr(rng, "bit_generator") else rng.get_state().tolist() for rng in rngs if rng]
+    assert states
+    return hash(str(states))
+
+
 def rollout(env, steps=200):
     """A weight and two parameters change midway, as under a curriculum."""
     history, motion = [], env.command_manager.get_term("motion")
@@ -37,8 +45,7 @@ def rollout(env, steps=200):
             reward.weight, reward.params["std"] = 0.4, 0.11
             env.termination_manager.get_term_cfg("anchor_pos").params["threshold"] = 0.1
         state = step(env, actions)
-        generator = str(env.rng.bit_generator.state) if IS_NUMBA else env.rng.generator.get_state()
-        row = {"terminated": state.terminated, "truncated": state.truncated, "generator": generator}
+        row = {"terminated": state.terminated, "truncated": state.truncated, "generator": generator_state(env)}
         row |= {"controls": env._control, "reward": state.reward, "terms": env.reward_manager._step_reward}
         row |= {**state.obs, **motion.metrics, **state.info["log"], "timers": str(sorted(state.info["timing"]))}
         history.append(

@@ -9,7 +9,7 @@ from typing import Any
 
 from ...._program import Run
 from .._plan import Term
-from .._scene import Scene
+from .._scene import RANDOM_STATE, Scene
 from . import ball, generic, motion, walk, wbt
 
 # By module and name, because the task package is not ours to import.
@@ -47,6 +47,6 @@ def _observe(scene: Scene, parts: list[Run]) -> None:
     for values in parts:
         values = values if scale == 1 else values * scale
         if amplitude:
-            values += scene.draw(values.size) * amplitude
+            values = scene.apply("add_splitmix_noise", scene.state(RANDOM_STATE), values, amplitude)
         scene.program.move(values, columns[: values.size])
         columns = columns[values.size :]
