@@ -124,6 +124,7 @@ def main() -> None:
     parser.add_argument("--envs", type=int, default=1024)
     options = parser.parse_args()
     sys.path.insert(0, str(options.folder))
+    os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])  # one thread each, in the simulator too
     report = Report("motrixlab", numba_threads=importlib.import_module("numba").get_num_threads())
     for task in options.tasks:
         for measure in (starts, steps):

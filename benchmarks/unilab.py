@@ -63,8 +63,11 @@ if __name__ == "__main__":
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 0], help="0 is each side's default")
     arguments = parser.parse_args()
     results = Report(f"unilab-{VERSION}{'-edited' * arguments.edited}", envs=arguments.envs)
+    cpus = sorted(os.sched_getaffinity(0))
     for threads in arguments.threads:
         for name in THREAD_VARIABLES:
             os.environ.pop(name, None)
         os.environ.update(dict.fromkeys(THREAD_VARIABLES if threads else (), str(threads)))
+        # the backend's pool too, which does a part of update_state
+        os.sched_setaffinity(0, cpus[: threads or None])
         compare(results, f"threads {threads or 'by default'}", arguments)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from motrix_env_core.native import JointPositionActionCfg, motion, sim, tracking
+from motrix_env_core.native._models import own_model
 from tests import g1
 
 CFG = tracking.TrackingCfg(rotation_6d="columns", start="uniform")
@@ -14,7 +15,7 @@ ROBOT = "G1" if g1.MODEL.exists() else "built-in humanoid"
 
 def make_env(envs: int, derived_fields: bool = False) -> sim.TrackingEnv:
     if g1.MODEL.exists():
-        model = sim._physics.own_model(g1.MODEL)
+        model = own_model(g1.MODEL)
         clip = motion.load_clip(g1.FOLDER / "B_Fence1.npz", model, resample_fps=50)
     else:
         model = sim.humanoid_model()

@@ -43,7 +43,6 @@ MN_INLINE void set_each(const batch *b, operand out, formula f, operand x, opera
   MN_INLINE vec name##_formula(vec x, __attribute__((unused)) vec y) { return (__VA_ARGS__); }     \
   OPERATION(name) { set_each(b, o.out, name##_formula, o.first, o.second); }
 
-ON_EACH(copy, values, values, x)
 ON_EACH(absolute, values, values, vec_abs(x))
 ON_EACH(root, values, values, vec_sqrt(x))
 ON_EACH(add, a, b, x + y)
@@ -53,6 +52,27 @@ ON_EACH(divide, a, b, x / y)
 ON_EACH(at_most, values, limit, at_most(x, y))
 ON_EACH(at_least, values, limit, at_least(x, y))
 ON_EACH(above, values, limit, truth_of((mask)(x > y)))
+
+MN_INLINE vec copy_formula(vec x, __attribute__((unused)) vec y) { return x; }
+
+MN_INLINE void copy_short_runs(const batch *b, copy_operands o, size_t count) {
+  FOR_EACH_LANE(lane, b) {
+    fetch_ahead(o.values, lane, 0, 1);
+    fetch_ahead(o.out, lane, 0, 1);
+    memcpy(at(o.out, lane), at(o.values, lane), count * sizeof(real));
+  }
+}
+
+// A vector or a quaternion is one or two moves, when its length is a constant.
+OPERATION(copy) {
+  if (o.out.count == 3) {
+    copy_short_runs(b, o, 3);
+  } else if (o.out.count == 4) {
+    copy_short_runs(b, o, 4);
+  } else {
+    set_each(b, o.out, copy_formula, o.values, o.values);
+  }
+}
 
 OPERATION(scale) {
   FOR_EACH_SPAN(

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from motrix_env_core.native import motion
-from motrix_env_core.native.motion._clip import FRAME_KEYS
+from motrix_env_core.native._clips.clip import FRAME_KEYS
 
 
 @pytest.fixture

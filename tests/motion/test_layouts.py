@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from motrix_env_core.native import motion, sim
-from motrix_env_core.native.motion._clip import BODY_KEYS, FRAME_KEYS
-from motrix_env_core.native.motion._robot import Robot
+from motrix_env_core.native._clips.clip import BODY_KEYS, FRAME_KEYS
+from motrix_env_core.native._robot import Robot
 from tests import g1
 from tests.oracles import formulas as f
 

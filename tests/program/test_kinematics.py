@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from motrix_env_core.native._program import Builder
-from motrix_env_core.native._program._kinematics import Kinematics, UnsupportedTree
+from motrix_env_core.native._program.kinematics import Kinematics, UnsupportedTree
 
 
 def random_tree(random):

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from .._stored import matching
-from ._term import ActionTerm, Array
+from .._types import Array
+from ._term import ActionTerm
 
 FORMAT_VERSION = 1
 

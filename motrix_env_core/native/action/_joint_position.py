@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import _random, kernels
 from .._checks import env_indices
-from ._term import ActionContext, ActionState, ActionTerm, Array, checked_actions
+from .._types import Array
+from ._term import ActionContext, ActionState, ActionTerm, checked_actions
 
 
 def _check_delays(delays: Array, width: int) -> None:

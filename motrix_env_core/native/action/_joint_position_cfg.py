@@ -8,10 +8,11 @@ from typing import Any, Literal
 import numpy as np
 
 from .._checks import one_of, positive_number, whole_number
+from .._types import Array
 from ._actuators import ActuatorSpec, position_ranges
 from ._joint_position import JointPositionActionState, JointPositionActionTerm
 from ._spaces import joint_position_action_space
-from ._term import ActionCfg, ActionContext, Array
+from ._term import ActionCfg, ActionContext
 
 
 @dataclass(kw_only=True)

@@ -8,9 +8,10 @@ from gymnasium.spaces import Box
 from numpy.typing import ArrayLike, NDArray
 
 from .._checks import env_indices, positions_of, repeated, whole_number
+from .._types import Array
 from . import _checkpoint
 from ._actuators import ActuatorSpec
-from ._term import ActionCfg, ActionContext, ActionTerm, Array, checked_actions
+from ._term import ActionCfg, ActionContext, ActionTerm, checked_actions
 
 
 class ActionManager:

@@ -10,9 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import kernels
 from .._checks import env_indices
+from .._types import Array
 from ._actuators import ActuatorSpec
-
-Array = NDArray[Any]
 
 
 @dataclass(eq=False)

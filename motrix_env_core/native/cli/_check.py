@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..motion._findings import Inspection
-from ..motion._inspect import inspect
-from ..motion._load import checked_hints
-from ..motion._robot import Robot
-from ..sim._physics import own_model
+from .._clips.findings import Inspection
+from .._clips.inspect import inspect
+from .._clips.load import checked_hints
+from .._models import own_model
+from .._robot import Robot
 from . import _plot
 from ._parser import clip_options
 

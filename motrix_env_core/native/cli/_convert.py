@@ -2,8 +2,8 @@
 
 import argparse
 
+from .._models import own_model
 from ..motion import load_clip, save_clip
-from ..sim._physics import own_model
 from ._parser import clip_options
 
 

@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from ..motion._velocities import POINTS
-from ..motion._write import LAYOUTS
+from .._clips.velocities import POINTS
+from .._clips.write import LAYOUTS
 
 
 def _count(text: str) -> int:

@@ -11,9 +11,9 @@ import numpy as np
 
 from .. import JointPositionActionCfg, info, sim
 from .._checks import positions_of, positive_number
+from .._models import own_model
+from .._types import Array
 from ..motion import Clip, load_clip
-from ..motion._clip import Array
-from ..sim._physics import own_model
 from ..tracking import BodyHeightTerminationCfg, ReferenceHeightTerminationCfg, TrackingCfg
 from ..tracking._cfg import G1_EXTREMITIES, default_cfg
 from . import _plot

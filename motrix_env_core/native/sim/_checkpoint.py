@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._stored import matching
-from ..motion._clip import Array
+from .._types import Array
 
 if TYPE_CHECKING:
     from ._env import TrackingEnv

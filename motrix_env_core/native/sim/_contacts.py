@@ -7,17 +7,13 @@ import numpy as np
 
 from .. import _core
 from .._mujoco import mujoco
-from ..motion._clip import Array
+from .._types import Array
 
 # MuJoCo sums the external forces on each body only for a model with one of these.
 _FORCE_SENSORS = [
     int(getattr(mujoco.mjtSensor, f"mjSENS_{name}"))
     for name in ("ACCELEROMETER", "FORCE", "TORQUE", "FRAMELINACC", "FRAMEANGACC")
 ]
-
-
-def add_contact_sensor(spec: Any) -> None:
-    spec.add_sensor(type=mujoco.mjtSensor.mjSENS_FRAMELINACC, objtype=mujoco.mjtObj.mjOBJ_XBODY, objname="world")
 
 
 class Contacts:

@@ -11,11 +11,10 @@ import numpy as np
 from gymnasium.vector.utils import batch_space
 
 from .._checks import one_of, positions_of, whole_number
+from .._robot import Robot
+from .._types import Array, StrPath
 from ..action import JointPositionActionCfg, JointPositionActionTerm
 from ..motion import Clip
-from ..motion._clip import Array
-from ..motion._load import StrPath
-from ..motion._robot import Robot
 from ..tracking import RobotState, StartState, TrackingCfg, TrackingStep, UndesiredContactsRewardCfg
 from ..tracking._cfg import default_cfg
 from . import _checkpoint, _setup

@@ -6,8 +6,8 @@ import numpy as np
 
 from .. import _core, kernels
 from .._program import Builder, Program
-from .._program._kinematics import GEOMETRY_FIELDS, Kinematics
-from ..motion._clip import Array
+from .._program.kinematics import GEOMETRY_FIELDS, Kinematics
+from .._types import Array
 
 _WIDTHS = {"pos": 3, "quat": 4, "lin_vel": 3, "ang_vel": 3}
 

@@ -1,39 +1,19 @@
 """MuJoCo's batch, read into float32 arrays that are never a substep behind."""
 
-import copy
 import operator
-import os
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
 from .. import _core
 from .._checks import positions_of
 from .._mujoco import mujoco
-from ..motion._clip import Array
-from ..motion._robot import Robot
-from ._contacts import Contacts, add_contact_sensor
+from .._robot import Robot
+from .._types import Array
+from ._contacts import Contacts
 from ._links import Links
 
 _DIVERGENCES = [int(getattr(mujoco.mjtWarning, f"mjWARN_BAD{name}")) for name in ("QPOS", "QVEL", "QACC")]
-
-
-def own_model(source: Any) -> Any:
-    """A model that we may change, from an MjModel, an MjSpec or a path."""
-    if isinstance(source, mujoco.MjModel):
-        return copy.copy(source)
-    if isinstance(source, mujoco.MjSpec):
-        spec = source.copy()
-    elif isinstance(source, str | os.PathLike):
-        os.stat(source)  # a plain error for a missing file
-        if os.fspath(source).endswith(".mjb"):
-            return mujoco.MjModel.from_binary_path(os.fspath(source))
-        spec = mujoco.MjSpec.from_file(os.fspath(source))
-    else:
-        raise TypeError(f"model: expected an MjModel, an MjSpec or a path, got {type(source).__name__}")
-    add_contact_sensor(spec)
-    return spec.compile()
 
 
 class Physics:

@@ -11,10 +11,9 @@ import numpy as np
 
 from .._checks import finite_numbers, positions_of
 from .._mujoco import mujoco
+from .._robot import Robot
+from .._types import Array, StrPath
 from ..action import JointPositionActionCfg
-from ..motion._clip import Array
-from ..motion._load import StrPath
-from ..motion._robot import Robot
 from ..tracking import TrackingCfg
 from ..tracking._cfg import default_cfg
 from ._actuators import actuators_from_model

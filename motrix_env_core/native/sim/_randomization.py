@@ -7,8 +7,8 @@ import numpy as np
 
 from .. import _random
 from .._checks import finite_numbers, positive_number
-from ..motion._clip import Array
-from ..motion._robot import Robot
+from .._robot import Robot
+from .._types import Array
 
 
 @dataclass(frozen=True, kw_only=True)

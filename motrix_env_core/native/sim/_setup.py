@@ -8,12 +8,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from .._checks import finite_numbers, positions_of, positive_number
+from .._clips.clip import concatenate, same_rate
+from .._clips.inspect import is_table
+from .._robot import Robot
+from .._types import Array, StrPath
 from ..action import ActionManager, ActuatorSpec, JointPositionActionCfg
 from ..motion import Clip, load_clip
-from ..motion._clip import Array, concatenate, same_rate
-from ..motion._inspect import is_table
-from ..motion._load import StrPath
-from ..motion._robot import Robot
 from ..tracking._cfg import G1_EXTREMITIES
 
 

@@ -5,12 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from .._g1 import G1_BODIES, G1_EXTREMITIES
 from . import _terms as terms
-
-_LIMBS = ("hip_roll", "knee", "ankle_roll"), ("shoulder_roll", "elbow", "wrist_yaw")
-_LEGS, _ARMS = (tuple(f"{side}_{link}_link" for side in ("left", "right") for link in limb) for limb in _LIMBS)
-G1_BODIES = ("pelvis", *_LEGS, "torso_link", *_ARMS)
-G1_EXTREMITIES = _LEGS[2::3] + _ARMS[2::3]
 
 Vector = tuple[float, float, float]
 

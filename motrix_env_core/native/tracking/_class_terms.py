@@ -1,15 +1,14 @@
 """The five hot terms as objects: names are resolved once, and one output is reused."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 from .. import kernels
 from .._checks import positions_of, positive_number, whole_number
-
-Array = NDArray[Any]
+from .._types import Array
 
 
 def _check_bodies(reference: Array, count: int) -> None:

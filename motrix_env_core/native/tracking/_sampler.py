@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from .._checks import finite_numbers, positive_number, whole_number
+from .._types import Array
 from ._cfg import AdaptiveSamplingCfg
-from ._state import Array
 
 
 class AdaptiveSampler:

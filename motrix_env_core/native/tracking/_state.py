@@ -1,10 +1,8 @@
 """What passes between the one-pass step and a simulator."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from numpy.typing import NDArray
-
-Array = NDArray[Any]
+from .._types import Array
 
 
 class RobotState(NamedTuple):

@@ -9,15 +9,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._checks import env_indices, finite_numbers, one_of, positive_number, whole_number
+from .._clips.clip import Clip, warn_if_rate_differs
 from .._program import Program
 from .._random import stream_for
 from .._stored import matching
-from ..motion._clip import Clip, warn_if_rate_differs
+from .._types import Array
 from . import _programs
 from ._cfg import TrackingCfg, default_cfg
 from ._observations import Observations
 from ._sampler import AdaptiveSampler
-from ._state import Array, RobotState, StartState
+from ._state import RobotState, StartState
 from ._task import Task, given_array
 from ._terms import PythonRewardCfg, PythonTerminationCfg, UndesiredContactsRewardCfg
 

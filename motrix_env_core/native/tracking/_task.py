@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._checks import finite_numbers, positions_of
+from .._clips.clip import BODY_KEYS, Clip
 from .._program import Builder, Run
-from ..motion._clip import BODY_KEYS, Clip
-from ._state import Array, RobotState
+from .._types import Array
+from ._state import RobotState
 
 # The columns of `counters` and of `flags`.
 FRAME, STEP, EPISODE, GLOBAL_ENV = range(4)

@@ -8,12 +8,13 @@ from collections.abc import Callable, Iterable, Mapping
 import numpy as np
 
 from ..._program import Builder
+from ..._types import Array
 from .._compare import require_same
 from .._report import Mismatch
 from . import _recipes
 from ._lane import HostTerm
 from ._plan import Plan, Term
-from ._probe_states import Array, ProbeStates
+from ._probe_states import ProbeStates
 from ._scene import RANDOM_STATE, Scene, with_action_views
 
 _SPREADS = np.logspace(-3, 3, 32)

@@ -2,16 +2,13 @@
 
 import zlib
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ...motion._rotations import multiply
+from ..._rotations import multiply
+from ..._types import Array
 from ._plan import Plan
 from ._scene import FRAME, RANDOM_STATE, Usual
-
-Array = NDArray[Any]
 
 
 class ProbeStates:

@@ -5,11 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..._program import Builder, Program
-
-Array = NDArray[Any]
+from ..._types import Array
 
 REFUSALS = (IndexError, RuntimeError, TypeError, ValueError)
 """What our kernels raise, with nothing written, and torch for a tensor that NumPy cannot view. The host goes on."""

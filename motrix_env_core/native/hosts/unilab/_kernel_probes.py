@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from ..._types import Array
 from .._compare import require_same
-from ._arrays import Array, view
+from ._arrays import view
 from ._probe_values import ROWS, quaternions, vectors
 
 Calls = Callable[[np.random.Generator], Iterator[list[Any]]]

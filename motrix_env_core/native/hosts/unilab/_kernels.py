@@ -55,7 +55,13 @@ def _metrics(*args: Any) -> None:
     kernels.update_motion_metrics_kernel(*args[:-1], *args[-1])
 
 
+def copies_are_ours() -> bool:
+    return reasons.get("kernels.robot_refresh") == reasons.get("kernels.post_compute") == IN_C
+
+
 def _robot_refresh(rows: Any, *tensors: Any) -> None:
+    if all(source is target for source, target in zip(tensors[:4], tensors[4:], strict=True)):
+        return
     if len(rows) != len(tensors[0]):
         raise ValueError("the copy takes whole batches")
     kernels.copy_selected_body_state(*tensors[:4], np.arange(tensors[0].shape[1]), *tensors[4:])

@@ -6,11 +6,11 @@ import mujoco
 import numpy as np
 
 from ..._program import Builder, Program, Run
-from ..._program._kinematics import GEOMETRY_FIELDS, Kinematics, UnsupportedTree
+from ..._program.kinematics import GEOMETRY_FIELDS, Kinematics, UnsupportedTree
+from ..._types import Array
 from .._compare import require_same
 from .._report import Mismatch, NotOurs
 from .._sources import require_source
-from ._arrays import Array
 from ._seams import methods
 
 _DIFFERS = "the envs' geometry differs"

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from ..._program import Builder, Program
+from ..._types import Array
 from .._report import NotOurs
 from .._sources import require_source
-from ._arrays import REFUSALS, Array, like, view
+from ._arrays import REFUSALS, like, view
 from ._seams import methods
 
 _NUMPY_SOURCE = "9bb44a631b7d"

@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from ..._types import Array
 from .._report import NotOurs
-from .._sources import require_source
-from ._arrays import REFUSALS, Array, column_copy, like, view
+from .._sources import digest, require_source
+from . import _kernels
+from ._arrays import REFUSALS, column_copy, like, view
 from ._seams import methods
 
 
@@ -49,6 +51,7 @@ class _Cut:
 
     def __init__(self, plan: Any, name: str, *arguments: Any) -> None:
         self._plan, self._theirs, self._arguments = plan, getattr(plan, name), arguments
+        self._lent: dict[str, Any] = {}
         self._base = plan._packet["qpos"]._base
         if self._base is None or self._base.ndim != 2:
             raise NotOurs("this backend's state is not one packet")
@@ -73,9 +76,24 @@ class _Cut:
             raise NotOurs("this backend's view is not a copy out of the packet")
 
     def _copied(self) -> Any:
+        if self._lent:
+            self._program({"packet": self._base, **{name: each.flatten(1) for name, each in self._lent.items()}})
+            return dataclasses.replace(self._sample, **self._lent)
         fresh = {name: np.empty(shape, np.float32) for name, shape in self._shapes.items()}
         self._program({"packet": self._base, **{name: array.reshape(len(array), -1) for name, array in fresh.items()}})
         return dataclasses.replace(self._sample, **{name: like(self._base, array) for name, array in fresh.items()})
+
+    def straight_into(self, buffers: dict[str, Any], method: Any) -> Any:
+        """For a method that would only copy the view into these buffers."""
+
+        def call(*arguments: Any, **named: Any) -> None:
+            self._lent = buffers if named.get("rows") is None else {}
+            try:
+                method(*arguments, **named)
+            finally:
+                self._lent = {}
+
+        return call
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
         plan = self._plan
@@ -85,7 +103,11 @@ class _Cut:
 
 
 def take_bodies(plan: Any, command: Any) -> None:
-    plan.body_tensor_view = _Cut(plan, "body_tensor_view", command.robot, command.cfg.body_names)
+    plan.body_tensor_view = cut = _Cut(plan, "body_tensor_view", command.robot, command.cfg.body_names)
+    copiers = "_refresh_robot_state", "post_compute"
+    if digest(*methods(command, *copiers)) == "0cfa7b8c3c49" and _kernels.copies_are_ours():
+        buffers = {name: getattr(command, f"_robot_body_{name}") for name in ("pos_w", "quat_w", "lin_vel_w", "ang_vel_w")}
+        vars(command).update({name: cut.straight_into(buffers, getattr(command, name)) for name in copiers})
 
 
 def take_joints(plan: Any, command: Any) -> None:

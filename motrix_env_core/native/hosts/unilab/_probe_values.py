@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ._arrays import Array
+from ..._types import Array
 
 ROWS = 36
 _SPREADS = np.r_[np.logspace(-3, 3, ROWS - 3), [0.1] * 3]

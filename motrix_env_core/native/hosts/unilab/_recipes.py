@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from ..._program import Builder, Run
+from ..._types import Array
 from .._report import NotOurs
-from ._arrays import Array, view
+from ._arrays import view
 
 
 class Scene:

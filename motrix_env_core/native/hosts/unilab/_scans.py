@@ -13,8 +13,9 @@ from typing import Any
 import numpy as np
 
 from ..._program import Builder, Program
+from ..._types import Array
 from .._report import NotOurs
-from ._arrays import REFUSALS, Array, view
+from ._arrays import REFUSALS, view
 
 _SMALL = 4096  # numbers, below which NumPy's own scan is as quick
 
@@ -136,6 +137,7 @@ def take(env: Any) -> None:
     managers = [value for name, value in vars(env).items() if name.endswith("_manager")]
     terms = [each.get_term(name) for each in (env.command_manager, env.action_manager) for name in each.active_terms]
     terms += [cfg.func for group in env.observation_manager._group_obs_term_cfgs.values() for cfg in group]
+    terms += [env._reset_state, *env.scene.entities.values()]
     if not sum(_take_methods(owner) for owner in (env, *managers, *terms) if _is_instance(owner)):
         raise NotOurs("this UniLab has no scan that we know")
     set_guard = env.set_nan_guard

@@ -8,9 +8,10 @@ from unittest import mock
 
 import numpy as np
 
+from ..._types import Array
 from .._compare import require_same
 from .._report import Mismatch
-from ._arrays import Array, view
+from ._arrays import view
 from ._probe_values import ROWS, quaternions, vectors
 from ._recipes import ACTIONS
 from ._seams import read_plan

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from ..._types import Array
 from . import _term_probe
-from ._arrays import REFUSALS, Array, like
+from ._arrays import REFUSALS, like
 from ._recipes import Recipe, Scene, recipes_for
 from ._seams import attempt
 

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from .. import _rotations
 from .._checks import one_of
 from .._files import replacing
-from . import _rotations, _velocities
-from ._clip import BODY_KEYS, FRAME_KEYS, JOINT_KEYS, Clip, checked_rate, same_rate
-from ._load import StrPath
-from ._npz import MOTRIXLAB_SCHEMA
-from ._robot import Robot
+from .._robot import Robot
+from .._types import StrPath
+from . import velocities
+from .clip import BODY_KEYS, FRAME_KEYS, JOINT_KEYS, Clip, checked_rate, same_rate
+from .npz import MOTRIXLAB_SCHEMA
 
 LAYOUTS = ("mjlab", "unilab", "motrixlab", "isaaclab", "csv")
 
@@ -74,7 +75,7 @@ def _isaac(clip: Clip, robot: Robot | None) -> dict[str, Any]:
     if robot is None:
         raise ValueError("the isaaclab layout needs model=, for its tree and its centres of mass")
     arrays = {key: getattr(clip, key) for key in FRAME_KEYS}
-    offsets = _velocities.centre_offsets(clip.body_ang_vel_w, clip.body_quat_w, robot.centres_of_mass)
+    offsets = velocities.centre_offsets(clip.body_ang_vel_w, clip.body_quat_w, robot.centres_of_mass)
     arrays["body_lin_vel_w"] = clip.body_lin_vel_w + offsets
     joints, bodies = robot.breadth_first_joints(), robot.breadth_first_bodies()
     return {key: np.take(values, joints if key in JOINT_KEYS else bodies, axis=1) for key, values in arrays.items()}

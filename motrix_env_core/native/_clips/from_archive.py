@@ -5,12 +5,14 @@ import itertools
 
 import numpy as np
 
-from . import _rotations, _velocities
-from ._clip import BODY_KEYS, Array, Clip, ClipError, same_rate
-from ._findings import Inspection, finite_frames
-from ._layout import ABSENT, Hints, Layout, find_layout, pose_gap
-from ._npz import read_npz
-from ._robot import Robot
+from .. import _rotations
+from .._robot import Robot
+from .._types import Array
+from . import velocities
+from .clip import BODY_KEYS, Clip, ClipError, same_rate
+from .findings import Inspection, finite_frames
+from .layout import ABSENT, Hints, Layout, find_layout, pose_gap
+from .npz import read_npz
 
 _ANGLE_UNITS = {"radians": 1, "degrees": np.pi / 180}
 _LENGTH_UNITS = {"metres": 1, "centimetres": 0.01, "millimetres": 0.001}
@@ -49,14 +51,14 @@ def inspect_archive(path: str, robot: Robot, hints: Hints) -> Inspection:
     lengths = np.linalg.norm(quat, axis=2, keepdims=True)
     np.divide(quat, lengths, out=quat, where=(np.abs(lengths - 1) > 1e-5) & (lengths > 0))
 
-    derived = _velocities.from_poses(joint_pos, pos, quat, stored.fps)
+    derived = velocities.from_poses(joint_pos, pos, quat, stored.fps)
     ang_vel[:, absent] = derived["body_ang_vel_w"][:, absent]
-    spin_is_sound = _velocities.disagreement(ang_vel, derived["body_ang_vel_w"]) <= _velocities.DISAGREEMENT_LIMIT
+    spin_is_sound = velocities.disagreement(ang_vel, derived["body_ang_vel_w"]) <= velocities.DISAGREEMENT_LIMIT
     spin = ang_vel if spin_is_sound else derived["body_ang_vel_w"]
-    readings = _velocities.readings(lin_vel, spin, quat, robot.centres_of_mass)
+    readings = velocities.readings(lin_vel, spin, quat, robot.centres_of_mass)
     for reading in readings.values():
         reading[:, absent] = derived["body_lin_vel_w"][:, absent]
-    point = hints.velocity_point or _velocities.best_reading(readings, derived["body_lin_vel_w"])
+    point = hints.velocity_point or velocities.best_reading(readings, derived["body_lin_vel_w"])
 
     clip = Clip(
         stored.fps,

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib import format as npy
 
-from ._clip import FRAME_KEYS, JOINT_KEYS, Array, ClipError, check_size, checked_rate
+from .._types import Array
+from .clip import FRAME_KEYS, JOINT_KEYS, ClipError, check_size, checked_rate
 
 MOTRIXLAB_SCHEMA = 1
 _REQUIRED = ("fps", *FRAME_KEYS)

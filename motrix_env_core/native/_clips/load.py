@@ -7,15 +7,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from .. import _rotations
 from .._checks import one_of, positive_number
-from . import _rotations, _velocities
-from ._clip import Clip, ClipError, ClipWarning, concatenate, same_rate
-from ._inspect import inspect, is_table
-from ._layout import ORDERS, Hints, Order
-from ._resample import resample
-from ._robot import Robot
-
-StrPath = str | os.PathLike[str]
+from .._robot import Robot
+from .._types import StrPath
+from . import velocities
+from .clip import Clip, ClipError, ClipWarning, concatenate, same_rate
+from .inspect import inspect, is_table
+from .layout import ORDERS, Hints, Order
+from .resample import resample
 
 
 def load_clip(
@@ -92,7 +92,7 @@ def checked_hints(
         body_order=order("body_order", body_order),
         world_row=None if world_row is None else bool(world_row),
         quaternion_order=quaternion_order and one_of("quaternion_order", quaternion_order, list(_rotations.TO_WXYZ)),
-        velocity_point=velocity_point and one_of("velocity_point", velocity_point, _velocities.POINTS),
+        velocity_point=velocity_point and one_of("velocity_point", velocity_point, velocities.POINTS),
         tolerance=None if tolerance is None else positive_number("tolerance", tolerance),
     )
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from . import _rotations
-from ._clip import Array
+from .. import _rotations
+from .._types import Array
 
 POINTS = ("origin", "centre_of_mass", "beyondmimic")
 VELOCITY_KEYS = ("joint_vel", "body_lin_vel_w", "body_ang_vel_w")

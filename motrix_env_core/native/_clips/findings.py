@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from . import _velocities
-from ._clip import Array, Clip, ClipError
-from ._layout import NEAR, OTHER_REVISION, Layout
-from ._robot import Robot
-from ._world import World
+from .._robot import Robot
+from .._types import Array
+from . import velocities
+from .clip import Clip, ClipError
+from .layout import NEAR, OTHER_REVISION, Layout
+from .world import World
 
 # Retargeted clips graze their limits; degrees, or joints in the wrong order, go far past them.
 LIMIT_ALLOWANCE = 0.2
@@ -42,17 +43,17 @@ class Inspection:
     @functools.cached_property
     def disagreements(self) -> dict[str, float]:
         return {
-            key: _velocities.worst_disagreement(getattr(self.clip, key), value) for key, value in self.derived.items()
+            key: velocities.worst_disagreement(getattr(self.clip, key), value) for key, value in self.derived.items()
         }
 
     @functools.cached_property
     def wrong_time_scale(self) -> float | None:
-        return _velocities.wrong_time_scale(self.clip.joint_vel, self.derived["joint_vel"])
+        return velocities.wrong_time_scale(self.clip.joint_vel, self.derived["joint_vel"])
 
     def wrong_velocities(self) -> list[str]:
         if self.wrong_time_scale:
             return list(self.derived)
-        return [key for key, share in self.disagreements.items() if share > _velocities.DISAGREEMENT_LIMIT]
+        return [key for key, share in self.disagreements.items() if share > velocities.DISAGREEMENT_LIMIT]
 
     def defects(self) -> dict[str, str]:
         """A sentence for each kind of defect found."""

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from . import _rotations
-from ._clip import Array, Clip
-from ._robot import Robot
+from .. import _rotations
+from .._robot import Robot
+from .._types import Array
+from .clip import Clip
 
 _SAMPLED_FRAMES = 400
 

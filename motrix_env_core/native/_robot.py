@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 
 from . import _rotations
-from ._clip import Array
+from ._types import Array
 
 
 class Robot:
     """The tree with a free root and the most joints. A ball or a box beside it is left out."""
 
     def __init__(self, model: Any) -> None:
-        from .._mujoco import mujoco  # here, so that a Clip can be made and used without it
+        from ._mujoco import mujoco  # here, so that a Clip can be made and used without it
 
         if not isinstance(model, mujoco.MjModel):
             raise TypeError(f"model: expected a mujoco.MjModel, got {type(model).__name__}")
@@ -69,7 +69,7 @@ class Robot:
 
     def poses(self, base_pos: Array, base_quat: Array, joint_pos: Array) -> tuple[Array, Array]:
         """Every body's position and orientation in each frame, by forward kinematics."""
-        from .._mujoco import mujoco
+        from ._mujoco import mujoco
 
         qpos = self.qpos(base_pos, base_quat, joint_pos)
         pos, quat = (np.empty((len(qpos), len(self.bodies), width), np.float32) for width in (3, 4))

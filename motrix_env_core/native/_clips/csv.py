@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import webencodings
 
-from ._clip import Array, ClipError
+from .._types import Array
+from .clip import ClipError
 
 _NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?|nan|inf|infinity)", re.IGNORECASE | re.ASCII)
 _DELIMITERS = ";\t|, "

@@ -2,12 +2,12 @@
 
 import os
 
-from ._clip import ClipError, check_size
-from ._findings import Inspection
-from ._from_archive import inspect_archive
-from ._from_table import inspect_table
-from ._layout import Hints
-from ._robot import Robot
+from .._robot import Robot
+from .clip import ClipError, check_size
+from .findings import Inspection
+from .from_archive import inspect_archive
+from .from_table import inspect_table
+from .layout import Hints
 
 _NOT_CLIPS = {
     b"version https://git-lfs": "this is a Git LFS pointer, not the clip itself: run `git lfs pull`",

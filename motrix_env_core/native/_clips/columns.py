@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ._clip import ClipError
-from ._csv import Table
-from ._layout import Hints, joint_candidates
-from ._robot import Robot
+from .._robot import Robot
+from .clip import ClipError
+from .csv import Table
+from .layout import Hints, joint_candidates
 
 _DEGREE = math.pi / 180
 _ANGLES = {

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .. import _rotations
 from .._checks import repeated
-from . import _rotations
-from ._clip import Array, ClipError
-from ._robot import Robot
+from .._robot import Robot
+from .._types import Array
+from .clip import ClipError
 
 ORDERS = ("model", "breadth_first")
 ABSENT = -1

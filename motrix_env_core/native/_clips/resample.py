@@ -4,10 +4,11 @@ import dataclasses
 
 import numpy as np
 
-from . import _rotations
-from ._clip import Array, Clip, ClipError, check_size, same_rate
-from ._robot import Robot
-from ._velocities import VELOCITY_KEYS
+from .. import _rotations
+from .._robot import Robot
+from .._types import Array
+from .clip import Clip, ClipError, check_size, same_rate
+from .velocities import VELOCITY_KEYS
 
 
 def resample(clip: Clip, robot: Robot, fps: float) -> Clip:

@@ -4,14 +4,16 @@ import math
 
 import numpy as np
 
-from . import _rotations, _velocities
-from ._clip import Array, Clip, ClipError, check_size, checked_rate
-from ._columns import Columns, find_columns
-from ._csv import Table, count_lines
-from ._findings import Inspection, finite_frames
-from ._layout import ABSENT, Hints, Layout
-from ._robot import Robot
-from ._world import World
+from .. import _rotations
+from .._robot import Robot
+from .._types import Array
+from . import velocities
+from .clip import Clip, ClipError, check_size, checked_rate
+from .columns import Columns, find_columns
+from .csv import Table, count_lines
+from .findings import Inspection, finite_frames
+from .layout import ABSENT, Hints, Layout
+from .world import World
 
 _GIVE_THE_RATE = "give fps= (--fps)"
 
@@ -34,7 +36,7 @@ def inspect_table(path: str, robot: Robot, hints: Hints) -> Inspection:
     base_quat = _quaternions(rotation, order or "xyzw", columns)
     joint_pos = np.ascontiguousarray(joint_pos)
     pos, quat = robot.poses(base_pos, base_quat, joint_pos)
-    derived = _velocities.from_poses(joint_pos, pos, quat, checked_rate(fps))
+    derived = velocities.from_poses(joint_pos, pos, quat, checked_rate(fps))
     clip = Clip(
         fps, robot.joint_names, robot.body_names, joint_pos=joint_pos, body_pos_w=pos, body_quat_w=quat, **derived
     )  # type: ignore[arg-type]

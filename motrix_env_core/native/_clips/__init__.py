@@ -1,0 +1,1 @@
+"""Reading, checking and writing clips, for `motion`, the env and the command."""
