@@ -23,5 +23,3 @@ def own_model(source: Any) -> Any:
     # MuJoCo sums the contact forces on each body only for a model with such a sensor
     spec.add_sensor(type=mujoco.mjtSensor.mjSENS_FRAMELINACC, objtype=mujoco.mjtObj.mjOBJ_XBODY, objname="world")
     return spec.compile()
-
-

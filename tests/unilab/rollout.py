@@ -31,7 +31,11 @@ def left_to_the_host(env):
 def generator_state(env):
     """The releases from 1.3.4 to 1.3.5 have NumPy's, torch's or both."""
     rngs = [getattr(env, name, None) for name in ("rng", "torch_rng")]
-    states = [str(rng.bit_generator.state) if hasattr(rng, "bit_generator") else rng.get_state().tolist() for rng in rngs if rng]
+    states = [
+        str(rng.bit_generator.state) if hasattr(rng, "bit_generator") else rng.get_state().tolist()
+        for rng in rngs
+        if rng
+    ]
     assert states
     return hash(str(states))
 

@@ -11,6 +11,7 @@ import numpy as np
 from gymnasium.vector.utils import batch_space
 
 from .._checks import one_of, positions_of, whole_number
+from .._models import own_model
 from .._robot import Robot
 from .._types import Array, StrPath
 from ..action import JointPositionActionCfg, JointPositionActionTerm
@@ -19,7 +20,7 @@ from ..tracking import RobotState, StartState, TrackingCfg, TrackingStep, Undesi
 from ..tracking._cfg import default_cfg
 from . import _checkpoint, _setup
 from ._actuators import actuators_at
-from ._physics import Physics, own_model
+from ._physics import Physics
 from ._randomization import RandomizationCfg, Randomizer
 
 _AUTORESET_MODES = {"next_step": "NextStep", "same_step": "SameStep"}

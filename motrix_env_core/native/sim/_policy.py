@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from .._checks import finite_numbers, positions_of
+from .._models import own_model
 from .._mujoco import mujoco
 from .._robot import Robot
 from .._types import Array, StrPath
@@ -18,7 +19,6 @@ from ..tracking import TrackingCfg
 from ..tracking._cfg import default_cfg
 from ._actuators import actuators_from_model
 from ._env import TrackingEnv
-from ._physics import own_model
 
 # BeyondMimic's and mjlab's names for the observations, where they are not ours.
 _EXPORTED_NAMES = {

@@ -18,7 +18,9 @@ def take_packing(plan: Any) -> None:
     if getattr(getattr(bridge, "_backend", None), "backend_type", None) != "mujoco":
         raise NotOurs("we pack MuJoCo's state alone")
     backend, theirs = bridge._backend, bridge._pack_host_packet
-    require_source("fde846524487 325f1f139488", *methods(bridge, "_pack_host_packet"), *methods(backend, "_host_read_sensor"))
+    require_source(
+        "fde846524487 325f1f139488", *methods(bridge, "_pack_host_packet"), *methods(backend, "_host_read_sensor")
+    )
     if getattr(bridge, "_body_block", None) is not None:
         raise NotOurs("its packet has a block of body poses")
 
@@ -106,7 +108,9 @@ def take_bodies(plan: Any, command: Any) -> None:
     plan.body_tensor_view = cut = _Cut(plan, "body_tensor_view", command.robot, command.cfg.body_names)
     copiers = "_refresh_robot_state", "post_compute"
     if digest(*methods(command, *copiers)) == "0cfa7b8c3c49" and _kernels.copies_are_ours():
-        buffers = {name: getattr(command, f"_robot_body_{name}") for name in ("pos_w", "quat_w", "lin_vel_w", "ang_vel_w")}
+        buffers = {
+            name: getattr(command, f"_robot_body_{name}") for name in ("pos_w", "quat_w", "lin_vel_w", "ang_vel_w")
+        }
         vars(command).update({name: cut.straight_into(buffers, getattr(command, name)) for name in copiers})
 
 
