@@ -20,6 +20,10 @@ def own_model(source: Any) -> Any:
         spec = mujoco.MjSpec.from_file(os.fspath(source))
     else:
         raise TypeError(f"model: expected an MjModel, an MjSpec or a path, got {type(source).__name__}")
-    # MuJoCo sums the contact forces on each body only for a model with such a sensor
-    spec.add_sensor(type=mujoco.mjtSensor.mjSENS_FRAMELINACC, objtype=mujoco.mjtObj.mjOBJ_XBODY, objname="world")
+    add_contact_sensor(spec)
     return spec.compile()
+
+
+def add_contact_sensor(spec: Any) -> None:
+    """MuJoCo sums the contact forces on each body only for a model with such a sensor."""
+    spec.add_sensor(type=mujoco.mjtSensor.mjSENS_FRAMELINACC, objtype=mujoco.mjtObj.mjOBJ_XBODY, objname="world")
