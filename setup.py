@@ -25,6 +25,7 @@ FLAGS = [
     "-fno-strict-aliasing",
     "-ffp-contract=off",  # a multiply and an add fuse only where the source says so
     "-fno-math-errno",  # lets square roots vectorise
+    "-pthread",
 ]
 
 
@@ -81,6 +82,7 @@ setup(
             include_dirs=["csrc"],
             define_macros=[("Py_LIMITED_API", "0x030A0000")],
             extra_compile_args=[*FLAGS, "-isystem", numpy.get_include()],
+            extra_link_args=["-pthread"],  # before glibc 2.34, threads are a library of their own
             libraries=["m"],
             py_limited_api=True,
         )

@@ -20,6 +20,7 @@ if __name__ == "__main__":
             for advance in (step.step, step_peers.UniLabsWay(step, load.clip, load.limits, load.defaults))
         ],
     }
+    numba.set_num_threads(cores)  # starts the layer, which has no name before that
     report = Report("threads", cores=cores, layer=numba.threading_layer())
     for count in sorted({cores, *(2**power for power in range(cores.bit_length()))}):
         native.set_num_threads(count)

@@ -23,6 +23,7 @@ FLAGS = [
     "-fno-strict-aliasing",
     "-ffp-contract=off",
     "-fno-math-errno",
+    "-pthread",
     f"-I{ROOT}/csrc",
 ]
 PORTABLE = [
