@@ -1,13 +1,15 @@
-"""Draws build/bench/five_terms.png from the JSON of benchmarks.kernels."""
+"""python -m benchmarks.figure [FILE]: draws build/bench/five_terms.png from the JSON of benchmarks.kernels."""
 
 import json
+import sys
+from pathlib import Path
 
 from matplotlib.figure import Figure
 
 from .timing import RESULTS
 
 if __name__ == "__main__":
-    results = json.loads((RESULTS / "kernels.json").read_text())
+    results = json.loads(Path(sys.argv[1] if sys.argv[1:] else RESULTS / "kernels.json").read_text())
     rows = [row for row in results["rows"].values() if "envs" in row]
     figure = Figure(figsize=(8, 4.5), layout="constrained")
     axes = figure.subplots()
