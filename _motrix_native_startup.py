@@ -1,6 +1,7 @@
-"""Import hooks, loaded by motrix_native.pth when Python starts. Imports nothing heavy.
+"""What runs before the package is imported: the import hooks, and the command's entry. Imports nothing heavy.
 
-They keep `motrix_env_core.native` importable beside an editable MotrixLab, and let a host be
+Python loads the hooks as it starts, through motrix_native.pth, or motrix_native.start from 3.15 on. They keep
+`motrix_env_core.native` importable beside an editable MotrixLab and from the root of a clone, and let a host be
 patched at the moment it is imported.
 """
 
@@ -8,7 +9,7 @@ from __future__ import annotations
 
 import os
 import sys
-from importlib.machinery import ModuleSpec, PathFinder
+from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec, PathFinder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,7 +26,17 @@ waiting: dict[str, list[Callable[[ModuleType], None]]] = {}
 
 
 def requested_hosts() -> list[str]:
+    """The names in MOTRIX_NATIVE_HOST, in lower case."""
     return os.environ.get(HOST_VARIABLE, "").lower().replace(",", " ").split()
+
+
+def _complain(message: str) -> None:
+    if sys.stderr is not None:  # with stderr closed, print() would fall back on stdout
+        print(message, file=sys.stderr)
+
+
+def _is_built(parent: str) -> bool:
+    return any(os.path.exists(os.path.join(parent, "native", f"_core{suffix}")) for suffix in EXTENSION_SUFFIXES)
 
 
 class _NotifyingLoader:
@@ -53,8 +64,9 @@ class _Finder:
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
         if name == f"{_PARENT}.native":
-            beside_us = os.path.join(os.path.dirname(__file__), _PARENT)
-            return PathFinder.find_spec(name, [*(path or ()), beside_us])
+            parents = [*(path or ()), os.path.join(os.path.dirname(__file__), _PARENT)]
+            # A clone's sources, with no extension among them, must not hide the installed package.
+            return PathFinder.find_spec(name, [parent for parent in parents if _is_built(parent)] or parents)
         # another hook that asks every finder, as tracers do, comes back here
         if (name != _PARENT and name not in waiting) or name in self._asking:
             return None
@@ -71,7 +83,7 @@ class _Finder:
 
 
 def _installer(host: str) -> Callable[[ModuleType], None]:
-    def install(_: ModuleType) -> None:
+    def install_adapter(_: ModuleType) -> None:
         if host not in requested_hosts():
             return
         try:
@@ -82,12 +94,29 @@ def _installer(host: str) -> Callable[[ModuleType], None]:
             message = f"motrix-native: {host} runs as stock: {error}"
             warnings.warn(message, RuntimeWarning, stacklevel=1)
 
-    return install
+    return install_adapter
 
 
-sys.meta_path.insert(0, _Finder())
-for _host, _module in _HOST_MODULES.items():
-    if _host in requested_hosts():
-        waiting[_module] = [_installer(_host)]
-if not set(requested_hosts()) <= set(_HOST_MODULES):
-    print(f"{HOST_VARIABLE}: expected motrixlab or unilab, got {os.environ[HOST_VARIABLE]!r}", file=sys.stderr)
+def install() -> None:
+    """Put the hooks in place. A second call does nothing."""
+    if any(isinstance(finder, _Finder) for finder in sys.meta_path):
+        return
+    sys.meta_path.insert(0, _Finder())
+    for host, module in _HOST_MODULES.items():
+        if host in requested_hosts():
+            waiting[module] = [_installer(host)]
+    if not set(requested_hosts()) <= set(_HOST_MODULES):
+        _complain(f"{HOST_VARIABLE}: expected motrixlab or unilab, got {os.environ[HOST_VARIABLE]!r}")
+
+
+def main() -> int:
+    """The motrix-native command. It starts out here because a bad setting fails the import of the package itself."""
+    try:
+        from motrix_env_core.native import cli
+    except (ValueError, ImportError) as error:
+        _complain(" ".join(["motrix-native: error:", *str(error).strip().splitlines()]))
+        return 2
+    return cli.main()
+
+
+install()  # the .pth file only imports this module

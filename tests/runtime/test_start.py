@@ -1,7 +1,10 @@
+import re
+import sys
+
 import pytest
 
 import motrix_env_core.native as native
-from tests.process import python
+from tests.process import python, run
 
 
 def test_a_new_process_writes_nothing_compiles_nothing_and_takes_a_new_std(tmp_path):
@@ -48,3 +51,26 @@ def test_imports_beside_another_hook_that_asks_every_finder():
         sys.meta_path.insert(0, Tracer())
         import motrix_env_core.native
     """)
+
+
+def test_the_hooks_go_in_once():
+    code = """
+        import sys, _motrix_native_startup as startup
+        finders, callbacks = list(sys.meta_path), list(startup.waiting["unilab"])
+        startup.install()
+        assert (sys.meta_path, startup.waiting["unilab"]) == (finders, callbacks)
+    """
+    assert python(code, MOTRIX_NATIVE_HOST="unilab,isaac").stderr.count("expected motrixlab or unilab") == 1
+
+
+@pytest.mark.parametrize("redirection", ["", "2>&-"], ids=["stderr open", "stderr closed"])
+def test_the_hook_keeps_off_stdout(redirection):
+    done = run("sh", "-c", f'"$0" -c "print(1)" {redirection}', sys.executable, MOTRIX_NATIVE_HOST="isaac")
+    assert done.stdout == "1\n"
+
+
+@pytest.mark.parametrize("variable", ["MOTRIX_NATIVE_ISA", "MOTRIX_NATIVE_THREADS"])
+def test_the_command_reports_a_bad_setting_in_one_line(variable):
+    done = python("import _motrix_native_startup as startup; exit(startup.main())", ok=False, **{variable: "many"})
+    assert (done.returncode, done.stdout) == (2, "")
+    assert re.fullmatch(f"motrix-native: error: {variable}: expected .*, got 'many'\n", done.stderr)
