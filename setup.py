@@ -1,8 +1,15 @@
-"""Builds the C extension, and puts the start-up hook's .pth file in every kind of wheel."""
+"""Builds the C extension, and puts the start-up hook's files in every kind of wheel.
 
+`python setup.py build_ext --inplace` compiles only what changed. Add `--debug` for debug information.
+"""
+
+import copy
 import os
+import shlex
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy
@@ -11,10 +18,14 @@ from setuptools.command.build_ext import build_ext
 from setuptools.command.build_py import build_py
 from setuptools.command.editable_wheel import editable_wheel
 from setuptools.errors import CompileError, LinkError
+from setuptools.modified import newer_group
 from wheel.wheelfile import WheelFile
 
-PTH_NAME = "motrix_native.pth"
-PTH_TEXT = "import _motrix_native_startup\n"
+# From Python 3.15, a .start file stands in for the import lines of the .pth file with its name (PEP 829).
+STARTUP_FILES = {
+    "motrix_native.pth": b"import _motrix_native_startup\n",
+    "motrix_native.start": b"_motrix_native_startup:install\n",
+}
 
 FLAGS = [
     "-std=gnu11",
@@ -30,14 +41,51 @@ FLAGS = [
 
 
 class BuildExtension(build_ext):
-    def build_extensions(self) -> None:
+    """Setuptools compiles an extension's sources one at a time, and all of them after any change."""
+
+    def build_extension(self, extension: Extension) -> None:
+        extension = copy.deepcopy(extension)
         if self.has_openmp():
-            for extension in self.extensions:
-                extension.extra_compile_args.append("-fopenmp")
-                extension.extra_link_args.append("-fopenmp")
+            extension.extra_compile_args.append("-fopenmp")
+            extension.extra_link_args.append("-fopenmp")
         else:
             print("motrix-native: building without OpenMP", file=sys.stderr)
-        super().build_extensions()
+        if not self.debug and not any(flag.startswith("-g") for flag in os.environ.get("CFLAGS", "").split()):
+            extension.extra_compile_args.append("-g0")  # Python's own flags have -g, which slows the build
+
+        # the variants take most of the time, so they start first
+        sources = sorted(extension.sources, key=lambda source: Path(source).parent.name != "variants")
+        with ThreadPoolExecutor(self.parallel or os.cpu_count()) as pool:
+            extension.extra_objects = list(pool.map(partial(self.object_for, extension), sources))
+
+        # Setuptools only links, and does so every time: a deleted source leaves nothing newer behind.
+        extension.sources = []
+        Path(self.get_ext_fullpath(extension.name)).unlink(missing_ok=True)
+        super().build_extension(extension)
+
+    def object_for(self, extension: Extension, source: str) -> str:
+        """Compile a source, unless its object has these flags and is newer than all that it includes."""
+        target = Path(self.compiler.object_filenames([source], output_dir=self.build_temp)[0])
+        rule, record, pending = (target.with_suffix(suffix) for suffix in (".d", ".flags", ".pending"))
+        options = {
+            "macros": extension.define_macros,
+            "include_dirs": extension.include_dirs,
+            "debug": bool(self.debug),
+            "extra_postargs": [*extension.extra_compile_args, "-MD", "-MF", str(rule), "-MT", "object"],
+        }
+        flags = repr((self.compiler.compiler_so, self.compiler.include_dirs, self.compiler.macros, options))
+        if not self.force and all(map(Path.exists, (target, rule, record))) and record.read_text() == flags:
+            _, *inputs = shlex.split(rule.read_text().replace("\\\n", " ").replace("'", "\\'"))
+            if not newer_group(inputs, record, missing="newer"):
+                return str(target)
+
+        # The record dates from before the compiler ran, so an edit made meanwhile counts as newer.
+        target.parent.mkdir(parents=True, exist_ok=True)
+        record.unlink(missing_ok=True)
+        pending.write_text(flags)
+        self.compiler.compile([source], output_dir=self.build_temp, **options)
+        pending.replace(record)
+        return str(target)
 
     def has_openmp(self) -> bool:
         with tempfile.TemporaryDirectory() as folder:
@@ -55,7 +103,8 @@ class BuildPython(build_py):
     def run(self) -> None:
         super().run()
         if not self.editable_mode:
-            Path(self.build_lib, PTH_NAME).write_text(PTH_TEXT)
+            for name, content in STARTUP_FILES.items():
+                Path(self.build_lib, name).write_bytes(content)
 
 
 class EditableWheel(editable_wheel):
@@ -65,20 +114,15 @@ class EditableWheel(editable_wheel):
         with WheelFile(path) as wheel:
             files = {name: wheel.read(name) for name in wheel.namelist() if name != wheel.record_path}
         with WheelFile(path, "w") as wheel:
-            for name, content in {**files, PTH_NAME: PTH_TEXT.encode()}.items():
+            for name, content in (files | STARTUP_FILES).items():
                 wheel.writestr(name, content)
-
-
-def sources(pattern: str) -> list[str]:
-    return sorted(path.as_posix() for path in Path("csrc").rglob(pattern))
 
 
 setup(
     ext_modules=[
         Extension(
             "motrix_env_core.native._core",
-            sources("*.c"),
-            depends=sources("*.h"),
+            sorted(path.as_posix() for path in Path("csrc").rglob("*.c")),
             include_dirs=["csrc"],
             define_macros=[("Py_LIMITED_API", "0x030A0000")],
             extra_compile_args=[*FLAGS, "-isystem", numpy.get_include()],
