@@ -25,9 +25,21 @@ class ClipWarning(UserWarning):
 
 @dataclass(eq=False)
 class Clip:
-    """One clip, or several end to end: the model's order, wxyz, float32, link-origin velocities.
+    """A reference motion of T frames: one clip, or several end to end. `load_clip` reads one from a file.
 
-    The bodies are the robot's, without the world. The first is the floating base.
+    The J joints and B bodies are the robot's, in the model's order and without the world; body 0 is the floating base.
+    The arrays are float32, in metres, radians and seconds, and `_w` means the world frame.
+
+    Attributes:
+        fps: Frames a second.
+        joint_names: The J joints' names, without the base's free joint.
+        body_names: The B bodies' names.
+        joint_pos, joint_vel: (T, J).
+        body_pos_w: (T, B, 3), each link's origin.
+        body_quat_w: (T, B, 4), as wxyz.
+        body_lin_vel_w: (T, B, 3), at the link's origin and not its centre of mass.
+        body_ang_vel_w: (T, B, 3).
+        clip_starts: The first frame of each clip.
     """
 
     fps: float
@@ -40,36 +52,39 @@ class Clip:
     body_lin_vel_w: Array = field(repr=False)
     body_ang_vel_w: Array = field(repr=False)
     clip_starts: tuple[int, ...] = (0,)
-    """The first frame of each clip."""
 
     @property
     def num_frames(self) -> int:
+        """T, the frames of all its clips together."""
         return len(self.joint_pos)
 
     @property
     def frame_clip_end(self) -> NDArray[np.int64]:
-        """For each frame, the last frame of the clip that it belongs to."""
+        """(T,) int64: for each frame, the last frame of the clip that it belongs to."""
         bounds = np.array([*self.clip_starts, self.num_frames], np.int64)
         return np.repeat(bounds[1:] - 1, np.diff(bounds))
 
 
 def check_size(size: float) -> None:
+    """Raise ClipError if one file's arrays, at `size` bytes, would be over the limit."""
     if size > SIZE_LIMIT:
         raise ClipError(f"would take {size / 2**30:.1f} GiB, over the limit of {SIZE_LIMIT // 2**30} GiB a file")
 
 
 def same_rate(a: float, b: float) -> bool:
-    """A rate is often stored as 1 / dt, in float32. 29.97 is not 30."""
+    """Whether two frame rates are within 0.01%. A rate is often stored as 1 / dt, in float32; 29.97 is not 30."""
     return math.isclose(a, b, rel_tol=1e-4)
 
 
 def checked_rate(fps: float) -> float:
+    """Return `fps`, or raise ClipError if no clip could have that rate."""
     if not 0.01 <= fps <= 1e5:
         raise ClipError(f"fps: expected a rate from 0.01 to 100000, got {fps:g}")
     return fps
 
 
 def concatenate(clips: list[Clip]) -> Clip:
+    """Clips of one robot at one rate, end to end. A single clip is returned as it is."""
     first = clips[0]
     if len(clips) == 1:
         return first
@@ -86,6 +101,7 @@ def concatenate(clips: list[Clip]) -> Clip:
 
 
 def warn_if_rate_differs(clip: Clip, ctrl_dt: float) -> None:
+    """Give a ClipWarning if one frame every `ctrl_dt` seconds plays the clip at another speed than its own."""
     speed = 1 / (clip.fps * ctrl_dt)
     if abs(speed - 1) > 1e-3:
         warnings.warn(

@@ -33,13 +33,19 @@ _REMEDY = 'rename them, or give joint_order= (--joint-order), such as "model"'
 
 
 class Column(NamedTuple):
+    """A column's index in the table, and the factor that turns its numbers into metres, radians or seconds."""
+
     place: int
     scale: float = 1.0
 
 
 @dataclass
 class Columns:
-    """`rotation` is a quaternion in the order `quaternion_order`, which is None if nothing says, or three angles."""
+    """Where a table holds the base's position (3), its rotation (3 or 4), the joints (J) and the time.
+
+    `rotation` is three angles, or a quaternion in the order `quaternion_order`, which is None if nothing says. `joints`
+    is in the model's order, and `joint_order` says how they were matched.
+    """
 
     position: list[Column]
     rotation: list[Column]
@@ -51,6 +57,7 @@ class Columns:
 
 
 def find_columns(table: Table, robot: Robot, hints: Hints) -> Columns:
+    """Match the columns by their labels, or by position if there are none. Raises ClipError if they do not fit."""
     if hints.joint_order is None:
         _refuse_stray_names(table, robot)
     labels = _without_common_words([_words(label) for label in table.labels])

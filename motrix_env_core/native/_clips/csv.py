@@ -17,7 +17,7 @@ _TEXT_LINE = re.compile(r"\r\n|\r|\n")
 
 
 def count_lines(path: str) -> int:
-    """At least as many as it has rows, without holding it in memory."""
+    """Count a text file's line ends without holding it in memory, to judge its size before it is read."""
     feeds = returns = 0
     with open(path, "rb") as file:
         while chunk := file.read(2**22):
@@ -26,7 +26,10 @@ def count_lines(path: str) -> int:
 
 
 class Table:
-    """`heading` is the lines above the numbers. `labels` joins, for each column, those that have a cell for it."""
+    """A text file of numbers in `width` columns, with any common delimiter.
+
+    `heading` is the lines above the numbers. `labels` joins, for each column, those that have a cell for it.
+    """
 
     def __init__(self, path: str) -> None:
         with open(path, "rb") as file:
@@ -86,10 +89,11 @@ class Table:
             yield number, cells[self._span]
 
     def is_numeric(self, column: int) -> bool:
+        """Whether the column's cell in the first row of data is a number."""
         return bool(_NUMBER.fullmatch(next(self._rows())[1][column]))
 
     def numbers(self, columns: Sequence[int]) -> Array:
-        """(rows, columns), float64."""
+        """(rows, len(columns)) float64. A cell that is not a number is a ClipError that names its line."""
         values = array.array("d")
         for number, cells in self._rows():
             for column in columns:

@@ -20,7 +20,7 @@ _LARGEST_VALUE = 1e10
 
 @dataclass
 class Inspection:
-    """A file's finite frames as a clip with its stored velocities, and the measurements on them."""
+    """A file's T finite frames as a clip of J joints and B bodies, with its stored velocities, and measurements."""
 
     clip: Clip
     family: str
@@ -28,35 +28,38 @@ class Inspection:
     velocity_point: str | None
     non_finite_frames: list[int]
     kinematic_error: Array
-    """The gap between each body's stored and computed pose in each frame, in metres."""
+    """(T, B): the gap between each body's stored and computed pose in each frame, in metres."""
     derived: dict[str, Array]
-    """The velocities that the poses imply."""
+    """The velocities that the poses imply, keyed and shaped as the clip's own."""
     robot: Robot
     tolerance: float | None
     other_defects: dict[str, str]
 
     @functools.cached_property
     def limit_excess(self) -> Array:
-        """How far each joint is outside its range in each frame."""
+        """(T, J): how far each joint is outside its range in each frame."""
         return np.asarray(np.abs(self.clip.joint_pos - np.clip(self.clip.joint_pos, *self.robot.joint_limits.T)))
 
     @functools.cached_property
     def disagreements(self) -> dict[str, float]:
+        """For each velocity array, the worst body's or joint's error as a share of the speed that the poses imply."""
         return {
             key: velocities.worst_disagreement(getattr(self.clip, key), value) for key, value in self.derived.items()
         }
 
     @functools.cached_property
     def wrong_time_scale(self) -> float | None:
+        """The factor between stored and implied joint velocities if that is all that parts them, else None."""
         return velocities.wrong_time_scale(self.clip.joint_vel, self.derived["joint_vel"])
 
     def wrong_velocities(self) -> list[str]:
+        """The names of the clip's velocity arrays that disagree with its poses."""
         if self.wrong_time_scale:
             return list(self.derived)
         return [key for key, share in self.disagreements.items() if share > velocities.DISAGREEMENT_LIMIT]
 
     def defects(self) -> dict[str, str]:
-        """A sentence for each kind of defect found."""
+        """A sentence for each defect found, keyed by its kind, such as "velocities". Empty for a sound clip."""
         found = dict(self.other_defects)
         if self.non_finite_frames:
             found["non_finite"] = (
@@ -105,7 +108,7 @@ class Inspection:
 
 
 def finite_frames(arrays: dict[str, Array]) -> tuple[dict[str, Array], list[int]]:
-    """The arrays without the frames that hold NaN or infinity, and those frames."""
+    """Drop from arrays of shape (T, ...) the frames with NaN, infinity or a huge value, and list those frames."""
     frames = len(next(iter(arrays.values())))
     if frames < 2:
         raise ClipError(f"expected at least two frames, got {frames}")

@@ -19,6 +19,7 @@ _GIVE_THE_RATE = "give fps= (--fps)"
 
 
 def inspect_table(path: str, robot: Robot, hints: Hints) -> Inspection:
+    """Read a CSV file. The bodies' poses come from forward kinematics, and all velocities from the poses."""
     check_size(count_lines(path) * robot.bytes_per_frame)
     table = Table(path)
     columns = find_columns(table, robot, hints)

@@ -19,10 +19,12 @@ _NOT_CLIPS = {
 
 
 def is_table(path: str) -> bool:
+    """Whether the file's name says that it is text, to be read as CSV."""
     return path.lower().endswith((".csv", ".tsv", ".txt"))
 
 
 def inspect(path: str, robot: Robot, hints: Hints) -> Inspection:
+    """Read one .npz or CSV file and measure it. A defect is in the result; an unreadable file is a ClipError."""
     try:
         with open(path, "rb") as file:
             start = file.read(64)

@@ -39,14 +39,16 @@ class Hints:
 
 @dataclass(frozen=True)
 class Layout:
+    """How a file orders its joints, bodies and quaternions: in words for a report, and as columns."""
+
     joint_order: str
     body_order: str
     world_row: bool
     quaternion_order: str
     joint_columns: Array
-    """The stored column of each of the robot's joints."""
+    """(J,): the stored column of each of the robot's joints."""
     body_columns: Array
-    """The same for its bodies, or ABSENT."""
+    """(B,): the same for its bodies, or ABSENT."""
 
     def __str__(self) -> str:
         world = " after a world row" if self.world_row else ""
@@ -54,13 +56,20 @@ class Layout:
 
 
 def pose_gap(pos_a: Array, quat_a: Array, pos_b: Array, quat_b: Array) -> Array:
-    """How far apart two poses are, in metres. A quaternion that is not of unit length counts too."""
+    """How far apart two poses are, in metres: (...) from positions (..., 3) and quaternions (..., 4).
+
+    It is the larger of the gap in position and that in orientation, where a length other than 1 counts too.
+    """
     chord = np.minimum(np.linalg.norm(quat_a - quat_b, axis=-1), np.linalg.norm(quat_a + quat_b, axis=-1))
     return np.asarray(np.maximum(np.linalg.norm(pos_a - pos_b, axis=-1), 2 * _LEVER * chord))
 
 
 def find_layout(robot: Robot, joint_pos: Array, pos: Array, quat: Array, hints: Hints, usual_order: str) -> Layout:
-    """`usual_order` is the quaternion order to take where the poses fit both, as those of a lone body do."""
+    """The layout in which the robot's forward kinematics gives the stored poses, or a ClipError.
+
+    `joint_pos` is (T, stored joints), `pos` (T, stored bodies, 3) and `quat` (T, stored bodies, 4). `usual_order` is
+    the quaternion order to take where the poses fit both, as those of a lone body do.
+    """
     orders = sorted(_rotations.TO_WXYZ, key=lambda order: order != usual_order)
     sample = np.unique(np.linspace(0, len(pos) - 1, _SAMPLED_FRAMES).astype(int))
     joint_pos, pos, quat = (values[sample].astype(float) for values in (joint_pos, pos, quat))
@@ -105,6 +114,7 @@ def _columns_by_name(what: str, stored: Sequence[str], wanted: Sequence[str], co
 
 
 def joint_candidates(robot: Robot, order: Order, count: int) -> list[tuple[str, Array]]:
+    """The orders that `count` stored joints may have: a label, and the (J,) stored column of each robot joint."""
     if order is not None and not isinstance(order, str):
         columns = _columns_by_name("joint", order, robot.joint_names, count)
         missing = [name for name, column in zip(robot.joint_names, columns, strict=True) if column == ABSENT]

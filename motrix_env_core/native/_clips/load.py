@@ -32,15 +32,28 @@ def load_clip(
     velocity_point: str | None = None,
     tolerance: float | None = None,
 ) -> Clip:
-    """Read a file, a folder or a list of them as one clip of the robot in `model`.
+    """Read an .npz or CSV file, a folder or a list of them as one `Clip` of the robot in `model`.
 
-    `fps` is the rate of a CSV file with no time column. The rate changes only if `resample_fps` is given. Velocities
-    that disagree with the poses are recomputed with a warning, unless `keep_velocities` is set.
+    mjlab, UniLab, Isaac Lab, Holosoma and MotrixLab files all give the same arrays: (frames, joints) and (frames,
+    bodies, 3 or 4), in the model's order. The layout is found by forward kinematics; the options from `joint_order` to
+    `velocity_point` each replace a part of that search. A CSV file with no header holds the base's position, its
+    quaternion as xyzw, and the joints in the model's order.
 
-    The layout is found by forward kinematics, to within `tolerance` metres; by default a robot up to 0.05 m off loads
-    with a warning. To give a part of it:
-    `joint_order` and `body_order` are "model", "breadth_first" or the name in each stored column;
-    `quaternion_order` is "wxyz" or "xyzw"; `velocity_point` is "origin", "centre_of_mass" or "beyondmimic".
+    Args:
+        path: Several files are joined end to end. A folder gives its sorted .npz and .csv files.
+        model: A `mujoco.MjModel`. The robot has a free joint at its base, and hinge or slide joints.
+        fps: The rate of a CSV file with no time column.
+        resample_fps: The rate to resample to. Without it the rate never changes.
+        keep_velocities: Keep stored velocities that disagree with the poses, which are otherwise recomputed.
+        joint_order, body_order: "model", "breadth_first", or the name in each stored column.
+        world_row: Whether stored body 0 is the world.
+        quaternion_order: "wxyz" or "xyzw".
+        velocity_point: Where linear velocities are stored: "origin", "centre_of_mass" or "beyondmimic".
+        tolerance: The kinematic error allowed, in metres. The default is 0.05, with a warning over 0.005.
+
+    Raises:
+        ClipError: A file is damaged, or does not fit the robot. A lesser defect gives a `ClipWarning`.
+        OSError: A file cannot be opened.
     """
     hints = checked_hints(fps, joint_order, body_order, world_row, quaternion_order, velocity_point, tolerance)
     resample_fps = None if resample_fps is None else positive_number("resample_fps", resample_fps)
@@ -83,6 +96,8 @@ def checked_hints(
     velocity_point: str | None,
     tolerance: float | None,
 ) -> Hints:
+    """Check `load_clip`'s options of these names, and gather them."""
+
     def order(name: str, value: Order) -> Order:
         return one_of(name, value, ORDERS) if isinstance(value, str) else None if value is None else tuple(value)
 

@@ -17,7 +17,7 @@ _NAME_KEYS = ("joint_names", "body_names")
 
 @dataclass
 class Stored:
-    """A file's arrays in its own order. They agree in shape, and are float32."""
+    """A file's float32 arrays in its own order, by key: (T, stored joints) and (T, stored bodies, 3 or 4)."""
 
     fps: float
     arrays: dict[str, Array]
@@ -27,7 +27,10 @@ class Stored:
 
 
 def read_npz(path: str, bytes_per_frame: int) -> Stored:
-    """`bytes_per_frame` is the clip's, which may have bodies that the file lacks."""
+    """Read an archive's arrays and names, or raise ClipError.
+
+    `bytes_per_frame` is for the size limit. It is the loaded clip's, which may have bodies that the file lacks.
+    """
     with open(path, "rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:

@@ -12,7 +12,7 @@ from .velocities import VELOCITY_KEYS
 
 
 def resample(clip: Clip, robot: Robot, fps: float) -> Clip:
-    """The same motion in the same time. Body poses are recomputed, so that links keep their lengths."""
+    """The same motion in the same time at `fps`. Body poses are recomputed, so that links keep their lengths."""
     if same_rate(fps, clip.fps):
         return dataclasses.replace(clip, fps=fps)
     intervals = (clip.num_frames - 1) * fps / clip.fps + 1e-9

@@ -14,7 +14,10 @@ _STILL = 0.02
 
 
 def from_poses(joint_pos: Array, pos: Array, quat: Array, fps: float) -> dict[str, Array]:
-    """Central differences, and one-sided ones at the two ends."""
+    """A clip's three velocity arrays by key, from `joint_pos` (T, J), `pos` (T, B, 3) and wxyz `quat` (T, B, 4).
+
+    They are float32, (T, J) and twice (T, B, 3): central differences, and one-sided ones at the two ends.
+    """
     steps = (np.diff(joint_pos, axis=0), np.diff(pos, axis=0), _rotations.turn_between(quat[:-1], quat[1:]))
     return {
         key: (fps * np.concatenate([step[:1], (step[:-1] + step[1:]) / 2, step[-1:]])).astype(np.float32)
@@ -23,19 +26,25 @@ def from_poses(joint_pos: Array, pos: Array, quat: Array, fps: float) -> dict[st
 
 
 def disagreement(stored: Array, derived: Array) -> float:
-    """The mean error as a share of the mean speed. Means, since a few jerks would rule a sum of squares."""
+    """The mean error between velocities of one shape, as a share of the mean speed.
+
+    Means, since a few jerks would rule a sum of squares.
+    """
     if not stored.size:
         return 0.0
     return float(np.abs(stored - derived).mean(dtype=float) / (np.abs(derived).mean(dtype=float) + _STILL))
 
 
 def worst_disagreement(stored: Array, derived: Array) -> float:
-    """Of the worst body or joint. Often only one is wrong: the base, say, stored in its own frame."""
+    """The `disagreement` of the worst joint or body, for velocities (T, J) or (T, B, 3).
+
+    Often only one is wrong: the base, say, stored in its own frame.
+    """
     return max((disagreement(stored[:, i], derived[:, i]) for i in range(stored.shape[1])), default=0.0)
 
 
 def wrong_time_scale(stored: Array, derived: Array) -> float | None:
-    """The factor between the two, if they agree but for one: the mark of a wrong frame rate."""
+    """The factor between velocities of one shape if they agree but for it, else None: the mark of a wrong rate."""
     speed = np.abs(derived).sum(dtype=float)
     factor = float(np.abs(stored).sum(dtype=float) / speed) if speed else 0.0
     off = disagreement(stored, derived)
@@ -44,20 +53,24 @@ def wrong_time_scale(stored: Array, derived: Array) -> float | None:
 
 
 def centre_offsets(ang_vel: Array, quat: Array, centres_of_mass: Array) -> Array:
-    """Each centre of mass's velocity, less its link origin's."""
+    """(T, B, 3): each centre of mass's velocity, less its link origin's.
+
+    `ang_vel` (T, B, 3) and wxyz `quat` (T, B, 4) are in the world frame, and `centres_of_mass` (B, 3) in the links'.
+    """
     return np.asarray(np.cross(ang_vel, _rotations.rotate(quat, centres_of_mass.astype(np.float32))))
 
 
 def readings(lin_vel: Array, ang_vel: Array, quat: Array, centres_of_mass: Array) -> dict[str, Array]:
-    """The link origins' velocities, for each of POINTS.
+    """The link origins' velocities (T, B, 3), for each of POINTS that the stored `lin_vel` (T, B, 3) may be at.
 
-    BeyondMimic's converter gives Isaac the base origin's velocity as its centre of mass's, which shifts every body's.
+    `ang_vel` is (T, B, 3), `quat` (T, B, 4) and `centres_of_mass` (B, 3). BeyondMimic's converter gives Isaac the base
+    origin's velocity as its centre of mass's, which shifts every body's.
     """
     offsets = centre_offsets(ang_vel, quat, centres_of_mass)
     return dict(zip(POINTS, (lin_vel, lin_vel - offsets, lin_vel - offsets + offsets[:, :1]), strict=True))
 
 
 def best_reading(candidates: dict[str, Array], derived: Array) -> str:
-    """The first, if none fits."""
+    """The key of the (T, B, 3) candidate nearest to `derived`, or the first key if none fits."""
     shares = {point: min(disagreement(values, derived), DISAGREEMENT_LIMIT) for point, values in candidates.items()}
     return min(shares, key=shares.__getitem__)

@@ -30,7 +30,10 @@ class World:
         self._has_limbs = len(robot.joints) > 0 and self._size > 0
 
     def defect(self) -> str | None:
-        """The likeliest cause alone: a clip on its side is also under the floor."""
+        """A sentence on how the clip is misplaced in a z-up world with its floor at 0, or None.
+
+        It names the likeliest cause alone: a clip on its side is also under the floor.
+        """
         height = float(np.median(self._base_pos[..., 2]))
         if height > 20 * max(self._size, 0.1):
             return f"the base is {height:.3g} above the ground: is its position in metres?"
@@ -62,7 +65,10 @@ class World:
         return f"{'-' if up[axis] < 0 else '+'}{'xyz'[axis]}" if stands else None
 
     def fits_another_order(self) -> bool:
-        """At some headings the wrong order is upright too, but its feet then slide as the base moves."""
+        """Whether the feet would keep to the floor better with the base's quaternion in the other order.
+
+        At some headings the wrong order is upright too, but its feet then slide as the base moves.
+        """
         if not self._has_limbs:
             return False
         local = _rotations.rotate(_rotations.conjugate(self._base_quat), self._points - self._base_pos)

@@ -18,10 +18,15 @@ LAYOUTS = ("mjlab", "unilab", "motrixlab", "isaaclab", "csv")
 
 
 def save_clip(path: StrPath, clip: Clip, layout: str, *, model: Any = None) -> None:
-    """Write an .npz in the "mjlab", "unilab", "motrixlab" or "isaaclab" layout, or a "csv" file.
+    """Write a `Clip` in a host's layout, which `load_clip` reads back. A failure leaves `path` as it was.
 
-    "isaaclab" needs the MjModel, and so does "unilab" if the scene has other bodies than the robot's. A failure
-    leaves `path` as it was.
+    Args:
+        path: The file to write, under this very name.
+        clip: A single clip, not several end to end.
+        layout: "mjlab", "unilab", "motrixlab" or "isaaclab" for an .npz; "unilab" and "motrixlab" need a whole frame
+            rate. "csv" is (frames, 7 + joints), with no header or rate: base position, xyzw quaternion and joints.
+        model: The `mujoco.MjModel` that the clip was loaded for. "isaaclab" needs it, and so does "unilab" if the
+            scene has other bodies than the robot's.
     """
     one_of("layout", layout, LAYOUTS)
     checked_rate(clip.fps)
