@@ -3,62 +3,81 @@ PYTHON ?= python3
 CORE := motrix_env_core/native/_core.abi3.so
 C_SOURCES := $(wildcard csrc/*/*.c)
 C_FILES := $(C_SOURCES) $(wildcard csrc/*/*.h)
-TORCH := torch==2.13.0
+PINS := constraints.txt
+# An environment is brought up to date after a change to any of these.
+RECIPE := $(PINS) pyproject.toml Makefile
+INSTALL = $(@D)/bin/pip install -q -c $(PINS)
 
-.PHONY: demo test lint bench clean test-motrixlab test-unilab test-training test-sanitizers test-packaging test-portability
+.PHONY: demo build test lint lint-workflow hooks wheels bench clean
+.PHONY: test-floors test-motrixlab test-unilab test-training test-sanitizers test-packaging test-portability
 
-demo: .venv/ready
+demo: $(CORE)
 	.venv/bin/motrix-native run
 
-test: .venv/ready-test
+build: $(CORE)
+
+test: $(CORE) .venv/ready-test
 	.venv/bin/pytest
 
-# The environments share one abi3 extension, built in place. Only the first compiles it.
-$(CORE): $(C_FILES) setup.py pyproject.toml
+# The environments share one abi3 extension, built in place. Only the files that an edit reaches are compiled again.
+OBJECTS := build/objects
+$(CORE): $(C_FILES) setup.py | .venv/ready
+	.venv/bin/python setup.py -q build_ext --inplace --build-temp $(OBJECTS)
+	touch $@
+
+# pip compiles the extension too. With the same headers and the same folder, its objects serve the rule above.
+.venv/ready: $(RECIPE)
 	test -x .venv/bin/pip || $(PYTHON) -m venv .venv
-	.venv/bin/pip install -q -e '.[mujoco]'
+	$(INSTALL) setuptools wheel 'numpy>=2'
+	printf '[build_ext]\nbuild_temp = $(OBJECTS)\n' > .venv/build.cfg
+	DIST_EXTRA_CONFIG=.venv/build.cfg $(INSTALL) --no-build-isolation -e '.[mujoco]'
 	touch $@
 
-.venv/ready: $(CORE)
-	test -x .venv/bin/motrix-native || { rm $(CORE) && $(MAKE) $(CORE); }
-	touch $@
-
+EXTRAS := onnxruntime PyYAML imageio imageio-ffmpeg matplotlib
 .venv/ready-test: .venv/ready
-	.venv/bin/pip install -q pytest hypothesis onnxruntime matplotlib numba
+	$(INSTALL) pytest hypothesis mypy numba onnx $(EXTRAS)
 	touch $@
 
 .venv/ready-tools: .venv/ready-test
-	.venv/bin/pip install -q $(TOOLS)
+	$(INSTALL) ruff types-PyYAML import-linter clang-format clang-tidy pre-commit build abi3audit
 	touch $@
-TOOLS := 'ruff==0.17.*' mypy 'clang-format==23.*' 'clang-tidy==23.*' build abi3audit 'setuptools>=77' wheel
 
-# $(call environment,PACKAGES): a second environment that sees this checkout
+# $(call environment,PACKAGES,FIRST): a second environment that sees this checkout
 define environment
-	$(PYTHON) -m venv $(@D)
-	$(if $(2),$(@D)/bin/pip install -q $(2))
-	$(@D)/bin/pip install -q pytest hypothesis webencodings $(1)
+	test -x $(@D)/bin/pip || $(PYTHON) -m venv $(@D)
+	$(if $(2),$(INSTALL) $(2))
+	$(INSTALL) pytest hypothesis webencodings $(1)
 	printf '%s\n' '$(CURDIR)' 'import _motrix_native_startup' \
 		> "$$($(@D)/bin/python -c 'import site; print(site.getsitepackages()[0])')/motrix_native.pth"
 	touch $@
 endef
 
-.venv-motrixlab/ready:
+# The oldest NumPy, Gymnasium and MuJoCo that pyproject.toml allows, on OLDEST_PYTHON if it is set.
+FLOORS = $(shell grep -E '^(dependencies|mujoco) =' pyproject.toml | grep -oE '[a-z]+>=[0-9.]+' | tr '>' '=')
+.venv-floors/ready: $(RECIPE)
+	test -x $(@D)/bin/pip || $(or $(OLDEST_PYTHON),$(PYTHON)) -m venv $(@D)
+	$(call environment,--only-binary :all: $(FLOORS) rich onnx $(EXTRAS))
+
+.venv-motrixlab/ready: $(RECIPE)
 	$(call environment,'motrix-env-core[numba]==0.4.0' motrix-env-motrixsim==0.4.0)
 
-.venv-unilab-numba/ready:
-	$(call environment,'unilab[mujoco]==1.3.3' 'unilab[motrix]==1.3.3' unisim-core==1.7.8,$(TORCH))
+.venv-unilab-numba/ready: $(RECIPE)
+	$(call environment,'unilab[mujoco]==1.3.3' 'unilab[motrix]==1.3.3' unisim-core==1.7.8,torch)
 
-.venv-unilab-torch/ready:
-	$(call environment,'unilab[mujoco]==1.5.2' 'unilab[motrix]==1.5.2',$(TORCH))
+.venv-unilab-torch/ready: $(RECIPE)
+	$(call environment,'unilab[mujoco]==1.5.2' 'unilab[motrix]==1.5.2',torch)
 
 # torch beside a MuJoCo that has its own batch, which UniLab's pin rules out
-.venv-torch/ready:
-	$(call environment,gymnasium 'mujoco>=3.17' 'rsl-rl-lib==6.*',$(TORCH))
+.venv-torch/ready: $(RECIPE)
+	$(call environment,gymnasium 'mujoco>=3.17' rich 'rsl-rl-lib==6.*' onnx onnxscript onnxruntime PyYAML,torch)
 
 .venv-torch/ready-bench: .venv-torch/ready
-	.venv-torch/bin/pip install -q numba tbb matplotlib onnxruntime
-	.venv-torch/bin/pip install -q --no-deps unilab==1.3.3 unisim-core==1.7.8
+	$(INSTALL) numba tbb matplotlib
+	$(INSTALL) --no-deps unilab==1.3.3 unisim-core==1.7.8
 	touch $@
+
+test-floors: $(CORE) .venv-floors/ready
+	.venv-floors/bin/pytest $(addprefix tests/,action api cli motion program sim tracking)
 
 test-motrixlab: $(CORE) .venv-motrixlab/ready
 	.venv-motrixlab/bin/pytest tests/motrixlab
@@ -76,7 +95,7 @@ test-unilab-releases: $(CORE) .venv-unilab-numba/ready
 test-training: $(CORE) .venv-torch/ready
 	.venv-torch/bin/pytest tests/training
 
-test-packaging test-portability: test-%: .venv/ready-tools
+test-packaging test-portability: test-%: $(CORE) .venv/ready-tools
 	.venv/bin/pytest tests/$*
 
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-wrapv
@@ -97,8 +116,28 @@ lint: .venv/ready-tools
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/clang-format --dry-run --Werror $(C_FILES) $(wildcard tests/*/*.c benchmarks/*.c)
+	.venv/bin/lint-imports
 	.venv/bin/mypy
 	.venv/bin/clang-tidy --quiet $(C_SOURCES) -- -std=gnu11 -Icsrc -DPy_LIMITED_API=0x030A0000 $(INCLUDES)
+
+.venv-actionlint/ready: $(PINS)
+	micromamba create -q -y -p $(CURDIR)/$(@D) -c conda-forge $$(grep ^actionlint $(PINS))
+	touch $@
+
+lint-workflow: .venv-actionlint/ready
+	.venv-actionlint/bin/actionlint
+
+hooks: .venv/ready-tools
+	.venv/bin/pre-commit install
+
+.venv-wheels/ready: $(PINS)
+	$(PYTHON) -m venv $(@D)
+	$(INSTALL) cibuildwheel
+	touch $@
+
+# On Linux this needs Docker.
+wheels: .venv-wheels/ready
+	.venv-wheels/bin/cibuildwheel
 
 bench: $(CORE) .venv-torch/ready-bench
 	.venv-torch/bin/python -m benchmarks.kernels
@@ -118,4 +157,4 @@ bench-hosts: $(CORE) .venv-motrixlab/ready .venv-unilab-numba/ready .venv-unilab
 		.venv-unilab-$$release/bin/python -m benchmarks.unilab $$edit || exit; done; done
 
 clean:
-	rm -rf .venv .venv-* build dist *.egg-info $(CORE)
+	rm -rf .venv .venv-* build dist wheelhouse *.egg-info $(CORE)

@@ -14,10 +14,11 @@ BODY_KEYS = ("body_pos_w", "body_quat_w", "body_lin_vel_w", "body_ang_vel_w")
 
 
 def require():
+    """The folder. Without it the test skips, unless .ci/run expects the data: a fork's CI has none."""
     import pytest
 
     if not MODEL.exists():
-        report = pytest.fail if os.environ.get("CI") else pytest.skip
+        report = pytest.fail if os.environ.get("MOTRIX_NATIVE_REQUIRE_DATA") else pytest.skip
         report(f"the G1 data is not in {FOLDER}; set MOTRIX_NATIVE_G1_DATA")
     return FOLDER
 

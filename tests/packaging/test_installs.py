@@ -1,12 +1,14 @@
 """Real installs into new virtual environments, outside the checkout."""
 
 import json
+import os
 import shutil
 import sys
 import zipfile
 
 import pytest
 
+from tests.docs.pages import examples
 from tests.process import ROOT, run
 
 HOST = "motrix-env-core==0.4.0"
@@ -40,9 +42,9 @@ def built(checkout):
 
 
 class Environment:
-    def __init__(self, folder):
+    def __init__(self, folder, python=sys.executable):
         self.folder = folder
-        run(sys.executable, "-m", "venv", folder / "venv")
+        run(python, "-m", "venv", folder / "venv")
 
     def __call__(self, program, *words, cwd=None, **options):
         return run(self.folder / "venv/bin" / program, *words, cwd=cwd or self.folder, **options)
@@ -72,6 +74,33 @@ def test_a_wheel_an_sdist_and_a_git_url_each_run_the_main_job(built, checkout, e
             ]
             > 0.9
         )
+
+
+def test_the_readme_from_the_clones_root(checkout, env):
+    clone = env.folder / "clone"
+    run("git", "clone", checkout, clone)
+    env("pip", "install", ".[mujoco]", "mypy", "-c", "constraints.txt", cwd=clone)
+    example = "\n".join(examples(clone / "README.md", "python"))
+    assert "site-packages" in env("python", "-c", f"{example}\nprint(native.__file__)", cwd=clone).stdout
+
+    failed = env("motrix-native", "info", cwd=clone, ok=False, MOTRIX_NATIVE_ISA="sse")
+    assert (failed.returncode, failed.stdout, failed.stderr.count("\n")) == (2, "", 1)
+    assert failed.stderr.startswith("motrix-native: error: MOTRIX_NATIVE_ISA: expected")
+
+    # the installed package carries its types
+    env("mypy", "-c", example)
+    assert "[arg-type]" in env("mypy", "-c", f"{example}\nnative.set_num_threads('two')", ok=False).stdout
+
+
+@pytest.mark.skipif("NEWEST_PYTHON" not in os.environ, reason="set NEWEST_PYTHON to Python 3.15 or later")
+def test_the_start_file_loads_the_hook_on_the_newest_python(built, tmp_path):
+    env = Environment(tmp_path, os.environ["NEWEST_PYTHON"])
+    env("pip", "install", "--no-deps", built["wheel"])
+    code = "import sys; print([type(finder).__module__ for finder in sys.meta_path].count('_motrix_native_startup'))"
+    beside_the_pth = env("python", "-W", "error", "-c", code)
+    next(tmp_path.glob("venv/lib/*/site-packages/motrix_native.pth")).unlink()
+    for done in (beside_the_pth, env("python", "-W", "error", "-c", code)):
+        assert (done.stdout, done.stderr) == ("1\n", "")
 
 
 def test_beside_the_hosts_wheel_and_uninstalled_again(built, env):
