@@ -50,7 +50,9 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> object:
-    if name in ("hosts", "motion", "sim", "tracking"):
-        return _importlib.import_module(f"{__name__}.{name}")
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+if not _typing.TYPE_CHECKING:  # a type checker that saw this would accept any misspelt name
+
+    def __getattr__(name: str) -> object:
+        if name in ("hosts", "motion", "sim", "tracking"):
+            return _importlib.import_module(f"{__name__}.{name}")
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -27,10 +27,11 @@ def test_shell_examples(command, tmp_path, request):
     if program == "motrix-native":
         run(sys.executable, "-m", "motrix_env_core.native.cli", *words, cwd=tmp_path)
     elif program == "make":  # it would run these tests again, or take an hour
-        assert re.search(rf"^{words[0]}:", (ROOT / "Makefile").read_text(), re.MULTILINE)
+        for target in words:
+            assert re.search(rf"^([\w-]+ )*{target}( [\w-]+)*:", (ROOT / "Makefile").read_text(), re.MULTILINE)
     else:  # tests/packaging makes real installs
         assert [program, words[0]] == ["pip", "install"]
-        for extra in re.fullmatch(r"\.(?:\[(.*)\])?", words[1])[1].split(","):
+        for extra in re.findall(r"\w+", re.fullmatch(r"\.(\[.*\]|)", words[1])[1]):
             assert f"\n{extra} = [" in (ROOT / "pyproject.toml").read_text()
 
 
