@@ -99,7 +99,7 @@ static PyObject *joint_position_action_kernel(PyObject *module, PyObject *const 
   _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the cursor's low bytes come first");
   const int64_t slot = args.slot;
   memcpy(args.cursor.data, &slot, (size_t)integer_size(args.cursor.dtype));
-  Py_RETURN_NONE;
+  return Py_NewRef(Py_None);
 }
 
 static bool prepare_clear(mn_call *call, void *args) {

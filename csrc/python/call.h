@@ -5,6 +5,14 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
+// Headers from Python 3.12 on may return these objects without a reference, since they are immortal
+// there. The same wheel runs on 3.10, which would free them: use Py_NewRef.
+#undef Py_RETURN_NONE
+#undef Py_RETURN_TRUE
+#undef Py_RETURN_FALSE
+#undef Py_RETURN_NOTIMPLEMENTED
+#undef Py_RETURN_RICHCOMPARE
+
 #define NPY_NO_DEPRECATED_API NPY_1_25_API_VERSION
 #define NPY_TARGET_VERSION NPY_1_25_API_VERSION
 #define PY_ARRAY_UNIQUE_SYMBOL mn_numpy_api

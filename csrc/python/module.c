@@ -40,7 +40,7 @@ static PyObject *set_threads(PyObject *module, PyObject *args) {
                         count);
   }
   mn_set_threads(count);
-  Py_RETURN_NONE;
+  return Py_NewRef(Py_None);
 }
 
 static PyObject *thread_limit(PyObject *module, PyObject *unused) {

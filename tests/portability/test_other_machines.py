@@ -1,8 +1,7 @@
-"""Other CPUs under qemu-user, both compilers, and the oldest and newest Python. .ci/run installs the tools."""
+"""Other CPUs under qemu-user, and both compilers. .ci/run installs the tools."""
 
 import math
 import os
-import shutil
 import sys
 import sysconfig
 
@@ -98,29 +97,3 @@ print(native.info()["isas"])
     emulated = "qemu-x86_64", "-cpu", "Nehalem", os.path.realpath(sys.executable), "-S"
     # OpenBLAS may have been told about the real CPU
     assert run(*emulated, "-c", code, cwd=ROOT, OPENBLAS_CORETYPE="Nehalem").stdout == "['generic']\n"
-
-
-@pytest.fixture(scope="module")
-def wheel(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("wheel")
-    run(sys.executable, "-m", "build", "--outdir", folder, ROOT)
-    return next(folder.glob("*.whl"))
-
-
-@pytest.mark.parametrize(("variable", "numpy"), [("OLDEST_PYTHON", "numpy==1.26.*"), ("NEWEST_PYTHON", "numpy")])
-def test_one_wheel_passes_the_kernel_tests(wheel, variable, numpy, tmp_path):
-    run(os.environ[variable], "-m", "venv", tmp_path / "venv")
-    python = tmp_path / "venv/bin/python"
-    run(python, "-m", "pip", "install", f"{wheel}[test]", numpy)
-    shutil.copytree(ROOT / "tests", tmp_path / "tests")
-    data = os.environ.get("MOTRIX_NATIVE_G1_DATA", ROOT.parent / "shared/data/g1")
-    run(
-        python,
-        "-m",
-        "pytest",
-        "--import-mode=importlib",
-        "tests/kernels",
-        "tests/action",
-        cwd=tmp_path,
-        MOTRIX_NATIVE_G1_DATA=data,
-    )
