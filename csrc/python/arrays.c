@@ -4,6 +4,8 @@
 static const char *const AXIS_NAMES[MN_AXES] = {"envs",  "bodies",  "selected", "joints", "actions",
                                                 "width", "columns", "ids",      "frames", "rows"};
 
+const char *mn_axis_name(int axis) { return AXIS_NAMES[-axis - 1]; }
+
 static const char *name_of(const mn_call *call, int position) {
   return call->signature->parameters[position].name;
 }
@@ -104,7 +106,7 @@ static bool check_dtype(mn_call *call, int position, PyArrayObject *array, mn_dt
   }
 }
 
-static int rank_of(const mn_parameter *parameter) {
+int mn_rank_of(const mn_parameter *parameter) {
   if (parameter->shape[2] || (parameter->flags & THREE_AXES)) {
     return 3;
   }
@@ -114,7 +116,7 @@ static int rank_of(const mn_parameter *parameter) {
 static bool wrong_shape(mn_call *call, int position, PyArrayObject *array, int like) {
   const mn_parameter *parameter = &call->signature->parameters[position];
   char expected[160] = "";
-  for (int axis = 0; axis < rank_of(parameter); axis++) {
+  for (int axis = 0; axis < mn_rank_of(parameter); axis++) {
     const int wanted = parameter->shape[axis];
     const char *comma = axis ? ", " : "";
     char *end = expected + strlen(expected);
@@ -123,7 +125,7 @@ static bool wrong_shape(mn_call *call, int position, PyArrayObject *array, int l
       PyOS_snprintf(end, room, "%s%d", comma, wanted);
     } else if (call->length_setters[-wanted - 1] < 0 ||
                call->length_setters[-wanted - 1] == position) {
-      PyOS_snprintf(end, room, "%s%s", comma, AXIS_NAMES[-wanted - 1]);
+      PyOS_snprintf(end, room, "%s%s", comma, mn_axis_name(wanted));
     } else {
       PyOS_snprintf(end, room, "%s%zd", comma, (Py_ssize_t)mn_length(call, wanted));
     }
@@ -132,13 +134,13 @@ static bool wrong_shape(mn_call *call, int position, PyArrayObject *array, int l
       mn_own(call, PyArray_IntTupleFromIntp(PyArray_NDIM(array), PyArray_DIMS(array)));
   return shape &&
          mn_refuse(call, PyExc_ValueError, "%s: expected shape (%s%s)%s%s, got %S", parameter->name,
-                   expected, rank_of(parameter) == 1 ? "," : "", like < 0 ? "" : " to match ",
+                   expected, mn_rank_of(parameter) == 1 ? "," : "", like < 0 ? "" : " to match ",
                    like < 0 ? "" : name_of(call, like), shape);
 }
 
 static bool check_shape(mn_call *call, int position, PyArrayObject *array) {
   const mn_parameter *parameter = &call->signature->parameters[position];
-  const int rank = rank_of(parameter);
+  const int rank = mn_rank_of(parameter);
   if (PyArray_NDIM(array) != rank) {
     return wrong_shape(call, position, array, -1);
   }
@@ -214,7 +216,7 @@ bool mn_bind_array(mn_call *call, int position, void *args) {
   } else if (!written) {
     // kernels load a vector of floats as one run, and step through anything else by its stride
     const bool one_run =
-        (parameter->flags & ONE_RUN) || (dtype < MN_INT8 && rank_of(parameter) == 1);
+        (parameter->flags & ONE_RUN) || (dtype < MN_INT8 && mn_rank_of(parameter) == 1);
     const bool usable = is_aligned(layout) && is_packed(layout, one_run ? 0 : 1);
     if (!usable && !pack(call, layout, &array)) {
       return false;

@@ -9,28 +9,27 @@
 
 static ptrdiff_t integer_size(mn_dtype dtype) { return (ptrdiff_t)1 << ((dtype - MN_INT8) % 4); }
 
-static bool read_cursor(mn_call *call, mn_array cursor, ptrdiff_t *slot) {
+static bool read_cursor(mn_call *call, const mn_array *cursor, ptrdiff_t *slot) {
   const ptrdiff_t width = mn_length(call, WIDTH);
-  const int64_t given = unaligned_index_at(cursor, 0, integer_size(cursor.dtype));
+  const int64_t given = unaligned_index_at(*cursor, 0, integer_size(cursor->dtype));
   *slot = from_end(given, width);
   return in_range(*slot, width) ||
-         mn_refuse(call, PyExc_IndexError,
-                   "action_ptr: expected one of the queue's %zd slots, got %lld", (Py_ssize_t)width,
-                   (long long)given);
+         mn_refuse(call, PyExc_IndexError, "%s: expected one of the queue's %zd slots, got %lld",
+                   mn_name_of(call, cursor), (Py_ssize_t)width, (long long)given);
 }
 
 static bool check_columns(mn_call *call, const mn_action_args *a) {
   if (!a->columns.ids) {
     return mn_length(call, COLUMNS) == a->count ||
-           mn_refuse(call, PyExc_ValueError, "out: expected shape (%zd, %zd), got (%zd, %zd)",
-                     (Py_ssize_t)call->job.envs, (Py_ssize_t)a->count, (Py_ssize_t)call->job.envs,
-                     (Py_ssize_t)mn_length(call, COLUMNS));
+           mn_refuse(call, PyExc_ValueError, "%s: expected shape (%zd, %zd), got (%zd, %zd)",
+                     mn_name_of(call, &a->out), (Py_ssize_t)call->job.envs, (Py_ssize_t)a->count,
+                     (Py_ssize_t)call->job.envs, (Py_ssize_t)mn_length(call, COLUMNS));
   }
   for (ptrdiff_t i = 1; i < a->count && !a->columns.consecutive; i++) {
     for (ptrdiff_t j = 0; j < i; j++) {
       if (a->columns.ids[i] == a->columns.ids[j]) {
-        return mn_refuse(call, PyExc_ValueError, "columns: expected each once, got %zd twice",
-                         (Py_ssize_t)a->columns.ids[i]);
+        return mn_refuse(call, PyExc_ValueError, "%s: expected each once, got %zd twice",
+                         mn_name_of(call, &a->columns), (Py_ssize_t)a->columns.ids[i]);
       }
     }
   }
@@ -41,18 +40,19 @@ static bool prepare_action(mn_call *call, void *args) {
   mn_action_args *a = args;
   a->width = mn_length(call, WIDTH);
   a->count = mn_length(call, ACTIONS);
-  if (!read_cursor(call, a->cursor, &a->slot)) {
+  if (!read_cursor(call, &a->cursor, &a->slot)) {
     return false;
   }
   a->slot = a->slot + 1 < a->width ? a->slot + 1 : 0;
   const ptrdiff_t value_bits = 8 * integer_size(a->cursor.dtype) - (a->cursor.dtype < MN_UINT8);
   if (value_bits < 63 && (a->width - 1) >> value_bits) {
     return mn_refuse(call, PyExc_TypeError,
-                     "action_ptr: expected a dtype that holds %zd, got a narrower one",
-                     (Py_ssize_t)a->width - 1);
+                     "%s: expected a dtype that holds %zd, got a narrower one",
+                     mn_name_of(call, &a->cursor), (Py_ssize_t)a->width - 1);
   }
   if (a->raw_lower > a->raw_upper) {
-    return mn_refuse(call, PyExc_ValueError, "raw_lower: expected at most raw_upper, got more");
+    return mn_refuse(call, PyExc_ValueError, "%s: expected at most %s, got more",
+                     mn_name_of(call, &a->raw_lower), mn_name_of(call, &a->raw_upper));
   }
   if (!check_columns(call, a)) {
     return false;
@@ -62,38 +62,46 @@ static bool prepare_action(mn_call *call, void *args) {
     a->first_column = a->columns.ids[0];
     a->columns.ids = NULL;
   }
-  return mn_check_range(call, "delay_steps", a->width);
+  return mn_check_range(call, &a->delays, a->width);
 }
 
-#define AT(field) offsetof(mn_action_args, field)
+#define AT(field) .offset = offsetof(mn_action_args, field)
 static const mn_parameter action_parameters[] = {
-    {"actions", WIDENED, AT(actions), {ENVS, ACTIONS}, 0, 0},
-    {"action_queue", REALS, AT(queue), {ENVS, WIDTH, ACTIONS}, OUT, 0},
-    {"action_ptr", INTEGERS, AT(cursor), {1}, OUT, 0},
-    {"delay_steps", INTEGERS, AT(delays), {ENVS}, OPTIONAL, 0},
-    {"action_scales", REALS, AT(scales), {ACTIONS}, 0, 0},
-    {"default_angles", REALS, AT(defaults), {ACTIONS}, 0, 0},
-    {"out", WIDENED, AT(out), {ENVS, COLUMNS}, OUT, 0},
-    {"columns", SUBSET, AT(columns), {ACTIONS}, OPTIONAL, COLUMNS},
-    {"raw_lower", NUMBER, AT(raw_lower), {0}, OPTIONAL, 0},
-    {"raw_upper", NUMBER, AT(raw_upper), {0}, OPTIONAL, 0},
-    {"target_lower", REALS, AT(target_lower), {ACTIONS}, OPTIONAL, 0},
-    {"target_upper", REALS, AT(target_upper), {ACTIONS}, OPTIONAL, 0},
-    {"fill", BOOLS, AT(fill), {ENVS}, OPTIONAL | OUT, 0},
+    {"actions", WIDENED, AT(actions), .shape = {ENVS, ACTIONS}},
+    {"action_queue", REALS, AT(queue), .shape = {ENVS, WIDTH, ACTIONS}, .flags = OUT},
+    {"action_ptr", INTEGERS, AT(cursor), .shape = {1}, .flags = OUT},
+    {"delay_steps", INTEGERS, AT(delays), .shape = {ENVS}, .flags = OPTIONAL},
+    {"action_scales", REALS, AT(scales), .shape = {ACTIONS}},
+    {"default_angles", REALS, AT(defaults), .shape = {ACTIONS}},
+    {"out", WIDENED, AT(out), .shape = {ENVS, COLUMNS}, .flags = OUT},
+    {"columns", SUBSET, AT(columns), .shape = {ACTIONS}, .flags = OPTIONAL, .indexes = COLUMNS},
+    {"raw_lower", NUMBER, AT(raw_lower), .flags = OPTIONAL},
+    {"raw_upper", NUMBER, AT(raw_upper), .flags = OPTIONAL},
+    {"target_lower", REALS, AT(target_lower), .shape = {ACTIONS}, .flags = OPTIONAL},
+    {"target_upper", REALS, AT(target_upper), .shape = {ACTIONS}, .flags = OPTIONAL},
+    {"fill", BOOLS, AT(fill), .shape = {ENVS}, .flags = OPTIONAL | OUT},
 };
 #undef AT
+MN_BINDING(
+    joint_position_action_kernel, action_parameters,
+    "Push the actions into each env's ring, and write joint targets from the delayed ones.\n"
+    "\n"
+    "    ptr = (ptr + 1) % width\n"
+    "    queue[:, ptr] = actions\n"
+    "    out[e] = queue[e, (ptr - delay[e]) % width] * scales + defaults\n"
+    "\n"
+    "Delays are in [0, width), and None delays nothing. The raw bounds clip the delayed\n"
+    "action, but not the ring; the target bounds clip the result. out has one column for each\n"
+    "action, unless columns names distinct ones of a wider array. Where fill is set, the\n"
+    "whole ring takes this action and the flag is cleared.",
+    .kernel = MN_KERNEL_joint_position, .keyword_only = 6, .prepare = prepare_action)
 
 static PyObject *joint_position_action_kernel(PyObject *module, PyObject *const *values,
                                               Py_ssize_t count, PyObject *names) {
-  static const mn_signature signature = {"joint_position_action_kernel",
-                                         MN_KERNEL_joint_position,
-                                         action_parameters,
-                                         MN_COUNT(action_parameters),
-                                         7,
-                                         prepare_action};
   mn_action_args args = {.raw_lower = -INFINITY, .raw_upper = INFINITY};
   (void)module;
-  if (!mn_invoke(&signature, &args, sizeof args, values, count, names)) {
+  if (!mn_invoke(&joint_position_action_kernel_binding.signature, &args, sizeof args, values, count,
+                 names)) {
     return NULL;
   }
   _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the cursor's low bytes come first");
@@ -107,61 +115,61 @@ static bool prepare_clear(mn_call *call, void *args) {
   return true;
 }
 
+#define AT(field) .offset = offsetof(mn_clear_queue_args, field)
 static const mn_parameter clear_parameters[] = {
-    {"action_queue", REALS, offsetof(mn_clear_queue_args, queue), {ENVS, WIDTH, ACTIONS}, OUT, 0},
-    {"env_ids", ENV_IDS, 0, {IDS}, 0, 0},
+    {"action_queue", REALS, AT(queue), .shape = {ENVS, WIDTH, ACTIONS}, .flags = OUT},
+    {"env_ids", ENV_IDS, .shape = {IDS}},
 };
-MN_FUNCTION(reset_action_queue_kernel, mn_clear_queue_args, clear_queue, clear_parameters, 2,
-            prepare_clear)
+#undef AT
+MN_FUNCTION(reset_action_queue_kernel, mn_clear_queue_args, clear_parameters,
+            "Zero the whole ring of each listed env.", .kernel = MN_KERNEL_clear_queue,
+            .prepare = prepare_clear)
 
 static bool prepare_rate(mn_call *call, void *args) {
   mn_action_rate_args *a = args;
   a->width = mn_length(call, WIDTH);
   a->actions = mn_length(call, ACTIONS);
   if (a->width < 2) {
-    return mn_refuse(call, PyExc_ValueError, "action_queue: expected at least 2 slots, got %zd",
-                     (Py_ssize_t)a->width);
+    return mn_refuse(call, PyExc_ValueError, "%s: expected at least 2 slots, got %zd",
+                     mn_name_of(call, &a->queue), (Py_ssize_t)a->width);
   }
-  return read_cursor(call, a->cursor, &a->current);
+  return read_cursor(call, &a->cursor, &a->current);
 }
 
-#define AT(field) offsetof(mn_action_rate_args, field)
+#define AT(field) .offset = offsetof(mn_action_rate_args, field)
 static const mn_parameter rate_parameters[] = {
-    {"action_queue", REALS, AT(queue), {ENVS, WIDTH, ACTIONS}, 0, 0},
-    {"action_ptr", INTEGERS, AT(cursor), {1}, 0, 0},
-    {"out", REALS, AT(out), {ENVS}, OUT, 0},
+    {"action_queue", REALS, AT(queue), .shape = {ENVS, WIDTH, ACTIONS}},
+    {"action_ptr", INTEGERS, AT(cursor), .shape = {1}},
+    {"out", REALS, AT(out), .shape = {ENVS}, .flags = OUT},
 };
 #undef AT
-MN_FUNCTION(reward_action_rate_kernel, mn_action_rate_args, action_rate, rate_parameters, 3,
-            prepare_rate)
+MN_FUNCTION(reward_action_rate_kernel, mn_action_rate_args, rate_parameters,
+            "Write the squared distance between the ring's current action and the one before it.\n"
+            "\n"
+            "The cursor points at the current action. The ring has at least two slots.",
+            .kernel = MN_KERNEL_action_rate, .prepare = prepare_rate)
 
 static bool prepare_uniform(mn_call *call, void *args) {
   ((mn_uniform_args *)args)->count = mn_length(call, COLUMNS);
   return true;
 }
 
-#define AT(field) offsetof(mn_uniform_args, field)
+#define AT(field) .offset = offsetof(mn_uniform_args, field)
 static const mn_parameter uniform_parameters[] = {
-    {"stream", INTEGER, AT(stream), {0}, 0, 0},
-    {"global_env_ids", COUNTERS, AT(envs), {ENVS}, 0, 0},
-    {"counters", COUNTERS, AT(episodes), {ENVS}, 0, 0},
-    {"out", DOUBLES, AT(out), {ENVS, COLUMNS}, OUT, 0},
+    {"stream", INTEGER, AT(stream)},
+    {"global_env_ids", COUNTERS, AT(envs), .shape = {ENVS}},
+    {"counters", COUNTERS, AT(episodes), .shape = {ENVS}},
+    {"out", DOUBLES, AT(out), .shape = {ENVS, COLUMNS}, .flags = OUT},
 };
 #undef AT
-MN_FUNCTION(uniform_kernel, mn_uniform_args, draw_uniform, uniform_parameters, 4, prepare_uniform)
+MN_FUNCTION(uniform_kernel, mn_uniform_args, uniform_parameters,
+            "Write draws in [0, 1) that depend only on the stream, the env and its counter.",
+            .kernel = MN_KERNEL_draw_uniform, .prepare = prepare_uniform)
 
-PyMethodDef mn_action_methods[] = {
-    MN_METHOD(
-        joint_position_action_kernel,
-        "actions, action_queue, action_ptr, delay_steps, action_scales, default_angles, out, *, "
-        "columns=None, raw_lower=None, raw_upper=None, target_lower=None, target_upper=None, "
-        "fill=None",
-        "Advance the cursor, store the actions, and write delayed action * scale + default."),
-    MN_METHOD(reset_action_queue_kernel, "action_queue, env_ids",
-              "Zero the whole ring of each listed env."),
-    MN_METHOD(reward_action_rate_kernel, "action_queue, action_ptr, out",
-              "Write the squared distance between the current and the previous raw action."),
-    MN_METHOD(uniform_kernel, "stream, global_env_ids, counters, out",
-              "Write draws in [0, 1) that depend only on the stream, the env and its counter."),
-    {0},
+mn_binding *const mn_action_bindings[] = {
+    &joint_position_action_kernel_binding,
+    &reset_action_queue_kernel_binding,
+    &reward_action_rate_kernel_binding,
+    &uniform_kernel_binding,
+    NULL,
 };

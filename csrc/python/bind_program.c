@@ -34,8 +34,9 @@ static PyObject *describe(const mn_operation_spec *operation) {
   for (int i = 0; operands && i < operation->count; i++) {
     const mn_operand_spec *spec = &operation->operands[i];
     PyObject *item =
-        Py_BuildValue("(sssisO)", spec->name, accesses[spec->access], TYPES[spec->dtype].name,
-                      spec->length, axes[spec->axis], spec->quaternions ? Py_True : Py_False);
+        Py_BuildValue("{ss ss ss si ss sO}", "name", spec->name, "access", accesses[spec->access],
+                      "dtype", TYPES[spec->dtype].name, "length", spec->length, "axis",
+                      axes[spec->axis], "quaternions", spec->quaternions ? Py_True : Py_False);
     if (!item || PyTuple_SetItem(operands, i, item) < 0) {
       Py_CLEAR(operands);
     }
@@ -97,7 +98,7 @@ static bool read_slot(PyObject *item, mn_slot *slot, mn_parameter *parameter) {
     return malformed(name, "one to three axes");
   }
   *slot = (mn_slot){.scope = (mn_scope)scope, .dtype = (mn_dtype)dtype, .width = 1};
-  *parameter = (mn_parameter){name, TYPES[dtype].kind, 0, {leading[scope]}, 0, 0};
+  *parameter = (mn_parameter){name, TYPES[dtype].kind, .shape = {leading[scope]}};
   parameter->flags = (rank == 3 ? THREE_AXES : 0) | (rank == 2 ? TWO_AXES : 0);
   for (Py_ssize_t axis = first; axis < rank; axis++) {
     const Py_ssize_t length = PyLong_AsSsize_t(PyTuple_GetItem(shape, axis - first));
@@ -208,8 +209,9 @@ static void finish_table(bound_program *bound, const char *name) {
       parameter->flags |= SPACED;
     }
   }
-  bound->parameters[arrays] = (mn_parameter){"env_ids", ENV_IDS, 0, {IDS}, OPTIONAL, 0};
-  bound->signature = (mn_signature){name, 0, bound->parameters, arrays + 1, arrays + 1, prepare};
+  bound->parameters[arrays] = (mn_parameter){"env_ids", ENV_IDS, .shape = {IDS}, .flags = OPTIONAL};
+  bound->signature = (mn_signature){
+      .name = name, .parameters = bound->parameters, .count = arrays + 1, .prepare = prepare};
 }
 
 static bool read_program(bound_program *bound, PyObject *rows) {
@@ -292,9 +294,11 @@ static PyObject *run_program(PyObject *module, PyObject *const *values, Py_ssize
 
 PyMethodDef mn_program_methods[] = {
     {"operations", operations, METH_NOARGS,
-     "Each operation's operands: (name, access, dtype, length, axis, whether quaternions)."},
+     "Each operation's operands, as csrc/ops/list.h declares them."},
     {"make_program", make_program, METH_VARARGS,
      "make_program(name, slots, rows, xyzw, /)\n--\n\nCheck a program, once."},
-    MN_METHOD(run_program, "program, /, *arrays_then_env_ids", "Check the arrays, and run."),
+    MN_KEYWORD_METHOD(
+        run_program,
+        "run_program(program, /, *arrays_then_env_ids)\n--\n\nCheck the arrays, and run."),
     {0},
 };

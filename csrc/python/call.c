@@ -35,7 +35,22 @@ void *mn_allocate(mn_call *call, ptrdiff_t count, size_t size) {
   return buffer ? PyByteArray_AsString(buffer) : NULL;
 }
 
-static int position_of(const mn_signature *signature, PyObject *name) {
+int mn_position_of(const mn_call *call, const void *field) {
+  const size_t offset = (size_t)((const char *)field - (const char *)call->job.args);
+  const mn_parameter *parameters = call->signature->parameters;
+  int position = 0;
+  // env ids go to the job, so their offset means nothing
+  while (parameters[position].kind == ENV_IDS || parameters[position].offset != offset) {
+    position++;
+  }
+  return position;
+}
+
+const char *mn_name_of(const mn_call *call, const void *field) {
+  return call->signature->parameters[mn_position_of(call, field)].name;
+}
+
+static int position_named(const mn_signature *signature, PyObject *name) {
   // keyword-only parameters come last, and are the likeliest
   for (int i = (int)smaller(signature->count, MN_MAX_PARAMETERS) - 1; i >= 0; i--) {
     if (PyUnicode_CompareWithASCIIString(name, signature->parameters[i].name) == 0) {
@@ -48,9 +63,10 @@ static int position_of(const mn_signature *signature, PyObject *name) {
 static bool match_arguments(mn_call *call, PyObject *const *values, Py_ssize_t count,
                             PyObject *names) {
   const mn_signature *signature = call->signature;
-  if (count > signature->positional) {
+  const int positional = signature->count - signature->keyword_only;
+  if (count > positional) {
     return mn_refuse(call, PyExc_TypeError, "expected at most %d positional arguments, got %zd",
-                     signature->positional, count);
+                     positional, count);
   }
   for (Py_ssize_t i = 0; i < count; i++) {
     call->objects[i] = values[i];
@@ -58,7 +74,7 @@ static bool match_arguments(mn_call *call, PyObject *const *values, Py_ssize_t c
   const Py_ssize_t keywords = names ? PyTuple_Size(names) : 0;
   for (Py_ssize_t k = 0; k < keywords; k++) {
     PyObject *name = PyTuple_GetItem(names, k);
-    const int position = position_of(signature, name);
+    const int position = position_named(signature, name);
     if (position < 0 || call->objects[position]) {
       return mn_refuse(call, PyExc_TypeError, "%s argument %R",
                        position < 0 ? "unexpected keyword" : "two values for", name);
@@ -66,7 +82,7 @@ static bool match_arguments(mn_call *call, PyObject *const *values, Py_ssize_t c
     call->objects[position] = values[count + k];
   }
   for (int i = 0; i < signature->count; i++) {
-    if (!call->objects[i] && i < signature->positional) {
+    if (!call->objects[i] && i < positional) {
       return mn_refuse(call, PyExc_TypeError, "missing argument '%s'",
                        signature->parameters[i].name);
     }

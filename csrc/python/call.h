@@ -40,6 +40,8 @@ enum {
   MN_AXES = 10,
 };
 
+const char *mn_axis_name(int axis);
+
 typedef enum {
   // arrays, stored as mn_array
   REALS,   // float32 or float64, alike across the call
@@ -81,6 +83,8 @@ typedef struct {
   int indexes; // the axis that an INDEX or SUBSET points into
 } mn_parameter;
 
+int mn_rank_of(const mn_parameter *parameter);
+
 typedef struct mn_call mn_call;
 
 typedef struct {
@@ -88,7 +92,7 @@ typedef struct {
   mn_kernel_id kernel;
   const mn_parameter *parameters;
   int count;
-  int positional; // all required; the rest are keyword-only and optional
+  int keyword_only; // this many come last and may be left out; the others are required
   // Sizes and checks that the table cannot express. Sets an exception if it returns false.
   bool (*prepare)(mn_call *call, void *args);
 } mn_signature;
@@ -140,8 +144,12 @@ bool mn_bind_indices(mn_call *call, int position, void *args);
 bool mn_bind_scalar(mn_call *call, int position, void *args);
 bool mn_check_overlap(mn_call *call);
 
-// Refuses unless every element of the named integer array is in [0, limit).
-bool mn_check_range(mn_call *call, const char *name, ptrdiff_t limit);
+// The parameter that is stored in this field of the kernel's arguments, and its name.
+int mn_position_of(const mn_call *call, const void *field);
+const char *mn_name_of(const mn_call *call, const void *field);
+
+// Refuses unless every element of an integer array of the kernel's arguments is in [0, limit).
+bool mn_check_range(mn_call *call, const mn_array *field, ptrdiff_t limit);
 
 // The same for one column of an array's rows, by the array's position.
 bool mn_check_column(mn_call *call, int position, ptrdiff_t column, ptrdiff_t limit);
@@ -154,23 +162,46 @@ static inline int64_t unaligned_index_at(mn_array array, ptrdiff_t position, ptr
 
 #define MN_COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
 
-// Defines the Python function `name`, for a kernel that needs nothing before or after it.
-#define MN_FUNCTION(name, args_type, kernel, parameters, positional, prepare)                      \
-  static PyObject *name(PyObject *module, PyObject *const *values, Py_ssize_t count,               \
-                        PyObject *names) {                                                         \
-    static const mn_signature signature = {                                                        \
-        #name, MN_KERNEL_##kernel, parameters, MN_COUNT(parameters), positional, prepare};         \
+#define MN_KEYWORD_METHOD(function, doc)                                                           \
+  {#function, (PyCFunction)(void (*)(void))(function), METH_FASTCALL | METH_KEYWORDS, doc}
+
+// A kernel as a Python function. Its text signature and the list of arguments in its docstring are
+// made from the table when the module loads.
+typedef struct {
+  PyMethodDef methods[2]; // the function, and the end of the list
+  const char *summary;
+  mn_signature signature;
+} mn_binding;
+
+// Declares the Python function `function`, and defines `function_binding`. The last arguments are
+// fields of its mn_signature.
+#define MN_BINDING(function, table, summary_text, ...)                                             \
+  static PyObject *function(PyObject *module, PyObject *const *values, Py_ssize_t count,           \
+                            PyObject *names);                                                      \
+  static mn_binding function##_binding = {                                                         \
+      .methods = {MN_KEYWORD_METHOD(function, NULL)},                                              \
+      .summary = (summary_text),                                                                   \
+      .signature = {                                                                               \
+          .name = #function, .parameters = (table), .count = MN_COUNT(table), __VA_ARGS__}};
+
+// The same with the function's body, for a kernel that needs nothing before or after it.
+#define MN_FUNCTION(function, args_type, table, summary_text, ...)                                 \
+  MN_BINDING(function, table, summary_text, __VA_ARGS__)                                           \
+  static PyObject *function(PyObject *module, PyObject *const *values, Py_ssize_t count,           \
+                            PyObject *names) {                                                     \
     args_type args = {0};                                                                          \
     (void)module;                                                                                  \
-    return mn_invoke(&signature, &args, sizeof args, values, count, names) ? Py_NewRef(Py_None)    \
-                                                                           : NULL;                 \
+    return mn_invoke(&function##_binding.signature, &args, sizeof args, values, count, names)      \
+               ? Py_NewRef(Py_None)                                                                \
+               : NULL;                                                                             \
   }
 
-#define MN_METHOD(name, parameters, doc)                                                           \
-  {#name, (PyCFunction)(void (*)(void))(name), METH_FASTCALL | METH_KEYWORDS,                      \
-   #name "(" parameters ")\n--\n\n" doc}
+// Documents each function of a list that ends in NULL, and adds it to the module.
+bool mn_add_bindings(PyObject *module, mn_binding *const *bindings);
 
-extern PyMethodDef mn_action_methods[], mn_reward_methods[], mn_frame_methods[],
-    mn_program_methods[];
+extern mn_binding *const mn_action_bindings[];
+extern mn_binding *const mn_reward_bindings[];
+extern mn_binding *const mn_frame_bindings[];
+extern PyMethodDef mn_program_methods[];
 
 #endif

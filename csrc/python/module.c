@@ -80,9 +80,9 @@ PyMODINIT_FUNC PyInit__core(void) { // NOLINT(misc-use-internal-linkage): Python
   mn_select_variant(NULL);
   PyObject *module = PyModule_Create(&definition);
   if (module &&
-      (PyModule_AddFunctions(module, mn_action_methods) < 0 ||
-       PyModule_AddFunctions(module, mn_reward_methods) < 0 ||
-       PyModule_AddFunctions(module, mn_frame_methods) < 0 ||
+      (!mn_add_bindings(module, mn_action_bindings) ||
+       !mn_add_bindings(module, mn_reward_bindings) ||
+       !mn_add_bindings(module, mn_frame_bindings) ||
        PyModule_AddFunctions(module, mn_program_methods) < 0 ||
        PyModule_AddIntConstant(module, "MAX_THREADS", MN_MAX_THREADS) < 0 ||
        PyModule_AddObjectRef(module, "OPENMP", mn_has_openmp() ? Py_True : Py_False) < 0)) {

@@ -56,11 +56,8 @@ bool mn_bind_indices(mn_call *call, int position, void *args) {
   return true;
 }
 
-bool mn_check_range(mn_call *call, const char *name, ptrdiff_t limit) {
-  int position = 0;
-  while (strcmp(call->signature->parameters[position].name, name) != 0) {
-    position++;
-  }
+bool mn_check_range(mn_call *call, const mn_array *field, ptrdiff_t limit) {
+  const int position = mn_position_of(call, field);
   return !call->objects[position] || mn_check_column(call, position, 0, limit);
 }
 

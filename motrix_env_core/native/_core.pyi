@@ -5,7 +5,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 _Array: TypeAlias = NDArray[Any]
-_Number: TypeAlias = float | np.floating[Any]
+_Integer: TypeAlias = int | np.integer[Any]
+_Number: TypeAlias = float | np.floating[Any] | np.integer[Any]
 
 MAX_THREADS: int
 OPENMP: bool
@@ -81,12 +82,12 @@ def reward_motion_body_pos_kernel(
     reference: _Array, actual: _Array, body_ids: _Array, std: _Number, out: _Array
 ) -> None: ...
 def termination_anchor_pos_kernel(
-    motion_body_pos_w: _Array, robot_body_pos_w: _Array, anchor_body_idx: int, threshold: _Number, out: _Array
+    motion_body_pos_w: _Array, robot_body_pos_w: _Array, anchor_body_idx: _Integer, threshold: _Number, out: _Array
 ) -> None: ...
 def uniform_kernel(stream: int, global_env_ids: _Array, counters: _Array, out: _Array) -> None: ...
 def update_motion_metrics_kernel(
     env_ids: _Array,
-    anchor_body_idx: int,
+    anchor_body_idx: _Integer,
     motion_body_pos_w: _Array,
     robot_body_pos_w: _Array,
     motion_body_quat_w: _Array,
@@ -114,7 +115,7 @@ def update_motion_metrics_kernel(
 ) -> None: ...
 def update_motion_relative_state_kernel(
     env_ids: _Array,
-    anchor_body_idx: int,
+    anchor_body_idx: _Integer,
     motion_body_pos_local_w: _Array,
     motion_body_pos_w: _Array,
     motion_body_quat_w: _Array,
@@ -136,6 +137,6 @@ def update_object_relative_state_kernel(
     object_lin_vel_w: _Array,
     object_state_b: _Array,
 ) -> None: ...
-def operations() -> dict[str, tuple[tuple[str, str, str, int, str, bool], ...]]: ...
+def operations() -> dict[str, tuple[dict[str, Any], ...]]: ...
 def make_program(name: str, slots: tuple[Any, ...], rows: tuple[Any, ...], xyzw: bool, /) -> object: ...
 def run_program(program: object, /, *arrays_then_env_ids: Any) -> None: ...

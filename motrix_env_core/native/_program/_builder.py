@@ -20,7 +20,7 @@ class OperandSpec(NamedTuple):
     quaternions: bool
 
 
-OPERATIONS = {name: tuple(OperandSpec(*spec) for spec in specs) for name, specs in _core.operations().items()}
+OPERATIONS = {name: tuple(OperandSpec(**spec) for spec in specs) for name, specs in _core.operations().items()}
 
 
 @dataclass(eq=False)
