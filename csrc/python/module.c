@@ -4,18 +4,28 @@
 
 #include "runtime/threads.h"
 
+// A list of the strings before the first NULL.
+static PyObject *list_of(const char *const *strings) {
+  PyObject *list = PyList_New(0);
+  for (; list && *strings; strings++) {
+    PyObject *item = PyUnicode_FromString(*strings);
+    if (!item || PyList_Append(list, item) < 0) {
+      Py_CLEAR(list);
+    }
+    Py_XDECREF(item);
+  }
+  return list;
+}
+
 static PyObject *isas(PyObject *module, PyObject *unused) {
   const mn_variant *variants[MN_MAX_VARIANTS];
+  const char *names[MN_MAX_VARIANTS + 1] = {0};
   const int count = mn_supported_variants(variants);
   (void)module, (void)unused;
-  PyObject *names = PyList_New(count);
-  for (int i = 0; names && i < count; i++) {
-    PyObject *name = PyUnicode_FromString(variants[i]->name);
-    if (!name || PyList_SetItem(names, i, name) < 0) {
-      Py_CLEAR(names);
-    }
+  for (int i = 0; i < count; i++) {
+    names[i] = variants[i]->name;
   }
-  return names;
+  return list_of(names);
 }
 
 static PyObject *isa(PyObject *module, PyObject *unused) {
@@ -48,13 +58,26 @@ static PyObject *thread_limit(PyObject *module, PyObject *unused) {
   return PyLong_FromLong(mn_thread_limit());
 }
 
-#define LANE_FORMAT(name, parameters) "s(sK)"
-#define LANE_VALUES(name, parameters)                                                              \
-  , #name, #parameters, (unsigned long long)(uintptr_t)mn_variant_for(MN_FLOAT32)->lanes.name
+#define DESCRIBE(name, ...)                                                                        \
+  {#name, (const char *const[]){__VA_ARGS__, NULL}, (uintptr_t)variant->entry_points.name},
 
-static PyObject *lanes(PyObject *module, PyObject *unused) {
+static PyObject *entry_points(PyObject *module, PyObject *unused) {
+  const mn_variant *variant = mn_variant_for(MN_FLOAT32);
+  const struct {
+    const char *name;
+    const char *const *parameters;
+    unsigned long long address;
+  } all[] = {MN_ENTRY_POINTS(DESCRIBE, "float32[]", "int64[]", "int64", "float32")};
   (void)module, (void)unused;
-  return Py_BuildValue("{" MN_LANES(LANE_FORMAT) "}" MN_LANES(LANE_VALUES));
+  PyObject *result = PyDict_New();
+  for (int i = 0; result && i < MN_COUNT(all); i++) {
+    PyObject *item = Py_BuildValue("(NK)", list_of(all[i].parameters), all[i].address);
+    if (!item || PyDict_SetItemString(result, all[i].name, item) < 0) {
+      Py_CLEAR(result);
+    }
+    Py_XDECREF(item);
+  }
+  return result;
 }
 
 static PyMethodDef methods[] = {
@@ -63,7 +86,7 @@ static PyMethodDef methods[] = {
     {"select_isa", select_isa, METH_VARARGS, "Switch instruction set; False if it cannot run."},
     {"set_threads", set_threads, METH_VARARGS, "Fix the thread count; 0 is the default policy."},
     {"thread_limit", thread_limit, METH_NOARGS, "The most threads that a call would use now."},
-    {"lanes", lanes, METH_NOARGS, "Each lane's C parameter list and address, by name."},
+    {"entry_points", entry_points, METH_NOARGS, "Each entry point's parameter types and address."},
     {0},
 };
 

@@ -2,7 +2,7 @@
 #ifndef MN_RUNTIME_DISPATCH_H
 #define MN_RUNTIME_DISPATCH_H
 
-#include "lanes/list.h"
+#include "entry_points/list.h"
 #include "runtime/job.h"
 
 #define MN_KERNELS(X)                                                                              \
@@ -25,14 +25,14 @@
 typedef enum { MN_KERNELS(MN_KERNEL_ID) MN_KERNEL_COUNT } mn_kernel_id;
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): these are parts of a declaration
-#define MN_LANE_FIELD(name, parameters) float(*name) parameters;
+#define MN_ENTRY_POINT_FIELD(name, ...) float (*name)(__VA_ARGS__);
 
 typedef struct {
   const char *name;
   mn_kernel kernels[MN_KERNEL_COUNT];
   struct {
-    MN_LANES(MN_LANE_FIELD)
-  } lanes;
+    MN_TYPED_ENTRY_POINTS(MN_ENTRY_POINT_FIELD)
+  } entry_points;
   mn_worker run_program;
 } mn_variant;
 

@@ -7,19 +7,19 @@
 #include "runtime/dispatch.h"
 #include "runtime/random.h"
 
-#define KERNEL_ENTRY(name) [MN_KERNEL_##name] = (name),
+#define KERNEL(name) [MN_KERNEL_##name] = (name),
 
-// Lanes and programs are float32 only.
+// Entry points and programs are float32 only.
 #ifdef MN_DOUBLE
-#define LANE_ENTRY(name, parameters) .name = NULL,
-#define PROGRAM_ENTRY NULL
+#define ENTRY_POINT(name, ...) .name = NULL,
+#define PROGRAM_RUNNER NULL
 #else
-#include "lanes/lanes.h"
+#include "entry_points/functions.h"
 #include "program/runner.h"
-#define PROGRAM_ENTRY run_program
-#define LANE_ENTRY(name, parameters) .name = lane_##name,
+#define PROGRAM_RUNNER run_program
+#define ENTRY_POINT(name, ...) .name = entry_##name,
 #endif
 
 #define DEFINE_VARIANT(name)                                                                       \
   const mn_variant mn_##name = {                                                                   \
-      #name, {MN_KERNELS(KERNEL_ENTRY)}, {MN_LANES(LANE_ENTRY)}, PROGRAM_ENTRY}
+      #name, {MN_KERNELS(KERNEL)}, {MN_TYPED_ENTRY_POINTS(ENTRY_POINT)}, PROGRAM_RUNNER}

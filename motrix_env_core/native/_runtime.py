@@ -9,17 +9,32 @@ from ._version import VERSION
 
 
 def set_num_threads(n: int | None) -> None:
-    """Give `n` threads to every call that is not tiny. None goes back to the default policy."""
+    """Give `n` threads, from 1 to 1024, to every C call that touches 32 KB or more, for the whole process.
+
+    None goes back to the default: one thread for each 0.5 MB that a call touches, capped by OpenMP's thread count,
+    NUMBA_NUM_THREADS and the CPU affinity. Results do not depend on the count. MOTRIX_NATIVE_THREADS sets `n` at
+    import. A forked child, and a build without OpenMP, stay serial.
+    """
     _core.set_threads(0 if n is None else whole_number("n", n, 1, _core.MAX_THREADS))
 
 
 def get_num_threads() -> int:
-    """The most threads that a call may use now. By default, a call gets one for each 0.5 MB that it touches."""
+    """The most threads that a C call may use now: the count given to `set_num_threads`, or else the default's cap.
+
+    By default, a call gets one thread for each 0.5 MB that it touches, up to this number.
+    """
     return _core.thread_limit()
 
 
 def info() -> dict[str, Any]:
-    """The version, the instruction set in use and those on offer, OpenMP, and the thread limit."""
+    """What this build does on this machine, as a new dict.
+
+    version: the package's version.
+    isa: the instruction set in use: "avx512", "avx2", "neon" or "generic". MOTRIX_NATIVE_ISA chooses it at import.
+    isas: a list of those that this CPU can run, best first.
+    openmp: whether the build has OpenMP. Without it, every call is serial.
+    threads: the most threads that a call may use now.
+    """
     return {
         "version": VERSION,
         "isa": _core.isa(),

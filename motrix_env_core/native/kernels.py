@@ -1,6 +1,8 @@
 """Functions over NumPy buffers. Each checks its arguments, writes in place, and returns None.
 
-wiki/kernels.md has the formulas and the contract.
+`help()` on a kernel gives its formula and each argument's shape and dtype. Quaternions are wxyz and are never
+normalised. An output may not overlap another argument. An env's result does not depend on the thread count, the
+batch's size or its place in the batch.
 """
 
 from ._core import (
@@ -40,7 +42,7 @@ __all__ = [
 
 
 def configure_motion_kernel_runtime() -> None:
-    """UniLab calls this to start Numba's thread pool.
+    """Do nothing. UniLab calls a function of this name to start Numba's thread pool.
 
     Our thread count is chosen at each call, so there is nothing to start, and a count given to
     `set_num_threads` stays as it is.

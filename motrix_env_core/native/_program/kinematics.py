@@ -43,7 +43,7 @@ class _Mount(NamedTuple):
 
 
 class Kinematics:
-    """Free, hinge and slide joints, any number to a body. Only the bodies asked for and their ancestors are computed."""
+    """Free, hinge and slide joints, any number to a body. Computes only the bodies asked for and their ancestors."""
 
     def __init__(self, program: Builder, model: Any, qpos: Run, qvel: Run) -> None:
         self._program, self._model, self._qpos, self._qvel = program, model, qpos, qvel

@@ -1,6 +1,6 @@
-"""Calls from Numba code, or from plain Python, to the C lanes, in a way that Numba can cache.
+"""Calls from Numba code, or from plain Python, to the C entry points, in a way that Numba can cache.
 
-Compiled code knows one symbol, whose name never changes: a table of a stamp and then the lanes'
+Compiled code knows one symbol, whose name never changes: a table of a stamp and then the entry points'
 addresses. So code cached by any release still links, and it compares stamps before each call. The
 stamp is a hash of the C signatures and of the Python that wraps them, without its comments. It is also a
 scalar global, which puts it in MotrixLab's cache key.
@@ -27,12 +27,12 @@ from .. import _core
 from ._sources import essence
 
 _SYMBOL = "motrix_native_lane_table"
-_LANES = _core.lanes()
-_SIGNATURES = {name: signature for name, (signature, _) in _LANES.items()}
-_SOURCES = [essence(ast.parse(Path(__file__).with_name(name).read_bytes())) for name in ("_lane_calls.py", "lanes.py")]
+_ENTRY_POINTS = _core.entry_points()
+_SIGNATURES = {name: signature for name, (signature, _) in _ENTRY_POINTS.items()}
+_SOURCES = [essence(ast.parse(path.read_bytes())) for path in (Path(__file__), Path(__file__).with_name("lanes.py"))]
 STAMP = int.from_bytes(hashlib.sha256(repr((_SIGNATURES, _SOURCES)).encode()).digest()[:7], "little")
 
-_TABLE = (ctypes.c_uint64 * (1 + len(_LANES)))(STAMP, *(address for _, address in _LANES.values()))
+_TABLE = (ctypes.c_uint64 * (1 + len(_ENTRY_POINTS)))(STAMP, *(address for _, address in _ENTRY_POINTS.values()))
 binding.add_symbol(_SYMBOL, ctypes.addressof(_TABLE))
 
 BAD_SHAPE, BAD_BODY_ID, NOT_PACKED, STALE = 1, 2, 3, 4
@@ -42,8 +42,8 @@ Result = tuple[float, int]
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _WORD = ir.IntType(64)
-_ARRAYS = {"const float *": "float32", "const int64_t *": "int64"}
-_SCALARS = {"float": (ctypes.c_float, types.float32), "int64_t": (ctypes.c_int64, types.int64)}
+_ARRAYS = {"float32[]": "float32", "int64[]": "int64"}
+_SCALARS = {"float32": (ctypes.c_float, types.float32), "int64": (ctypes.c_int64, types.int64)}
 
 
 def inlined(function: _Function) -> _Function:
@@ -52,15 +52,12 @@ def inlined(function: _Function) -> _Function:
     return function
 
 
-def c_lane(name: str) -> Callable[..., Result]:
+def c_function(name: str) -> Callable[..., Result]:
     """The C function `name`, behind one more first argument: a fault, which skips the call.
 
     Arrays go in as pointers; the caller answers for their lengths.
     """
-    signature, address = _LANES[name]
-    parameters = [
-        item.strip().rstrip("abcdefghijklmnopqrstuvwxyz_").strip() for item in signature.strip("()").split(",")
-    ]
+    parameters, address = _ENTRY_POINTS[name]
     argument_types: list[Any] = [ctypes.c_void_p if kind in _ARRAYS else _SCALARS[kind][0] for kind in parameters]
     function = ctypes.CFUNCTYPE(ctypes.c_float, *argument_types)(address)
 
@@ -132,6 +129,6 @@ def _lowered_call(builder: Any, name: str, fault: Any, arguments: list[Any]) -> 
     ir.IRBuilder(refusal.append_basic_block()).ret(ir.FloatType()(math.nan))
 
     # another release's table may be shorter
-    slot = builder.select(refused, _WORD(0), _WORD(1 + list(_LANES).index(name)))
-    lane = builder.inttoptr(builder.load(builder.gep(table, [slot])), refusal.type)
-    return builder.call(builder.select(refused, refusal, lane), arguments), fault
+    slot = builder.select(refused, _WORD(0), _WORD(1 + list(_ENTRY_POINTS).index(name)))
+    entry_point = builder.inttoptr(builder.load(builder.gep(table, [slot])), refusal.type)
+    return builder.call(builder.select(refused, refusal, entry_point), arguments), fault

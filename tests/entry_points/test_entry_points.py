@@ -1,4 +1,4 @@
-"""The lanes from a user's own njit code."""
+"""The entry points of hosts.lanes, from a user's own njit code."""
 
 import shutil
 from pathlib import Path
@@ -67,7 +67,7 @@ def test_names_and_signatures_are_those_released():
     assert module_lines(".hosts.lanes") == (ROOT / "tests/api/lanes.txt").read_text().splitlines()
 
 
-def test_the_joint_and_vector_lanes_follow_their_formulas(isa):
+def test_the_joint_and_vector_entry_points_follow_their_formulas(isa):
     for count in (1, 5, 16, 29):
         a, b, weights = np.random.default_rng(count).normal(size=(3, count)).astype(np.float32)
         reach, (p, q) = np.abs(b), np.random.default_rng(0).normal(size=(2, count, 3)).astype(np.float32)
