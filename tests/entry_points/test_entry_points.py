@@ -112,3 +112,19 @@ def test_a_users_cached_function_outlives_our_comments_and_refuses_to_run_stale(
     assert python(reworded + "import user", cwd=tmp_path).stdout.split() == ["9.0", "1"]
     changed = upgrade(tmp_path / "b", ("a, b, a.size)", "b, a, a.size)"))
     assert "cached with another release" in python(changed + "import user", cwd=tmp_path, ok=False).stderr
+
+
+def test_a_function_cached_through_the_first_releases_helper_module_asks_for_a_new_cache(tmp_path):
+    """Loading a cached function imports the module of each function that was inlined into it."""
+    (tmp_path / "user.py").write_text(USER)
+    released = upgrade(
+        tmp_path / "released",
+        ("a, b, a.size)", "a, b, _size(a))"),
+        ("__all__", "from ._guarded_lanes import size as _size\n__all__"),
+    )
+    helper = "from ._entry_points import inlined\n@inlined\ndef size(a):\n    return a.size\n"
+    (tmp_path / "released/native/hosts/_guarded_lanes.py").write_text(helper)
+    entry_points = tmp_path / "released/native/hosts/_entry_points.py"
+    entry_points.write_text(entry_points.read_text().replace("._guarded_lanes", "._unused"))
+    assert python(released + "import user", cwd=tmp_path).stdout.split() == ["9.0", "0"]
+    assert "cached with another release" in python("import user", cwd=tmp_path, ok=False).stderr

@@ -11,6 +11,7 @@ import ctypes
 import hashlib
 import inspect
 import math
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -34,6 +35,10 @@ STAMP = int.from_bytes(hashlib.sha256(repr((_SIGNATURES, _SOURCES)).encode()).di
 
 _TABLE = (ctypes.c_uint64 * (1 + len(_ENTRY_POINTS)))(STAMP, *(address for _, address in _ENTRY_POINTS.values()))
 binding.add_symbol(_SYMBOL, ctypes.addressof(_TABLE))
+
+# Before the stamps can be compared, Numba imports the module of each function that cached code inlined.
+# Code cached with 0.1 names this one.
+sys.modules[f"{__package__}._guarded_lanes"] = sys.modules[__name__]
 
 BAD_SHAPE, BAD_BODY_ID, NOT_PACKED, STALE = 1, 2, 3, 4
 Row = NDArray[Any]
