@@ -15,7 +15,7 @@ from .timing import Report, race
 
 def on_numba_and_numpy(env: Any) -> Any:
     """Replaces the action, the state read and the terms. Resets stay ours on both sides."""
-    physics, term, state = env._physics, env._action_term, env._action_term.state
+    physics, term, state = env._physics, env._drive.term, env._drive.term.state
 
     def push(actions: Any, out: Any, columns: Any) -> None:
         out[:] = f.action_step(

@@ -29,7 +29,7 @@ def make_env(envs: int, derived_fields: bool = False) -> sim.TrackingEnv:
 
 
 def follow_clip(env: sim.TrackingEnv) -> Any:
-    state = env._action_term.state
+    state = env._drive.term.state
     return (env.clip.joint_pos[env.tracking.frames] - state.default_angles) / state.action_scales
 
 
@@ -49,7 +49,7 @@ class Workload:
         env, arrays = _recording()
         *state, self.frames = (array[np.arange(envs) % len(array)] for array in arrays)
         self.state, self.clip, self.model = tracking.RobotState(*state), env.clip, env.model
-        self.limits, self.defaults = env._robot.joint_limits, env._action_term.state.default_angles
+        self.limits, self.defaults = env._robot.joint_limits, env._drive.term.state.default_angles
         self.actual = list(self.state[:6])
         bodies = [np.ascontiguousarray(getattr(env.clip, key)[:, g1.TRACKED][self.frames]) for key in g1.BODY_KEYS]
         self.reference = [*bodies, env.clip.joint_pos[self.frames], env.clip.joint_vel[self.frames]]

@@ -1,42 +1,44 @@
-"""Trains the built-in humanoid with rsl-rl's PPO. Needs torch and rsl-rl-lib 6."""
+"""Trains a tracking policy with rsl-rl's PPO, and exports it. Needs the package's `train` extra."""
 
 import argparse
+from collections.abc import Sequence
+from pathlib import Path
 
-import torch
-from rsl_rl.env import VecEnv
+import mujoco
 from rsl_rl.runners import OnPolicyRunner
-from tensordict import TensorDict
 
-from motrix_env_core.native import sim
-
-
-class RslEnv(VecEnv):
-    """Torch views of the env's own buffers."""
-
-    def __init__(self, env: sim.TrackingEnv) -> None:
-        self.env, self.cfg, self.device = env, {}, "cpu"
-        self.num_envs, self.num_actions = env.action_space.shape
-        self.max_episode_length = 500
-        self.episode_length_buf = torch.from_numpy(env.tracking.episode_steps)
-        views = {
-            "policy": torch.from_numpy(env.tracking.policy_obs),
-            "critic": torch.from_numpy(env.tracking.critic_obs),
-        }
-        self.observations = TensorDict(views, batch_size=[env.num_envs])
-        env.reset()
-
-    def get_observations(self) -> TensorDict:
-        # PPO stores an observation only after the step that overwrites it: this is the one copy
-        return self.observations.clone()
-
-    def step(self, actions: torch.Tensor) -> tuple[TensorDict, torch.Tensor, torch.Tensor, dict[str, torch.Tensor]]:
-        reward, terminated, truncated = map(torch.from_numpy, self.env.step(actions.numpy())[1:4])
-        return self.get_observations(), reward, terminated | truncated, {"time_outs": truncated}
+from motrix_env_core.native import motion, sim, tracking
+from motrix_env_core.native.hosts.rsl_rl import RslEnv, export_policy
 
 
-def train(envs: int, iterations: int, log_dir: str | None = None) -> OnPolicyRunner:
-    model = sim.humanoid_model()
-    env = sim.TrackingEnv(model, sim.humanoid_clip(model, fps=50), envs, autoreset="same_step", copy=False)
+def make_env(
+    envs: int, model: str | None, clips: Sequence[str] | None, fps: float | None, servos: sim.ServoCfg | None
+) -> sim.TrackingEnv:
+    robot = mujoco.MjModel.from_xml_path(model) if model else sim.humanoid_model()
+    clip = motion.load_clip(clips, robot, fps=fps, resample_fps=50) if clips else sim.humanoid_clip(robot, fps=50)
+    return sim.TrackingEnv(
+        model or robot,  # given a path, the env adds the sensor that makes contacts cheap to read
+        clip,
+        envs,
+        cfg=tracking.beyondmimic_cfg(clip.body_names),
+        servos=servos,
+        autoreset="same_step",
+        copy=False,
+        derived_fields=False,
+    )
+
+
+def train(
+    envs: int,
+    iterations: int,
+    log_dir: str | None = None,
+    *,
+    model: str | None = None,
+    clips: Sequence[str] | None = None,
+    fps: float | None = None,
+    servos: sim.ServoCfg | None = None,
+    resume: str | None = None,
+) -> OnPolicyRunner:
     network = {"class_name": "MLPModel", "hidden_dims": [256, 128], "obs_normalization": True}
     cfg = {
         "num_steps_per_env": 24,
@@ -46,14 +48,28 @@ def train(envs: int, iterations: int, log_dir: str | None = None) -> OnPolicyRun
         "actor": {**network, "distribution_cfg": {"class_name": "GaussianDistribution", "init_std": 0.3}},
         "critic": network,
     }
-    runner = OnPolicyRunner(RslEnv(env), cfg, log_dir)
-    runner.learn(iterations)
+    runner = OnPolicyRunner(RslEnv(make_env(envs, model, clips, fps, servos)), cfg, log_dir)
+    if resume:
+        runner.load(resume)
+    runner.learn(iterations, init_at_random_ep_len=True)
     return runner
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", metavar="X.xml", help="default: the built-in humanoid")
+    parser.add_argument("--motion", dest="clips", nargs="+", metavar="CLIP", help="files or folders")
+    parser.add_argument("--fps", type=float, help="the frame rate of CSV clips")
+    parser.add_argument("--stiffness", type=float, help="for a model with torque motors")
+    parser.add_argument("--damping", type=float)
+    parser.add_argument("--resume", metavar="model_N.pt", help="a checkpoint from an earlier run's log folder")
     parser.add_argument("--envs", type=int, default=256)
     parser.add_argument("--iterations", type=int, default=200)
     parser.add_argument("--log-dir", default="logs")
-    train(**vars(parser.parse_args()))
+    args = vars(parser.parse_args())
+    if args["model"] and not args["clips"]:
+        parser.error("--model needs --motion")
+    gains = sim.ServoCfg(stiffness=args.pop("stiffness"), damping=args.pop("damping"))
+    target = Path(args["log_dir"], "policy.onnx")
+    export_policy(train(**args, servos=gains), target)
+    print(f"Wrote {target}")

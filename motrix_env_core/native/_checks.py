@@ -4,6 +4,7 @@ import math
 import numbers
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -44,6 +45,20 @@ def finite_numbers(
     return array.astype(np.float64)
 
 
+def pair(name: str, value: Any) -> tuple[Any, Any]:
+    if np.shape(value) != (2,):
+        raise ValueError(f"{name}: expected a pair (low, high), got {value!r}")
+    return value[0], value[1]
+
+
+def bounds(name: str, value: object) -> tuple[float, float]:
+    """A low and a high limit, either of which may be infinite."""
+    low, high = map(float, pair(name, value))
+    if not low <= high:
+        raise ValueError(f"{name}: expected low <= high, got {value!r}")
+    return low, high
+
+
 def one_of(name: str, value: object, valid: Sequence[str]) -> str:
     if not isinstance(value, str) or value not in valid:
         raise ValueError(f"{name}: expected one of {', '.join(map(repr, valid))}, got {value!r}")
@@ -79,3 +94,14 @@ def env_indices(env_ids: ArrayLike | None, num_envs: int) -> NDArray[np.intp]:
         if not -num_envs <= extreme < num_envs:
             raise IndexError(f"env_ids: expected an index in [{-num_envs}, {num_envs}), got {extreme}")
     return ids.astype(np.intp) % max(num_envs, 1)
+
+
+def start_frames(frames: ArrayLike | None, envs: int, num_frames: int) -> NDArray[Any] | None:
+    """One frame of a clip for all of so many envs, or one for each."""
+    if frames is None:
+        return None
+    given = np.asarray(frames)
+    if given.dtype.kind not in "iu" or given.shape not in ((), (envs,)):
+        raise ValueError(f"frames: expected one integer or {envs}, got {given.dtype} {given.shape}")
+    finite_numbers("frames", given, given.shape, 0, num_frames - 1)
+    return given

@@ -8,17 +8,25 @@ from typing import BinaryIO
 
 
 @contextlib.contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only once it is complete."""
-    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}.partial")
+def replacing_path(path: Path) -> Iterator[Path]:
+    """A new, empty file with the same suffix, which takes the place of `path` only once it is complete."""
+    partial = path.absolute().with_name(f".{os.urandom(4).hex()}.partial{path.suffix}")
     try:
-        with partial.open("xb") as file:
-            yield file
-            file.flush()
+        partial.touch(exist_ok=False)
+        yield partial
+        with partial.open("ab") as file:
             os.fsync(file.fileno())
         partial.replace(path)
     except OSError as error:
+        if error.errno is None:
+            raise
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         with contextlib.suppress(OSError):
             partial.unlink()
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    with replacing_path(path) as partial, partial.open("wb") as file:
+        yield file

@@ -52,7 +52,7 @@ def command_lines():
 
 
 def attribute_lines(model, clip):
-    """What instances hold beside their methods, with each array's type and shape."""
+    """What instances hold, with each array's type and shape."""
     env = importlib.import_module(PACKAGE).sim.TrackingEnv(model, clip, num_envs=3)
     term = env.action_manager.terms["joint_position"]
     tracking = importlib.import_module(PACKAGE).tracking
@@ -64,7 +64,7 @@ def attribute_lines(model, clip):
         f"{type(owner).__name__}.{name}: "
         + (f"{value.dtype} {value.shape}" if isinstance(value, np.ndarray) else type(value).__name__)
         for owner in (env, env.tracking, env.action_manager, term, term.state, *single_terms)
-        for name, value in sorted(vars(owner).items())
+        for name, value in inspect.getmembers(owner)
         if not name.startswith("_")
     ]
 

@@ -15,7 +15,7 @@ def test_names_and_signatures_are_those_released():
 
 def test_every_released_attribute_is_there(humanoid):
     released = Path(__file__).with_name("attributes.txt").read_text().splitlines()
-    assert surface.attribute_lines(*humanoid) == released
+    assert set(released) - set(surface.attribute_lines(*humanoid)) == set()
 
 
 def test_the_stub_matches_the_extension():

@@ -19,6 +19,7 @@ def test_format_1_of_the_env_and_of_its_two_parts(humanoid):
     env = make_env(humanoid)
     with np.load(Path(__file__).with_name("env_format_1.npz")) as stored:
         env.load_state_dict(stored)
-        np.testing.assert_equal(env.state_dict(), dict(stored))
+        kept = {key: env.state_dict()[key] for key in stored}
+        np.testing.assert_equal(kept, {**stored, "format_version": 2})
     env.step(np.zeros((2, 29), np.float32))
     assert env.tracking.episode_steps.tolist() == [4, 4]

@@ -87,6 +87,52 @@ def test_a_real_policy(command, data, delay, rewards):
 
 
 @pytest.mark.parametrize(
+    ("files", "rewards"),
+    [
+        (
+            "--model field/unitree_g1_motors.xml --motion g1/B_Fence1.npz --policy g1/B_Fence1.onnx --steps 1600",
+            [0.986, 0.958, 0.978, 0.983],
+        ),
+        (
+            "--model g1/g1_29dof_nomesh.xml --motion field/dance_102.npz --policy field/dance_102.onnx "
+            "--deploy field/dance_102.deploy.yaml --steps 1450",
+            [0.989, 0.931, 0.96, 0.955],
+        ),
+    ],
+)
+def test_a_vendors_robot_and_a_vendors_policy(command, data, monkeypatch, files, rewards):
+    monkeypatch.chdir(data.parent)
+    report = command("run", *files.split(), "--envs", 1, "--json")
+    assert report["terminations"] == 0 and report["finished_share"] is None
+    np.testing.assert_allclose([report["rewards"][name] for name in REWARDS], rewards, atol=0.02)
+    # each reward is exp(-error^2 / std^2), and these errors vary little
+    errors = report["errors"]["body_position_m"] / 0.3, report["errors"]["body_orientation_rad"] / 0.4
+    np.testing.assert_allclose(np.exp(-np.square(errors)), rewards[:2], atol=0.01)
+
+
+def test_motors_take_gains_from_the_flags(command, data):
+    files = "--model", data.parent / "field/unitree_g1_motors.xml", "--motion", data / "dance_isaac.npz"
+    assert "--stiffness and --damping" in command("run", *files, status=2).err
+    weak, stiff = (
+        command("run", *files, "--stiffness", gains, "--damping", 2, "--envs", 4, "--steps", 15, "--json")["errors"]
+        for gains in (0, "left.*=60, right.*=60,waist.*=90")
+    )
+    assert stiff["body_orientation_rad"] < weak["body_orientation_rad"]
+
+
+def test_the_share_of_episodes_that_finish(command, tmp_path, humanoid):
+    model, clip = humanoid
+    native.motion.save_clip(tmp_path / "short.npz", native.sim.humanoid_clip(model, fps=50, seconds=0.1), "mjlab")
+    native.motion.save_clip(tmp_path / "long.npz", clip, "mjlab")
+    short = command("run", "--motion", tmp_path / "short.npz", "--envs", 3, "--steps", 20, "--json")
+    assert short["finished_share"] == 1 and 3 * 20 / 5 <= short["finished"] <= 3 * 20 / 2
+    limp = "--motion", tmp_path / "long.npz", "--stiffness", 0, "--envs", 8, "--steps", 60
+    report = command("run", *limp, "--json")
+    assert 0 < report["finished_share"] == report["finished"] / (report["finished"] + report["terminations"]) < 0.8
+    assert f"finished their clip ({report['finished_share']:.0%})" in command("run", *limp).out
+
+
+@pytest.mark.parametrize(
     ("name", "layout", "status"),
     [
         ("B_Fence1.npz", "mjlab", 0),

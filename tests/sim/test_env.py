@@ -13,7 +13,14 @@ TILT = {"tilt": tracking.ReferenceTiltTerminationCfg(threshold=0.03)}
 VARIED = {
     "cfg": tracking.TrackingCfg(episode_length_s=0.3, start="uniform", terminations=TILT),
     "action": native.JointPositionActionCfg(action_delay_steps=(0, 2)),
-    "randomization": sim.RandomizationCfg(push_interval_s=0.1, friction_scale=(0.5, 1.5), mass_scale=(0.8, 1.2)),
+    "randomization": sim.RandomizationCfg(
+        push_interval_s=0.1,
+        friction_scale=(0.5, 1.5),
+        mass_scale=(0.8, 1.2),
+        stiffness_scale=(0.8, 1.2),
+        damping_scale=(0.8, 1.2),
+        encoder_bias=(-0.01, 0.01),
+    ),
 }
 
 
@@ -25,10 +32,8 @@ def play(env, steps=40, rows=slice(None), seed=0):
 def test_the_two_autoreset_modes_give_the_same_final_observation(humanoid):
     zeros = np.zeros((3, 29), np.float32)
     late, prompt = (sim.TrackingEnv(*humanoid, 3, cfg=SHORT, autoreset=mode) for mode in ("next_step", "same_step"))
-    assert (late.metadata["autoreset_mode"], prompt.metadata["autoreset_mode"]) == (
-        gym.vector.AutoresetMode.NEXT_STEP,
-        gym.vector.AutoresetMode.SAME_STEP,
-    )
+    mode = getattr(gym.vector, "AutoresetMode", str)  # Gymnasium 1.0 has no such enum
+    assert [env.metadata["autoreset_mode"] for env in (late, prompt)] == [mode("NextStep"), mode("SameStep")]
     with pytest.raises(gym.error.ResetNeeded):
         late.step(zeros)
     assert late.observation_space.contains(late.reset()[0])
@@ -75,7 +80,9 @@ def test_seeds_and_shards(humanoid):
 def test_a_checkpoint_resumes_to_the_bit(humanoid, autoreset):
     options = {
         **VARIED,
-        "cfg": tracking.TrackingCfg(episode_length_s=0.3, terminations=TILT),
+        "cfg": tracking.TrackingCfg(
+            episode_length_s=0.3, terminations=TILT, policy_observations=[tracking.ObservationCfg("dof_pos", history=3)]
+        ),
         "autoreset": autoreset,
     }
     env, resumed = (sim.TrackingEnv(*humanoid, 5, seed=seed, **options) for seed in (1, 2))
@@ -90,7 +97,8 @@ def test_a_checkpoint_resumes_to_the_bit(humanoid, autoreset):
 
     before = env.state_dict()
     for damage in (
-        {"format_version": 2},
+        {"format_version": 3},
+        {"settings": before["settings"][:-1]},
         {"physics": before["physics"][1:]},
         {"actions/ctrl": before["actions/ctrl"] + 1, "tracking/num_frames": 7},
     ):
@@ -109,7 +117,7 @@ def test_randomisation_reaches_the_physics(humanoid):
     for options in ({"push_interval_s": 0.02}, {"friction_scale": (0.1, 0.2)}, {"mass_scale": (2, 3)}):
         env, varied = after_a_step(**options)
         assert (varied != plain).any(axis=(0, 2)).all(), options
-    ratios = env.batch.expanded("body_mass")[:, 1:] / humanoid[0].body_mass[1:]
+    ratios = env.batch.expand("body_mass")[:, 1:] / humanoid[0].body_mass[1:]
     assert 2 <= ratios.min() < 2.1 and 2.9 < ratios.max() <= 3
 
 

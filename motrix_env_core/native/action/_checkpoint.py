@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from .._stored import matching
 from .._types import Array
+from ._joint_position import JointPositionActionState
 from ._term import ActionTerm
 
 FORMAT_VERSION = 1
@@ -22,7 +24,7 @@ def save(terms: Mapping[str, ActionTerm], columns: Mapping[str, Array], ctrl: Ar
         **{
             f"{name}/{part}/{field.name}": np.array(getattr(owner, field.name))
             for name, term in terms.items()
-            for part, owner in term._stored().items()
+            for part, owner in term._stored().items()  # noqa: SLF001
             for field in dataclasses.fields(owner)
         },
     }
@@ -37,8 +39,26 @@ def _assign_fields(owner: Any, prefix: str, stored: Mapping[str, Array]) -> None
             setattr(owner, field.name, value.tolist())
 
 
+def _compare_settings(term: str, stored: Mapping[str, Any], ours: Mapping[str, Any]) -> None:
+    def differs(field: str) -> bool:
+        return not np.allclose(stored[field], ours[field], rtol=1e-6, atol=1e-7)
+
+    if fields := list(filter(differs, ("delay_lo", "delay_hi", "default_angles", "joint_lower", "joint_upper"))):
+        raise ValueError(
+            f"state_dict: action {term!r} was saved with other {', '.join(fields)}. "
+            "Use the config that saved it, or pass strict=False to take the checkpoint's"
+        )
+    if differs("action_scales"):
+        warnings.warn(f"state_dict: its action_scales replace other ones in action {term!r}", stacklevel=4)
+
+
 def load(
-    terms: Mapping[str, ActionTerm], columns: Mapping[str, Array], ctrl: Array, state_dict: Mapping[str, Any]
+    terms: Mapping[str, ActionTerm],
+    columns: Mapping[str, Array],
+    ctrl: Array,
+    state_dict: Mapping[str, Any],
+    *,
+    strict: bool,
 ) -> None:
     stored = matching(state_dict, save(terms, columns, ctrl))
     for name, route in columns.items():
@@ -49,8 +69,10 @@ def load(
     for name, term in terms.items():
         trial = copy.deepcopy(term.state)
         _assign_fields(trial, f"{name}/state", stored)
-        trial._validate()
+        trial._validate()  # noqa: SLF001
+        if strict and isinstance(trial, JointPositionActionState):
+            _compare_settings(name, vars(trial), vars(term.state))
     for name, term in terms.items():
-        for part, owner in term._stored().items():
+        for part, owner in term._stored().items():  # noqa: SLF001
             _assign_fields(owner, f"{name}/{part}", stored)
     ctrl[...] = stored["ctrl"]

@@ -1,13 +1,13 @@
 """The config of the joint-position term, and how it becomes per-actuator arrays."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
-from .._checks import one_of, positive_number, whole_number
+from .._checks import bounds, one_of, pair, positive_number, whole_number
+from .._names import Value, values_by_name
 from .._types import Array
 from ._actuators import ActuatorSpec, position_ranges
 from ._joint_position import JointPositionActionState, JointPositionActionTerm
@@ -27,15 +27,16 @@ class JointPositionActionCfg(ActionCfg):
     """The inclusive range that each env's delay is drawn from at reset, in control steps."""
     raw_clip: float | tuple[float, float] | None = None
     """Bounds on the raw action before it is scaled. The ring keeps it unclipped."""
-    target_clip: bool | tuple[float, float] = False
-    """Bounds on the target: True for the joint limits."""
+    target_clip: bool | tuple[float, float] | Mapping[str, tuple[float, float]] = False
+    """Bounds on the target: True for the joint limits, one pair, or pairs by name, as for the scale."""
     reset_fill: Literal["zeros", "first_action"] = "zeros"
     """What a delay reads until the episode is old enough."""
 
     def __call__(self, env: ActionContext, actuators: tuple[ActuatorSpec, ...]) -> JointPositionActionTerm:
+        """The term for these actuators, with each env's first delay drawn."""
         position_ranges(actuators)  # refuse a motor as a motor, before its missing gain is noticed
         one_of("reset_fill", self.reset_fill, ("zeros", "first_action"))
-        low, high = _pair("action_delay_steps", self.action_delay_steps)
+        low, high = pair("action_delay_steps", self.action_delay_steps)
         low = whole_number("action_delay_steps[0]", low, 0)
         high = whole_number("action_delay_steps[1]", high, low)
         state = JointPositionActionState(
@@ -54,10 +55,10 @@ class JointPositionActionCfg(ActionCfg):
             state,
             env=env,
             raw_clip=self._raw_bounds(),
-            target_clip=self._target_bounds(state),
+            target_clip=self._target_bounds(state, actuators),
             fill_with_first_action=self.reset_fill == "first_action",
         )
-        term._draw_delays(np.arange(env.num_envs))
+        term._draw_delays(np.arange(env.num_envs))  # noqa: SLF001
         return term
 
     def _scales(self, actuators: tuple[ActuatorSpec, ...]) -> Array:
@@ -79,26 +80,20 @@ class JointPositionActionCfg(ActionCfg):
         if np.ndim(self.raw_clip) == 0:
             bound = positive_number("raw_clip", self.raw_clip)
             return -bound, bound
-        return _bounds("raw_clip", self.raw_clip)
+        return bounds("raw_clip", self.raw_clip)
 
-    def _target_bounds(self, state: JointPositionActionState) -> tuple[Array, Array] | None:
+    def _target_bounds(
+        self, state: JointPositionActionState, actuators: tuple[ActuatorSpec, ...]
+    ) -> tuple[Array, Array] | None:
         if isinstance(self.target_clip, bool):
             return (state.joint_lower, state.joint_upper) if self.target_clip else None
-        low, high = _bounds("target_clip", self.target_clip)
-        return np.full_like(state.joint_lower, low), np.full_like(state.joint_upper, high)
-
-
-def _pair(name: str, value: Any) -> tuple[Any, Any]:
-    if np.shape(value) != (2,):
-        raise ValueError(f"{name}: expected a pair (low, high), got {value!r}")
-    return value[0], value[1]
-
-
-def _bounds(name: str, value: object) -> tuple[float, float]:
-    low, high = map(float, _pair(name, value))
-    if not low <= high:
-        raise ValueError(f"{name}: expected low <= high, got {value!r}")
-    return low, high
+        if isinstance(self.target_clip, Mapping):
+            found = _by_actuator("target_clip", self.target_clip, actuators)
+            pairs = [bounds("target_clip", found.get(actuator.name, (-np.inf, np.inf))) for actuator in actuators]
+        else:
+            pairs = [bounds("target_clip", self.target_clip)] * len(actuators)
+        lower, upper = np.array(pairs, np.float32).reshape(-1, 2).T.copy()
+        return lower, upper
 
 
 def _effort_limit(actuator: ActuatorSpec) -> float:
@@ -106,25 +101,16 @@ def _effort_limit(actuator: ActuatorSpec) -> float:
     return positive_number(f"the force limit of actuator {actuator.name!r}", largest)
 
 
-def _matches(pattern: str, names: set[str]) -> bool:
-    try:
-        return pattern in names or any(re.fullmatch(pattern, name) for name in names)
-    except re.error as error:
-        raise ValueError(f"action_scale: {pattern!r} is no name and no regular expression ({error})") from None
+def _by_actuator(label: str, values: Mapping[str, Value], actuators: tuple[ActuatorSpec, ...]) -> dict[str, Value]:
+    joints = {actuator.name: [actuator.joint_name or actuator.name] for actuator in actuators}
+    return values_by_name(label, values, joints, "actuator")
 
 
 def _scales_by_name(scales: Mapping[str, float], actuators: tuple[ActuatorSpec, ...]) -> list[float]:
-    """An exact name wins over patterns. Otherwise exactly one pattern must match."""
-    names_of = [{actuator.name, actuator.joint_name or actuator.name} for actuator in actuators]
     for key, scale in scales.items():
         positive_number(f"action_scale[{key!r}]", scale)
-        if not any(_matches(key, names) for names in names_of):
-            valid = ", ".join(actuator.name for actuator in actuators)
-            raise ValueError(f"action_scale: {key!r} matches no actuator of this term; valid names: {valid}")
-    result = []
-    for actuator, names in zip(actuators, names_of, strict=True):
-        keys = [key for key in scales if key in names] or [key for key in scales if _matches(key, names)]
-        if len(keys) != 1:
-            raise ValueError(f"action_scale: expected one entry for actuator {actuator.name!r}, got {keys}")
-        result.append(scales[keys[0]])
-    return result
+    found = _by_actuator("action_scale", scales, actuators)
+    for actuator in actuators:
+        if actuator.name not in found:
+            raise ValueError(f"action_scale: expected one entry for actuator {actuator.name!r}, got []")
+    return list(found.values())

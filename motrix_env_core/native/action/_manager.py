@@ -8,6 +8,7 @@ from gymnasium.spaces import Box
 from numpy.typing import ArrayLike, NDArray
 
 from .._checks import env_indices, positions_of, repeated, whole_number
+from .._names import expand
 from .._types import Array
 from . import _checkpoint
 from ._actuators import ActuatorSpec
@@ -64,7 +65,7 @@ class ActionManager:
             if np.may_share_memory(actions, buffer):
                 raise ValueError("actions: expected an array of its own, got a view of the controls or a ring")
         for name, term in self.terms.items():
-            term._process_into(actions[:, self.action_slices[name]], self.ctrl, self._columns[name])
+            term._process_into(actions[:, self.action_slices[name]], self.ctrl, self._columns[name])  # noqa: SLF001
         return self.ctrl
 
     def reset(self, env_ids: ArrayLike | None = None) -> None:
@@ -77,9 +78,13 @@ class ActionManager:
         """A copy of all that later steps depend on, as arrays that `np.savez` can store."""
         return _checkpoint.save(self.terms, self._columns, self.ctrl)
 
-    def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
-        """Resume from `state_dict()` of a manager with the same configs and batch size."""
-        _checkpoint.load(self.terms, self._columns, self.ctrl, state_dict)
+    def load_state_dict(self, state_dict: Mapping[str, Any], *, strict: bool = True) -> None:
+        """Resume from `state_dict()` of a manager with the same configs and batch size, or change nothing.
+
+        Other delay ranges, default angles or joint limits are refused, and other scales are taken with a warning.
+        With `strict=False` all of those replace the manager's own.
+        """
+        _checkpoint.load(self.terms, self._columns, self.ctrl, state_dict, strict=strict)
 
 
 def _route(cfgs: Mapping[str, ActionCfg], names: list[str]) -> dict[str, NDArray[np.intp]]:
@@ -95,7 +100,7 @@ def _route(cfgs: Mapping[str, ActionCfg], names: list[str]) -> dict[str, NDArray
     for term, cfg in cfgs.items():
         if not isinstance(cfg, ActionCfg):
             raise TypeError(f"action {term!r}: expected an ActionCfg, got {cfg!r}")
-        wanted = names if cfg.actuator_names is None else cfg.actuator_names
+        wanted = names if cfg.actuator_names is None else expand(cfg.actuator_names, names, "actuator")
         columns[term] = positions_of(wanted, names, "actuator")
         if repeated(wanted):
             raise ValueError(f"action {term!r}: expected each actuator once, got {repeated(wanted)} more often")

@@ -1,4 +1,7 @@
-"""The base of every action term: its history, its lifecycle and its config."""
+"""The base of every action term: its history, its lifecycle and its config.
+
+Users subclass these, so the hooks that only this package calls have private names.
+"""
 
 import abc
 from dataclasses import dataclass
@@ -62,7 +65,7 @@ class ActionTerm(abc.ABC):
             state = ActionState(np.zeros((state, 2, *action_space.shape), np.float32), np.zeros(1, np.int64))
         if not isinstance(state, ActionState):
             raise TypeError(f"state: expected an ActionState or a number of envs, got {state!r}")
-        state._validate()
+        state._validate()  # noqa: SLF001
         if state.action_queue.shape[2:] != action_space.shape:
             raise ValueError(
                 f"action_queue: expected {action_space.shape[0]} actions, got {state.action_queue.shape[2]}"
@@ -117,7 +120,7 @@ class ActionContext:
 
 @dataclass(kw_only=True)
 class ActionCfg(abc.ABC):
-    """Builds one term. `actuator_names` is None for all actuators, and () for none."""
+    """Builds one term. `actuator_names` are names or regular expressions: None for all actuators, and () for none."""
 
     actuator_names: tuple[str, ...] | None = None
 

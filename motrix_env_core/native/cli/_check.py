@@ -1,24 +1,31 @@
 """motrix-native check."""
 
 import argparse
+import contextlib
 import json
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from .._clips.clip import Clip
 from .._clips.findings import Inspection
 from .._clips.inspect import inspect
 from .._clips.load import checked_hints
 from .._models import own_model
 from .._robot import Robot
-from . import _plot
+from .._viewer import Viewer
+from . import _plot, _video
 from ._parser import clip_options
 
 
 def main(args: argparse.Namespace) -> int:
     if args.plot:
         _plot.check_target(args.plot)
-    found = inspect(args.clip, Robot(own_model(args.model)), checked_hints(**clip_options(args)))
+    if args.video:
+        _video.check_target(args.video)
+    robot = Robot(own_model(args.model))
+    found = inspect(args.clip, robot, checked_hints(**clip_options(args)))
     report = _report(found)
     if args.json:
         print(json.dumps({"file": str(args.clip), **report}))
@@ -38,6 +45,8 @@ def main(args: argparse.Namespace) -> int:
         )
     if args.plot:
         _draw(args, found)
+    if args.video:
+        _film(args.video, robot, found.clip)
     return 0 if report["ok"] else 1
 
 
@@ -73,3 +82,9 @@ def _draw(args: argparse.Namespace, found: Inspection) -> None:
     panels["kinematic error (m)"] = {"worst body": found.kinematic_error.max(axis=1)}
     panels["past the limit (rad)"] = {"worst joint": found.limit_excess.max(axis=1, initial=0)}
     _plot.draw(args.plot, args.clip, np.arange(found.clip.num_frames) / found.clip.fps, panels)
+
+
+def _film(path: Path, robot: Robot, clip: Clip) -> None:
+    with contextlib.closing(Viewer(robot, clip)) as viewer, _video.recording(path, clip.fps) as add_picture:
+        for frame in range(clip.num_frames):
+            add_picture(viewer.draw(frame))

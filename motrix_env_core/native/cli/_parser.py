@@ -14,6 +14,15 @@ def _count(text: str) -> int:
     return int(text)
 
 
+def _by_joint(text: str) -> float | dict[str, float]:
+    try:
+        if "=" not in text:
+            return float(text)
+        return {name.strip(): float(value) for name, value in (entry.rsplit("=", 1) for entry in text.split(","))}
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected a number or JOINT=number,..., got {text!r}") from None
+
+
 def _add_clip_options(parser: argparse.ArgumentParser, *, changes: bool) -> None:
     group = parser.add_argument_group("reading the clip (the layout is found unless you give it)")
     group.add_argument("--fps", type=float, help="the frame rate of a CSV clip with no time column")
@@ -53,9 +62,16 @@ def make_parser() -> argparse.ArgumentParser:
     run.add_argument("--policy", metavar="X.onnx", help="default: send the clip's joint angles")
     run.add_argument("--envs", type=_count, default=256, metavar="N", help="default: 256")
     run.add_argument("--steps", type=_count, default=100, metavar="N", help="default: 100")
-    run.add_argument("--delay", type=int, nargs=2, default=(0, 0), metavar=("LO", "HI"), help="in control steps")
-    run.add_argument("--ctrl-dt", type=float, default=0.02, help="default: 0.02")
-    run.add_argument("--sim-dt", type=float, default=0.005, help="default: 0.005")
+    run.add_argument("--deploy", metavar="deploy.yaml", help="the description of a unitree_rl_lab policy")
+    run.add_argument(
+        "--delay", type=int, nargs=2, metavar=("LO", "HI"), help="in control steps; default: the policy's, or 0 0"
+    )
+    run.add_argument("--ctrl-dt", type=float, help="default: the policy's, or 0.02")
+    run.add_argument("--sim-dt", type=float, help="default: the policy's, or 0.005")
+    run.add_argument("--threads", type=_count, metavar="N", help="for the physics; default: one for each usable CPU")
+    servos = run.add_argument_group("servos (each takes a number, or JOINT=number,... where JOINT may be a pattern)")
+    for name in ("stiffness", "damping", "effort-limit"):
+        servos.add_argument(f"--{name}", type=_by_joint, metavar="X", help="default: the policy's, or the model's")
     run.add_argument("--seed", type=int, default=0)
 
     check = commands.add_parser("check", help="report a clip's layout and defects")
@@ -68,6 +84,8 @@ def make_parser() -> argparse.ArgumentParser:
     for command in (run, check):
         command.add_argument("--json", action="store_true", help="print one JSON object")
         command.add_argument("--plot", type=Path, metavar="out.png", help="draw the figures over time")
+    run.add_argument("--video", type=Path, metavar="out.mp4", help="film the first env, with the clip as a ghost")
+    check.add_argument("--video", type=Path, metavar="out.mp4", help="film the clip")
     for command in (run, check, convert):
         _add_clip_options(command, changes=command is not check)
     return parser

@@ -1,4 +1,4 @@
-"""Adapters for MotrixLab and UniLab. Nothing else in the package imports a host, Numba or torch."""
+"""Adapters for MotrixLab, UniLab and rsl-rl. Nothing else in the package imports a host, Numba or torch."""
 
 import importlib as _importlib
 
@@ -10,6 +10,6 @@ __all__ = ["UnsupportedHostError", "motrixlab", "report", "unilab"]
 
 
 def __getattr__(name: str) -> object:
-    if name == "lanes":  # needs Numba
-        return _importlib.import_module(f"{__name__}.lanes")
+    if name in ("lanes", "rsl_rl"):  # these need Numba and torch
+        return _importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

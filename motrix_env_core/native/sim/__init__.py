@@ -3,12 +3,15 @@
 from ._actuators import actuators_from_model
 from ._env import TrackingEnv
 from ._humanoid import humanoid_clip, humanoid_model
-from ._policy import Policy, load_policy
+from ._onnx import load_policy
+from ._policy import Policy
 from ._randomization import RandomizationCfg
+from ._servos import ServoCfg
 
 __all__ = [
     "Policy",
     "RandomizationCfg",
+    "ServoCfg",
     "TrackingEnv",
     "actuators_from_model",
     "humanoid_clip",

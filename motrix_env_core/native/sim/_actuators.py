@@ -29,15 +29,56 @@ def actuators_from_model(model: Any, keyframe: str | int | None = None) -> tuple
 def actuators_at(model: Any, pose: Any) -> tuple[ActuatorSpec, ...]:
     specs: list[ActuatorSpec] = []
     for index in range(len(model.actuator_trntype)):
-        name = mujoco.mj_id2name(model, mujoco.mjtObj.mjOBJ_ACTUATOR, index) or f"actuator_{index}"
-        # in older MuJoCo every actuator has one control
-        controls = int(model.actuator_ctrlnum[index]) if hasattr(model, "actuator_ctrlnum") else 1
+        name, controls = actuator_name(model, index), _control_count(model, index)
         if controls == 1:
             specs.append(_spec(model, index, len(specs), name, pose))
         else:
             reason = f"it takes {controls} controls"
             specs.extend(ActuatorSpec(f"{name}/{i}", not_position_reason=reason) for i in range(controls))
     return tuple(specs)
+
+
+def actuator_name(model: Any, index: int) -> str:
+    return mujoco.mj_id2name(model, mujoco.mjtObj.mjOBJ_ACTUATOR, index) or f"actuator_{index}"
+
+
+# In the older MuJoCo that UniLab pins, every actuator has one control and one output.
+def _control_count(model: Any, index: int) -> int:
+    return int(model.actuator_ctrlnum[index]) if hasattr(model, "actuator_ctrlnum") else 1
+
+
+def control_of(model: Any, index: int) -> int:
+    return int(model.actuator_ctrladr[index]) if hasattr(model, "actuator_ctrladr") else index
+
+
+def output_of(model: Any, index: int) -> int:
+    return int(model.actuator_outadr[index]) if hasattr(model, "actuator_outadr") else index
+
+
+def driven_joint(model: Any, index: int) -> int | None:
+    on_joint = mujoco.mjtTrn(int(model.actuator_trntype[index])) in _JOINT_TRANSMISSIONS
+    return int(model.actuator_trnid[index, 0]) if on_joint and _control_count(model, index) == 1 else None
+
+
+def is_servo(model: Any, index: int) -> bool:
+    return _why_not_a_servo(model, index) is None
+
+
+def is_motor(model: Any, index: int) -> bool:
+    return bool(
+        model.actuator_gaintype[index] == int(mujoco.mjtGain.mjGAIN_FIXED)
+        and model.actuator_biastype[index] == int(mujoco.mjtBias.mjBIAS_NONE)
+        and model.actuator_dyntype[index] == int(mujoco.mjtDyn.mjDYN_NONE)
+    )
+
+
+def force_range(model: Any, index: int) -> tuple[float, float] | None:
+    """Of an actuator on a joint: its own, within the joint's."""
+    own = _range(model.actuator_forcelimited, model.actuator_forcerange, index)
+    joint = _range(model.jnt_actfrclimited, model.jnt_actfrcrange, int(model.actuator_trnid[index, 0]))
+    if own and joint and model.actuator_gear[output_of(model, index), 0] == 1:
+        return max(own[0], joint[0]), min(own[1], joint[1])
+    return own or joint
 
 
 def _range(limited: Any, ranges: Any, index: int) -> tuple[float, float] | None:
@@ -60,7 +101,7 @@ def _spec(model: Any, index: int, column: int, name: str, pose: Any) -> Actuator
             name,
             joint_name=model.joint(joint).name or f"joint_{joint}",
             kp=0.0 if reason_or_none else float(model.actuator_gainprm[index, 0]),
-            force_range=forces or _range(model.jnt_actfrclimited, model.jnt_actfrcrange, joint),
+            force_range=force_range(model, index),
             ctrl_range=controls or (None if reason_or_none else limits),
             joint_range=limits or (-math.inf, math.inf),
             default_angle=float(pose[model.jnt_qposadr[joint]]),
@@ -70,13 +111,17 @@ def _spec(model: Any, index: int, column: int, name: str, pose: Any) -> Actuator
 
 
 def _why_not_a_servo(model: Any, index: int) -> str | None:
+    if is_motor(model, index):
+        return (
+            "it is a torque motor. Give it gains, with servos=sim.ServoCfg(stiffness=..., damping=...) "
+            "in TrackingEnv, or --stiffness and --damping in the command"
+        )
     if (
         model.actuator_gaintype[index] != int(mujoco.mjtGain.mjGAIN_FIXED)
         or model.actuator_biastype[index] != int(mujoco.mjtBias.mjBIAS_AFFINE)
         or model.actuator_biasprm[index, 1] != -model.actuator_gainprm[index, 0]
         or mujoco.mjtDyn(int(model.actuator_dyntype[index])) not in _FOLLOWING_DYNAMICS
     ):
-        return "it is not a position servo (a motor or a velocity servo, say)"
-    output = model.actuator_outadr[index] if hasattr(model, "actuator_outadr") else index
-    gear = model.actuator_gear[output, 0]
+        return "it is not a position servo (a velocity servo, say)"
+    gear = model.actuator_gear[output_of(model, index), 0]
     return None if gear == 1 else f"its gear is {gear:g}, so its control is not the joint's position"

@@ -1,63 +1,98 @@
-"""The stored form of a TrackingEnv: a flat mapping of arrays. See wiki/env.md."""
+"""The stored form of a TrackingEnv: a flat mapping of arrays."""
 
+import json
+import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from .._stored import matching
 from .._types import Array
+from ..action import ActionManager
+from ..tracking import TrackingStep
+from ._physics import Physics
 
-if TYPE_CHECKING:
-    from ._env import TrackingEnv
-
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
-def _own_arrays(env: "TrackingEnv") -> dict[str, Array]:
-    return {
-        "physics": env.batch.state,
-        "streams": env._randomizer.streams,
-        "awaiting_reset": env._awaiting_reset,
-    }
+@dataclass(frozen=True, kw_only=True)
+class Checkpoint:
+    """The parts of an env that hold state. `arrays` are its own, and `settings` give the state its meaning."""
+
+    physics: Physics
+    actions: ActionManager
+    tracking: TrackingStep
+    arrays: Mapping[str, Array]
+    settings: Mapping[str, Any]
+
+    def save(self) -> dict[str, Array]:
+        parts = {
+            "": {
+                "format_version": np.array(FORMAT_VERSION),
+                "settings": np.frombuffer(json.dumps(self.settings).encode(), np.uint8),
+                "physics": self.physics.batch.state,
+                **self.arrays,
+            },
+            "model/": self.physics.model_fields(),
+            "actions/": self.actions.state_dict(),
+            "tracking/": self.tracking.state_dict(),
+        }
+        return {prefix + key: value.copy() for prefix, part in parts.items() for key, value in part.items()}
+
+    def load(self, state_dict: Mapping[str, Any], *, strict: bool) -> None:
+        """A ValueError or a TypeError means that nothing changed."""
+        # which model fields differ between envs depends on the resets so far, so the checkpoint says
+        ours = {key: value for key, value in self.save().items() if not key.startswith("model/")}
+        given = dict(state_dict)
+        del ours["settings"]
+        if np.array_equal(given.get("format_version", 0), 1):
+            ours["format_version"] = np.array(1)  # format 2 only adds keys
+        elif np.array_equal(given.get("format_version", 0), FORMAT_VERSION):
+            settings = _read_settings(given.pop("settings", b""))
+            if strict:
+                self._compare(settings)
+        for name, values in _under("model/", given).items():
+            shape = (self.actions.num_envs, *self.physics.shared_value(name).shape)
+            if np.asarray(values).dtype.kind not in "biuf":
+                raise ValueError(f"state_dict['model/{name}']: expected numbers, got {np.asarray(values).dtype}")
+            ours[f"model/{name}"] = np.broadcast_to(np.zeros((), np.asarray(values).dtype), shape)
+        stored = matching(given, ours)
+
+        self.tracking.load_state_dict(_under("tracking/", stored))
+        try:
+            self.actions.load_state_dict(_under("actions/", stored), strict=strict)
+        except (ValueError, TypeError):
+            self.tracking.load_state_dict(_under("tracking/", ours))
+            raise
+        for key, array in self.arrays.items():
+            array[...] = stored[key]
+        self.physics.restore(stored["physics"], _under("model/", stored))
+
+    def _compare(self, stored: Mapping[str, Any]) -> None:
+        if keys := [key for key, value in self.settings.items() if not _same(stored.get(key), value)]:
+            raise ValueError(
+                f"state_dict: it was saved with other {', '.join(keys)}. "
+                "Build the env as it was then, or pass strict=False"
+            )
 
 
 def _under(prefix: str, mapping: Mapping[str, Any]) -> dict[str, Any]:
     return {key.removeprefix(prefix): value for key, value in mapping.items() if key.startswith(prefix)}
 
 
-def save(env: "TrackingEnv") -> dict[str, Array]:
-    parts = {
-        "": {
-            "format_version": np.array(FORMAT_VERSION),
-            "started": np.array(env._started),
-            **_own_arrays(env),
-        },
-        "model/": env._physics.model_fields(),
-        "actions/": env.action_manager.state_dict(),
-        "tracking/": env.tracking.state_dict(),
-    }
-    return {prefix + key: value.copy() for prefix, part in parts.items() for key, value in part.items()}
-
-
-def load(env: "TrackingEnv", state_dict: Mapping[str, Any]) -> None:
-    # which model fields differ between envs depends on the resets so far, so the checkpoint says
-    ours = {key: value for key, value in save(env).items() if not key.startswith("model/")}
-    for name, values in _under("model/", state_dict).items():
-        shape = (env.num_envs, *env._physics.shared_value(name).shape)
-        if np.asarray(values).dtype.kind not in "biuf":
-            raise ValueError(f"state_dict['model/{name}']: expected numbers, got {np.asarray(values).dtype}")
-        ours[f"model/{name}"] = np.broadcast_to(np.zeros((), np.asarray(values).dtype), shape)
-    stored = matching(state_dict, ours)
-
-    env.action_manager.load_state_dict(_under("actions/", stored))
+def _read_settings(stored: Any) -> dict[str, Any]:
     try:
-        env.tracking.load_state_dict(_under("tracking/", stored))
-    except ValueError:
-        env.action_manager.load_state_dict(_under("actions/", ours))
-        raise
-    env._physics.set_model_fields(_under("model/", stored))
-    for key, array in _own_arrays(env).items():
-        array[...] = stored[key]
-    env._started = bool(stored["started"])
-    env._physics.read_after_placing(np.arange(env.num_envs))
+        return dict(json.loads(np.asarray(stored).tobytes()))
+    except (ValueError, TypeError):
+        raise ValueError("state_dict['settings']: missing or damaged") from None
+
+
+def _same(stored: Any, ours: Any) -> bool:
+    """Numbers may differ by rounding: another machine derives a clip's last bits in its own way."""
+    if isinstance(ours, list | tuple):
+        return isinstance(stored, list) and len(stored) == len(ours) and all(map(_same, stored, ours))
+    if isinstance(ours, float) and isinstance(stored, int | float):
+        return math.isclose(stored, ours, rel_tol=1e-5, abs_tol=1e-6)
+    return bool(stored == ours)

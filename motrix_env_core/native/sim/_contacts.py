@@ -30,8 +30,11 @@ class Contacts:
             _warn_of_slow_path(
                 "a connect or weld acts on a body whose contacts count", "Drop it from contact_body_names"
             )
-        elif not np.isin(batch.model.sensor_type, _FORCE_SENSORS).any():
-            _warn_of_slow_path("this compiled model has no acceleration or force sensor", "Pass its path or MjSpec")
+        elif not _has_force_sensor(batch.model):
+            _warn_of_slow_path(
+                "this compiled model has no acceleration or force sensor that is read at every step",
+                "Pass its path or MjSpec",
+            )
         else:
             self._wrenches = batch.bind("cfrc_ext").reshape(num_envs, -1)
 
@@ -40,6 +43,12 @@ class Contacts:
             self._read_batch(self._wrenches)
         elif self.forces.size:
             self._recompute()
+
+    def read_keeping_larger(self) -> None:
+        before = self.forces.copy()
+        self.read()
+        larger = np.square(before).sum(axis=2) > np.square(self.forces).sum(axis=2)
+        self.forces[larger] = before[larger]
 
     def _read_batch(self, wrenches: Array) -> None:
         flat = self.forces.reshape(len(self.forces), -1)
@@ -57,6 +66,12 @@ class Contacts:
             data.xfrc_applied[:] = data.efc_force[: data.ne] = 0
             mujoco.mj_rnePostConstraint(model, data)
             forces[:] = data.cfrc_ext[self._body_ids, 3:]
+
+
+def _has_force_sensor(model: Any) -> bool:
+    # one with an interval or a delay skips steps, and the sums are then those of another env
+    steady = (model.sensor_interval[:, 0] == 0) & (model.sensor_delay == 0)
+    return bool(np.isin(model.sensor_type[steady], _FORCE_SENSORS).any())
 
 
 def _tied_bodies(model: Any) -> list[int]:

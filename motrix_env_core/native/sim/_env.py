@@ -1,33 +1,42 @@
 """A Gymnasium vector env: the action manager, MuJoCo's batch and the one-pass step."""
 
 import dataclasses
-import functools
 import time
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import gymnasium as gym
 import numpy as np
 from gymnasium.vector.utils import batch_space
+from numpy.typing import ArrayLike
 
-from .._checks import one_of, positions_of, whole_number
+from .._checks import env_indices, one_of, positions_of, start_frames, whole_number
 from .._models import own_model
+from .._names import expand
 from .._robot import Robot
 from .._types import Array, StrPath
-from ..action import JointPositionActionCfg, JointPositionActionTerm
+from .._viewer import Viewer
+from ..action import ActionCfg
 from ..motion import Clip
-from ..tracking import RobotState, StartState, TrackingCfg, TrackingStep, UndesiredContactsRewardCfg
-from ..tracking._cfg import default_cfg
-from . import _checkpoint, _setup
-from ._actuators import actuators_at
+from ..tracking import RobotState, StartState, TrackingCfg, TrackingStep, UndesiredContactsRewardCfg, default_cfg
+from . import _metadata, _scene, _setup
+from ._checkpoint import Checkpoint
+from ._drive import Drive
 from ._physics import Physics
 from ._randomization import RandomizationCfg, Randomizer
+from ._servos import ServoCfg, apply_servos, servo_settings
+from ._threads import refuse_if_forked
 
 _AUTORESET_MODES = {"next_step": "NextStep", "same_step": "SameStep"}
 
 
 class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
-    """Robots that track motion clips. wiki/env.md describes the arguments and a step."""
+    """N copies of a floating-base robot that track motion clips in MuJoCo.
+
+    `tracking` has each term's values and each env's frame, `action_manager` the action's state, and `phase_seconds`
+    the time spent so far in each phase of a step. `model`, `clip` and `ctrl_dt` are those in use, and
+    `driven_joint_names` label the columns of a joint-position action.
+    """
 
     def __init__(
         self,
@@ -39,7 +48,7 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
         sim_dt: float = 0.005,
         *,
         cfg: TrackingCfg | None = None,
-        action: JointPositionActionCfg | None = None,
+        action: ActionCfg | None = None,
         default_pose: Mapping[str, float] | None = None,
         contact_body_names: Sequence[str] | None = None,
         randomization: RandomizationCfg | None = None,
@@ -51,85 +60,122 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
         fps: float | None = None,
         resample_fps: float | None = None,
         derived_fields: bool = True,
+        servos: ServoCfg | None = None,
+        delay: tuple[int, int] | None = None,
+        contact_substeps: Literal["last", "any"] = "last",
+        num_threads: int | None = None,
+        render_mode: Literal["rgb_array"] | None = None,
     ) -> None:
+        """`model` is a path, an MjSpec or an MjModel, and is copied. Every joint or body name may be a pattern.
+
+        Args:
+            cfg: The task. The default is `tracking.default_cfg` for this robot.
+            action: The default drives all the robot's servos, scaled by 0.25 of effort limit over stiffness.
+            default_pose: Angles by joint name, over the keyframe "stand", "home" or the first.
+            contact_body_names: What should touch nothing. The default is all but the hands and feet.
+            on_reset: `on_reset(env, env_ids)` runs once those envs are placed, and may change `env.batch`.
+            autoreset: "next_step", or "same_step", which puts the final observations in `info`.
+            copy: False returns the env's own buffers, which the next step overwrites.
+            first_env_id, reduce_failures: For a shard of a larger batch, as in `TrackingStep`.
+            fps, resample_fps: The rate of CSV clips, and a rate to resample all clips to.
+            derived_fields: False is faster, and leaves `batch.xpos` and its like a substep behind.
+            servos: Gains and effort limits to put in the model.
+            delay: The action's range of delays in control steps, with its scales left as they are.
+            contact_substeps: Count the contacts of a step's last substep, or of any.
+            num_threads: For the physics. The default is one for each CPU that this process may use.
+        """
         self.num_envs = whole_number("num_envs", num_envs, 1)
         self._substeps = _setup.substeps(ctrl_dt, sim_dt)
+        self.ctrl_dt = float(ctrl_dt)
         self._same_step = one_of("autoreset", autoreset, list(_AUTORESET_MODES)) == "same_step"
+        self.render_mode = None if render_mode is None else one_of("render_mode", render_mode, ["rgb_array"])
         self._on_reset, self._copy = on_reset, copy
         self.model = own_model(model)
         self.model.opt.timestep = sim_dt
         self._robot = robot = Robot(self.model)
+        apply_servos(servos or ServoCfg(), robot)
         self.clip = _setup.library(clips, robot, fps, resample_fps)
         cfg = cfg or default_cfg(robot.body_names)
 
-        self._rest_qpos = _setup.rest_qpos(robot, default_pose or {})
-        actuators = actuators_at(self.model, self._rest_qpos)
-        action = _setup.robot_action(action, robot, actuators)
-        self._make_manager = functools.partial(_setup.action_manager, action, actuators, num_envs, first_env_id)
-        self.action_manager = self._make_manager(seed)
-        self.driven_joint_names = tuple(
-            str(actuators[column].joint_name) for column in self.action_manager._columns["joint_position"]
+        self._rest_qpos = _scene.rest_qpos(robot, default_pose or {})
+        self._drive = Drive(
+            robot, self._rest_qpos, action, delay, num_envs=num_envs, seed=seed, first_env_id=first_env_id
         )
+        self.action_manager, self.driven_joint_names = self._drive.manager, self._drive.joint_names
         joints = self.driven_joint_names if cfg.joint_names is None else cfg.joint_names
+        joints = expand(joints, robot.joint_names, "joint")
         self._joint_order = positions_of(joints, robot.joint_names, "joint")
+        self._servo_columns, self._servo_joints = self._drive.servo_columns(joints)
+        self._randomizer = Randomizer(randomization or RandomizationCfg(), robot, ctrl_dt, num_envs, len(joints))
+        self._randomizer.set_seed(seed)
         self.tracking = TrackingStep(
             self.clip,
-            dataclasses.replace(cfg, joint_names=tuple(joints)),
+            dataclasses.replace(cfg, joint_names=joints),
             num_envs=num_envs,
             joint_limits=robot.joint_limits[self._joint_order],
             default_joint_pos=self._rest_qpos[robot.qpos_columns[7:][self._joint_order]],
             ctrl_dt=ctrl_dt,
-            num_actions=len(self.driven_joint_names),
+            num_actions=self.action_manager.action_space.shape[0],
             seed=seed,
             first_env_id=first_env_id,
             reduce_failures=reduce_failures,
+            joint_pos_bias=self._randomizer.encoder_bias,
         )
-        if not any(isinstance(term, UndesiredContactsRewardCfg) for term in cfg.rewards.values()):
-            contact_body_names = contact_body_names or ()
-        elif contact_body_names is None:
-            contact_body_names = _setup.inner_bodies(robot)
-        self._physics = Physics(
-            robot, num_envs, cfg.body_names, joints, tuple(contact_body_names), derived_fields=derived_fields
+        if contact_body_names is None:
+            counted = any(isinstance(term, UndesiredContactsRewardCfg) for term in cfg.rewards.values())
+            contact_body_names = _scene.inner_bodies(robot, self._rest_qpos) if counted else ()
+        _scene.warn_if_no_floor(robot)
+        self._open_physics: Physics | None = Physics(
+            robot,
+            num_envs,
+            self.tracking.cfg.body_names,
+            joints,
+            expand(contact_body_names, robot.body_names, "body"),
+            derived_fields=derived_fields,
+            contacts_in_any_substep=one_of("contact_substeps", contact_substeps, ("last", "any")) == "any",
+            num_threads=num_threads,
         )
-        self.batch = self._physics.batch
-        self._randomizer = Randomizer(randomization or RandomizationCfg(), robot, self.batch, ctrl_dt)
-        self._randomizer.set_seed(seed)
+        self._viewer: Viewer | None = None
         self._awaiting_reset = np.zeros(num_envs, bool)
-        self._started = False
+        self._started = np.array(False)
+        self._torn = False  # true while a step or a reset is under way, and after one that did not finish
         self.phase_seconds = dict.fromkeys(("action", "physics", "update_state", "reset_done"), 0.0)
 
-        mode = _AUTORESET_MODES[autoreset]
-        self.metadata = {"autoreset_mode": getattr(gym.vector, "AutoresetMode", str)(mode)}  # an enum from 1.1 on
+        mode = getattr(gym.vector, "AutoresetMode", str)(_AUTORESET_MODES[autoreset])  # an enum from 1.1 on
+        self.metadata = {"autoreset_mode": mode, "render_modes": ["rgb_array"], "render_fps": 1 / self.ctrl_dt}
         self.single_action_space = self.action_manager.action_space
         self.single_observation_space = gym.spaces.Box(-np.inf, np.inf, self.tracking.policy_obs.shape[1:], np.float32)
         self.action_space = batch_space(self.single_action_space, num_envs)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
 
     @property
-    def state(self) -> RobotState:
-        """Views of the arrays that the terms read."""
-        physics, history = self._physics, self._action_term.state
-        pos, quat, lin_vel, ang_vel = physics.bodies
-        return RobotState(
-            pos,
-            quat,
-            lin_vel,
-            ang_vel,
-            physics.joint_pos,
-            physics.joint_vel,
-            history.current(),
-            history.previous(),
-            physics.contacts.forces,
-        )
+    def batch(self) -> Any:
+        """The `mujoco.batch.Batch` of all envs."""
+        return self._physics.batch
 
     @property
-    def _action_term(self) -> JointPositionActionTerm:
-        term = self.action_manager.terms["joint_position"]
-        assert isinstance(term, JointPositionActionTerm)
-        return term
+    def state(self) -> RobotState:
+        """Views of the arrays that the terms read."""
+        physics, history = self._physics, self._drive.term.state
+        pos, quat, lin_vel, ang_vel = physics.bodies
+        return RobotState(
+            body_pos=pos,
+            body_quat=quat,
+            body_lin_vel=lin_vel,
+            body_ang_vel=ang_vel,
+            joint_pos=physics.joint_pos,
+            joint_vel=physics.joint_vel,
+            action=history.current(),
+            previous_action=history.previous(),
+            contact_forces=physics.contacts.forces,
+        )
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
-        """Start new episodes. `options` may hold "reset_mask" to choose envs, and "frames" to start at."""
+        """Start new episodes, and return the observations, (N, width), and `info`, which has "critic_obs".
+
+        `options` may hold a bool "reset_mask", (N,), to choose envs, and the "frames" to start them at.
+        """
+        _ = self._physics  # a closed or forked env refuses before anything changes
         options = options or {}
         for key in options:
             one_of("options", key, ("reset_mask", "frames"))
@@ -137,29 +183,38 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
         if mask.dtype != bool or mask.shape != (self.num_envs,):
             raise ValueError(f"reset_mask: expected bool ({self.num_envs},), got {mask.dtype} {mask.shape}")
         ids = np.flatnonzero(mask)
-        if (seed is not None or not self._started) and not mask.all():
-            raise ValueError("reset_mask: the first reset, and one with a seed, must take all envs")
-        frames = self.tracking._checked_frames(options.get("frames"), ids)
+        if not mask.all():
+            if seed is not None or not self._started:
+                raise ValueError("reset_mask: the first reset, and one with a seed, must take all envs")
+            self._refuse_if_torn()
+        frames = start_frames(options.get("frames"), len(ids), self.clip.num_frames)
+        seed = None if seed is None else whole_number("seed", seed, 0, 2**128)
+        self._torn = True
         if seed is not None:
-            self.action_manager.load_state_dict(self._make_manager(seed).state_dict())
-            self.tracking._start_over(seed)
+            self._drive.reseed(seed)
+            self.tracking.reseed(seed)
             self._randomizer.set_seed(seed)
-            super().reset(seed=int(seed))
+            super().reset(seed=seed)
         self._reset_envs(ids, frames)
-        self._started = True
+        self._started[()], self._torn = True, False
         return self._returned(self.tracking.policy_obs), self._info({})
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        """From raw actions, (N, A), to observations, (N, width), reward, terminated and truncated, (N,), and `info`.
+
+        `info` has "critic_obs". With "same_step" it also has "final_obs" and "final_critic_obs" when an env ends.
+        """
+        physics, tracking = self._physics, self.tracking
         if not self._started:
             raise gym.error.ResetNeeded("call reset() before step()")
-        tracking = self.tracking
+        self._refuse_if_torn()
         clock = [time.perf_counter()]
-        self._physics.ctrl[:] = self.action_manager.process(actions)
-        self._randomizer.push(tracking._global_env_ids, tracking._episodes, tracking.episode_steps)
+        self._act(actions)
+        self._randomizer.push(physics.batch, tracking.global_env_ids, tracking.episodes, tracking.episode_steps)
         clock.append(time.perf_counter())
-        self._physics.step(self._substeps)
+        physics.step(self._substeps)
         clock.append(time.perf_counter())
-        self._physics.read_after_step()
+        physics.read_after_step()
         tracking.step(self.state, ~self._awaiting_reset if self._awaiting_reset.any() else None)
         clock.append(time.perf_counter())
 
@@ -170,6 +225,7 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
             finals = {"final_obs": tracking.policy_obs.copy(), "final_critic_obs": tracking.critic_obs.copy()}
         self._reset_envs(np.flatnonzero(done if self._same_step else self._awaiting_reset))
         self._awaiting_reset[:] = done & (not self._same_step)
+        self._torn = False
         clock.append(time.perf_counter())
         for phase, seconds in zip(self.phase_seconds, np.diff(clock), strict=True):
             self.phase_seconds[phase] += float(seconds)
@@ -180,13 +236,87 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
         )
         return obs, reward, terminated, truncated, info
 
+    def render(self, env_ids: ArrayLike | None = None) -> tuple[Array, ...] | None:
+        """A uint8 picture, (480, 640, 3), of each env or of those listed, with its clip as a ghost beside it.
+
+        None unless `render_mode` is "rgb_array".
+        """
+        if self.render_mode is None:
+            return None
+        batch, ids = self.batch, env_indices(env_ids, self.num_envs)
+        viewer = self._viewer = self._viewer or Viewer(self._robot, self.clip)
+        return tuple(viewer.draw(int(self.tracking.frames[env]), batch.get_data(int(env))) for env in ids)
+
+    def close_extras(self, **kwargs: Any) -> None:
+        """End the physics threads and free the renderer. `close()` calls this."""
+        self._open_physics = None
+        if viewer := getattr(self, "_viewer", None):  # Gymnasium 1.0 also closes an env that failed to build
+            viewer.close()
+
     def state_dict(self) -> dict[str, Array]:
         """A copy of all that later steps depend on, as arrays that `np.savez` can store."""
-        return _checkpoint.save(self)
+        self._refuse_if_torn()
+        return self._checkpoint().save()
 
-    def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
-        """Resume, to the bit, in an env built with the same arguments. `tracking.policy_obs` is restored too."""
-        _checkpoint.load(self, state_dict)
+    def load_state_dict(self, state_dict: Mapping[str, Any], *, strict: bool = True) -> None:
+        """Resume, to the bit, in an env built with the same arguments. `tracking.policy_obs` is restored too.
+
+        A checkpoint with other clips, joints, gains, observations, delays or randomisation is refused, and changes
+        nothing. With `strict=False`, any that fits is taken, and its delays and default angles replace the action's.
+        """
+        checkpoint, was_torn, self._torn = self._checkpoint(), self._torn, True
+        try:
+            checkpoint.load(state_dict, strict=strict)
+        except (ValueError, TypeError):
+            self._torn = was_torn
+            raise
+        self._torn = False
+
+    def policy_metadata(self) -> dict[str, str]:
+        """What `load_policy` needs to play back a policy trained in this env, as an ONNX file's metadata."""
+        return _metadata.write(self._robot, self._rest_qpos, self._drive, self.tracking.cfg, self.ctrl_dt)
+
+    @property
+    def _physics(self) -> Physics:
+        if self._open_physics is None:
+            raise gym.error.ClosedEnvironmentError("this env is closed")
+        refuse_if_forked(self._open_physics.batch)
+        return self._open_physics
+
+    def _refuse_if_torn(self) -> None:
+        if self._torn:
+            raise RuntimeError(
+                "a step or a reset did not finish, so the env's parts disagree. Reset all envs, or load a checkpoint"
+            )
+
+    def _act(self, actions: Array) -> None:
+        cursor = self._drive.term.state.action_ptr
+        before, self._torn = int(cursor[0]), True
+        try:
+            ctrl = self.action_manager.process(actions)
+        except (ValueError, TypeError):
+            self._torn = int(cursor[0]) != before  # actions that are refused change nothing
+            raise
+        self._physics.ctrl[:] = ctrl
+        if (bias := self._randomizer.encoder_bias) is not None:
+            self._physics.ctrl[:, self._servo_columns] -= bias[:, self._servo_joints]
+
+    def _checkpoint(self) -> Checkpoint:
+        randomizer = self._randomizer
+        arrays = {"started": self._started, "streams": randomizer.streams, "awaiting_reset": self._awaiting_reset}
+        if randomizer.encoder_bias is not None:
+            arrays["encoder_bias"] = randomizer.encoder_bias
+        settings = {
+            **_setup.task_settings(self.tracking.cfg, self.clip),
+            **{field: list(values.values()) for field, values in servo_settings(self._robot).items()},
+            "time steps": [self.ctrl_dt, self._substeps],
+            "default_pose": self._rest_qpos[self._robot.qpos_columns[7:]].tolist(),
+            "randomization": randomizer.kinds,
+            "autoreset": self._same_step,
+        }
+        return Checkpoint(
+            physics=self._physics, actions=self.action_manager, tracking=self.tracking, arrays=arrays, settings=settings
+        )
 
     def _returned(self, array: Array) -> Array:
         return array.copy() if self._copy else array
@@ -205,18 +335,18 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
             self._awaiting_reset[ids] = False
 
     def _place(self, start: StartState, new_episode: bool = False) -> RobotState:
-        ids = start.env_ids
+        physics, ids = self._physics, start.env_ids
         joint_pos, joint_vel = self.clip.joint_pos[start.frames], self.clip.joint_vel[start.frames]
         joint_pos[:, self._joint_order], joint_vel[:, self._joint_order] = start.joint_pos, start.joint_vel
         if new_episode:  # at a clip's end only the robot moves
-            self._randomizer.vary_model(ids, self.tracking._global_env_ids[ids], self.tracking._episodes[ids])
-            self._physics.start_over(ids, self._rest_qpos)
-        self._physics.place(
+            self._randomizer.vary(physics.batch, ids, self.tracking.global_env_ids[ids], self.tracking.episodes[ids])
+            physics.start_over(ids, self._rest_qpos)
+        physics.place(
             ids,
             np.hstack([start.base_pos, start.base_quat, joint_pos]),
             Robot.own_qvel(start.base_quat, start.base_lin_vel, start.base_ang_vel, joint_vel),
         )
         if new_episode and self._on_reset:
             self._on_reset(self, ids)
-        self._physics.read_after_placing(ids)
+        physics.read_after_placing(ids)
         return self.state

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core, kernels
+from .._mujoco import expanded
 from .._program import Builder, Program
 from .._program.kinematics import GEOMETRY_FIELDS, Kinematics
 from .._types import Array
@@ -26,13 +27,26 @@ class Links:
     @property
     def needs_derived_fields(self) -> bool:
         """Our kinematics know one geometry for all envs."""
-        return self._program is None or any(self._batch.expanded(name) is not None for name in GEOMETRY_FIELDS)
+        return self._program is None or any(expanded(self._batch, name) is not None for name in GEOMETRY_FIELDS)
 
     def read(self, ids: Array | None) -> None:
         batch = self._batch
         if self._program is None or self.needs_derived_fields:
-            roots = batch.model.body_rootid
-            kernels.read_mujoco_body_state_kernel(*self._derived, roots, self._body_ids, *self.arrays, env_ids=ids)
+            xpos, xquat, cvel, centres = self._derived
+            pos, quat, lin_vel, ang_vel = self.arrays
+            kernels.read_mujoco_body_state_kernel(
+                xpos,
+                xquat,
+                cvel,
+                centres,
+                batch.model.body_rootid,
+                self._body_ids,
+                pos,
+                quat,
+                lin_vel,
+                ang_vel,
+                env_ids=ids,
+            )
             return
         for name, narrow in self._coordinates.items():
             _core.copy_columns_kernel(batch.bind(name), np.arange(narrow.shape[1]), narrow, env_ids=ids)

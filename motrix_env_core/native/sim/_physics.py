@@ -7,11 +7,13 @@ import numpy as np
 
 from .. import _core
 from .._checks import positions_of
-from .._mujoco import mujoco
+from .._mujoco import expanded, mujoco
 from .._robot import Robot
 from .._types import Array
 from ._contacts import Contacts
 from ._links import Links
+from ._scene import rest_keyframe
+from ._threads import make_batch
 
 _DIVERGENCES = [int(getattr(mujoco.mjtWarning, f"mjWARN_BAD{name}")) for name in ("QPOS", "QVEL", "QACC")]
 
@@ -26,12 +28,14 @@ class Physics:
         contacts: Sequence[str],
         *,
         derived_fields: bool = True,
+        contacts_in_any_substep: bool = False,
+        num_threads: int | None = None,
     ) -> None:
-        from mujoco.batch import Batch  # 3.17 and later; the rest of the package works with any MuJoCo
-
         model = robot.model
         model.opt.disableflags &= ~int(mujoco.mjtDisableBit.mjDSBL_SENSOR)
-        self.batch = batch = Batch(model, num_envs)
+        self.batch = batch = make_batch(model, num_envs, num_threads)
+        self._keyframe = rest_keyframe(model)
+        self._in_any_substep = contacts_in_any_substep and bool(contacts)
         self.qpos, self.qvel, self.ctrl = (batch.bind(name) for name in ("qpos", "qvel", "ctrl"))
         body_ids = robot.bodies[positions_of(bodies, robot.body_names, "body")]
         self._links = Links(batch, body_ids, own_kinematics=not derived_fields)
@@ -48,17 +52,25 @@ class Physics:
     def step(self, substeps: int) -> None:
         self.batch.warning[:] = 0
         stage = mujoco.mjtStage.mjSTAGE_VEL if self._links.needs_derived_fields else mujoco.mjtStage.mjSTAGE_NONE
-        self.batch.step(nstep=substeps, stage=stage)
+        if self._in_any_substep:
+            self.contacts.forces[:] = 0
+            for _ in range(substeps - 1):
+                self.batch.step()
+                self.contacts.read_keeping_larger()
+        self.batch.step(nstep=1 if self._in_any_substep else substeps, stage=stage)
 
     def read_after_step(self) -> None:
         self._read(None)
-        self.contacts.read()
+        if self._in_any_substep:
+            self.contacts.read_keeping_larger()
+        else:
+            self.contacts.read()
         # MuJoCo puts a diverged simulation back in its default pose, which would look healthy
         if self.batch.warning.any():
             self.bodies[0][self.batch.warning[:, _DIVERGENCES, 1].any(axis=1)] = np.nan
 
     def start_over(self, ids: Array, qpos: Array) -> None:
-        self.batch.reset(ids, stage=mujoco.mjtStage.mjSTAGE_NONE)
+        self.batch.reset(ids, keyframe=self._keyframe, stage=mujoco.mjtStage.mjSTAGE_NONE)
         self.qpos[ids] = qpos
 
     def place(self, ids: Array, qpos: Array, qvel: Array) -> None:
@@ -80,15 +92,19 @@ class Physics:
         """The model's fields that differ between envs."""
         from mujoco.batch import MODEL_FIELDS
 
-        fields = {name: self.batch.expanded(name) for name in sorted(MODEL_FIELDS)}
+        fields = {name: expanded(self.batch, name) for name in sorted(MODEL_FIELDS)}
         return {name: values for name, values in fields.items() if values is not None}
 
-    def set_model_fields(self, fields: Mapping[str, Array]) -> None:
-        """Give the envs these values, and the model's own in every other field."""
+    def restore(self, state: Array, fields: Mapping[str, Array]) -> None:
+        """Give the envs this state and these model fields, and the model's own values in every other field."""
         for name in self.model_fields().keys() - fields.keys():
             self.batch.expand(name)[:] = self.shared_value(name)
         for name, values in fields.items():
             self.batch.expand(name)[:] = values
+        if self.batch.persistent:  # forget which bodies were asleep
+            self.batch.reset(stage=mujoco.mjtStage.mjSTAGE_NONE)
+        self.batch.state[:] = state
+        self.read_after_placing(np.arange(len(state)))
 
     def shared_value(self, name: str) -> Array:
         from mujoco.batch import MODEL_FIELDS

@@ -1,7 +1,7 @@
 """A trained tracking policy, and the env that it expects."""
 
 import dataclasses
-import os
+import math
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,43 +9,60 @@ from typing import Any, Literal
 
 import numpy as np
 
-from .._checks import finite_numbers, positions_of
+from .._checks import finite_numbers, one_of, positions_of
+from .._g1 import G1_BODIES
 from .._models import own_model
 from .._mujoco import mujoco
+from .._observation_names import OWN_NAMES
 from .._robot import Robot
-from .._types import Array, StrPath
+from .._types import Array
 from ..action import JointPositionActionCfg
-from ..tracking import TrackingCfg
-from ..tracking._cfg import default_cfg
-from ._actuators import actuators_from_model
+from ..tracking import ObservationCfg, TrackingCfg, default_cfg
+from ._actuators import actuator_name
 from ._env import TrackingEnv
+from ._servos import ServoCfg, apply_servos, joint_actuators, servo_settings
+from ._setup import observation_cfgs
 
-# BeyondMimic's and mjlab's names for the observations, where they are not ours.
-_EXPORTED_NAMES = {
-    "command": "motion_joint",
-    "motion_anchor_pos_b": "motion_ref_pos_b",
-    "motion_anchor_ori_b": "motion_ref_ori_b",
-    "body_pos": "robot_body_pos_b",
-    "body_ori": "robot_body_ori_b",
-    "joint_pos": "dof_pos",
-    "joint_vel": "dof_vel",
-}
+_MJLAB_G1_IMU = (0.04525, 0.0, -0.08339)
+_EXPORT_ROUNDING = 5.001e-4  # mjlab and BeyondMimic write three decimals
 
 
 @dataclass(frozen=True, kw_only=True)
 class Policy:
-    """`act(observations, frames)` gives raw actions. The rest says what they mean, in the policy's joint order."""
+    """A function from observations, (N, width), and clip frames, (N,), to raw actions, and what those mean."""
 
     act: Callable[[Array, Array], Array]
     joint_names: Sequence[str]
+    """The joints that it observes, in its order."""
     default_joint_pos: Sequence[float]
+    """One for each of `joint_names`."""
     action_scale: Sequence[float]
-    observations: Sequence[str]
+    """One for each driven joint, like `joint_stiffness` and `joint_damping`."""
+    observations: Sequence[ObservationCfg | str]
     anchor_body_name: str
     body_names: Sequence[str]
     rotation_6d: Literal["rows", "columns"] = "columns"
     joint_stiffness: Sequence[float] | None = None
-    """What it was trained with. A model that differs gets a warning."""
+    """What it was trained with. Playback puts it in the model."""
+    joint_damping: Sequence[float] | None = None
+    driven_joint_names: Sequence[str] | None = None
+    """None is `joint_names`, less those with no actuator if `action_scale` is shorter."""
+    default_pose: Mapping[str, float] | None = None
+    """For joints outside `joint_names`."""
+    servos: ServoCfg | None = None
+    """Effort limits, and gains for joints that it does not drive."""
+    imu_pos: Sequence[float] | Literal["velocimeter", "centre_of_mass", "infer"] = "velocimeter"
+    """Where on the base it feels velocity: at a point, at the model's velocimeter if it has one (mjlab), at the
+    centre of mass (Isaac Lab), or at whichever of those two its joint order suggests."""
+    imu_quat: Sequence[float] = (1.0, 0.0, 0.0, 0.0)
+    """The frame of a point given as `imu_pos`."""
+    ctrl_dt: float | None = None
+    sim_dt: float | None = None
+    delay: tuple[int, int] = (0, 0)
+    """This and the rest are as in JointPositionActionCfg."""
+    raw_clip: float | tuple[float, float] | None = None
+    target_clip: bool | tuple[float, float] | Mapping[str, tuple[float, float]] = False
+    reset_fill: Literal["zeros", "first_action"] = "zeros"
 
     def make_env(
         self,
@@ -54,106 +71,120 @@ class Policy:
         num_envs: int,
         *,
         cfg: TrackingCfg | None = None,
-        delay: tuple[int, int] = (0, 0),
+        delay: tuple[int, int] | None = None,
         **options: Any,
     ) -> TrackingEnv:
-        """An env for playback: from frame 0, with no noise and no time limit. `cfg` gives the terms."""
-        model = own_model(model)
-        count = (len(self.joint_names),)
-        by_joint = {str(actuator.joint_name): actuator for actuator in actuators_from_model(model)}
-        positions_of(self.joint_names, list(by_joint), "actuated joint")
-        actuators = [by_joint[name] for name in self.joint_names]
-        scales = finite_numbers("action_scale", self.action_scale, count).tolist()
-        pose = finite_numbers("default_joint_pos", self.default_joint_pos, count).tolist()
-        if self.joint_stiffness is not None:
-            trained = finite_numbers("joint_stiffness", self.joint_stiffness, count)
-            if not np.allclose(trained, [actuator.kp for actuator in actuators], rtol=0.02):
-                warnings.warn("the policy was trained with other joint stiffness than the model has", stacklevel=2)
-        cfg = dataclasses.replace(
-            cfg or default_cfg(self.body_names),
-            body_names=tuple(self.body_names),
-            anchor_body_name=self.anchor_body_name,
-            joint_names=tuple(self.joint_names),
-            policy_observations=tuple(self.observations),
-            rotation_6d=self.rotation_6d,
-            start="zero",
-            reset_noise=None,
-            episode_length_s=None,
-            **_imu(model),
-        )
+        """An env for playback: from frame 0, with no noise and no time limit, and with the policy's gains.
+
+        `cfg` gives the rewards, the terminations and any Python observations; a warning names other changes of yours
+        that playback replaces. `delay` replaces the policy's own. `options` go to TrackingEnv.
+        """
+        robot = Robot(own_model(model))
+        actuators = joint_actuators(robot)
+        driven = self._driven_joints(actuators)
+        self._put_gains_in(robot, driven)
+        names = tuple(actuator_name(robot.model, actuators[joint]) for joint in driven)
+        scales = finite_numbers("action_scale", self.action_scale, (len(driven),)).tolist()
         action = JointPositionActionCfg(
-            actuator_names=tuple(actuator.name for actuator in actuators),
-            action_scale={actuator.name: scale for actuator, scale in zip(actuators, scales, strict=True)},
-            action_delay_steps=delay,
+            actuator_names=names,
+            action_scale=dict(zip(names, scales, strict=True)),
+            action_delay_steps=self.delay if delay is None else delay,
+            raw_clip=self.raw_clip,
+            target_clip=self.target_clip,
+            reset_fill=self.reset_fill,
         )
-        default_pose = dict(zip(self.joint_names, pose, strict=True))
-        return TrackingEnv(model, clips, num_envs, cfg=cfg, action=action, default_pose=default_pose, **options)
+        angles = finite_numbers("default_joint_pos", self.default_joint_pos, (len(self.joint_names),)).tolist()
+        pose = {**(self.default_pose or {}), **dict(zip(self.joint_names, angles, strict=True))}
+        for name, trained in (("ctrl_dt", self.ctrl_dt), ("sim_dt", self.sim_dt)):
+            if trained is not None and not math.isclose(options.setdefault(name, trained), trained, rel_tol=1e-6):
+                warnings.warn(f"the policy was trained with {name} {trained:g}, not {options[name]:g}", stacklevel=2)
+        cfg = self._playback_cfg(cfg or default_cfg(self.body_names), robot)
+        return TrackingEnv(robot.model, clips, num_envs, cfg=cfg, action=action, default_pose=pose, **options)
 
+    def _driven_joints(self, actuators: Mapping[str, int]) -> Sequence[str]:
+        driven = self.joint_names if self.driven_joint_names is None else self.driven_joint_names
+        if np.size(self.action_scale) < len(driven):
+            driven = [joint for joint in driven if joint in actuators]
+        positions_of(driven, list(actuators), "actuated joint")
+        return driven
 
-def _imu(model: Any) -> dict[str, Any]:
-    """The mount of a velocimeter on the base: what an mjlab policy reads its base velocities from."""
-    base = Robot(model).bodies[0]
-    for site in model.sensor_objid[model.sensor_type == int(mujoco.mjtSensor.mjSENS_VELOCIMETER)]:
-        if model.site_bodyid[site] == base:
-            return {"imu_pos": tuple(model.site_pos[site]), "imu_quat": tuple(model.site_quat[site])}
-    return {}
+    def _put_gains_in(self, robot: Robot, driven: Sequence[str]) -> None:
+        apply_servos(self.servos or ServoCfg(), robot)
+        own, changes = servo_settings(robot), {}
+        for field, given in (("stiffness", self.joint_stiffness), ("damping", self.joint_damping)):
+            if given is not None:
+                trained = finite_numbers(f"joint_{field}", given, (len(driven),)).tolist()
+                # where the model agrees, it has the digits that the export dropped
+                changes[field] = {
+                    joint: value
+                    for joint, value in zip(driven, trained, strict=True)
+                    if abs(own[field].get(joint, math.inf) - value) > _EXPORT_ROUNDING
+                }
+        apply_servos(ServoCfg(**changes), robot)
 
-
-def load_policy(path: StrPath, **description: Any) -> Policy:
-    """An ONNX export of BeyondMimic or mjlab. Keywords, named as Policy's fields, replace its metadata."""
-    try:
-        import onnxruntime
-    except ModuleNotFoundError as error:
-        raise ModuleNotFoundError("this needs onnxruntime: install motrix-native with its [policy] extra") from error
-    os.stat(path)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # its idle workers would spin through the physics step
-    try:
-        session = onnxruntime.InferenceSession(os.fspath(path), options, providers=["CPUExecutionProvider"])
-    except Exception as error:  # its errors share no base class
-        raise ValueError(f"{path}: not a readable ONNX model ({error})") from None
-    fields = {**_from_metadata(session.get_modelmeta().custom_metadata_map), **description}
-    required = [field.name for field in dataclasses.fields(Policy)[1:] if field.default is dataclasses.MISSING]
-    if missing := [name for name in required if name not in fields]:
-        raise ValueError(f"{path}: its metadata lacks {', '.join(missing)}; give them to sim.load_policy in Python")
-    return Policy(act=_runner(session, os.fspath(path)), **fields)
-
-
-def _from_metadata(metadata: Mapping[str, str]) -> dict[str, Any]:
-    lists = {key: [item.strip() for item in text.split(",")] for key, text in metadata.items()}
-    fields: dict[str, Any] = {key: lists[key] for key in ("joint_names", "body_names") if key in lists}
-    for key in ("default_joint_pos", "action_scale", "joint_stiffness"):
-        if key in lists:
-            values = [float(item) for item in lists[key]]
-            fields[key] = values * len(lists.get("joint_names", "1")) if len(values) == 1 else values
-    if "observation_names" in lists:
-        fields["observations"] = [_EXPORTED_NAMES.get(name, name) for name in lists["observation_names"]]
-    if "anchor_body_name" in lists:
-        fields["anchor_body_name"] = lists["anchor_body_name"][0]
-    return fields
-
-
-def _runner(session: Any, path: str) -> Callable[[Array, Array], Array]:
-    inputs = {item.name: item for item in session.get_inputs()}
-    takes_time = inputs.pop("time_step", None) is not None
-    if len(inputs) != 1 or len((observation := next(iter(inputs.values()))).shape) != 2:
-        raise ValueError(f"{path}: expected one (batch, size) input beside time_step, got {list(inputs)}")
-    outputs = [item.name for item in session.get_outputs()]
-    output = "actions" if "actions" in outputs else outputs[0]
-    batch, width = observation.shape
-
-    def act(observations: Array, frames: Array) -> Array:
-        if isinstance(width, int) and observations.shape[1] != width:
-            raise ValueError(
-                f"{path}: it takes {width} observations, and its description gives {observations.shape[1]}"
+    def _playback_cfg(self, cfg: TrackingCfg, robot: Robot) -> TrackingCfg:
+        fields: dict[str, Any] = {
+            "body_names": tuple(self.body_names),
+            "anchor_body_name": self.anchor_body_name,
+            "joint_names": tuple(self.joint_names),
+            "policy_observations": self._observations(cfg),
+            "rotation_6d": self.rotation_6d,
+            "start": "zero",
+            "reset_noise": None,
+            "episode_length_s": None,
+            **self._imu(robot),
+        }
+        untouched = TrackingCfg(), default_cfg(self.body_names), default_cfg(robot.body_names)
+        if replaced := [
+            name
+            for name, value in fields.items()
+            if not any(
+                _same(name, getattr(cfg, name), other) for other in (value, *(getattr(c, name) for c in untouched))
             )
-        feed = {observation.name: observations}
-        if takes_time:
-            feed["time_step"] = frames.astype(np.float32)[:, None]
-        # most exports fix the batch at one
-        rows = [slice(env, env + 1) for env in range(len(frames))] if batch == 1 else [slice(None)]
-        return np.concatenate(
-            [session.run([output], {key: value[row] for key, value in feed.items()})[0] for row in rows]
-        )
+        ]:
+            warnings.warn(f"playback replaces the config's {', '.join(replaced)}", stacklevel=3)
+        return dataclasses.replace(cfg, **fields)
 
-    return act
+    def _observations(self, cfg: TrackingCfg) -> tuple[ObservationCfg | str, ...]:
+        """A file cannot hold a Python term, so the config supplies it by name."""
+        python = {each.name: each for each in observation_cfgs(cfg.policy_observations) if each.function}
+        observations = list(self.observations)
+        for index, each in enumerate(observation_cfgs(self.observations)):
+            if each.name in OWN_NAMES or each.function:
+                continue
+            if each.name not in python:
+                raise ValueError(
+                    f"the policy observes {each.name!r}, which is not built in. In Python, pass a cfg whose "
+                    f"policy_observations has ObservationCfg({each.name!r}, function=..., size=...)"
+                )
+            term = python[each.name]
+            observations[index] = dataclasses.replace(each, function=term.function, size=term.size)
+        return tuple(observations)
+
+    def _imu(self, robot: Robot) -> dict[str, Any]:
+        if not isinstance(self.imu_pos, str):
+            return {"imu_pos": tuple(self.imu_pos), "imu_quat": tuple(self.imu_quat)}
+        model, level = robot.model, (1.0, 0.0, 0.0, 0.0)
+        rule = one_of("imu_pos", self.imu_pos, ("velocimeter", "centre_of_mass", "infer"))
+        isaac_order = tuple(robot.joint_names[index] for index in robot.breadth_first_joints())
+        from_isaac = tuple(self.joint_names) == isaac_order != robot.joint_names
+        if rule == "centre_of_mass" or (rule == "infer" and from_isaac):
+            return {"imu_pos": tuple(robot.centres_of_mass[0]), "imu_quat": level}
+        for site in model.sensor_objid[model.sensor_type == int(mujoco.mjtSensor.mjSENS_VELOCIMETER)]:
+            if model.site_bodyid[site] == robot.bodies[0]:
+                return {"imu_pos": tuple(model.site_pos[site]), "imu_quat": tuple(model.site_quat[site])}
+        if rule == "infer" and set(G1_BODIES) <= set(robot.body_names):
+            return {"imu_pos": _MJLAB_G1_IMU, "imu_quat": level}
+        if rule == "infer" and any(each.name == "base_lin_vel" for each in observation_cfgs(self.observations)):
+            warnings.warn(
+                "the policy does not say where on the base it feels velocity, and the model has no velocimeter there. "
+                "Add one, or give load_policy an imu_pos",
+                stacklevel=4,
+            )
+        return {}
+
+
+def _same(field: str, a: Any, b: Any) -> bool:
+    if field.endswith("observations"):
+        return repr(observation_cfgs(a)) == repr(observation_cfgs(b))  # a scale may be an array, which has no ==
+    return bool(np.array_equal(a, b))

@@ -1,20 +1,21 @@
-"""What TrackingEnv works out from its model and arguments."""
+"""What TrackingEnv works out from its arguments."""
 
 import dataclasses
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from .._checks import finite_numbers, positions_of, positive_number
+from .._checks import positive_number
 from .._clips.clip import concatenate, same_rate
 from .._clips.inspect import is_table
+from .._observation_names import OWN_NAMES
 from .._robot import Robot
-from .._types import Array, StrPath
-from ..action import ActionManager, ActuatorSpec, JointPositionActionCfg
+from .._types import StrPath
 from ..motion import Clip, load_clip
-from ..tracking._cfg import G1_EXTREMITIES
+from ..tracking import ObservationCfg, TrackingCfg
 
 
 def substeps(ctrl_dt: float, sim_dt: float) -> int:
@@ -45,50 +46,24 @@ def library(
     return concatenate(loaded)
 
 
-def rest_qpos(robot: Robot, default_pose: Mapping[str, float]) -> Array:
-    """The whole scene's: the keyframe "stand" or "home", or else the first, under `default_pose`."""
-    model = robot.model
-    keys = [model.key(index).name for index in range(model.nkey)]
-    keyframe = next((keys.index(name) for name in ("stand", "home") if name in keys), 0)
-    qpos = np.array(model.key_qpos[keyframe] if keys else model.qpos0)
-    columns = robot.qpos_columns[7:][positions_of(list(default_pose), robot.joint_names, "joint")]
-    qpos[columns] = finite_numbers("default_pose", list(default_pose.values()), columns.shape)
-    return qpos
+def observation_cfgs(group: Sequence[ObservationCfg | str]) -> list[ObservationCfg]:
+    """Each as a config, under our own name for it."""
+    cfgs = [each if isinstance(each, ObservationCfg) else ObservationCfg(each) for each in group]
+    return [dataclasses.replace(cfg, name=OWN_NAMES.get(cfg.name, cfg.name)) for cfg in cfgs]
 
 
-def robot_action(
-    action: JointPositionActionCfg | None, robot: Robot, actuators: Sequence[ActuatorSpec]
-) -> JointPositionActionCfg:
-    """With "all actuators" narrowed to the robot's: the scene may have a door or a conveyor."""
-    own = [actuator for actuator in actuators if actuator.joint_name in (None, *robot.joint_names)]
-    by_effort = all(actuator.force_range for actuator in own)
-    action = action or JointPositionActionCfg(action_scales_by_effort_limit_over_p_gain=by_effort)
-    if action.actuator_names is None:
-        return dataclasses.replace(action, actuator_names=tuple(actuator.name for actuator in own))
-    return action
-
-
-def action_manager(
-    action: JointPositionActionCfg, actuators: Sequence[ActuatorSpec], num_envs: int, first_env_id: int, seed: int
-) -> ActionManager:
-    manager = ActionManager({"joint_position": action}, actuators, num_envs, seed, first_env_id=first_env_id)
-    # servos that the policy does not drive hold the default pose
-    manager.ctrl[:] = [0 if actuator.not_position_reason else actuator.default_angle for actuator in actuators]
-    return manager
-
-
-def inner_bodies(robot: Robot) -> list[str]:
-    """The bodies that can collide, less the feet and hands: the G1's, or else the ends of the limbs."""
-    model = robot.model
-    solid = set(model.geom_bodyid[(model.geom_contype | model.geom_conaffinity) > 0].tolist())
-    solid |= set(model.geom_bodyid[np.r_[model.pair_geom1, model.pair_geom2]].tolist())
-    inner = set()
-    for body in solid:
-        while body := int(model.body_parentid[body]):
-            inner.add(body)
-    is_g1 = set(G1_EXTREMITIES) <= set(robot.body_names)
-    return [
-        name
-        for body, name in zip(robot.bodies.tolist(), robot.body_names, strict=True)
-        if body in solid and (name not in G1_EXTREMITIES if is_g1 else body in inner)
+def task_settings(cfg: TrackingCfg, clip: Clip) -> dict[str, Any]:
+    """What a stored frame or observation means, as plain lists and numbers."""
+    observations = [
+        [[each.name, int(each.history), np.asarray(each.scale, float).tolist()] for each in observation_cfgs(group)]
+        for group in (cfg.policy_observations, cfg.critic_observations)
     ]
+    # sums that weigh each frame by its place tell clips of one length, and one library in two orders, apart
+    weights = np.linspace(0, 1, clip.num_frames)
+    sums = [float(weights @ np.abs(values).mean(axis=1)) for values in (clip.joint_pos, clip.body_pos_w[:, 0])]
+    return {
+        "clips": [clip.num_frames, list(map(int, clip.clip_starts)), *sums],
+        "body_names": [cfg.anchor_body_name, *cfg.body_names],
+        "joint_names": cfg.joint_names,
+        "observations": [cfg.rotation_6d, *observations],
+    }

@@ -8,6 +8,7 @@ from ._class_terms import (
     BodyOrientationReward,
     BodyPositionReward,
 )
+from ._presets import beyondmimic_cfg, default_cfg
 from ._state import RobotState, StartState
 from ._step import TrackingStep
 from ._terms import (
@@ -64,4 +65,6 @@ __all__ = [
     "TrackingCfg",
     "TrackingStep",
     "UndesiredContactsRewardCfg",
+    "beyondmimic_cfg",
+    "default_cfg",
 ]

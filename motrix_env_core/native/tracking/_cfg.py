@@ -1,8 +1,7 @@
 """The config of the one-pass step. Its defaults are MotrixLab's WBT task for the G1."""
 
-import dataclasses
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal
 
 from .._g1 import G1_BODIES, G1_EXTREMITIES
@@ -13,10 +12,25 @@ Vector = tuple[float, float, float]
 
 @dataclass(frozen=True)
 class ObservationCfg:
-    """One run of columns, with uniform noise in [-noise, noise). wiki/tracking.md lists the names."""
+    """One run of columns: a value, plus uniform noise in [-noise, noise), clipped, then scaled.
+
+    The built-in names, with their sizes for J joints, B bodies and A actions: motion_joint (2 J), motion_ref_pos_b (3),
+    motion_ref_ori_b (6), robot_body_pos_b (3 B), robot_body_ori_b (6 B), base_lin_vel, base_ang_vel and
+    projected_gravity (3 each), dof_pos and dof_vel (J each), and actions (A). mjlab's, BeyondMimic's and
+    unitree_rl_lab's names for them work too.
+    """
 
     name: str
     noise: float = 0.0
+    _: KW_ONLY
+    scale: float | Sequence[float] = 1.0
+    """One factor, or one for each number."""
+    clip: tuple[float, float] | None = None
+    history: int = 1
+    """How many steps' values it shows, the oldest first. An episode's first value fills them all."""
+    function: terms.BatchedTerm | None = None
+    """For a term of your own: `function(state, frames)` gives (N, size) numbers."""
+    size: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,7 +68,7 @@ def _wbt_rewards() -> dict[str, terms.RewardCfg]:
     }
 
 
-def _wbt_terminations(
+def wbt_terminations(
     extremities: tuple[str, ...] | None = G1_EXTREMITIES,
 ) -> dict[str, terms.TerminationCfg]:
     return {
@@ -68,14 +82,17 @@ def _wbt_terminations(
 
 @dataclass(frozen=True, kw_only=True)
 class TrackingCfg:
-    """The bodies, terms, observations and episodes of a tracking task."""
+    """The bodies, terms, observations and episodes of a tracking task.
+
+    A body or joint name may be a regular expression, which stands for all that it matches.
+    """
 
     body_names: tuple[str, ...] = G1_BODIES
     anchor_body_name: str = "torso_link"
     joint_names: tuple[str, ...] | None = None
     """None is all of the clip's, in its order."""
     rewards: Mapping[str, terms.RewardCfg] = field(default_factory=_wbt_rewards)
-    terminations: Mapping[str, terms.TerminationCfg] = field(default_factory=_wbt_terminations)
+    terminations: Mapping[str, terms.TerminationCfg] = field(default_factory=wbt_terminations)
     policy_observations: tuple[ObservationCfg | str, ...] = (
         "motion_joint",
         ObservationCfg("motion_ref_ori_b", 0.05),
@@ -107,15 +124,3 @@ class TrackingCfg:
     start_at_zero_prob: float = 0.0
     adaptive: AdaptiveSamplingCfg = AdaptiveSamplingCfg()
     reset_noise: ResetNoiseCfg | None = ResetNoiseCfg()
-
-
-def default_cfg(body_names: Sequence[str]) -> TrackingCfg:
-    """WBT on the G1's links if the robot has them; if not, on all its bodies, anchored at the base."""
-    if set(G1_BODIES) <= set(body_names) and body_names[0] == G1_BODIES[0]:
-        return TrackingCfg()
-    return dataclasses.replace(
-        TrackingCfg(),
-        body_names=tuple(body_names),
-        anchor_body_name=body_names[0],
-        terminations=_wbt_terminations(None),
-    )

@@ -1,13 +1,13 @@
 """The five hot terms as objects: names are resolved once, and one output is reused."""
 
 from collections.abc import Callable, Sequence
-from typing import ClassVar
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from .. import kernels
 from .._checks import positions_of, positive_number, whole_number
+from .._names import expand, expand_to_one
 from .._types import Array
 
 
@@ -19,7 +19,7 @@ def _check_bodies(reference: Array, count: int) -> None:
 
 
 class _BodyReward:
-    _kernel: ClassVar[Callable[..., None]]
+    _kernel: Callable[..., None]
 
     def __init__(
         self,
@@ -33,7 +33,7 @@ class _BodyReward:
         """`tracked_body_names` labels the arrays' body axis; `body_names` are scored (all, for None)."""
         self.std = positive_number("std", std)
         self._count = len(tracked_body_names)
-        scored = tracked_body_names if body_names is None else body_names
+        scored = tracked_body_names if body_names is None else expand(body_names, tracked_body_names, "body")
         self._body_ids = positions_of(scored, tracked_body_names, "body")
         if not self._body_ids.size:
             raise ValueError("body_names: expected at least one body, got none")
@@ -44,32 +44,32 @@ class _BodyReward:
     def __call__(self, reference: Array, actual: Array) -> Array:
         """exp(-mean squared error / std**2), (N,), in the same array at every call."""
         _check_bodies(reference, self._count)
-        type(self)._kernel(reference, actual, self._body_ids, self.std, self._out)
+        self._kernel(reference, actual, self._body_ids, self.std, self._out)
         return self._out
 
 
 class BodyPositionReward(_BodyReward):
     """Scores positions, (N, B, 3)."""
 
-    _kernel = kernels.reward_motion_body_pos_kernel
+    _kernel = staticmethod(kernels.reward_motion_body_pos_kernel)
 
 
 class BodyOrientationReward(_BodyReward):
     """Scores unit quaternions, (N, B, 4)."""
 
-    _kernel = kernels.reward_motion_body_ori_kernel
+    _kernel = staticmethod(kernels.reward_motion_body_ori_kernel)
 
 
 class BodyLinearVelocityReward(_BodyReward):
     """Scores linear velocities, (N, B, 3)."""
 
-    _kernel = kernels.reward_motion_body_lin_vel_kernel
+    _kernel = staticmethod(kernels.reward_motion_body_lin_vel_kernel)
 
 
 class BodyAngularVelocityReward(_BodyReward):
     """Scores angular velocities, (N, B, 3)."""
 
-    _kernel = kernels.reward_motion_body_ang_vel_kernel
+    _kernel = staticmethod(kernels.reward_motion_body_ang_vel_kernel)
 
 
 class AnchorHeightTermination:
@@ -80,7 +80,7 @@ class AnchorHeightTermination:
     ) -> None:
         self.threshold = positive_number("threshold", threshold)
         self._count = len(tracked_body_names)
-        self._anchor = int(positions_of([anchor_body_name], tracked_body_names, "body")[0])
+        self._anchor = list(tracked_body_names).index(expand_to_one(anchor_body_name, tracked_body_names, "body"))
         self._out = np.zeros(whole_number("num_envs", num_envs, 0), bool)
 
     def __call__(self, reference: Array, actual: Array) -> Array:

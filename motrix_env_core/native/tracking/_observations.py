@@ -1,22 +1,47 @@
 """The observations of the one-pass step, as rows of a program."""
 
+import itertools
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
-from .._checks import finite_numbers, one_of, positive_number
+from .._checks import bounds, finite_numbers, one_of, positive_number, whole_number
+from .._observation_names import OWN_NAMES
 from .._program import Operand, Run
+from .._types import Array
 from ._cfg import ObservationCfg, TrackingCfg
 from ._task import EPISODE, GLOBAL_ENV, STEP, Scene, Task
+from ._terms import BatchedTerm
 
 GROUPS = ("policy_obs", "critic_obs")
+MAX_HISTORY, MAX_PYTHON_TERMS, MAX_SIZE = 100, 16, 2**16
+Moment = Literal["step", "restart", "reset"]
+"""What happens to a history: a step shifts it, a restart of the clip replaces its newest value, a reset fills it."""
 _Row = tuple[str, Sequence[Operand]]
 
 
-class Observations:
-    """Both groups of a config, checked."""
+def observed_array(name: str) -> str:
+    return f"the observation {name!r}"
 
-    def __init__(self, cfg: TrackingCfg, task: Task, actions: int) -> None:
+
+@dataclass(frozen=True)
+class _Observation:
+    """An ObservationCfg, checked."""
+
+    name: str
+    size: int
+    noise: float
+    clip: tuple[float, float] | None
+    scale: Array
+    history: int
+
+
+class Observations:
+    """Both groups of a config, checked. `functions` has each Python term, and its size."""
+
+    def __init__(self, cfg: TrackingCfg, task: Task, actions: int, *, biased: bool) -> None:
         bodies, joints = len(task.body_names), task.joints
         self._sizes = {
             "motion_joint": 2 * joints,
@@ -31,40 +56,90 @@ class Observations:
             "dof_vel": joints,
             "actions": actions,
         }
+        self.functions: dict[str, tuple[BatchedTerm, int]] = {}
         self._groups = [list(map(self._checked, group)) for group in (cfg.policy_observations, cfg.critic_observations)]
-        self.widths = [sum(self._sizes[name] for name, _ in group) for group in self._groups]
-        self.shows_actions = any(name == "actions" for group in self._groups for name, _ in group)
+        self.widths = [sum(each.size * each.history for each in group) for group in self._groups]
+        self.shows_actions = any(each.name == "actions" for group in self._groups for each in group)
+        self.has_history = any(each.history > 1 for group in self._groups for each in group)
+        self._biased = biased
         self._rotation = f"{one_of('rotation_6d', cfg.rotation_6d, ('rows', 'columns'))}_from"
         quat = finite_numbers("imu_quat", cfg.imu_quat, (4,))
         self._imu_quat = quat / positive_number("the length of imu_quat", float(np.linalg.norm(quat)))
         self._imu_pos = finite_numbers("imu_pos", cfg.imu_pos, (3,))
 
-    def _checked(self, given: ObservationCfg | str) -> tuple[str, float]:
-        observation = given if isinstance(given, ObservationCfg) else ObservationCfg(given)
-        name = one_of("observation", observation.name, list(self._sizes))
-        return name, float(finite_numbers(f"{name}.noise", observation.noise, lowest=0, highest=1e8))
+    def _checked(self, given: ObservationCfg | str) -> _Observation:
+        cfg = given if isinstance(given, ObservationCfg) else ObservationCfg(given)
+        if cfg.function is None:
+            name = OWN_NAMES[one_of("observation", cfg.name, list(OWN_NAMES))]
+            size = self._sizes[name]
+            if cfg.size not in (None, size):
+                raise ValueError(f"{name}.size: expected {size} or None, got {cfg.size}")
+        else:
+            name, size = cfg.name, self._add_function(cfg.name, cfg.function, cfg.size)
+        return _Observation(
+            name,
+            size,
+            noise=float(finite_numbers(f"{name}.noise", cfg.noise, lowest=0, highest=1e8)),
+            clip=None if cfg.clip is None else bounds(f"{name}.clip", cfg.clip),
+            scale=finite_numbers(f"{name}.scale", cfg.scale, (size,) if np.ndim(cfg.scale) else (), -1e8, 1e8),
+            history=whole_number(f"{name}.history", cfg.history, 1, MAX_HISTORY),
+        )
 
-    def write(self, scene: Scene, unsound: Run) -> None:
+    def _add_function(self, name: str, function: BatchedTerm, given_size: int | None) -> int:
+        if not callable(function):
+            raise TypeError(f"{name}.function: expected a function of (state, frames), got {function!r}")
+        size = whole_number(f"{name}.size", given_size, 1, MAX_SIZE)
+        if name in OWN_NAMES or self.functions.setdefault(name, (function, size)) != (function, size):
+            raise ValueError(f"{name}: another observation has this name; give the Python term its own")
+        if len(self.functions) > MAX_PYTHON_TERMS:
+            raise ValueError(f"expected at most {MAX_PYTHON_TERMS} Python observations")
+        return size
+
+    def given(self, scene: Scene) -> dict[str, Run]:
+        """What the Python terms worked out before the call."""
+        return {name: scene.program.array(observed_array(name), (size,)) for name, (_, size) in self.functions.items()}
+
+    def write(self, scene: Scene, unsound: Run, moment: Moment) -> None:
         """An env that is `unsound` sees zeros."""
         p, counters = scene.program, scene.counters
         stream = p.array("streams", (2,), np.int64, "shared")[0]
         key = p.apply("step_key", stream, counters[GLOBAL_ENV], counters[EPISODE], counters[STEP])
         for number, (group, width) in enumerate(zip(self._groups, self.widths, strict=True)):
             row, first = p.array(GROUPS[number], (width,)), 0
-            for name, noise in group:
-                columns = row[first : first + self._sizes[name]]
-                operation, inputs = self._last_row(scene, name)
-                if noise:
+            for each in group:
+                slots = [row[first + age * each.size :][: each.size] for age in range(each.history)]
+                if moment == "step":
+                    for older, newer in itertools.pairwise(slots):
+                        p.apply("copy", newer, into=older)
+                operation, inputs = self._last_row(scene, each.name)
+                for change, settings in self._changes(scene, each, number, key, first):
                     values = inputs[0] if operation == "copy" else p.apply(operation, *inputs)
-                    p.apply("add_keyed_noise", values, key, first + (number << 30), noise, into=columns)
-                else:
-                    p.apply(operation, *inputs, into=columns)
-                first += len(columns)
+                    operation, inputs = change, [values, *settings]
+                p.apply(operation, *inputs, into=slots[-1])
+                if moment == "reset":
+                    for older in slots[:-1]:
+                        p.apply("copy", slots[-1], into=older)
+                first += each.size * each.history
             p.emit("clear_where", row, unsound)
+
+    def _changes(self, scene: Scene, each: _Observation, group: int, key: Run, column: int) -> list[_Row]:
+        """The operations between a true value and what is seen, in order, each with its other inputs."""
+        changes: list[_Row] = []
+        if self._biased and each.name == "dof_pos" and GROUPS[group] == "policy_obs":
+            changes.append(("add", [scene.program.array("joint_pos_bias", (each.size,))]))
+        if each.noise:
+            changes.append(("add_keyed_noise", [key, column + (group << 30), each.noise]))
+        if each.clip:
+            changes += [("at_least", [each.clip[0]]), ("at_most", [each.clip[1]])]
+        if np.any(each.scale != 1):
+            changes.append(("multiply", [each.scale]))
+        return changes
 
     def _last_row(self, scene: Scene, name: str) -> _Row:
         """The operation that gives an observation, and its inputs."""
         robot, base = scene.robot, scene.task.base
+        if name in self.functions:
+            return "copy", [self.given(scene)[name]]
         if name in ("base_lin_vel", "base_ang_vel"):
             return self._felt_by_imu(scene, name)
         rows: dict[str, _Row] = {

@@ -1,12 +1,14 @@
 """The programs of the one-pass step: score and observe, observe alone, and choose a start."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from .._checks import finite_numbers, positive_number
 from .._program import Builder, Program, Run
 from . import _terms as terms
 from ._cfg import TrackingCfg
-from ._observations import Observations
+from ._observations import Moment, Observations
 from ._task import CLIP_ENDED, EPISODE, FRAME, GLOBAL_ENV, NON_FINITE, STEP, TERMINATED, TRUNCATED, Scene, Task
 
 NAME = "TrackingStep"
@@ -25,34 +27,45 @@ def check_terms(cfg: TrackingCfg) -> None:
         )
     for base, group in ((terms.RewardCfg, cfg.rewards), (terms.TerminationCfg, cfg.terminations)):
         for name, term in group.items():
-            if not isinstance(term, base) or type(term)._measure is terms.TermCfg._measure:
+            if not isinstance(term, base) or type(term)._measure is terms.TermCfg._measure:  # noqa: SLF001
                 raise TypeError(f"{name}: expected one of the {base.__name__} classes, got {term!r}")
+
+
+class Programs(NamedTuple):
+    """A whole step, and its observations alone: after a restart of the clip, and at a new episode."""
+
+    step: Program
+    restart: Program
+    reset: Program
 
 
 def step_and_observe(
     cfg: TrackingCfg, task: Task, observations: Observations, ctrl_dt: float, actions: int, contacts: int
-) -> tuple[Program, Program]:
-    """A whole step, and its observations alone, for states with so many actions and contacts."""
-    scene, squares = _begin(task, actions, contacts)
+) -> Programs:
+    """For states with so many actions and contacts."""
+
+    def begin() -> tuple[Scene, Run]:
+        """A scene at each env's frame, and the sum of the squares of its state."""
+        p = Builder(NAME)
+        scene = Scene(p, task, actions, contacts)
+        p.emit("locate_frames", scene.counters[FRAME])
+        squares = p.apply("copy", 0)
+        for values in (*scene.robot.values(), *observations.given(scene).values()):
+            if values.size:
+                p.emit("add_large_squares", squares, values)
+        return scene, squares
+
+    def observe(moment: Moment) -> Program:
+        scene, squares = begin()
+        observations.write(scene, 1 - (squares < _SOUND_SQUARES), moment)
+        return scene.program.build()
+
+    scene, squares = begin()
     fired, unsound = _score(scene, cfg, ctrl_dt, squares)
     _advance(scene, cfg, ctrl_dt, fired, unsound)
-    observations.write(scene, unsound)
-
-    alone, squares = _begin(task, actions, contacts)
-    observations.write(alone, 1 - (squares < _SOUND_SQUARES))
-    return scene.program.build(), alone.program.build()
-
-
-def _begin(task: Task, actions: int, contacts: int) -> tuple[Scene, Run]:
-    """A scene at each env's frame, and the sum of the squares of its state."""
-    p = Builder(NAME)
-    scene = Scene(p, task, actions, contacts)
-    p.emit("locate_frames", scene.counters[FRAME])
-    squares = p.apply("copy", 0)
-    for values in scene.robot.values():
-        if values.size:
-            p.emit("add_large_squares", squares, values)
-    return scene, squares
+    observations.write(scene, unsound, "step")
+    restart = observe("restart")
+    return Programs(scene.program.build(), restart, observe("reset") if observations.has_history else restart)
 
 
 def _score(scene: Scene, cfg: TrackingCfg, ctrl_dt: float, squares: Run) -> tuple[Run, Run]:
@@ -62,9 +75,9 @@ def _score(scene: Scene, cfg: TrackingCfg, ctrl_dt: float, squares: Run) -> tupl
     values, errors = p.array("values", (len(named),)), p.array("errors", (len(named),))
     total, fired = p.apply("copy", 0), p.apply("copy", 0)
     for index, (name, term) in enumerate(named.items()):
-        measure, columns = term._measure(scene, name), (values[index], errors[index])
+        measure, columns = term._measure(scene, name), (values[index], errors[index])  # noqa: SLF001
         if isinstance(term, terms.TerminationCfg):
-            error = p.apply("root", measure) if term._squared else measure
+            error = p.apply("root", measure) if term._squared else measure  # noqa: SLF001
             threshold = finite_numbers(f"{name}.threshold", term.threshold)
             p.emit("score_threshold", fired, squares, error, threshold, into=columns)
             continue
@@ -79,13 +92,19 @@ def _score(scene: Scene, cfg: TrackingCfg, ctrl_dt: float, squares: Run) -> tupl
     return fired, unsound
 
 
+def episode_limit(cfg: TrackingCfg, ctrl_dt: float) -> int | None:
+    if cfg.episode_length_s is None:
+        return None
+    limit = max(round(positive_number("episode_length_s", cfg.episode_length_s) / ctrl_dt), 1)
+    if limit >= 2**63:
+        raise ValueError(f"episode_length_s: expected under 2**63 steps, got {cfg.episode_length_s}")
+    return limit
+
+
 def _advance(scene: Scene, cfg: TrackingCfg, ctrl_dt: float, fired: Run, unsound: Run) -> None:
     """A clip's last frame is held; the caller may then restart the env."""
     p, frame, steps = scene.program, scene.counters[FRAME], scene.counters[STEP]
-    limit_s = cfg.episode_length_s
-    limit = 2**63 - 1 if limit_s is None else max(round(positive_number("episode_length_s", limit_s) / ctrl_dt), 1)
-    if limit >= 2**63:
-        raise ValueError(f"episode_length_s: expected under 2**63 steps, got {limit_s}")
+    limit = episode_limit(cfg, ctrl_dt) or 2**63 - 1
     clip_ended = p.apply("reached", frame, scene.task.table(p, "clip_last"))
     p.emit("count_unless", frame, clip_ended)
     p.emit("count_unless", steps, 0)

@@ -8,19 +8,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._checks import env_indices, finite_numbers, one_of, positive_number, whole_number
+from .._checks import env_indices, finite_numbers, one_of, positive_number, start_frames, whole_number
 from .._clips.clip import Clip, warn_if_rate_differs
-from .._program import Program
+from .._names import expand, expand_to_one
 from .._random import stream_for
 from .._stored import matching
 from .._types import Array
 from . import _programs
-from ._cfg import TrackingCfg, default_cfg
-from ._observations import Observations
+from ._cfg import TrackingCfg
+from ._observations import Observations, observed_array
+from ._presets import default_cfg
 from ._sampler import AdaptiveSampler
 from ._state import RobotState, StartState
 from ._task import Task, given_array
-from ._terms import PythonRewardCfg, PythonTerminationCfg, UndesiredContactsRewardCfg
+from ._terms import BatchedTerm, PythonRewardCfg, PythonTerminationCfg, UndesiredContactsRewardCfg
 
 FORMAT_VERSION = 1
 
@@ -31,9 +32,11 @@ Place = Callable[[StartState], RobotState]
 class TrackingStep:
     """Scores a batch against a clip, advances it, and observes it, for any simulator.
 
-    The results are attributes, written in place at each call: `reward`, `terminated`, `truncated`,
-    `non_finite`, `policy_obs` and `critic_obs`, and by term name `values` (raw rewards; 1 where a
-    termination fired) and `errors`. `frames` and `episode_steps` say where each env is.
+    The results are attributes, written in place at each call. `reward`, `terminated`, `truncated` and `non_finite`
+    are (N,), and `policy_obs` and `critic_obs` (N, width). By term name, `values` has the raw rewards (1 where a
+    termination fired) and `errors` what they measured, both (N,). `frames`, `episode_steps`, `episodes` and
+    `global_env_ids`, (N,), say where each env is. `cfg` has its patterns replaced by names, and
+    `max_episode_steps` is its time limit, or None.
     """
 
     def __init__(
@@ -49,11 +52,17 @@ class TrackingStep:
         seed: int = 0,
         first_env_id: int = 0,
         reduce_failures: Callable[[Array], object] | None = None,
+        joint_pos_bias: Array | None = None,
     ) -> None:
-        """`joint_limits` is (J, 2). `reduce_failures(counts)` sums an int64 array over shards, in place."""
+        """`joint_limits` is (J, 2), and `default_joint_pos` (J,).
+
+        A shard of a larger batch gives `first_env_id`, and `reduce_failures(counts)`, which sums an int64 array over
+        the shards in place. `joint_pos_bias`, float32 (N, J), is read at each call and added to the joint positions
+        that the policy sees.
+        """
         if not isinstance(clips, Clip):
             raise TypeError(f"clips: expected a motion.Clip, got {type(clips).__name__}")
-        self.cfg = cfg = cfg or default_cfg(clips.body_names)
+        self.cfg = cfg = _with_exact_names(cfg or default_cfg(clips.body_names), clips)
         self.num_envs = whole_number("num_envs", num_envs, 0)
         self.non_finite_count = 0
         ctrl_dt = positive_number("ctrl_dt", ctrl_dt)
@@ -61,15 +70,15 @@ class TrackingStep:
         self._restarts = one_of("at_clip_end", cfg.at_clip_end, ("restart", "hold")) == "restart"
         adaptive = one_of("start", cfg.start, ("zero", "uniform", "adaptive")) == "adaptive"
         self._sampler = AdaptiveSampler(cfg.adaptive, clips.num_frames, clips.fps) if adaptive else None
-        self._streams = np.zeros(2, np.int64)
-        self._set_seed(seed)
+        self._streams = _streams_for(seed)
+        self.max_episode_steps = _programs.episode_limit(cfg, ctrl_dt)
 
         self._task = task = Task(
             clips, cfg.body_names, cfg.anchor_body_name, cfg.joint_names, joint_limits, default_joint_pos
         )
         self._actions = task.joints if num_actions is None else whole_number("num_actions", num_actions, 0)
         _programs.check_terms(cfg)
-        self._observations = Observations(cfg, task, self._actions)
+        self._observations = Observations(cfg, task, self._actions, biased=joint_pos_bias is not None)
         terms = {**cfg.rewards, **cfg.terminations}
         self._python_terms = {
             name: term.function
@@ -83,13 +92,14 @@ class TrackingStep:
         self._recipe = clips, cfg, {
             "num_envs": num_envs, "joint_limits": joint_limits, "default_joint_pos": default_joint_pos,
             "ctrl_dt": ctrl_dt, "num_actions": num_actions, "reduce_failures": reduce_failures,
+            "joint_pos_bias": joint_pos_bias,
         }  # fmt: skip
         self._counters = np.zeros((num_envs, 4), np.int64)
         self._counters[:, 3] = whole_number("first_env_id", first_env_id, 0, 2**62) + np.arange(num_envs)
         self._flags = np.zeros((4, num_envs), bool)
         # rows a power of two apart would all fall on the same few lines of the cache
         self._values, self._errors = np.zeros((2, len(terms), (num_envs | 31) + 17), np.float32)[..., :num_envs]
-        self.frames, self.episode_steps, self._episodes, self._global_env_ids = self._counters.T
+        self.frames, self.episode_steps, self.episodes, self.global_env_ids = self._counters.T
         self.terminated, self.truncated, self._clip_ended, self.non_finite = self._flags
         self.values = dict(zip(terms, self._values, strict=True))
         self.errors = dict(zip(terms, self._errors, strict=True))
@@ -98,9 +108,14 @@ class TrackingStep:
             np.zeros((num_envs, width), np.float32) for width in self._observations.widths
         )
 
-        self._arrays = {
+        self._arrays: dict[str, Any] = {
             **task.arrays,
             **{given_array(name): np.zeros(num_envs, np.float32) for name in self._python_terms},
+            **{
+                observed_array(name): np.zeros((num_envs, size), np.float32)
+                for name, (_, size) in self._observations.functions.items()
+            },
+            "joint_pos_bias": joint_pos_bias,
             "streams": self._streams,
             "counters": self._counters,
             "flags": self._flags.T,
@@ -126,13 +141,12 @@ class TrackingStep:
         With `env_ids`, the other envs stay where they are, with no reward and no flag set.
         """
         ids = None if env_ids is None else np.unique(env_indices(env_ids, self.num_envs))
-        (program, _), arrays = self._bind(state)
-        given = {name: np.asarray(term(state, self.frames)) for name, term in self._python_terms.items()}
-        for name, values in given.items():
-            if values.shape != (self.num_envs,) or values.dtype.kind not in "biuf":
-                raise ValueError(f"{name}: expected ({self.num_envs},) numbers, got {values.dtype} {values.shape}")
-            arrays[given_array(name)][:] = values
-        program(arrays, ids)
+        programs, arrays = self._bind(state)
+        for name, function in self._python_terms.items():
+            _evaluate(name, function, state, self.frames, arrays[given_array(name)])
+        if self._observations.functions:
+            self._observe_in_python(state, np.minimum(self.frames + 1, self._task.arrays["clip_last"][self.frames]))
+        programs.step(arrays, ids)
         if ids is not None:
             idle = np.setdiff1d(np.arange(self.num_envs), ids, assume_unique=True)
             self.reward[idle] = self._flags[:, idle] = self._values[:, idle] = self._errors[:, idle] = 0
@@ -156,7 +170,7 @@ class TrackingStep:
         _, steps, episodes, _ = counters.T
         steps[:] = 0
         episodes += 1
-        self._start(ids, counters, place, self._checked_frames(frames, ids))
+        self._start(ids, counters, place, start_frames(frames, len(ids), self._num_frames), new_episode=True)
 
     def restart_ended_clips(self, place: Place) -> None:
         """Move the envs that just ran off a clip's end to a new start. Their episodes go on.
@@ -165,7 +179,14 @@ class TrackingStep:
         """
         if self._restarts and self._clip_ended.any():
             ids = np.flatnonzero(self._clip_ended & ~self.terminated & ~self.truncated)
-            self._start(ids, self._counters[ids], place, None)
+            self._start(ids, self._counters[ids], place, None, new_episode=False)
+
+    def reseed(self, seed: int) -> None:
+        """Draw as if built anew with this seed, and forget past failures. Reset all envs next."""
+        self._streams[:] = _streams_for(seed)
+        self.episodes[:] = 0
+        if self._sampler:
+            self._sampler.history[:] = 0
 
     def state_dict(self) -> dict[str, Array]:
         """A copy of all that later steps depend on, and of the last results."""
@@ -208,27 +229,11 @@ class TrackingStep:
             "failure_history": self._sampler.history if self._sampler else np.zeros(0),
         }
 
-    def _set_seed(self, seed: int) -> None:
-        seed = whole_number("seed", seed, 0, 2**128)
-        self._streams[:] = stream_for(seed, "observation noise"), stream_for(seed, "start")
+    def _observe_in_python(self, state: RobotState, frames: Array) -> None:
+        for name, (function, _) in self._observations.functions.items():
+            _evaluate(name, function, state, frames, self._arrays[observed_array(name)])
 
-    def _start_over(self, seed: int) -> None:
-        """As if built anew with this seed."""
-        self._set_seed(seed)
-        self._episodes[:] = 0
-        if self._sampler:
-            self._sampler.history[:] = 0
-
-    def _checked_frames(self, frames: ArrayLike | None, ids: Array) -> Array | None:
-        if frames is None:
-            return None
-        given = np.asarray(frames)
-        if given.dtype.kind not in "iu" or given.shape not in ((), ids.shape):
-            raise ValueError(f"frames: expected one integer or {len(ids)}, got {given.dtype} {given.shape}")
-        finite_numbers("frames", given, given.shape, 0, self._num_frames - 1)
-        return given
-
-    def _bind(self, state: RobotState) -> tuple[tuple[Program, Program], dict[str, Any]]:
+    def _bind(self, state: RobotState) -> tuple[_programs.Programs, dict[str, Any]]:
         """The programs for a state of this shape, and their arrays."""
         if not isinstance(state, RobotState):
             raise TypeError(f"state: expected a RobotState, got {type(state).__name__}")
@@ -240,7 +245,7 @@ class TrackingStep:
         actions = self._actions if self._observations.shows_actions else _row_length(state.action)
         return self._programs_for(actions, _row_length(arrays["contact_forces"])), arrays
 
-    def _start(self, ids: Array, counters: Array, place: Place, frames: Array | None) -> None:
+    def _start(self, ids: Array, counters: Array, place: Place, frames: Array | None, *, new_episode: bool) -> None:
         if not ids.size:
             return
         if frames is not None:
@@ -255,12 +260,32 @@ class TrackingStep:
         self._counters[ids] = counters
         try:
             state = place(StartState(ids, counters[:, 0], pos, quat, lin_vel, ang_vel, joint_pos, joint_vel))
-            (_, observe), arrays = self._bind(state)
-            observe(arrays, ids)
+            programs, arrays = self._bind(state)
+            self._observe_in_python(state, self.frames)
+            (programs.reset if new_episode else programs.restart)(arrays, ids)
         except BaseException:
             self._counters[ids] = before
             raise
         self._clip_ended[ids] = False
+
+
+def _with_exact_names(cfg: TrackingCfg, clips: Clip) -> TrackingCfg:
+    bodies = expand(cfg.body_names, clips.body_names, "body")
+    anchor = expand_to_one(cfg.anchor_body_name, bodies, "tracked body")
+    joints = None if cfg.joint_names is None else expand(cfg.joint_names, clips.joint_names, "joint")
+    return dataclasses.replace(cfg, body_names=bodies, anchor_body_name=anchor, joint_names=joints)
+
+
+def _streams_for(seed: int) -> Array:
+    seed = whole_number("seed", seed, 0, 2**128)
+    return np.array([stream_for(seed, "observation noise"), stream_for(seed, "start")], np.int64)
+
+
+def _evaluate(name: str, function: BatchedTerm, state: RobotState, frames: Array, out: Array) -> None:
+    values = np.asarray(function(state, frames))
+    if values.shape != out.shape or values.dtype.kind not in "biuf":
+        raise ValueError(f"{name}: expected {out.shape} numbers, got {values.dtype} {values.shape}")
+    out[:] = values
 
 
 def _row_length(array: object) -> int:

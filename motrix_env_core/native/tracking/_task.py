@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from .._checks import finite_numbers, positions_of
 from .._clips.clip import BODY_KEYS, Clip
+from .._names import expand
 from .._program import Builder, Run
 from .._types import Array
 from ._state import RobotState
@@ -105,7 +106,7 @@ class Scene:
     def body_counts(self, name: str, body_names: Sequence[str] | None) -> Array:
         """How often the term `name` lists each tracked body."""
         tracked = self.task.body_names
-        ids = positions_of(tracked if body_names is None else body_names, tracked, "body")
+        ids = positions_of(tracked if body_names is None else expand(body_names, tracked, "body"), tracked, "body")
         if not ids.size:
             raise ValueError(f"{name}.body_names: expected at least one body, got none")
         return np.bincount(ids, minlength=len(tracked))

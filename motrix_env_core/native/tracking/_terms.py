@@ -1,4 +1,4 @@
-"""Typed configs for the terms of the one-pass step. wiki/tracking.md has the formulas."""
+"""Typed configs for the terms of the one-pass step."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,6 +16,7 @@ BatchedTerm = Callable[[RobotState, NDArray[Any]], ArrayLike]
 
 
 class TermCfg:
+    # Users see these classes, so the hooks that only this package calls have private names.
     def _measure(self, scene: Scene, name: str) -> Run:
         """Add the rows that give one number for each env."""
         raise NotImplementedError

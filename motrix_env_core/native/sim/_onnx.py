@@ -1,0 +1,74 @@
+"""A policy from an ONNX file."""
+
+import dataclasses
+import os
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .._models import own_model
+from .._robot import Robot
+from .._types import Array, StrPath
+from . import _deploy, _metadata
+from ._policy import Policy
+
+
+def load_policy(path: StrPath, *, deploy: StrPath | None = None, model: Any = None, **description: Any) -> Policy:
+    """An ONNX export of this package, mjlab or BeyondMimic, with all that its metadata declares.
+
+    One of unitree_rl_lab needs its `deploy` file, and the `model` whose motors that file counts. Other keywords,
+    named as Policy's fields, supply or replace parts of the description.
+    """
+    try:
+        import onnxruntime
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError("this needs onnxruntime: install motrix-native with its [policy] extra") from error
+    os.stat(path)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # its idle workers would spin through the physics step
+    try:
+        session = onnxruntime.InferenceSession(os.fspath(path), options, providers=["CPUExecutionProvider"])
+    except Exception as error:  # its errors share no base class
+        raise ValueError(f"{path}: not a readable ONNX model ({error})") from None
+    if deploy is not None:
+        if model is None:
+            raise ValueError("deploy: it counts a robot's motors, so give the model too")
+        description = {**_deploy.read(deploy, Robot(own_model(model))), **description}
+    try:
+        fields = {**_metadata.read(session.get_modelmeta().custom_metadata_map, description.keys()), **description}
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+    required = [field.name for field in dataclasses.fields(Policy)[1:] if field.default is dataclasses.MISSING]
+    if missing := [name for name in required if name not in fields]:
+        raise ValueError(
+            f"{path}: its metadata lacks {', '.join(missing)}. "
+            "Give its deploy.yaml with --deploy, or give them to sim.load_policy in Python"
+        )
+    return Policy(act=_runner(session, os.fspath(path)), **fields)
+
+
+def _runner(session: Any, path: str) -> Callable[[Array, Array], Array]:
+    inputs = {item.name: item for item in session.get_inputs()}
+    takes_time = inputs.pop("time_step", None) is not None
+    if len(inputs) != 1 or len((observation := next(iter(inputs.values()))).shape) != 2:
+        raise ValueError(f"{path}: expected one (batch, size) input beside time_step, got {list(inputs)}")
+    outputs = [item.name for item in session.get_outputs()]
+    output = "actions" if "actions" in outputs else outputs[0]
+    batch, width = observation.shape
+
+    def act(observations: Array, frames: Array) -> Array:
+        if isinstance(width, int) and observations.shape[1] != width:
+            raise ValueError(
+                f"{path}: it takes {width} observations, and its description gives {observations.shape[1]}"
+            )
+        feed = {observation.name: observations}
+        if takes_time:
+            feed["time_step"] = frames.astype(np.float32)[:, None]
+        # most exports fix the batch at one
+        rows = [slice(env, env + 1) for env in range(len(frames))] if batch == 1 else [slice(None)]
+        return np.concatenate(
+            [session.run([output], {key: value[row] for key, value in feed.items()})[0] for row in rows]
+        )
+
+    return act
