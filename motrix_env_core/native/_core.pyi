@@ -1,10 +1,14 @@
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-_Array: TypeAlias = NDArray[Any]
+class _Tensor(Protocol):
+    def __dlpack__(self) -> Any: ...
+    def numpy(self) -> NDArray[Any]: ...
+
+_Array: TypeAlias = NDArray[Any] | _Tensor
 _Integer: TypeAlias = int | np.integer[Any]
 _Number: TypeAlias = float | np.floating[Any] | np.integer[Any]
 

@@ -15,7 +15,7 @@ from motrix_env_core.native._program import OPERATIONS
 from tests.program.calls import operation_call
 
 from . import awkward
-from .calls import all_calls
+from .calls import kernel_call
 
 FUNCTIONS = [name for name, value in vars(_core).items() if inspect.isbuiltin(value)]
 KERNELS = [name for name in FUNCTIONS if name.endswith("_kernel") or name.startswith("copy")]
@@ -26,7 +26,7 @@ def valid_call(name, **sizes):
     if name in OPERATIONS:
         envs = sizes["envs"]
         return operation_call(name, envs, sizes.get("bodies", 14), np.arange(envs))
-    return all_calls(**sizes)[name]
+    return kernel_call(name, **sizes)
 
 
 def arrays_of(call):
@@ -39,7 +39,7 @@ def test_any_layout_gives_the_same_bits(isa, name, layout):
     native.set_num_threads(2)
     for sizes in (
         {"envs": 70},
-        {"envs": 3, "bodies": 5, "joints": 3, "ids": [4, 0, 4]},
+        {"envs": 3, "bodies": 5, "joints": 3, "ids": (4, 0, 4)},
         {"envs": 17, "bodies": 17, "dtype": np.float64},
     ):
         expected, call = valid_call(name, **sizes).run(), valid_call(name, **sizes)

@@ -6,7 +6,7 @@ import pytest
 import motrix_env_core.native as native
 from motrix_env_core.native import _core
 
-from .calls import NAMES, all_calls
+from .calls import NAMES, all_calls, kernel_call
 
 DTYPES = [np.float32, np.float64]
 
@@ -67,7 +67,7 @@ def test_inputs_are_untouched_and_outputs_can_be_reused(isa, name):
 def test_bits_do_not_depend_on_threads_batch_or_position(isa, name, dtype):
     def run(threads, rows):
         native.set_num_threads(threads)
-        call = all_calls(1000, dtype=dtype)[name]
+        call = kernel_call(name, envs=1000, dtype=dtype)
         for key, value in call.arguments.items():
             if np.shape(value)[:1] == (1000,):
                 call.arguments[key] = np.arange(len(value[rows])) if key == "env_ids" else value[rows].copy()
@@ -80,14 +80,14 @@ def test_bits_do_not_depend_on_threads_batch_or_position(isa, name, dtype):
 
 
 @pytest.mark.parametrize("poison", [np.nan, np.inf, -np.inf])
-@pytest.mark.parametrize("name", NAMES[:-1])
+@pytest.mark.parametrize("name", [name for name in NAMES if name != "uniform_kernel"])
 def test_one_bad_env_leaves_the_others_their_bits(isa, name, poison):
-    clean = all_calls(17)[name].run()
+    clean = kernel_call(name, envs=17).run()
     good = np.setdiff1d(np.arange(17), [5, 16])
-    for key, value in all_calls(17)[name].arguments.items():
+    for key, value in kernel_call(name, envs=17).arguments.items():
         if np.shape(value)[:1] != (17,) or value.dtype.kind != "f":
             continue
-        call = all_calls(17)[name]
+        call = kernel_call(name, envs=17)
         rows = call.arguments[key].reshape(17, -1)
         rows[5, 0] = rows[16, rows.shape[1] // 2] = poison
         expected, got = call.expected(), call.run()

@@ -95,6 +95,7 @@ def test_overlap_is_refused_but_columns_of_one_arena_are_not():
 @pytest.mark.parametrize("name", NAMES)
 def test_the_documented_names_work_as_keywords(name):
     call, function = all_calls()[name], getattr(_core, name)
+    assert list(call.arguments) == list(inspect.signature(function).parameters)[: len(call.arguments)]
     expected = call.expected()
     function(**{**{key: None for key in inspect.signature(function).parameters}, **call.arguments})
     call.compare([call.arguments[key] for key in call.outputs], expected)

@@ -1,6 +1,19 @@
 """The kernels' formulas in NumPy. Call them with float64 arrays for the reference values."""
 
+from typing import NamedTuple
+
 import numpy as np
+
+
+class State(NamedTuple):
+    """A robot's bodies and joints, or a motion's."""
+
+    pos: np.ndarray
+    quat: np.ndarray
+    lin_vel: np.ndarray
+    ang_vel: np.ndarray
+    joint_pos: np.ndarray
+    joint_vel: np.ndarray
 
 
 def multiply(a, b):
@@ -86,14 +99,15 @@ def relative_state(anchor, local, world, motion_quat, pos, quat, layout="columns
     ]
 
 
-def metrics(anchor, *arrays):
-    motion, robot, relative, joints = arrays[0:8:2], arrays[1:8:2], arrays[8:10], arrays[10:]
-    measures = (distance, angle, distance, distance)
+def metrics(anchor, motion, robot, relative_pos, relative_quat):
+    lin_vel, ang_vel = distance(motion.lin_vel, robot.lin_vel), distance(motion.ang_vel, robot.ang_vel)
+    in_world = distance(motion.pos, robot.pos), angle(motion.quat, robot.quat), lin_vel, ang_vel
+    aligned = distance(relative_pos, robot.pos), angle(relative_quat, robot.quat), lin_vel, ang_vel
     return [
-        *(f(a[:, anchor], b[:, anchor]) for f, a, b in zip(measures, motion, robot, strict=True)),
-        *(f(a, b).mean(axis=1) for f, a, b in zip(measures, relative + motion[2:], robot, strict=True)),
-        distance(*joints[:2]),
-        distance(*joints[2:]),
+        *(errors[:, anchor] for errors in in_world),
+        *(errors.mean(axis=1) for errors in aligned),
+        distance(motion.joint_pos, robot.joint_pos),
+        distance(motion.joint_vel, robot.joint_vel),
     ]
 
 

@@ -2,7 +2,8 @@
 
 An oracle takes the operands that are read, in order, and returns those that are written. Floats come as float64 and
 quaternions as wxyz. An operand has a row for each env, but a setting has none; it then has an axis of items unless its
-length is fixed, and an axis of components if it has more than one.
+length is fixed, and an axis of components if it has more than one. If an output may have any length, that length is
+one more argument.
 """
 
 import numpy as np
@@ -77,22 +78,35 @@ def moved(clip_anchor_pos, clip_anchor_quat, anchor_pos, anchor_quat, clip_pos, 
     return np.stack([x, y, clip_pos[..., 2]], axis=-1), f.multiply(f.yaw_turn(yaw), clip_quat)
 
 
-def align_bodies(clip_anchor_pos, clip_anchor_quat, anchor_pos, anchor_quat, *clip):
+def align_bodies(clip_anchor_pos, clip_anchor_quat, anchor_pos, anchor_quat, clip_pos, clip_quat):
     scaled = clip_anchor_quat / np.sum(clip_anchor_quat**2, axis=1, keepdims=True)
-    pos, quat = moved(clip_anchor_pos, scaled, anchor_pos, anchor_quat, *clip)
+    pos, quat = moved(clip_anchor_pos, scaled, anchor_pos, anchor_quat, clip_pos, clip_quat)
     pos[..., 2] += 0 * (anchor_pos[:, 2] + clip_anchor_pos[:, 2] + np.sum(scaled + anchor_quat, axis=1))[:, None]
     return pos, quat
 
 
-def measure_bodies(*operands):
-    clip, robot = operands[4:8], operands[8:12]
-    pos, quat = moved(*operands[:6])
+def measure_bodies(
+    clip_anchor_pos,
+    clip_anchor_quat,
+    anchor_pos,
+    anchor_quat,
+    clip_pos,
+    clip_quat,
+    clip_lin_vel,
+    clip_ang_vel,
+    pos,
+    quat,
+    lin_vel,
+    ang_vel,
+    seen_next,
+):
+    target_pos, target_quat = moved(clip_anchor_pos, clip_anchor_quat, anchor_pos, anchor_quat, clip_pos, clip_quat)
     return (
-        f.distance(pos, robot[0]) ** 2,
-        f.angle(quat, robot[1]) ** 2,
-        f.distance(clip[2], robot[2]) ** 2,
-        f.distance(clip[3], robot[3]) ** 2,
-        np.abs(pos[..., 2] - robot[0][..., 2]),
+        f.distance(target_pos, pos) ** 2,
+        f.angle(target_quat, quat) ** 2,
+        f.distance(clip_lin_vel, lin_vel) ** 2,
+        f.distance(clip_ang_vel, ang_vel) ** 2,
+        np.abs(target_pos[..., 2] - pos[..., 2]),
     )
 
 
@@ -125,7 +139,7 @@ def advanced(state, draws):
     return state + np.asarray(draws).astype(np.uint64) * GAMMA
 
 
-def draw_splitmix(state, when, *, count):
+def draw_splitmix(state, when, count):
     drawing = when != 0
     return splitmix_draws(state, count) * drawing[:, None], advanced(state, count * drawing)
 

@@ -1,6 +1,5 @@
 """For each operation in C's list: a program of that one row, valid arrays for it, and its oracle's results."""
 
-import inspect
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,35 +33,67 @@ def _integers(low, high):
     return lambda random, shape: random.integers(low, high, shape)
 
 
-# Operands that need other than normal numbers, by their name or by (operation, name).
+def _negative(random, shape):
+    return -_positive(random, shape)
+
+
+def _normal(scale):
+    return lambda random, shape: random.normal(size=shape) * scale
+
+
+def _a_quarter(random, shape):
+    return np.full(shape, 0.25)
+
+
+def _a_few_huge_rows(random, shape):
+    return random.normal(size=shape) * np.where(random.random((*shape[:1], 1)) < 0.1, 1e9, 1)
+
+
+def _under_half_a_turn(random, shape):
+    """Near half a turn, the arcsine is too steep for float32."""
+    return unit(random.uniform(-1, 1, shape) + 2 * np.eye(4)[0])
+
+
+# For each operation, the operands that need other than normally distributed numbers.
 VALUES = {
-    **dict.fromkeys(["when", "held", "truth"], _truths),
-    **dict.fromkeys(["std", "squared", "upper", "soft_limit", "threshold", "period", "spacing"], _positive),
-    **dict.fromkeys([("root", "values"), ("divide", "b"), ("weighted_squared_difference", "weights")], _positive),
-    **dict.fromkeys([("weighted_sum", "values"), ("weighted_largest", "values")], _positive),
-    **dict.fromkeys(["clip_anchor_quat", "robot_anchor_quat"], _upright),
-    "lower": lambda random, shape: -_positive(random, shape),
-    "start_at_zero": lambda random, shape: np.full(shape, 0.25),
-    "cdf": _cdf,
-    "flags": lambda random, shape: random.random(shape) < 0.05,
-    "slides": _integers(0, 2),
-    "width": _integers(3, 7),
-    "columns": _integers(2, 5),
-    "frames": _integers(2, 500),
-    ("locate_frames", "frame"): _integers(0, FRAMES),
-    ("add_large_squares", "values"): lambda random, shape: (
-        random.normal(size=shape) * np.where(random.random((*shape[:1], 1)) < 0.1, 1e9, 1)
-    ),
-    # the arcsine is too steep near half a turn for float32
-    ("squared_asin_angles", "a"): _upright,
-    ("squared_asin_angles", "b"): lambda random, shape: unit(random.uniform(-1, 1, shape) + 2 * np.eye(4)[0]),
-    ("wrap_angle", "angle"): lambda random, shape: random.normal(size=shape) * 100,
-    ("sine_cosine", "angle"): lambda random, shape: random.uniform(-7, 7, shape),
+    "root": {"values": _positive},
+    "divide": {"b": _positive},
+    "set_where": {"when": _truths},
+    "clear_where": {"when": _truths},
+    "gaussian": {"squared": _positive, "std": _positive},
+    "add_large_squares": {"values": _a_few_huge_rows},
+    "score_gaussian": {"squared": _positive, "std": _positive},
+    "score_threshold": {"threshold": _positive},
+    "to_flag": {"truth": _truths},
+    "any_flag": {"flags": lambda random, shape: random.random(shape) < 0.05},
+    "count_unless": {"held": _truths},
+    "rewind_where": {"when": _truths},
+    "locate_frames": {"frame": _integers(0, FRAMES)},
+    "weighted_squared_difference": {"weights": _positive},
+    "soft_limit_excess": {"lower": _negative, "upper": _positive, "soft_limit": _positive},
+    "hard_limit_excess": {"lower": _negative, "upper": _positive},
+    "count_contacts": {"width": _integers(3, 7), "threshold": _positive},
+    "squared_asin_angles": {"a": _upright, "b": _under_half_a_turn},
+    "weighted_sum": {"values": _positive},
+    "weighted_largest": {"values": _positive},
+    "measure_bodies": {"clip_anchor_quat": _upright, "robot_anchor_quat": _upright},
+    "align_bodies": {"clip_anchor_quat": _upright, "robot_anchor_quat": _upright},
+    "follow_joint": {"slides": _integers(0, 2)},
+    "draw_splitmix": {"when": _truths},
+    "draw_start_frame": {"cdf": _cdf},
+    "settle_start_frame": {"start_at_zero": _a_quarter},
+    "start_joints": {"lower": _negative, "upper": _positive},
+    "sample_frame": {"cdf": _cdf, "frames": _integers(2, 500), "start_at_zero": _a_quarter, "when": _truths},
+    "remainder": {"period": _positive},
+    "wrap_angle": {"angle": _normal(100)},
+    "sine_cosine": {"angle": lambda random, shape: random.uniform(-7, 7, shape)},
+    "ground_height": {"columns": _integers(2, 5), "spacing": _positive},
 }
+assert all(chosen.keys() <= {spec.name for spec in OPERATIONS[name]} for name, chosen in VALUES.items())
 
 
 def _values(random, operation, spec, shape):
-    if chosen := VALUES.get((operation, spec.name)) or VALUES.get(spec.name):
+    if chosen := VALUES.get(operation, {}).get(spec.name):
         return chosen(random, shape)
     if spec.dtype == "uint64":
         return random.integers(2**64, size=shape, dtype=np.uint64)
@@ -115,7 +146,7 @@ class OperationCall:
         """Before `run`. An env that is listed twice takes two turns."""
         specs = {spec.name: spec for spec in OPERATIONS[self.name]}
         oracle = ORACLES[self.name]
-        counts = inspect.isfunction(oracle) and "count" in inspect.signature(oracle).parameters
+        lengths = [self.items for spec in specs.values() if spec.access == "out" and spec.axis == "any"]
         after = OperationCall(self.name, dict(self.arguments), self.outputs, self.items, self.xyzw)
         for name in self.outputs:
             after.arguments[name] = np.array(
@@ -126,7 +157,7 @@ class OperationCall:
         for turn in range(turns.max(initial=0)):
             inputs = [after._for_oracle(spec) for spec in specs.values() if spec.access != "out"]
             with np.errstate(all="ignore"):
-                results = oracle(*inputs, **({"count": self.items} if counts else {}))
+                results = oracle(*inputs, *lengths)
             for name, result in zip(self.outputs, results if isinstance(results, tuple) else [results], strict=True):
                 stored = (
                     np.roll(result, -1, axis=-1) if self.xyzw and name in specs and specs[name].quaternions else result
