@@ -11,31 +11,31 @@ INSTALL = $(@D)/bin/pip install -q -c $(PINS)
 .PHONY: demo build test lint lint-workflow hooks wheels bench clean
 .PHONY: test-floors test-motrixlab test-unilab test-training test-sanitizers test-packaging test-portability
 
-demo: $(CORE)
+demo: build
 	.venv/bin/motrix-native run
 
-build: $(CORE)
+# The tests of threads watch the cores, so they run alone.
+test: build .venv/ready-test
+	.venv/bin/pytest -n auto --maxprocesses 4 --dist loadfile --ignore tests/runtime
+	.venv/bin/pytest tests/runtime
 
-test: $(CORE) .venv/ready-test
-	.venv/bin/pytest
+# The environments share one abi3 extension, built in place. pip builds it first, which only a second make can see.
+build: .venv/ready
+	@$(MAKE) -s $(CORE)
 
-# The environments share one abi3 extension, built in place. Only the files that an edit reaches are compiled again.
-OBJECTS := build/objects
-$(CORE): $(C_FILES) setup.py | .venv/ready
-	.venv/bin/python setup.py -q build_ext --inplace --build-temp $(OBJECTS)
+# setup.py keeps its objects, and compiles again only the files that an edit reaches.
+$(CORE): $(C_FILES) setup.py
+	.venv/bin/python setup.py -q build_ext --inplace
 	touch $@
 
-# pip compiles the extension too. With the same headers and the same folder, its objects serve the rule above.
-.venv/ready: $(RECIPE)
+.venv/ready: $(PINS) pyproject.toml
 	test -x .venv/bin/pip || $(PYTHON) -m venv .venv
-	$(INSTALL) setuptools wheel 'numpy>=2'
-	printf '[build_ext]\nbuild_temp = $(OBJECTS)\n' > .venv/build.cfg
-	DIST_EXTRA_CONFIG=.venv/build.cfg $(INSTALL) --no-build-isolation -e '.[mujoco]'
+	$(INSTALL) -e '.[mujoco]' setuptools wheel
 	touch $@
 
 EXTRAS := onnxruntime PyYAML imageio imageio-ffmpeg matplotlib
-.venv/ready-test: .venv/ready
-	$(INSTALL) pytest hypothesis mypy numba onnx $(EXTRAS)
+.venv/ready-test: .venv/ready $(RECIPE)
+	$(INSTALL) pytest pytest-xdist hypothesis mypy numba onnx $(EXTRAS)
 	touch $@
 
 .venv/ready-tools: .venv/ready-test
@@ -54,8 +54,8 @@ endef
 
 # The oldest NumPy, Gymnasium and MuJoCo that pyproject.toml allows, on OLDEST_PYTHON if it is set.
 FLOORS = $(shell grep -E '^(dependencies|mujoco) =' pyproject.toml | grep -oE '[a-z]+>=[0-9.]+' | tr '>' '=')
+.venv-floors/ready: PYTHON := $(or $(OLDEST_PYTHON),$(PYTHON))
 .venv-floors/ready: $(RECIPE)
-	test -x $(@D)/bin/pip || $(or $(OLDEST_PYTHON),$(PYTHON)) -m venv $(@D)
 	$(call environment,--only-binary :all: $(FLOORS) rich onnx $(EXTRAS))
 
 .venv-motrixlab/ready: $(RECIPE)
@@ -76,26 +76,26 @@ FLOORS = $(shell grep -E '^(dependencies|mujoco) =' pyproject.toml | grep -oE '[
 	$(INSTALL) --no-deps unilab==1.3.3 unisim-core==1.7.8
 	touch $@
 
-test-floors: $(CORE) .venv-floors/ready
+test-floors: build .venv-floors/ready
 	.venv-floors/bin/pytest $(addprefix tests/,action api cli motion program sim tracking)
 
-test-motrixlab: $(CORE) .venv-motrixlab/ready
+test-motrixlab: build .venv-motrixlab/ready
 	.venv-motrixlab/bin/pytest tests/motrixlab
 
-test-unilab: $(CORE) .venv-unilab-numba/ready .venv-unilab-torch/ready
+test-unilab: build .venv-unilab-numba/ready .venv-unilab-torch/ready
 	.venv-unilab-numba/bin/pytest tests/unilab
 	.venv-unilab-torch/bin/pytest tests/unilab
 
 # One release of each shape, with the unisim-core of its day. Too slow for CI.
 UNILAB_SHAPES := 1.0.0:0.1.14:3.10.0 1.2.0:1.2.0 1.3.0:1.4.0 1.3.2:1.7.4 1.3.4:1.7.15 1.3.5:1.7.17 1.4.0:2.0.0 1.5.0:2.1.0
 .PHONY: test-unilab-releases
-test-unilab-releases: $(CORE) .venv-unilab-numba/ready
+test-unilab-releases: build .venv-unilab-numba/ready
 	tests/unilab/each_release.sh $(UNILAB_SHAPES)
 
-test-training: $(CORE) .venv-torch/ready
+test-training: build .venv-torch/ready
 	.venv-torch/bin/pytest tests/training
 
-test-packaging test-portability: test-%: $(CORE) .venv/ready-tools
+test-packaging test-portability: test-%: build .venv/ready-tools
 	.venv/bin/pytest tests/$*
 
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-wrapv
@@ -108,7 +108,7 @@ test-sanitizers: .venv/ready-tools
 		ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc \
 		MOTRIX_NATIVE_G1_DATA="$${MOTRIX_NATIVE_G1_DATA:-$(CURDIR)/../shared/data/g1}" \
 		&& ../../.venv/bin/python -c 'from motrix_env_core.native import _core; assert "sanitized" in _core.__file__' \
-		&& ../../.venv/bin/python -m pytest --capture=sys tests/kernels tests/lanes tests/program tests/tracking
+		&& ../../.venv/bin/python -m pytest --capture=sys tests/kernels tests/entry_points tests/program tests/tracking
 
 INCLUDES = $$(.venv/bin/python -c \
 	'import numpy, sysconfig; print("-isystem", sysconfig.get_path("include"), "-isystem", numpy.get_include())')
@@ -139,19 +139,19 @@ hooks: .venv/ready-tools
 wheels: .venv-wheels/ready
 	.venv-wheels/bin/cibuildwheel
 
-bench: $(CORE) .venv-torch/ready-bench
+bench: build .venv-torch/ready-bench
 	.venv-torch/bin/python -m benchmarks.kernels
 	.venv-torch/bin/python -m benchmarks.figure
 
 .PHONY: bench-env bench-hosts bench-threads
-bench-threads: $(CORE) .venv-torch/ready-bench
+bench-threads: build .venv-torch/ready-bench
 	.venv-torch/bin/python -m benchmarks.threads
 
-bench-env: $(CORE) .venv-torch/ready-bench
+bench-env: build .venv-torch/ready-bench
 	.venv-torch/bin/python -m benchmarks.env $(if $(ENVS),--envs $(ENVS))
 
 ONE_THREAD := NUMBA_NUM_THREADS=1 OMP_NUM_THREADS=1
-bench-hosts: $(CORE) .venv-motrixlab/ready .venv-unilab-numba/ready .venv-unilab-torch/ready
+bench-hosts: build .venv-motrixlab/ready .venv-unilab-numba/ready .venv-unilab-torch/ready
 	$(ONE_THREAD) NUMBA_CACHE_DIR="$$(mktemp -d)" .venv-motrixlab/bin/python -m benchmarks.motrixlab $(if $(TASKS),--folder $(TASKS))
 	for release in numba torch; do for edit in '' --edited; do \
 		.venv-unilab-$$release/bin/python -m benchmarks.unilab $$edit || exit; done; done
