@@ -74,7 +74,7 @@ class ActionManager:
         for term in self.terms.values():
             term.reset(ids)
 
-    def state_dict(self) -> dict[str, Array]:
+    def state_dict(self) -> dict[str, Any]:
         """A copy of all that later steps depend on, as arrays that `np.savez` can store."""
         return _checkpoint.save(self.terms, self._columns, self.ctrl)
 

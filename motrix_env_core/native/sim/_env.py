@@ -253,7 +253,7 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
         if viewer := getattr(self, "_viewer", None):  # Gymnasium 1.0 also closes an env that failed to build
             viewer.close()
 
-    def state_dict(self) -> dict[str, Array]:
+    def state_dict(self) -> dict[str, Any]:
         """A copy of all that later steps depend on, as arrays that `np.savez` can store."""
         self._refuse_if_torn()
         return self._checkpoint().save()

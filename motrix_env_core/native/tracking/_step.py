@@ -188,7 +188,7 @@ class TrackingStep:
         if self._sampler:
             self._sampler.history[:] = 0
 
-    def state_dict(self) -> dict[str, Array]:
+    def state_dict(self) -> dict[str, Any]:
         """A copy of all that later steps depend on, and of the last results."""
         return {
             "format_version": np.array(FORMAT_VERSION),
