@@ -24,6 +24,8 @@ class Viewer:
         self._robot, self._clip = robot, clip
         self._model = model = copy.copy(robot.model)
         model.vis.global_.offwidth, model.vis.global_.offheight = WIDTH, HEIGHT
+        quality = model.vis.quality  # at MuJoCo's defaults, drawing in software takes several times as long
+        quality.numslices, quality.numstacks, quality.shadowsize, quality.offsamples = 14, 6, 2048, 0
         if not model.nlight:
             model.vis.headlight.ambient[:] = 0.5
         self._own_geoms = np.isin(model.geom_bodyid, robot.bodies)
