@@ -233,3 +233,14 @@ def test_a_folder_is_a_library(data, g1_model, tmp_path):
     assert len(motion.load_clip(mixed, g1_model, resample_fps=50).clip_starts) == 3
     with pytest.raises(ValueError, match="library of 2"):
         motion.save_clip(tmp_path / "out.npz", library, "mjlab")
+
+
+def test_a_body_of_another_revision_does_not_take_its_neighbours_column(kick, g1_model, tmp_path):
+    """The ankle's two links are 18 mm apart, so the other one is nearer than a link that is 20 mm off."""
+    ankle, arrays = kick.body_names.index("left_ankle_pitch_link"), stored(kick)
+    arrays["body_pos_w"] = kick.body_pos_w.copy()
+    arrays["body_pos_w"][:, ankle, 0] += 0.02
+    with pytest.warns(motion.ClipWarning, match=r"left_ankle_pitch_link is 0\.02 m off.*another revision"):
+        reload(tmp_path, g1_model, arrays)
+    clip = reload(tmp_path, g1_model, arrays, tolerance=0.1)
+    np.testing.assert_array_equal(clip.body_pos_w, arrays["body_pos_w"])

@@ -90,6 +90,8 @@ def find_layout(robot: Robot, joint_pos: Array, pos: Array, quat: Array, hints: 
                 tried.append((gap, Layout(joint_label, body_label, world_row, order, joints, bodies)))
 
     fitting = [(gap, layout) for gap, layout in tried if gap <= tolerance]
+    # A search may give a body that is a little off the column of its neighbour, which then serves two.
+    fitting = [(gap, layout) for gap, layout in fitting if not _shares_a_column(layout, robot)] or fitting
     if fitting:
         # Of those as good as the best, a regular order wins over a search, and then the first tried.
         best = min(gap for gap, _ in fitting)
@@ -102,6 +104,11 @@ def find_layout(robot: Robot, joint_pos: Array, pos: Array, quat: Array, hints: 
         f"wrong robot or layout? Forward kinematics is over {tolerance:g} m off in all {len(tried)} "
         f"layouts tried. The nearest: {nearest}; give joint_order= (--joint-order) or tolerance= (--tolerance)"
     )
+
+
+def _shares_a_column(layout: Layout, robot: Robot) -> bool:
+    columns = layout.body_columns[robot.has_joint]
+    return layout.body_order == _SEARCHED and len(np.unique(columns)) < len(columns)
 
 
 def _columns_by_name(what: str, stored: Sequence[str], wanted: Sequence[str], count: int) -> Array:

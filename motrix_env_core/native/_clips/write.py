@@ -21,7 +21,7 @@ def save_clip(path: StrPath, clip: Clip, layout: str, *, model: Any = None) -> N
     """Write a `Clip` in a host's layout, which `load_clip` reads back. A failure leaves `path` as it was.
 
     Args:
-        path: The file to write, under this very name.
+        path: The file to write. `load_clip` goes by the name, so end it in .csv for "csv" and in .npz otherwise.
         clip: A single clip, not several end to end.
         layout: "mjlab", "unilab", "motrixlab" or "isaaclab" for an .npz; "unilab" and "motrixlab" need a whole frame
             rate. "csv" is (frames, 7 + joints), with no header or rate: base position, xyzw quaternion and joints.
