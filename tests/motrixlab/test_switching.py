@@ -39,7 +39,6 @@ def test_controls_are_bit_equal_for_any_action_dtype(dtype, delay, subset):
 
 def test_accelerate_makes_a_copy_that_can_be_copied():
     cfg = wbt()
-    cfg.sim_reset = type(cfg.sim_reset).__base__()  # the stand-in's own group is a local class
     fast = motrixlab.accelerate(cfg)
     assert type(cfg.actions["joint_position"]) is JointPositionActionCfg
     for each in (fast, motrixlab.accelerate(fast), pickle.loads(pickle.dumps(fast)), copy.deepcopy(fast)):

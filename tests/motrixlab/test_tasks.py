@@ -4,8 +4,10 @@ import sys
 
 import numpy as np
 import pytest
+from motrix_env_core.mdp import terminations
 from motrix_envs import common
 
+from motrix_env_core import manager
 from tests.motrixlab.envs import ENVS, TASKS, left_to_the_host, rest, swapped, wbt
 from tests.motrixlab.lockstep import Lockstep
 from tests.process import python, run
@@ -42,6 +44,20 @@ def test_numba_compiles_nothing_through_a_whole_life():
                 env.warmup(), env.compile(), rest(env)
         assert not compiled.buffer, compiled.buffer[0][1].data
     """)
+
+
+def test_every_generic_term_of_the_host_runs_in_c():
+    walk = TASKS["flat"]()
+    walk.terminations["too_fast"] = terminations.BadDofVelocityTerminationCfg(threshold=30.0)
+    used = set()
+    for cfg in (walk, TASKS["ball"]()):
+        assert not left_to_the_host(swapped(cfg))
+        for group in (cfg.rewards, cfg.terminations, *cfg.observations.values()):
+            used.update(map(type, group.values()))
+    kinds = manager.RewardTermCfg, manager.TerminationTermCfg, manager.ObservationTermCfg
+    classes = [cls for kind in kinds for cls in kind.__subclasses__()]
+    generic = {cls for cls in classes if cls.__module__.startswith("motrix_env_core.mdp.")}
+    assert generic and generic <= used
 
 
 @pytest.mark.parametrize("mode", MODES)

@@ -8,10 +8,10 @@ for versions in "$@"; do
   IFS=: read -r unilab unisim mujoco <<<"$versions"
   folder=build/unilab-$unilab
   if [ ! -d "$folder" ]; then
-    $python -m pip install -q --no-deps --target "$folder" "unilab==$unilab" "unisim-core==$unisim" ${mujoco:+"mujoco==$mujoco"}
+    $python -m pip install -q --no-compile --no-deps --target "$folder" "unilab==$unilab" "unisim-core==$unisim" ${mujoco:+"mujoco==$mujoco"}
     # its trainer and its MuJoCo runtime, at the versions that it pins
     sed -nE 's/^Requires-Dist: ((unilab-rl|mujoco-uni-runtime|mjbatch-uni)[^ ;]*).*/\1/p' "$folder"/unilab-*/METADATA |
-      sort -u | xargs -r $python -m pip install -q --no-deps --target "$folder"
+      sort -u | xargs -r $python -m pip install -q --no-compile --no-deps --target "$folder"
   fi
   TORCHDYNAMO_DISABLE=1 PYTHONPATH=$folder $python -m tests.unilab.rollout mujoco || status=1
 done

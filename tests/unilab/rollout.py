@@ -3,6 +3,7 @@
 import copy
 import sys
 import tempfile
+import warnings
 
 import numpy as np
 import torch
@@ -78,6 +79,7 @@ def compare(folder, steps=200, **options):
 
 
 if __name__ == "__main__":
+    warnings.filterwarnings("error", ".*stays UniLab's")  # a release is no edited checkout
     with tempfile.TemporaryDirectory() as scratch:
         report = hosts.report(compare(scratch, backend=sys.argv[1]))
     left = {name: reason for name, reason in report.items() if reason != "runs in C"}

@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import importlib.util
+import os
 from pathlib import Path
 
 import mujoco
@@ -12,6 +13,9 @@ from tests import g1
 
 VERSION = importlib.metadata.version("unilab")
 IS_NUMBA = tuple(map(int, VERSION.split(".")[:3])) < (1, 3, 4)
+
+# A task must never fetch its assets here.
+os.environ["HF_HUB_OFFLINE"] = "1"
 
 
 def make_env(folder, envs, backend="mujoco", algo="ppo", task="g1_motion_tracking", edit=lambda cfg: None):

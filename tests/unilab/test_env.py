@@ -1,9 +1,12 @@
 """The real env, stock against swapped, in every release."""
 
+import traceback
+
 import numpy as np
 import pytest
 
 from motrix_env_core.native import hosts
+from motrix_env_core.native.hosts.unilab import _scans
 
 from . import own_terms
 from .rollout import ENVS, compare, left_to_the_host, step, swapped_env
@@ -79,6 +82,29 @@ def test_a_fault_gives_the_hosts_own_error(folder, fault):
             step(env, actions)
         errors.append((caught.type, str(caught.value)))
     assert errors[0] == errors[1]
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_a_reset_to_a_state_that_is_not_finite_gives_the_hosts_own_error(folder, value, monkeypatch):
+    scan, scanned, errors = _scans.all_finite, [], []
+
+    def record(array):
+        in_reset_state = any(frame.filename.endswith("reset_state.py") for frame in traceback.extract_stack())
+        scanned.append((in_reset_state, scan(array)))
+        return scan(array)
+
+    monkeypatch.setattr(_scans, "all_finite", record)
+    for build in (make_env, swapped_env):
+        env = build(folder, 160)
+        env.reset()
+        motion = env.command_manager.get_term("motion")
+        joint_velocities = motion.motion.joint_vel if IS_NUMBA else motion._motion_features[:, 29:58]
+        joint_velocities[:, 3] = value
+        with pytest.raises(ValueError, match="joint velocity contains NaN or Inf") as caught:
+            env.reset()
+        errors.append(str(caught.value))
+    assert errors[0] == errors[1]
+    assert {finite for in_reset_state, finite in scanned if in_reset_state} == {True, False}
 
 
 def test_the_nan_guard_flags_the_same_envs(folder):

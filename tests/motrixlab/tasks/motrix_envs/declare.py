@@ -1,5 +1,6 @@
 """Decorators that give a term's function a config class, in the function's module."""
 
+import functools
 import sys
 
 from motrix_env_core.config import configclass
@@ -63,6 +64,10 @@ def reset(name, writes, args, **fields):
 
 
 def group(base, **terms):
-    """A config group with these fields."""
-    members = {"__annotations__": {name: object for name in terms}, **terms}
+    """A config group with these fields. It pickles, because the trainer sends a config to its collectors."""
+
+    def reduce(self):
+        return functools.partial(group, base, **vars(self)), ()
+
+    members = {"__annotations__": {name: object for name in terms}, "__reduce__": reduce, **terms}
     return configclass(type(base)(base.__name__, (base,), members))()
