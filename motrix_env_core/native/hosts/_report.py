@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from .. import _core
+from .. import info
 from ._support import log
 
 IN_C = "runs in C"
@@ -14,6 +14,8 @@ _ATTRIBUTE = "_motrix_native_report"
 
 
 class Report(dict[str, str]):
+    """Each term's reason, by name. It prints as a table."""
+
     def __str__(self) -> str:
         width = max(map(len, self), default=0)
         return "\n".join(f"{name:{width}}  {reason}" for name, reason in self.items())
@@ -33,13 +35,14 @@ def report(env: object) -> Mapping[str, str]:
 
 
 def attach(env: object, reasons: Callable[[], Mapping[str, str]]) -> None:
+    """Makes `report(env)` answer with `reasons()`."""
     setattr(env, _ATTRIBUTE, reasons)
 
 
 def announce(subject: str, reasons: Mapping[str, str], remark: str = "") -> None:
     """The one line that an env prints."""
     left = [name for name, reason in reasons.items() if reason != IN_C]
-    line = f"motrix-native: {subject}: {len(reasons) - len(left)} of {len(reasons)} terms run in C ({_core.isa()})"
+    line = f"motrix-native: {subject}: {len(reasons) - len(left)} of {len(reasons)} terms run in C ({info()['isa']})"
     if remark:
         line += f"; {remark}"
     elif left:

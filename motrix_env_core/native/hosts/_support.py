@@ -25,20 +25,24 @@ class Installation:
         self._undo: list[Callable[[], object]] = []
 
     def begin(self) -> None:
+        """Marks the host as swapped, here and in workers."""
         self.active = True
         # a spawned worker inherits the variable, and the start-up hook installs us there
         self._request([*self._other_hosts(), self.host])
 
     def end(self) -> None:
+        """Undoes every change, the latest first."""
         while self._undo:
             self._undo.pop()()
         self._request(self._other_hosts())
         self.active = False
 
     def on_end(self, undo: Callable[[], object]) -> None:
+        """Has `end` call this."""
         self._undo.append(undo)
 
     def replace(self, owner: Any, name: str, value: object) -> None:
+        """Sets an attribute of a class or module until `end`."""
         original = vars(owner)[name]
         setattr(owner, name, value)
         self.on_end(lambda: setattr(owner, name, original))

@@ -1,4 +1,7 @@
-"""Runs the terms of MotrixLab's manager envs in C. See wiki/motrixlab.md."""
+"""Runs the terms of MotrixLab's manager envs in C, so that Numba need not compile them.
+
+Call `install()` before the env is built, or set MOTRIX_NATIVE_HOST=motrixlab. `accelerate(cfg)` does it for one config.
+"""
 
 import functools as _functools
 import importlib.metadata as _metadata
@@ -17,9 +20,11 @@ _installation = _support.Installation("motrixlab")
 
 
 def accelerate(cfg: _Cfg) -> _Cfg:
-    """A copy of a manager config, whose envs run each term that we know in C.
+    """A deep copy of a `ManagerBasedEnvCfg`, whose envs run each term that we know in C.
 
-    Each term is first compared with the host's. One that differs stays the host's, with a warning.
+    Each term is first compared with the host's. One that differs stays the host's, with a RuntimeWarning, and
+    `hosts.report(env)` has the reason. Raises TypeError for another kind of config, and UnsupportedHostError without
+    motrix-env-core 0.4.
     """
     _check_host()
     from ._swap import accelerated
@@ -28,7 +33,12 @@ def accelerate(cfg: _Cfg) -> _Cfg:
 
 
 def install() -> None:
-    """Accelerate every ManagerEnv that this process, or a worker that it spawns, builds from now on."""
+    """Accelerate every ManagerEnv that this process, or a worker that it spawns, builds from now on.
+
+    Each env prints one line to stderr that says how many of its terms run in C. Workers are reached by adding
+    "motrixlab" to MOTRIX_NATIVE_HOST. A second call does nothing. Raises UnsupportedHostError without
+    motrix-env-core 0.4.
+    """
     if not _installation.active:
         _check_host()
         _installation.begin()
@@ -36,7 +46,7 @@ def install() -> None:
 
 
 def uninstall() -> None:
-    """Undo `install()`. Envs that exist keep their terms."""
+    """Undo `install()` or MOTRIX_NATIVE_HOST=motrixlab for MotrixLab envs built later. Those that exist stay in C."""
     _installation.end()
 
 

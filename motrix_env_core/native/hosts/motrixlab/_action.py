@@ -43,6 +43,7 @@ class NativeJointPositionActionTerm(JointPositionActionTerm):  # type: ignore[mi
 
 
 def build(theirs: Any) -> NativeJointPositionActionTerm:
+    """Our term in the place of a built one. Raises Mismatch if the two differ."""
     if type(theirs) is not JointPositionActionTerm:
         raise Mismatch(f"its config builds a {type(theirs).__name__}")
     _compare(theirs)
@@ -58,11 +59,9 @@ def _compare(theirs: Any) -> None:
         delay_steps=np.arange(_PROBE_ENVS) % (theirs.state.delay_hi + 1),
     )
     pair = [term(theirs.action_space, state) for term in (JointPositionActionTerm, NativeJointPositionActionTerm)]
-    random = np.random.default_rng(0)
+    random, spreads = np.random.default_rng(0), np.logspace(-2, 3, _PROBE_ENVS)[:, None]
     for _ in range(2 * width):
-        actions = (random.normal(size=(_PROBE_ENVS, count)) * np.logspace(-2, 3, _PROBE_ENVS)[:, None]).astype(
-            np.float32
-        )
+        actions = (random.normal(size=(_PROBE_ENVS, count)) * spreads).astype(np.float32)
         expected, got = (term.process(actions) for term in pair)
         if not (np.array_equal(expected, got) and np.array_equal(*(term.state.action_queue for term in pair))):
             raise Mismatch("its targets differ from ours")

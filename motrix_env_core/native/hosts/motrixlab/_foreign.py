@@ -33,6 +33,8 @@ _DAMAGED_CACHE = (AttributeError, EOFError, ImportError, OSError, pickle.Unpickl
 
 
 class ForeignSegment:
+    """Neighbouring terms as one Numba kernel, which is called and compiled as the host's whole kernel is."""
+
     def __init__(self, plan: Plan, kind: str, terms: Sequence[Term]) -> None:
         self._plan, self._kind = plan, kind
         # It takes only the inputs that it names, so that other terms' arguments are not part of its signature.

@@ -2,7 +2,7 @@
 
 import dataclasses
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..._program import Builder
@@ -14,6 +14,8 @@ from ._scene import Scene, with_action_views
 
 
 class NativeSegment:
+    """Neighbouring terms as one program. The last of the evaluate kernel also adds up the rewards and the flags."""
+
     def __init__(self, plan: Plan, kind: str, terms: Sequence[Term], *, ends_evaluation: bool = False) -> None:
         program, used = Builder(f"MotrixLab's {kind} kernel", xyzw=True), set[str]()
         for term in terms:
@@ -23,7 +25,7 @@ class NativeSegment:
         if ends_evaluation:
             _add_totals(program, plan)
         self._program, self._kind, self._buffer_names = program.build(), kind, plan.buffer_names
-        self._inputs = {name: index for name in used if (index := plan.slots[name].index) is not None}
+        self._inputs = {name: index for name in used if (index := plan.slots[name].place) is not None}
 
     def __call__(self, inputs: Sequence[Any], *rest: Any) -> None:
         """Arrays come from the call: `warmup()` passes copies, and the host swaps its outputs."""
@@ -34,12 +36,13 @@ class NativeSegment:
         else:
             arrays.update(rest[-1]._asdict())
         if self._kind == "evaluate":
-            arrays.update(zip(("weights", "raw", "weighted", "fired"), (rest[0], *rest[1]), strict=True))
+            weights, (raw, weighted, fired), _ = rest
+            arrays.update(weights=weights, raw=raw, weighted=weighted, fired=fired)
         if self._program.names:
             self._program(with_action_views(arrays, self._program.names), env_ids)
 
     def compile(self, signature: Sequence[Any]) -> None:
-        pass
+        """There is nothing to compile."""
 
 
 def _add_totals(program: Builder, plan: Plan) -> None:
@@ -75,18 +78,23 @@ def build_program(env: Any) -> tuple[Any, dict[str, str]]:
     plan, reasons, kernels = Plan(env), {}, {}
     for kind, terms in plan.kernels.items():
         reasons.update({term.address: _reason(plan, term) for term in terms})
-        runs = [(native, list(run)) for native, run in itertools.groupby(terms, lambda t: reasons[t.address] == IN_C)]
-        if kind == "evaluate" and not (runs and runs[-1][0]):
-            runs.append((True, []))
-        kernels[f"{kind}_kernel"] = Kernel(
-            [
-                NativeSegment(plan, kind, run, ends_evaluation=kind == "evaluate" and run is runs[-1][1])
-                if native
-                else ForeignSegment(plan, kind, run)
-                for native, run in runs
-            ]
-        )
+        kernels[f"{kind}_kernel"] = _kernel(plan, kind, reasons)
     return dataclasses.replace(plan.compiled, task=dataclasses.replace(plan.compiled.task, **kernels)), reasons
+
+
+def _kernel(plan: Plan, kind: str, reasons: Mapping[str, str]) -> Kernel:
+    segments: list[NativeSegment | ForeignSegment] = []
+    has_totals = False
+    for in_c, neighbours in itertools.groupby(plan.kernels[kind], lambda term: reasons[term.address] == IN_C):
+        terms = list(neighbours)
+        if in_c:
+            has_totals = kind == "evaluate" and terms[-1] is plan.kernels[kind][-1]
+            segments.append(NativeSegment(plan, kind, terms, ends_evaluation=has_totals))
+        else:
+            segments.append(ForeignSegment(plan, kind, terms))
+    if kind == "evaluate" and not has_totals:
+        segments.append(NativeSegment(plan, kind, [], ends_evaluation=True))
+    return Kernel(segments)
 
 
 def _reason(plan: Plan, term: Term) -> str:

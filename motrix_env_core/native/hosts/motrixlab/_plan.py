@@ -11,14 +11,16 @@ from motrix_env_core.numba.manager.compiler import NumbaKernelCompiler
 _CONTEXT = "manager_context."
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Term:
+    """One call in a kernel of the host's. `address` is its name in the report."""
+
     address: str
     kind: str  # "reward", "termination", "observation", "reset", or a command's hook
     name: str
     cfg: Any
     function: Callable[..., Any]
-    args: tuple[Any, ...]
+    args: tuple[Any, ...] = ()
     # how the host's generated code names the function and the arguments
     symbol: str
     expressions: tuple[str, ...] = ()
@@ -29,15 +31,16 @@ class Term:
     writes_type: str = ""
 
     def buffer(self, field: str) -> str:
+        """The slot of one of a reset term's writes."""
         return f"writes.{self.name}.{field}"
 
 
 class Slot(NamedTuple):
-    """`value` is the env's own, or for an output one with the right row. `index` is its place in the inputs."""
+    """`value` is the env's own, or for an output one with the right row. `place` is its index in the inputs."""
 
     value: Any
     scope: str
-    index: int | None = None
+    place: int | None = None
 
 
 class _Planner(NumbaKernelCompiler):  # type: ignore[misc]
@@ -52,6 +55,8 @@ class _Planner(NumbaKernelCompiler):  # type: ignore[misc]
 
 
 class Plan:
+    """`kernels` has each kernel's terms in order, and `slots` every array by name. Planning compiles nothing."""
+
     def __init__(self, env: Any) -> None:
         self.env = env
         self._compiler = _Planner(env)
@@ -60,8 +65,10 @@ class Plan:
             f"writes.{term}.{field}" for term, fields in env.sim_reset_writes.items() for field in fields
         ]
         self.slots = dict(self._slots())
+        rewards = self._scores("reward", "raw", env._reward_terms, env.cfg.reward_cfgs())
+        terminations = self._scores("termination", "fired", env.termination_manager.terms, env.cfg.termination_cfgs())
         self.kernels = {
-            "evaluate": [*self._hooks("update"), *self._scores(), *self._hooks("advance")],
+            "evaluate": [*self._hooks("update"), *rewards, *terminations, *self._hooks("advance")],
             "observe": list(self._observations()),
             "reset": [*self._hooks("reset_env"), *self._resets()],
         }
@@ -95,20 +102,30 @@ class Plan:
 
     def _hooks(self, hook: str) -> Iterator[Term]:
         for index, (name, command) in enumerate(self.env.command_terms.items()):
-            function, cfg = inspect.getattr_static(type(command), hook), self.env.command_cfgs[name]
-            yield Term(f"commands.{name}.{hook}", hook, name, cfg, function, (), f"term_command_{hook}_{index}")
+            yield Term(
+                address=f"commands.{name}.{hook}",
+                kind=hook,
+                name=name,
+                cfg=self.env.command_cfgs[name],
+                function=inspect.getattr_static(type(command), hook),
+                symbol=f"term_command_{hook}_{index}",
+            )
 
-    def _scores(self) -> Iterator[Term]:
-        env = self.env
-        groups: list[tuple[str, str, Mapping[str, Any], Mapping[str, Any]]] = [
-            ("reward", "raw", env._reward_terms, env.cfg.reward_cfgs()),
-            ("termination", "fired", env.termination_manager.terms, env.cfg.termination_cfgs()),
-        ]
-        for kind, output, terms, cfgs in groups:
-            expressions = self._expressions(kind)
-            for index, (name, term) in enumerate(terms.items()):
-                host = term.dispatch, term.args, f"term_{kind}_{index}", expressions[index]
-                yield Term(f"{kind}s.{name}", kind, name, cfgs.get(name), *host, output=output, columns=index)
+    def _scores(self, kind: str, output: str, terms: Mapping[str, Any], cfgs: Mapping[str, Any]) -> Iterator[Term]:
+        expressions = self._expressions(kind)
+        for index, (name, term) in enumerate(terms.items()):
+            yield Term(
+                address=f"{kind}s.{name}",
+                kind=kind,
+                name=name,
+                cfg=cfgs.get(name),
+                function=term.dispatch,
+                args=term.args,
+                symbol=f"term_{kind}_{index}",
+                expressions=expressions[index],
+                output=output,
+                columns=index,
+            )
 
     def _observations(self) -> Iterator[Term]:
         cfgs, expressions = self.env.cfg.observation_cfgs(), self._expressions("observation")
@@ -118,22 +135,32 @@ class Plan:
             for entry, place in zip(entries.terms, self.compiled.layout.observations[group].terms, strict=True)
         ]
         for index, (group, entry, columns) in enumerate(placed):
-            address, cfg = f"observations.{group}.{entry.name}", cfgs.get(group, {}).get(entry.name)
-            host = entry.term.dispatch, entry.term.args, f"term_observation_{index}", expressions[index]
-            yield Term(address, "observation", entry.name, cfg, *host, output=f"{group}_obs", columns=columns)
+            yield Term(
+                address=f"observations.{group}.{entry.name}",
+                kind="observation",
+                name=entry.name,
+                cfg=cfgs.get(group, {}).get(entry.name),
+                function=entry.term.dispatch,
+                args=entry.term.args,
+                symbol=f"term_observation_{index}",
+                expressions=expressions[index],
+                output=f"{group}_obs",
+                columns=columns,
+            )
 
     def _resets(self) -> Iterator[Term]:
         cfgs = self.env.cfg.sim_reset_cfgs()
         for index, (name, term) in enumerate(self.env.sim_reset_terms.items()):
             resolved = self._compiler.resets[index]
-            host = term.dispatch, term.args, f"term_reset_{index}", resolved.invocation.args_expressions
-            writes = tuple(self.env.sim_reset_writes[name])
             yield Term(
-                f"sim_reset.{name}",
-                "reset",
-                name,
-                cfgs.get(name),
-                *host,
-                writes=writes,
+                address=f"sim_reset.{name}",
+                kind="reset",
+                name=name,
+                cfg=cfgs.get(name),
+                function=term.dispatch,
+                args=term.args,
+                symbol=f"term_reset_{index}",
+                expressions=resolved.invocation.args_expressions,
+                writes=tuple(self.env.sim_reset_writes[name]),
                 writes_type=resolved.sim_writes_type,
             )

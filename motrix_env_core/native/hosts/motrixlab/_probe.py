@@ -12,7 +12,7 @@ from ..._types import Array
 from .._compare import require_same
 from .._report import Mismatch
 from . import _recipes
-from ._lane import HostTerm
+from ._host_term import HostTerm
 from ._plan import Plan, Term
 from ._probe_states import ProbeStates
 from ._scene import RANDOM_STATE, Scene, with_action_views

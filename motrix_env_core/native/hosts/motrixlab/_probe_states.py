@@ -82,10 +82,11 @@ class ProbeStates:
             return np.asarray(counts, value.dtype)
         # Plain Python keeps float32 where Numba widens it, so a phase must not run up far.
         if field == "phase_step":
-            return (random.uniform(0, 4, shape) / self._plan.slots[f"{owner}.resample_steps"].value).astype(value.dtype)
+            period = self._plan.slots[f"{owner}.resample_steps"].value
+            return np.asarray(random.uniform(0, 4, shape) / period, value.dtype)
         if field in ("phase", "phase_offset"):
             return random.uniform(-np.pi, np.pi, shape).astype(value.dtype)
-        if slot.index is None or name.startswith("metrics."):
+        if slot.place is None or name.startswith("metrics."):
             return random.uniform(-1, 1, shape).astype(value.dtype)
         return None
 

@@ -84,7 +84,8 @@ class Scene:
 
     def draw_between(self, low: ArrayLike, high: ArrayLike, count: int = 1) -> Run:
         low, high = np.asarray(low, np.float32), np.asarray(high, np.float32)
-        return (self.draw(count) + 1) * ((high - low) * np.float32(0.5)) + low
+        half_width: NDArray[np.float32] = (high - low) * np.float32(0.5)
+        return self.apply("add", (self.draw(count) + 1) * half_width, low)
 
 
 def _nested(values: Iterable[Any]) -> Iterator[Any]:

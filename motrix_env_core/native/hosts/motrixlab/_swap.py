@@ -12,6 +12,7 @@ from . import _action, _takeover
 
 
 def accelerated(cfg: Any) -> Any:
+    """A copy of a manager config, in which each action config also starts the takeover."""
     if not isinstance(cfg, ManagerBasedEnvCfg):
         raise TypeError(f"cfg: expected a ManagerBasedEnvCfg, got {type(cfg).__name__}")
     cfg = copy.deepcopy(cfg)

@@ -10,6 +10,8 @@ _UNKNOWN_SEAM = "this MotrixLab builds its kernels in a way that we do not know"
 
 
 class Takeover:
+    """One env's swap. `reasons` has each term's, by its name in the report."""
+
     def __init__(self, env: Any) -> None:
         self._env = env
         self.reasons: dict[str, str] = {}
@@ -27,6 +29,7 @@ class Takeover:
         return task
 
     def report(self) -> dict[str, str]:
+        """The host builds its kernels late, so before that this probes the terms itself."""
         if not self._built:
             self._plan()
         return self.reasons
@@ -34,7 +37,8 @@ class Takeover:
     def _plan(self) -> tuple[Any, str]:
         """Our program, or why the host keeps all three kernels."""
         obstacle = _UNKNOWN_SEAM
-        if _seam_is_known(type(self._env)):
+        env_class: type = type(self._env)
+        if _seam_is_known(env_class):
             try:
                 from ._kernels import build_program
 

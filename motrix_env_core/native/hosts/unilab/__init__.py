@@ -1,4 +1,7 @@
-"""Runs the work between UniLab's physics steps in C. See wiki/unilab.md."""
+"""Runs the work between UniLab's physics steps in C.
+
+Call `install()` before the env is built, or set MOTRIX_NATIVE_HOST=unilab.
+"""
 
 import importlib.util as _importlib_util
 import pathlib as _pathlib
@@ -13,8 +16,9 @@ _installation = _support.Installation("unilab")
 def install() -> None:
     """Accelerate every UniLab env that this process, or a worker that it spawns, builds from now on.
 
-    UniLab may be imported before or after. Each part is checked first, and one that differs stays UniLab's. Without
-    UniLab 1.0 or later, this raises UnsupportedHostError.
+    UniLab may be imported before or after. Each part is checked first, and one that differs stays UniLab's. Each env
+    prints one line to stderr that says how many parts run in C. Workers are reached by adding "unilab" to
+    MOTRIX_NATIVE_HOST. A second call does nothing. Raises UnsupportedHostError without UniLab 1.0 or later.
     """
     if _installation.active:
         return
@@ -33,5 +37,8 @@ def install() -> None:
 
 
 def uninstall() -> None:
-    """Undo `install()`. Envs that exist keep their terms and stages."""
+    """Undo `install()` or MOTRIX_NATIVE_HOST=unilab for UniLab envs built later.
+
+    Envs that exist keep their terms and stages in C, but the motion command's kernels may go back to UniLab's.
+    """
     _installation.end()

@@ -12,7 +12,8 @@ from ._arrays import REFUSALS, view
 from ._scans import all_finite
 
 _CLASSES = "JointPositionAction", "MotionJointPositionAction"
-_SOURCES = "2b34ac919bd9 f41b6a905f0c 2e0d2a4f833d c40ae19687b2 0f34cee1bf4c"
+_METHODS = "process_actions", "_apply_affine"
+_SOURCES = "2b34ac919bd9 f41b6a905f0c 2e0d2a4f833d c40ae19687b2 0f34cee1bf4c 129e6305985c"
 
 
 @functools.cache
@@ -34,19 +35,12 @@ def _program(count: int, remembers: bool, delayed: bool, clipped: bool) -> Progr
 
 
 def take(term: Any) -> None:
+    """Puts our pass in the place of the term's `process_actions`."""
     cls = type(term)
     if cls.__name__ not in _CLASSES or not cls.__module__.startswith("unilab."):
         raise NotOurs(f"{cls.__name__} is not a class that we know")
-    names = "process_actions", "_apply_affine"
-    require_source(
-        _SOURCES,
-        *(
-            vars(base)[name]
-            for base in cls.__mro__[:-1]
-            for name in names
-            if name in vars(base) and base.__name__ != "ActionTerm"
-        ),
-    )
+    bodies = [vars(base) for base in cls.__mro__ if base.__name__ != "ActionTerm"]
+    require_source(_SOURCES, *(body[name] for body in bodies for name in _METHODS if name in body))
     term.process_actions = _Process(term)
 
 

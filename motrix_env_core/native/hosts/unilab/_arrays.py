@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,15 +13,27 @@ REFUSALS = (IndexError, RuntimeError, TypeError, ValueError)
 """What our kernels raise, with nothing written, and torch for a tensor that NumPy cannot view. The host goes on."""
 
 
+class Bodies(NamedTuple):
+    """Each has the shape (envs, bodies, 3), or 4 for `quat`. UniLab's kernels take them in this order."""
+
+    pos: Any
+    quat: Any
+    lin_vel: Any
+    ang_vel: Any
+
+
 def view(values: Any) -> Array:
+    """An array or a CPU tensor as an array, with no copy."""
     return values if isinstance(values, np.ndarray) else values.numpy()
 
 
 def like(model: Any, array: Array) -> Any:
+    """The array as a tensor if `model` is one, with no copy."""
     return array if isinstance(model, np.ndarray) else sys.modules["torch"].from_numpy(array)
 
 
 def is_on_cpu(values: Any) -> bool:
+    """True too for what has no device."""
     return str(getattr(values, "device", "cpu")) == "cpu"
 
 

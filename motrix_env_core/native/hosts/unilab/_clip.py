@@ -14,6 +14,7 @@ _FIELDS = "joint_pos", "joint_vel", "body_pos_w", "body_quat_w", "body_lin_vel_w
 
 
 def take(command: Any) -> None:
+    """Puts our pass in the place of the command's own gather."""
     if hasattr(command, "_refresh_motion_torch"):
         _take_torch(command)
     else:

@@ -12,6 +12,7 @@ from ._seams import attempt, read_plan
 
 
 def swap(installation: Installation) -> None:
+    """Has every manager env hand us its stages at the end of its constructor."""
     installation.when_imported("unilab.envs.manager_based_rl_env", functools.partial(_patch, installation))
 
 
@@ -56,7 +57,7 @@ def _take_stages(env: Any, reasons: dict[str, str]) -> None:
     reasons.update(_terms.take_all(env, command))
     for group in env.observation_manager.active_terms:
         take(f"observations.{group}", _observations.take, env.observation_manager, group)
-    if plan := read_plan(env):
+    if plan := read_plan(env, command):
         take("state.packet", _packet.take_packing, plan)
         take("state.bodies", _packet.take_bodies, plan, command)
         take("state.joints", _packet.take_joints, plan, command)

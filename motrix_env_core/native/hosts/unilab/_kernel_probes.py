@@ -9,15 +9,17 @@ import numpy as np
 
 from ..._types import Array
 from .._compare import require_same
-from ._arrays import view
+from ._arrays import Bodies, view
 from ._probe_values import ROWS, quaternions, vectors
 
 Calls = Callable[[np.random.Generator], Iterator[list[Any]]]
 _BODIES, _ANCHOR = 3, 1
+_METRICS = 10
 _SOME_ROWS = np.arange(ROWS)[:1:-1].copy()
 
 
 def compare(ours: Any, theirs: Any, calls: Calls) -> None:
+    """Raises Mismatch unless both kernels leave the same numbers in every call's arguments."""
     for expected in calls(np.random.default_rng(0)):
         got = copy.deepcopy(expected)
         ours(*got)
@@ -39,38 +41,41 @@ def _outputs(*shapes: tuple[int, ...]) -> list[Array]:
     return [np.zeros((ROWS, *shape), np.float32) for shape in shapes]
 
 
-def _state(random: np.random.Generator, spoiled: bool = False) -> list[Array]:
-    """Positions, orientations, and the two velocities."""
+def _state(random: np.random.Generator, spoiled: bool = False) -> Bodies:
     pos, lin_vel, ang_vel = (vectors(random, _BODIES, 3, spoiled=spoiled) for _ in range(3))
-    return [pos, quaternions(random, _BODIES, spoiled=spoiled), lin_vel, ang_vel]
+    return Bodies(pos, quaternions(random, _BODIES, spoiled=spoiled), lin_vel, ang_vel)
 
 
-def _reward(quantity: int) -> Calls:
+def _reward(quantity: str) -> Calls:
     def calls(random: np.random.Generator) -> Iterator[list[Any]]:
         for std in (0.3, 100):  # a cap on large errors shows only under a wide one
-            pair = _state(random)[quantity], _state(random, spoiled=True)[quantity]
+            pair = getattr(_state(random), quantity), getattr(_state(random, spoiled=True), quantity)
             yield [*pair, np.array([2, 0, 2]), np.float32(std), *_outputs(())]
 
     return calls
 
 
 def _height(random: np.random.Generator) -> Iterator[list[Any]]:
-    pair = _state(random)[0], _state(random, spoiled=True)[0]
-    error = abs(pair[0][15, _ANCHOR, 2] - pair[1][15, _ANCHOR, 2])
+    clip, robot = _state(random).pos, _state(random, spoiled=True).pos
+    error = np.abs(clip - robot)[15, _ANCHOR, 2]  # of a middling row, so that the comparison's strictness shows
     for threshold in (error, np.nextafter(error, np.float32(0)), np.float32(30)):
-        yield [*pair, _ANCHOR, threshold, np.zeros(ROWS, bool)]
+        yield [clip, robot, _ANCHOR, threshold, np.zeros(ROWS, bool)]
+
+
+def _relative_outputs() -> list[Array]:
+    return _outputs((_BODIES, 3), (_BODIES, 4), (3,), (6,), (_BODIES, 3), (_BODIES, 6))
 
 
 def _relative_state(random: np.random.Generator) -> Iterator[list[Any]]:
-    clip = _state(random)[0], *_state(random)[:2]
-    outputs = _outputs((_BODIES, 3), (_BODIES, 4), (3,), (6,), (_BODIES, 3), (_BODIES, 6))
-    yield [_SOME_ROWS, _ANCHOR, *clip, *_state(random)[:2], *outputs]
+    local, clip, robot = _state(random), _state(random), _state(random)
+    yield [_SOME_ROWS, _ANCHOR, local.pos, clip.pos, clip.quat, robot.pos, robot.quat, *_relative_outputs()]
 
 
 def _metrics(random: np.random.Generator) -> Iterator[list[Any]]:
     pairs = [array for pair in zip(_state(random), _state(random, spoiled=True), strict=True) for array in pair]
     joints = [vectors(random, 5) for _ in range(4)]
-    yield [_SOME_ROWS, _ANCHOR, *pairs, *_state(random)[:2], *joints, *_outputs(*[()] * 10)]
+    targets, errors = _state(random), [np.zeros(ROWS, np.float32) for _ in range(_METRICS)]
+    yield [_SOME_ROWS, _ANCHOR, *pairs, targets.pos, targets.quat, *joints, *errors]
 
 
 def _object_state(random: np.random.Generator) -> Iterator[list[Any]]:
@@ -83,10 +88,10 @@ def _copy(random: np.random.Generator) -> Iterator[list[Any]]:
 
 
 NUMBA_CALLS: dict[str, Calls] = {
-    "reward_motion_body_pos_kernel": _reward(0),
-    "reward_motion_body_ori_kernel": _reward(1),
-    "reward_motion_body_lin_vel_kernel": _reward(2),
-    "reward_motion_body_ang_vel_kernel": _reward(3),
+    "reward_motion_body_pos_kernel": _reward("pos"),
+    "reward_motion_body_ori_kernel": _reward("quat"),
+    "reward_motion_body_lin_vel_kernel": _reward("lin_vel"),
+    "reward_motion_body_ang_vel_kernel": _reward("ang_vel"),
     "termination_anchor_pos_kernel": _height,
     "update_motion_relative_state_kernel": _relative_state,
     "update_motion_metrics_kernel": _metrics,
@@ -101,12 +106,12 @@ def _tensors(arguments: list[Any]) -> list[Any]:
 
 def _torch_metrics(random: np.random.Generator) -> Iterator[list[Any]]:
     arguments = _tensors(next(_metrics(random)))
-    yield [*arguments[:-10], tuple(arguments[-10:])]
+    yield [*arguments[:-_METRICS], tuple(arguments[-_METRICS:])]
 
 
 def _post_compute(random: np.random.Generator) -> Iterator[list[Any]]:
-    relative = next(_relative_state(random))
-    yield _tensors([np.arange(ROWS), _ANCHOR, *_state(random), *_state(random), *relative[2:5], *relative[7:]])
+    local, clip, simulated, robot = (_state(random) for _ in range(4))
+    yield _tensors([np.arange(ROWS), _ANCHOR, *simulated, *robot, local.pos, clip.pos, clip.quat, *_relative_outputs()])
 
 
 TORCH_CALLS: dict[str, Calls] = {

@@ -1,6 +1,7 @@
 """The kernels that UniLab would compile, with Numba or with torch. They are swapped in their modules, once probed."""
 
 import functools
+import operator
 import sys
 from collections.abc import Callable
 from types import ModuleType
@@ -13,7 +14,7 @@ from .._plain import without_jit
 from .._report import IN_C
 from .._support import Installation
 from . import _kernel_probes as probes
-from ._arrays import REFUSALS, is_on_cpu
+from ._arrays import REFUSALS, Bodies, is_on_cpu
 from ._seams import attempt
 
 _COMMON = "unilab.tasks.motion_tracking.common"
@@ -23,6 +24,7 @@ reasons: dict[str, str] = {}
 
 
 def swap(installation: Installation) -> None:
+    """Replaces each module's kernels as soon as it has been imported."""
     installation.on_end(reasons.clear)
     for module in (f"{_COMMON}.kernels", "unisim.backend.body_state"):
         installation.when_imported(module, functools.partial(_swap_numba, installation))
@@ -52,24 +54,35 @@ def _rebind(name: str, old: object, new: object) -> None:
 
 
 def _metrics(*args: Any) -> None:
-    kernels.update_motion_metrics_kernel(*args[:-1], *args[-1])
+    *inputs, outputs = args
+    kernels.update_motion_metrics_kernel(*inputs, *outputs)
 
 
 def copies_are_ours() -> bool:
+    """Whether both kernels that copy the robot's bodies are ours, which skip a copy onto itself."""
     return reasons.get("kernels.robot_refresh") == reasons.get("kernels.post_compute") == IN_C
 
 
-def _robot_refresh(rows: Any, *tensors: Any) -> None:
-    if all(source is target for source, target in zip(tensors[:4], tensors[4:], strict=True)):
+def _copy_bodies(rows: Any, source: Bodies, target: Bodies) -> None:
+    if all(map(operator.is_, source, target)):
         return
-    if len(rows) != len(tensors[0]):
+    envs, bodies = source.pos.shape[:2]
+    if len(rows) != envs:
         raise ValueError("the copy takes whole batches")
-    kernels.copy_selected_body_state(*tensors[:4], np.arange(tensors[0].shape[1]), *tensors[4:])
+    kernels.copy_selected_body_state(*source, np.arange(bodies), *target)
+
+
+def _robot_refresh(rows: Any, *tensors: Any) -> None:
+    _copy_bodies(rows, Bodies(*tensors[:4]), Bodies(*tensors[4:]))
 
 
 def _post_compute(rows: Any, anchor: int, *tensors: Any) -> None:
-    _robot_refresh(rows, *tensors[:8])
-    kernels.update_motion_relative_state_kernel(rows, anchor, *tensors[8:11], *tensors[4:6], *tensors[11:])
+    simulated, robot = Bodies(*tensors[:4]), Bodies(*tensors[4:8])
+    clip_local_pos, clip_pos, clip_quat, *outputs = tensors[8:]
+    _copy_bodies(rows, simulated, robot)
+    kernels.update_motion_relative_state_kernel(
+        rows, anchor, clip_local_pos, clip_pos, clip_quat, robot.pos, robot.quat, *outputs
+    )
 
 
 # By the name of its binder: the host's function, and ours. Those without one are small, and run uncompiled.

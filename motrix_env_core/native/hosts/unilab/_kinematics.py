@@ -47,7 +47,7 @@ def _sensor_program(model: Any, columns: Array) -> Program:
     program = Builder("UniLab's kinematics")
     tree = Kinematics(program, model, program.array("qpos", (model.nq,)), program.array("qvel", (model.nv,)))
     row = program.array("sensors", (model.nsensordata,))
-    for index in np.flatnonzero(np.isin(model.sensor_adr, columns)):
+    for index in np.flatnonzero(np.isin(model.sensor_adr, columns)).tolist():
         start = int(model.sensor_adr[index])
         try:
             _add_sensor(program, tree, model, index, row[start : start + int(model.sensor_dim[index])])
@@ -99,6 +99,7 @@ class _Refresh:
 
 
 def take(backend: Any, reasons: dict[str, str]) -> None:
+    """Takes the refresh. If the envs' geometry comes to differ, it goes back, and `reasons` says so."""
     require_source("5f8836c94b1a", *methods(backend, "_sync_tracked_body_state"))
     if backend._sensor_data.dtype != np.float32 or not backend._tracked_sensor_slices:
         raise NotOurs("the backend tracks no bodies in float32")

@@ -56,6 +56,7 @@ class Group:
         return result
 
     def obstacle(self) -> str:
+        """Why the host must compute the group now, or "" if it need not."""
         manager, cfg = self._manager, self._manager.cfg[self._name]
         if manager._group_obs_temporal[self._name]:
             return "it has history or delay, which the host keeps"
@@ -120,6 +121,7 @@ class Group:
 
 
 def take(manager: Any, name: str) -> None:
+    """Puts our pass in front of the manager's `compute_group`, for the group of this name."""
     require_source(f"{_NUMPY_SOURCE} {_TORCH_SOURCES}", *methods(manager, "compute_group"))
     if any(len(dims) != 1 for dims in manager._group_obs_term_dim[name]):
         raise NotOurs("a term has more than one axis")

@@ -14,6 +14,7 @@ from ._seams import methods
 
 
 def take_packing(plan: Any) -> None:
+    """Fills the read plan's packet from MuJoCo's arrays in one pass."""
     bridge = plan.host_plan
     if getattr(getattr(bridge, "_backend", None), "backend_type", None) != "mujoco":
         raise NotOurs("we pack MuJoCo's state alone")
@@ -105,6 +106,7 @@ class _Cut:
 
 
 def take_bodies(plan: Any, command: Any) -> None:
+    """Cuts the tracked bodies out of the packet, straight into the command's buffers where that is safe."""
     plan.body_tensor_view = cut = _Cut(plan, "body_tensor_view", command.robot, command.cfg.body_names)
     copiers = "_refresh_robot_state", "post_compute"
     if digest(*methods(command, *copiers)) == "0cfa7b8c3c49" and _kernels.copies_are_ours():
@@ -115,4 +117,5 @@ def take_bodies(plan: Any, command: Any) -> None:
 
 
 def take_joints(plan: Any, command: Any) -> None:
+    """Cuts the robot's joints out of the packet."""
     plan.joint_tensor_view = _Cut(plan, "joint_tensor_view", command.robot)

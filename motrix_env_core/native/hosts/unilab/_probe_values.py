@@ -9,7 +9,7 @@ _SPREADS = np.r_[np.logspace(-3, 3, ROWS - 3), [0.1] * 3]
 
 
 def vectors(random: np.random.Generator, *shape: int, spoiled: bool = False) -> Array:
-    values = (random.normal(size=(*shape[::-1], ROWS)) * _SPREADS).T.astype(np.float32, order="C")
+    values: Array = (random.normal(size=(*shape[::-1], ROWS)) * _SPREADS).T.astype(np.float32, order="C")
     if spoiled:
         rows = values.reshape(ROWS, -1)
         rows[-1], rows[-2, -1], rows[-3, -1] = np.nan, np.nan, np.inf
@@ -18,7 +18,7 @@ def vectors(random: np.random.Generator, *shape: int, spoiled: bool = False) -> 
 
 def quaternions(random: np.random.Generator, *shape: int, spoiled: bool = False) -> Array:
     """Of either sign. They stop short of the tilts at which a heading is singular."""
-    values = np.tanh(vectors(random, *shape, 4)) * [0.2, 0.15, 0.15, 1.5] + [0.7, 0.03, -0.05, 0.3]
+    values: Array = np.tanh(vectors(random, *shape, 4)) * [0.2, 0.15, 0.15, 1.5] + [0.7, 0.03, -0.05, 0.3]
     values *= random.choice([-1, 1], (ROWS, *shape, 1)) / np.linalg.norm(values, axis=-1, keepdims=True)
     if spoiled:
         values[-1] = values.reshape(ROWS, -1)[-2, -1] = np.nan

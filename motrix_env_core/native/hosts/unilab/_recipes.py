@@ -51,8 +51,11 @@ class Scene:
         return np.bincount(bodies[chosen if isinstance(chosen, slice) else view(chosen)], minlength=len(bodies))
 
     def soft_limit(self, side: int) -> Run:
+        data = self._command.robot.data
+        name = "soft_joint_pos_limits" if hasattr(data, "soft_joint_pos_limits") else "soft_joint_pos_limits_torch"
+
         def read() -> Array:
-            limits = self._command.robot.data.soft_joint_pos_limits
+            limits = getattr(data, name)
             return view(limits(self.env.device) if callable(limits) else limits)[:, side]
 
         return self.array(f"limit {side}", read, "shared")

@@ -28,6 +28,7 @@ def _scan(width: int) -> Program:
 
 
 def all_finite(array: Array) -> bool:
+    """`np.isfinite(array).all()`, in C for a large float32 table."""
     if array.ndim == 2 and array.size >= _SMALL and array.dtype == np.float32:
         largest = np.empty(len(array), np.float32)
         _scan(array.shape[1])({"rows": array, "largest": largest})
@@ -125,7 +126,8 @@ def _take_methods(owner: Any) -> int:
             methods[name] = types.MethodType(method, owner)
     vars(owner).update(methods)
     if properties:
-        owner.__class__ = type(cls)(cls.__name__, (cls,), {"__module__": cls.__module__, **properties})
+        members = {"__module__": cls.__module__, **properties}
+        owner.__class__ = types.new_class(cls.__name__, (cls,), exec_body=lambda body: body.update(members))
     return len(methods) + len(properties)
 
 
@@ -134,6 +136,7 @@ def _is_instance(owner: Any) -> bool:
 
 
 def take(env: Any) -> None:
+    """Rebinds the checks of the env, its managers, terms and entities, and of any NaN guard that it is given."""
     managers = [value for name, value in vars(env).items() if name.endswith("_manager")]
     terms = [each.get_term(name) for each in (env.command_manager, env.action_manager) for name in each.active_terms]
     terms += [cfg.func for group in env.observation_manager._group_obs_term_cfgs.values() for cfg in group]

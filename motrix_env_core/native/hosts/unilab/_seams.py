@@ -3,10 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from .._report import IN_C, NotOurs, warn_of_difference
 
 
 def attempt(name: str, take: Callable[..., object], *arguments: Any) -> str:
+    """Calls `take`, and returns the part's reason for the report."""
     try:
         take(*arguments)
     except NotOurs as reason:
@@ -24,6 +27,11 @@ def methods(owner: object, *names: str) -> list[Any]:
     return [getattr(type(owner), name) for name in names]
 
 
-def read_plan(env: Any) -> Any:
-    """The torch releases' packet of simulator state."""
-    return getattr(env.scene, "read_plan", None) or getattr(env.scene, "_tensor_read_plan", None)
+def read_plan(env: Any, command: Any) -> Any:
+    """The torch releases' packet of simulator state, filled. None for a NumPy command, which reads the backend."""
+    if isinstance(command.body_pos_relative_w, np.ndarray):
+        return None
+    plan = getattr(env.scene, "read_plan", None) or getattr(env.scene, "_tensor_read_plan", None)
+    if plan and not plan.ready:
+        plan.refresh()
+    return plan

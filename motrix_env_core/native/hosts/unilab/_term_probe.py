@@ -26,10 +26,11 @@ _MAY_READ = "action_manager", "command_manager", "device", "num_envs", "scene"
 
 @contextlib.contextmanager
 def made_up_states(env: Any, command: Any) -> Iterator[States]:
+    """The env's buffers are as they were when this ends."""
     with contextlib.ExitStack() as undo:
         clip = [view(getattr(command, name)) for name in _CLIP_FIELDS]
         robot = [view(getattr(command, f"robot_{name}")) for name in _BODY_FIELDS]
-        robot += [view(getattr(env.action_manager, name)) for name in ACTIONS] + _joint_sources(env, undo)
+        robot += [view(getattr(env.action_manager, name)) for name in ACTIONS] + _joint_sources(env, command, undo)
         random, tables = np.random.default_rng(0), []
         for spoiled, arrays in ((False, clip), (True, robot)):
             for array in arrays:
@@ -51,9 +52,9 @@ def made_up_states(env: Any, command: Any) -> Iterator[States]:
         yield states
 
 
-def _joint_sources(env: Any, undo: contextlib.ExitStack) -> list[Array]:
+def _joint_sources(env: Any, command: Any, undo: contextlib.ExitStack) -> list[Array]:
     """What the joints are read from. The simulator's own arrays are never written."""
-    if plan := read_plan(env):
+    if plan := read_plan(env, command):
         return [view(plan._packet[name]) for name in ("qpos", "qvel")]
     copies = {name: np.array(getattr(env._backend, name)()) for name in ("get_dof_pos", "get_dof_vel")}
     for name, values in copies.items():
@@ -72,6 +73,7 @@ class _NarrowEnv:
 
 
 def first_that_agrees(env: Any, states: States, cfg: Any, forms: Sequence[Any]) -> Any:
+    """The first of our forms that gives the host term's values. Raises Mismatch if none does."""
     for form in forms[:-1]:
         with contextlib.suppress(Mismatch):
             return _compared(env, states, cfg, form)

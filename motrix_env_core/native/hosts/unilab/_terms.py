@@ -43,6 +43,7 @@ class NativeTerm:
         return self.__wrapped__(env, **params)
 
     def run(self, params: dict[str, Any]) -> Array:
+        """Our values, one for each env, in an array that the next call overwrites."""
         for name, setting in self.settings.items():
             setting.fill(params[name])
         self._program({**{name: read() for name, read in self._readers.items()}, **self.settings, "out": self._out})
@@ -58,6 +59,8 @@ def _is_usable(name: str, value: Any) -> bool:
 
 
 def take_all(env: Any, command: Any) -> dict[str, str]:
+    """Takes each reward and termination that passes its probe. Returns every one's reason."""
+
     def take(cfg: Any, dtype: type) -> None:
         forms = [NativeTerm(env, command, cfg, recipe, dtype) for recipe in recipes_for(cfg.func)]
         cfg.func = _term_probe.first_that_agrees(env, states, cfg, forms)

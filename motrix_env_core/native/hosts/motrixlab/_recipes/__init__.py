@@ -22,11 +22,13 @@ _RECIPES: dict[str, Callable[[Scene, Any], Any]] = {
 
 
 def recipe_for(term: Term) -> Callable[[Scene, Any], Any] | None:
+    """None for a config class that we do not know, which includes a subclass of one that we do."""
     name = f"{type(term.cfg).__module__}.{type(term.cfg).__qualname__}"
     return _RECIPES.get(name) or _RECIPES.get(f"{name}.{term.kind}")
 
 
 def add_rows(scene: Scene) -> None:
+    """Adds the scene's term to its program, with the write of its result."""
     term = scene.term
     recipe = recipe_for(term)
     assert recipe is not None

@@ -38,7 +38,7 @@ def default_pose(s: Scene, cfg: Any) -> Run:
 
 
 def too_low(s: Scene, cfg: Any) -> Run:
-    return parts.reported(s, "base_z", s.sim("robot_base_pos", (0, 0, cfg.threshold + 0.2))[2]) < cfg.threshold
+    return parts.reported(s, "base_z", s.sim("robot_base_pos", (0, 0, cfg.threshold + 0.2))[2]) < float(cfg.threshold)
 
 
 def _beyond(s: Scene, cfg: Any, metric: str, squared: Run) -> Run:

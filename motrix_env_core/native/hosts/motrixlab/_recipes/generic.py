@@ -32,7 +32,7 @@ def joints_too_fast(s: Scene, cfg: Any, velocities: Run) -> Run:
 
 
 def joints_from_default(s: Scene, cfg: Any) -> Run:
-    return s.queried("JointPosition") - s.env.model.bodies[cfg.body].init_joint_pos
+    return s.apply("subtract", s.queried("JointPosition"), s.env.model.bodies[cfg.body].init_joint_pos)
 
 
 RECIPES = {

@@ -70,7 +70,8 @@ def _ground(s: Scene, point: Run) -> Operand:
     grid = s.record("HeightFieldGrid")
     if not grid.enabled:
         return float(grid.constant)
-    return s.apply("ground_height", point, grid.heights, grid.heights.shape[1], grid.origin, grid.spacing) + grid.z0
+    height = s.apply("ground_height", point, grid.heights, grid.heights.shape[1], grid.origin, grid.spacing)
+    return height + float(grid.z0)
 
 
 def feet_phase(s: Scene, cfg: Any) -> Run:
@@ -138,7 +139,8 @@ def _randomise(s: Scene, ranges: Any) -> None:
     )
     for field, key, limits in gains:
         if _is_wide(limits):
-            s.apply("multiply", s.draw_between(*limits, len(nominal[key])), nominal[key], into=s.buffer(field))
+            low, high = limits
+            s.apply("multiply", s.draw_between(low, high, len(nominal[key])), nominal[key], into=s.buffer(field))
     if _is_wide(ranges.sliding_friction_range):
         ratio = s.draw_between(*ranges.sliding_friction_range)
         s.apply("scale", nominal["randomize_friction_default"], ratio, into=s.buffer("friction"))

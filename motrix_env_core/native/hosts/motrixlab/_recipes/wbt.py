@@ -53,18 +53,18 @@ def undesired_contacts(s: Scene, cfg: Any) -> Run:
 
 def bad_anchor_height(s: Scene, cfg: Any) -> Run:
     error = s.apply("height_errors", reference(s, "pos"), anchor(s, "pos"))
-    return parts.reported(s, "ref_z_abs_err", error) > cfg.threshold
+    return parts.reported(s, "ref_z_abs_err", error) > float(cfg.threshold)
 
 
 def bad_anchor_tilt(s: Scene, cfg: Any) -> Run:
     error = s.apply("tilt_error", reference(s, "quat"), anchor(s, "quat"))
-    return parts.reported(s, "ref_ori_abs_err", error) > cfg.threshold
+    return parts.reported(s, "ref_ori_abs_err", error) > float(cfg.threshold)
 
 
 def bad_body_heights(s: Scene, cfg: Any) -> Run:
     errors = s.apply("height_errors", target(s, "pos"), robot(s, "pos"))
     largest = s.apply("weighted_largest", errors, _body_counts(s, cfg) > 0)
-    return parts.reported(s, "body_z_max_err", largest) > cfg.threshold
+    return parts.reported(s, "body_z_max_err", largest) > float(cfg.threshold)
 
 
 def bad_body_positions(s: Scene, cfg: Any) -> Run:
