@@ -80,8 +80,8 @@ static void transfer_tiles(const mn_job *job, const batch *b, char *const *tiles
     const mn_staged *staged = &job->staged[i];
     const ptrdiff_t slot = slot_of(staged);
     if (!back || staged->written) {
-      mn_transfer_rows(staged->layout, rows_in(b, program->slots[slot].scope)->rows.index, 0, b->count,
-                       tiles[slot], back);
+      mn_transfer_rows(staged->layout, rows_in(b, program->slots[slot].scope)->rows.index, 0,
+                       b->count, tiles[slot], back);
     }
   }
 }

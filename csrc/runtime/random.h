@@ -8,7 +8,7 @@
 #define MN_SPLITMIX_STEP 0x9E3779B97F4A7C15U
 
 // For one word or a vector of them.
-#define MN_SPLITMIX_ROUNDS(z) \
+#define MN_SPLITMIX_ROUNDS(z)                                                                      \
   ((z) = ((z) ^ ((z) >> 30)) * 0xBF58476D1CE4E5B9U, (z) = ((z) ^ ((z) >> 27)) * 0x94D049BB133111EBU)
 
 // SplitMix64's finaliser.

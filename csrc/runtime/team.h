@@ -1,7 +1,8 @@
 // Helper threads that sleep between calls, so that physics has every core.
 //
 // They are not OpenMP's. Its workers spin for milliseconds after a region, and a team that is kept
-// asleep inside one makes libgomp stop spinning for torch too. wiki/architecture.md has the figures.
+// asleep inside one makes libgomp stop spinning for torch too. wiki/architecture.md has the
+// figures.
 #ifndef MN_RUNTIME_TEAM_H
 #define MN_RUNTIME_TEAM_H
 
