@@ -90,10 +90,11 @@ class BuildExtension(build_ext):
     def has_openmp(self) -> bool:
         with tempfile.TemporaryDirectory() as folder:
             source = Path(folder, "probe.c")
-            source.write_text("#include <omp.h>\nint main(void) { return !omp_get_max_threads(); }\n")
+            source.write_text("#include <omp.h>\nint probe(void) { return omp_get_max_threads(); }\n")
             flags = {"output_dir": folder, "extra_postargs": ["-fopenmp"]}
             try:
-                self.compiler.link_executable(self.compiler.compile([str(source)], **flags), "probe", **flags)
+                # linked as the extension is, since an executable would not get LDFLAGS
+                self.compiler.link_shared_object(self.compiler.compile([str(source)], **flags), "probe.so", **flags)
             except (CompileError, LinkError):
                 return False
         return True
