@@ -1,5 +1,6 @@
 """Checkpoints are flat mappings of arrays, with a format version."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -21,3 +22,8 @@ def matching(state_dict: Mapping[str, Any], ours: Mapping[str, NDArray[Any]]) ->
                 f"state_dict[{key!r}]: expected {like.dtype} {like.shape}, got {stored[key].dtype} {stored[key].shape}"
             )
     return stored
+
+
+def as_json(settings: Mapping[str, Any]) -> str:
+    """NumPy's arrays and numbers are written as plain ones."""
+    return json.dumps(settings, default=lambda array: array.tolist())

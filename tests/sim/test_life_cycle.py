@@ -40,11 +40,14 @@ while len(os.listdir("/proc/self/task")) != before:  # a joined thread may stay 
     run(sys.executable, "-c", PRELUDE + script)
 
 
-def test_a_closed_env_says_so(humanoid):
-    env = sim.TrackingEnv(*humanoid, 4)
+def test_a_closed_env_can_be_read_and_not_stepped(humanoid):
+    env = sim.TrackingEnv(*humanoid, 4, num_threads=2, randomization=sim.RandomizationCfg(mass_scale=(1, 2)))
     env.reset()
+    env.step(ZEROS)
+    before = env.state_dict(), [array.copy() for array in env.state]
     env.close()
-    for call in (env.reset, env.state_dict, lambda: env.step(ZEROS), lambda: env.batch):
+    np.testing.assert_equal((env.state_dict(), list(env.state)), before)
+    for call in (env.reset, lambda: env.step(ZEROS)):
         with pytest.raises(gym.error.ClosedEnvironmentError):
             call()
 
@@ -117,6 +120,9 @@ def swapped(observations):
         ({"cfg": swapped(tracking.TrackingCfg().policy_observations)}, "observations"),
         ({"cfg": tracking.TrackingCfg(rotation_6d="columns")}, "observations"),
         ({"cfg": tracking.TrackingCfg(anchor_body_name="pelvis")}, "body_names"),
+        ({"cfg": tracking.TrackingCfg(imu_quat=(0, 1, 0, 0))}, "observations"),
+        ({"randomization": sim.RandomizationCfg(push_interval_s=1)}, "randomization"),
+        ({"action": native.JointPositionActionCfg(raw_clip=1)}, "raw_clip"),
         ({}, "clips"),
     ],
 )

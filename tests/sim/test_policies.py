@@ -1,5 +1,6 @@
 """All that a policy's file declares is applied, or refused by name."""
 
+import copy
 import dataclasses
 import json
 
@@ -107,6 +108,30 @@ def test_an_exports_gains_replace_other_ones_and_keep_the_models_digits(data, g1
     np.testing.assert_array_equal(played.actuator_biasprm[4:], g1_model.actuator_biasprm[4:])
     mine = policy.make_env(spec, data / "B_Fence1.npz", 1, servos=sim.ServoCfg(stiffness=3)).model
     assert set(mine.actuator_gainprm[:, 0]) == {3}
+
+
+@pytest.mark.parametrize(("stiffness", "damping"), [("1.000", "-0.000"), ("2.558", "2.558")])
+def test_mjlabs_raw_actuator_parameters_are_not_taken_for_gains(described, fence, data, g1_model, stiffness, damping):
+    policy = described({**fence, "joint_stiffness": stiffness, "joint_damping": damping})
+    with pytest.warns(UserWarning, match="no true gains"):
+        played = policy.make_env(g1_model, data / "B_Fence1.npz", 1).model
+    np.testing.assert_array_equal(played.actuator_biasprm, g1_model.actuator_biasprm)
+
+
+def test_damping_in_the_joints_is_not_doubled(data, g1_model):
+    policy, model = sim.load_policy(data / "B_Fence1.onnx"), copy.copy(g1_model)
+    model.dof_damping[6:], model.actuator_biasprm[:, 2] = -model.actuator_biasprm[:, 2], 0
+    assert not policy.make_env(model, data / "B_Fence1.npz", 1).model.actuator_biasprm[:, 2].any()
+    model.dof_damping[6:] /= 2
+    with pytest.warns(UserWarning, match="outside its servo"):
+        policy.make_env(model, data / "B_Fence1.npz", 1)
+
+
+def test_a_user_completes_the_gains_of_a_motor(data):
+    policy = sim.load_policy(data / "B_Fence1.onnx", joint_damping=None)
+    files = data.parent / "field/unitree_g1_motors.xml", data / "B_Fence1.npz"
+    model = policy.make_env(*files, 1, servos=sim.ServoCfg(damping=0.5)).model
+    assert model.actuator_biasprm[3, 1:3].tolist() == [-99.098, -0.5]
 
 
 @pytest.mark.parametrize("scale", ["0.500,0.500", "0.5"])
@@ -237,7 +262,7 @@ def deployed(data, g1_model, tmp_path):
 
 def test_a_deploy_files_orders_and_settings(deployed):
     def edit(config):
-        config["observations"]["base_ang_vel"].update(scale=[0.2] * 3, clip=[-1, 1], history_length=5)
+        config["observations"]["base_ang_vel"].update(scale=["2e-1"] * 3, clip=[-1, 1], history_length=5.0)
         config["actions"]["JointPositionAction"]["clip"] = [[-index, index] for index in range(29)]
 
     policy = deployed(edit)
@@ -251,6 +276,8 @@ def test_a_deploy_files_orders_and_settings(deployed):
 @pytest.mark.parametrize(
     ("edit", "words"),
     [
+        (lambda c: c["observations"]["base_ang_vel"].update(clip=[None, 5]), "base_ang_vel.clip"),
+        (lambda c: c["observations"]["base_ang_vel"].update(scale=["a"]), "base_ang_vel.scale"),
         (lambda c: c.pop("damping"), "lacks damping"),
         (lambda c: c["stiffness"].pop(), r"stiffness: expected shape \(29,\)"),
         (lambda c: c.update(joint_ids_map=[0, 0]), "joint_ids_map"),
@@ -266,3 +293,32 @@ def test_a_deploy_files_orders_and_settings(deployed):
 def test_what_a_deploy_file_asks_in_vain_is_refused_by_name(deployed, edit, words):
     with pytest.raises(ValueError, match=f"deploy.yaml: .*{words}"):
         deployed(edit)
+
+
+def test_a_deploy_file_on_a_model_with_other_names_and_actuator_order(data, g1_model):
+    files = {"path": data.parent / "field/dance_102.onnx", "deploy": data.parent / "field/dance_102.deploy.yaml"}
+    spec = mujoco.MjSpec.from_file(str(g1.MODEL))
+    spec.actuators[0].target, spec.actuators[20].target = spec.actuators[20].target, spec.actuators[0].target
+    spec.actuators[0].inheritrange = spec.actuators[20].inheritrange = 0
+    spec.body("left_knee_link").name = "left_shin"
+    plain, other = (sim.load_policy(**files, model=model) for model in (g1_model, spec))
+    assert (other.joint_names, other.anchor_body_name) == (plain.joint_names, "torso_link")
+
+
+def test_a_limp_joint_can_be_exported(described, humanoid):
+    training = sim.TrackingEnv(*humanoid, 1, servos=sim.ServoCfg(stiffness={".*wrist.*": 0}))
+    played = described(training.policy_metadata()).make_env(*humanoid, 1).model
+    np.testing.assert_array_equal(played.actuator_gainprm, training.model.actuator_gainprm)
+
+
+def test_a_network_in_half_precision(tmp_path):
+    obs, actions = (onnx.helper.make_tensor_value_info(name, 10, [1, 2]) for name in ("obs", "actions"))
+    time = onnx.helper.make_tensor_value_info("time_step", onnx.TensorProto.INT64, [1, 1])
+    graph = onnx.helper.make_graph(
+        [onnx.helper.make_node("Identity", ["obs"], ["actions"])], "g", [obs, time], [actions]
+    )
+    model = onnx.helper.make_model(graph, ir_version=8, opset_imports=[onnx.helper.make_opsetid("", 18)])
+    onnx.save(model, tmp_path / "half.onnx")
+    fields = "joint_names", "default_joint_pos", "action_scale", "observations", "anchor_body_name", "body_names"
+    acted = sim.load_policy(tmp_path / "half.onnx", **dict.fromkeys(fields, ())).act(np.eye(2), np.arange(2))
+    assert acted.dtype == np.float32 and acted.tolist() == [[1, 0], [0, 1]]

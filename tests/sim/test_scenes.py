@@ -112,8 +112,8 @@ def test_the_manuals_delay_in_substeps():
     exec(block.removeprefix("python"), recipe)
     env, _ = leg_env('<position joint="hip" kp="5" nsample="4"/>', on_reset=recipe["draw_delays"], sim_dt=0.005)
     seen = set()
-    for seed in range(12):
-        env.reset(seed=seed)
+    for _ in range(20):
+        env.reset()
         env.model.actuator_delay[:] = delay = env.batch.expand("actuator_delay")[0, 0]
         data = mujoco.MjData(env.model)
         data.qpos[:], data.ctrl[:] = env.batch.qpos[0], 0.1 + 0.25 * 20

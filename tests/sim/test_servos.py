@@ -144,3 +144,15 @@ def test_a_robot_with_nothing_to_drive_is_refused():
     for actuators in ("", LIMP):
         with pytest.raises(ValueError, match="no actuators"):
             leg_env(actuators)
+
+
+@pytest.mark.filterwarnings("ignore::motrix_env_core.native.motion.ClipWarning")
+def test_strong_damping_does_not_chatter_on_a_vendors_model(data):
+    files = data.parent / "field/unitree_g1_motors.xml", data / "B_Fence1.npz"
+    with pytest.warns(RuntimeWarning, match="implicitfast is used"):
+        env = sim.TrackingEnv(*files, 1, cfg=QUIET, servos=sim.ServoCfg(stiffness=100, damping=8))
+    env.reset(options={"frames": 0})
+    state = env.action_manager.terms["joint_position"].state
+    for _ in range(15):
+        env.step((env.clip.joint_pos[:1] - state.default_angles) / state.action_scales)
+    assert np.abs(env.state.joint_vel).max() < 1

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._stored import matching
+from .._stored import as_json, matching
 from .._types import Array
 from ..action import ActionManager
 from ..tracking import TrackingStep
@@ -31,7 +31,7 @@ class Checkpoint:
         parts = {
             "": {
                 "format_version": np.array(FORMAT_VERSION),
-                "settings": np.frombuffer(json.dumps(self.settings).encode(), np.uint8),
+                "settings": np.frombuffer(as_json(self.settings).encode(), np.uint8),
                 "physics": self.physics.batch.state,
                 **self.arrays,
             },
@@ -71,7 +71,8 @@ class Checkpoint:
         self.physics.restore(stored["physics"], _under("model/", stored))
 
     def _compare(self, stored: Mapping[str, Any]) -> None:
-        if keys := [key for key, value in self.settings.items() if not _same(stored.get(key), value)]:
+        ours = json.loads(as_json(self.settings))
+        if keys := [key for key, value in ours.items() if not _same(stored.get(key), value)]:
             raise ValueError(
                 f"state_dict: it was saved with other {', '.join(keys)}. "
                 "Build the env as it was then, or pass strict=False"
@@ -91,7 +92,7 @@ def _read_settings(stored: Any) -> dict[str, Any]:
 
 def _same(stored: Any, ours: Any) -> bool:
     """Numbers may differ by rounding: another machine derives a clip's last bits in its own way."""
-    if isinstance(ours, list | tuple):
+    if isinstance(ours, list):
         return isinstance(stored, list) and len(stored) == len(ours) and all(map(_same, stored, ours))
     if isinstance(ours, float) and isinstance(stored, int | float):
         return math.isclose(stored, ours, rel_tol=1e-5, abs_tol=1e-6)

@@ -1,15 +1,16 @@
 """A policy's description in unitree_rl_lab's deploy.yaml."""
 
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .._checks import finite_numbers, positive_number
+from .._checks import bounds, finite_numbers, positive_number
 from .._observation_names import OWN_NAMES
 from .._robot import Robot
-from .._types import StrPath
+from .._types import Array, StrPath
 from ..tracking import ObservationCfg, default_cfg
 from ._servos import joint_actuators
 
@@ -18,6 +19,7 @@ _ACTION_KEYS = ("clip", "joint_names", "scale", "offset", "joint_ids")
 _OBSERVATION_KEYS = ("params", "clip", "scale", "history_length")
 # Here joint_pos is not relative to the default pose, and the bodies of the other two are not listed.
 _OTHER_MEANINGS = ("joint_pos", "body_pos", "body_ori")
+_ANCHOR = "torso_link"  # fixed in its deployment code
 _ROUNDING = 0.006  # it keeps three digits
 
 
@@ -47,26 +49,29 @@ def _fields(document: Any, robot: Robot) -> dict[str, Any]:
     config = _section("the file", document, _KEYS)
     if missing := [key for key in _KEYS if key not in config]:
         raise ValueError(f"it lacks {', '.join(missing)}")
-    # It counts the robot's motors, and lists gains in their order. All else is in the policy's.
-    actuators = joint_actuators(robot)
-    motors = sorted(actuators, key=actuators.__getitem__)
-    ids = _indices("joint_ids_map", config["joint_ids_map"], len(motors))
+    # The gains are in the order of the robot's motors. All else is in the policy's.
+    motors, ids = _motor_order(robot, config["joint_ids_map"])
     joints = [motors[index] for index in ids]
-    pose = finite_numbers("default_joint_pos", config["default_joint_pos"], (len(joints),))
-    gains = {key: finite_numbers(key, config[key], (len(motors),))[ids] for key in ("stiffness", "damping")}
+    pose = _numbers("default_joint_pos", config["default_joint_pos"], len(joints))
+    gains = {key: _numbers(key, config[key], len(motors))[ids] for key in ("stiffness", "damping")}
 
     actions = _section("actions", config["actions"], ("JointPositionAction",))
     action = _section("JointPositionAction", actions.get("JointPositionAction"), _ACTION_KEYS)
     chosen = action.get("joint_ids")
     driven = list(range(len(joints))) if chosen is None else _indices("joint_ids", chosen, len(joints))
-    scale, offset = (finite_numbers(key, action.get(key, ()), (len(driven),)) for key in ("scale", "offset"))
+    scale, offset = (_numbers(key, action.get(key, ()), len(driven)) for key in ("scale", "offset"))
     if not np.allclose(offset, pose[driven], rtol=_ROUNDING, atol=1e-6):
         raise ValueError("the action's offset differs from default_joint_pos, which this release cannot apply")
     driven_names = [joints[index] for index in driven]
-    clips = action.get("clip")
+    clips = None if action.get("clip") is None else _floats("the action's clip", action["clip"])
     if clips is not None and np.shape(clips) != (len(driven), 2):
         raise ValueError(f"the action's clip: expected {len(driven)} pairs, got shape {np.shape(clips)}")
-    task = default_cfg(robot.body_names)
+    observations = _section("observations", config["observations"])
+    bodies = default_cfg(robot.body_names).body_names
+    anchor = _ANCHOR if _ANCHOR in bodies else bodies[0]
+    if anchor != _ANCHOR and any("anchor" in str(name) for name in observations):
+        message = f"the deploy file names no anchor body, so {anchor} is taken. load_policy takes an anchor_body_name"
+        warnings.warn(message, stacklevel=4)
     return {
         "joint_names": joints,
         "driven_joint_names": driven_names,
@@ -74,15 +79,41 @@ def _fields(document: Any, robot: Robot) -> dict[str, Any]:
         "action_scale": scale.tolist(),
         "joint_stiffness": gains["stiffness"][driven].tolist(),
         "joint_damping": gains["damping"][driven].tolist(),
-        "target_clip": False if clips is None else dict(zip(driven_names, map(tuple, clips), strict=True)),
-        "observations": [
-            _observation(name, term) for name, term in _section("observations", config["observations"]).items() if term
-        ],
-        "anchor_body_name": task.anchor_body_name,
-        "body_names": task.body_names,
+        "target_clip": clips is not None
+        and {name: bounds("the action's clip", pair) for name, pair in zip(driven_names, clips, strict=True)},
+        "observations": [_observation(name, term) for name, term in observations.items() if term],
+        "anchor_body_name": anchor,
+        "body_names": bodies,
         "imu_pos": "centre_of_mass",
-        "ctrl_dt": positive_number("step_dt", config["step_dt"]),
+        "ctrl_dt": positive_number("step_dt", _floats("step_dt", config["step_dt"])),
     }
+
+
+def _floats(name: str, value: Any) -> Any:
+    """A float, or lists of them. YAML takes 2e-1 for text."""
+    try:
+        return np.asarray(value, float).tolist()
+    except (ValueError, TypeError):
+        raise ValueError(f"{name}: expected numbers, got {value!r:.60}") from None
+
+
+def _numbers(name: str, value: Any, count: int) -> Array:
+    return finite_numbers(name, _floats(name, value), (count,))
+
+
+def _motor_order(robot: Robot, ids_map: Any) -> tuple[list[str], list[int]]:
+    """A model may list its joints or its actuators in the order of the motors. The right list maps to Isaac's."""
+    actuators = joint_actuators(robot)
+    ids = _indices("joint_ids_map", ids_map, len(actuators))
+    by_joint, by_actuator = list(actuators), sorted(actuators, key=actuators.__getitem__)
+    isaac = [robot.joint_names[index] for index in robot.breadth_first_joints()]
+    for motors in (by_joint, by_actuator):
+        mapped = [motors[index] for index in ids]
+        if by_joint == by_actuator or mapped == [joint for joint in isaac if joint in mapped]:
+            return motors, ids
+    message = "the model's joints and actuators are in different orders; joint_ids_map is taken to count the joints"
+    warnings.warn(message, stacklevel=5)
+    return by_joint, ids
 
 
 def _indices(name: str, value: Any, count: int) -> list[int]:
@@ -97,10 +128,13 @@ def _observation(name: str, given: Any) -> ObservationCfg:
         raise ValueError(f"observations has {name}, which this release cannot apply")
     term = _section(name, given, _OBSERVATION_KEYS)
     _section(f"{name}.params", term.get("params") or {}, ("command_name",))
-    scale, clip = term.get("scale"), term.get("clip")
+    scale = 1.0 if term.get("scale") is None else _floats(f"{name}.scale", term["scale"])
+    history = float(_numbers(f"{name}.history_length", [term.get("history_length") or 1], 1)[0])
+    if not history.is_integer():
+        raise ValueError(f"{name}.history_length: expected a count, got {history}")
     return ObservationCfg(
         OWN_NAMES.get(name, name),
-        scale=1.0 if scale is None else tuple(scale) if isinstance(scale, list) else scale,
-        clip=None if clip is None else tuple(clip),
-        history=term.get("history_length") or 1,
+        scale=tuple(scale) if isinstance(scale, list) else scale,
+        clip=None if term.get("clip") is None else bounds(f"{name}.clip", _floats(f"{name}.clip", term["clip"])),
+        history=int(history),
     )

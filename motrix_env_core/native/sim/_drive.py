@@ -3,6 +3,8 @@
 import copy
 import dataclasses
 import functools
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -51,6 +53,14 @@ class Drive:
         """As if built anew with this seed."""
         self.manager.load_state_dict(self._new_manager(seed).state_dict(), strict=False)
         self.manager.ctrl[:] = self._idle_ctrl
+
+    def limits(self) -> dict[str, Any]:
+        """The fields of a joint-position config that its term's state does not show."""
+        cfg = self.cfg
+        if not isinstance(cfg, JointPositionActionCfg):
+            return {}
+        target_clip = dict(cfg.target_clip) if isinstance(cfg.target_clip, Mapping) else cfg.target_clip
+        return {"raw_clip": cfg.raw_clip, "target_clip": target_clip, "reset_fill": cfg.reset_fill}
 
     def servo_columns(self, joint_names: tuple[str, ...]) -> tuple[Array, Array]:
         """The controls that are targets for these joints, and which of the joints each is for."""

@@ -1,7 +1,9 @@
 """A Gymnasium vector env: the action manager, MuJoCo's batch and the one-pass step."""
 
 import dataclasses
+import functools
 import time
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
@@ -33,8 +35,8 @@ _AUTORESET_MODES = {"next_step": "NextStep", "same_step": "SameStep"}
 class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
     """N copies of a floating-base robot that track motion clips in MuJoCo.
 
-    `tracking` has each term's values and each env's frame, `action_manager` the action's state, and `phase_seconds`
-    the time spent so far in each phase of a step. `model`, `clip` and `ctrl_dt` are those in use, and
+    `batch` is MuJoCo's, `tracking` has each term's values and each env's frame, `action_manager` the action's state,
+    and `phase_seconds` the time so far in each phase of a step. `model`, `clip` and `ctrl_dt` are those in use, and
     `driven_joint_names` label the columns of a joint-position action.
     """
 
@@ -125,7 +127,8 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
             counted = any(isinstance(term, UndesiredContactsRewardCfg) for term in cfg.rewards.values())
             contact_body_names = _scene.inner_bodies(robot, self._rest_qpos) if counted else ()
         _scene.warn_if_no_floor(robot)
-        self._open_physics: Physics | None = Physics(
+        self._make_physics = functools.partial(
+            Physics,
             robot,
             num_envs,
             self.tracking.cfg.body_names,
@@ -133,8 +136,9 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
             expand(contact_body_names, robot.body_names, "body"),
             derived_fields=derived_fields,
             contacts_in_any_substep=one_of("contact_substeps", contact_substeps, ("last", "any")) == "any",
-            num_threads=num_threads,
         )
+        self._physics = self._make_physics(num_threads=num_threads)
+        self.batch = self._physics.batch
         self._viewer: Viewer | None = None
         self._awaiting_reset = np.zeros(num_envs, bool)
         self._started = np.array(False)
@@ -147,11 +151,6 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
         self.single_observation_space = gym.spaces.Box(-np.inf, np.inf, self.tracking.policy_obs.shape[1:], np.float32)
         self.action_space = batch_space(self.single_action_space, num_envs)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
-
-    @property
-    def batch(self) -> Any:
-        """The `mujoco.batch.Batch` of all envs."""
-        return self._physics.batch
 
     @property
     def state(self) -> RobotState:
@@ -175,7 +174,7 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
 
         `options` may hold a bool "reset_mask", (N,), to choose envs, and the "frames" to start them at.
         """
-        _ = self._physics  # a closed or forked env refuses before anything changes
+        self._refuse_if_stopped()
         options = options or {}
         for key in options:
             one_of("options", key, ("reset_mask", "frames"))
@@ -205,6 +204,7 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
         `info` has "critic_obs". With "same_step" it also has "final_obs" and "final_critic_obs" when an env ends.
         """
         physics, tracking = self._physics, self.tracking
+        self._refuse_if_stopped()
         if not self._started:
             raise gym.error.ResetNeeded("call reset() before step()")
         self._refuse_if_torn()
@@ -243,15 +243,26 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
         """
         if self.render_mode is None:
             return None
+        self._refuse_if_stopped()
         batch, ids = self.batch, env_indices(env_ids, self.num_envs)
         viewer = self._viewer = self._viewer or Viewer(self._robot, self.clip)
         return tuple(viewer.draw(int(self.tracking.frames[env]), batch.get_data(int(env))) for env in ids)
 
     def close_extras(self, **kwargs: Any) -> None:
-        """End the physics threads and free the renderer. `close()` calls this."""
-        self._open_physics = None
-        if viewer := getattr(self, "_viewer", None):  # Gymnasium 1.0 also closes an env that failed to build
-            viewer.close()
+        """End the physics threads and free the renderer. `close()` calls this. The state can still be read."""
+        if self._viewer:
+            self._viewer.close()
+        if self.batch.nthread > 1:
+            # A batch keeps its threads for life, so the state moves to one that has none.
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # they were given when the env was built
+                serial = self._make_physics(num_threads=1)
+            serial.restore(self.batch.state, self._physics.model_fields())
+            serial.contacts.forces[:] = self._physics.contacts.forces
+            self._physics, self.batch = serial, serial.batch
+
+    def __del__(self) -> None:
+        """Its parts free themselves. Gymnasium 1.0 would call close(), even on an env that failed to build."""
 
     def state_dict(self) -> dict[str, Any]:
         """A copy of all that later steps depend on, as arrays that `np.savez` can store."""
@@ -264,6 +275,7 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
         A checkpoint with other clips, joints, gains, observations, delays or randomisation is refused, and changes
         nothing. With `strict=False`, any that fits is taken, and its delays and default angles replace the action's.
         """
+        refuse_if_forked(self.batch)
         checkpoint, was_torn, self._torn = self._checkpoint(), self._torn, True
         try:
             checkpoint.load(state_dict, strict=strict)
@@ -276,12 +288,10 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
         """What `load_policy` needs to play back a policy trained in this env, as an ONNX file's metadata."""
         return _metadata.write(self._robot, self._rest_qpos, self._drive, self.tracking.cfg, self.ctrl_dt)
 
-    @property
-    def _physics(self) -> Physics:
-        if self._open_physics is None:
+    def _refuse_if_stopped(self) -> None:
+        if self.closed:
             raise gym.error.ClosedEnvironmentError("this env is closed")
-        refuse_if_forked(self._open_physics.batch)
-        return self._open_physics
+        refuse_if_forked(self.batch)
 
     def _refuse_if_torn(self) -> None:
         if self._torn:
@@ -309,6 +319,7 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
         settings = {
             **_setup.task_settings(self.tracking.cfg, self.clip),
             **{field: list(values.values()) for field, values in servo_settings(self._robot).items()},
+            **self._drive.limits(),
             "time steps": [self.ctrl_dt, self._substeps],
             "default_pose": self._rest_qpos[self._robot.qpos_columns[7:]].tolist(),
             "randomization": randomizer.kinds,

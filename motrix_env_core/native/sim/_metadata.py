@@ -9,6 +9,7 @@ import numpy as np
 
 from .._observation_names import MJLAB_NAMES, OWN_NAMES, ROTATIONS
 from .._robot import Robot
+from .._stored import as_json
 from .._types import Array
 from ..action import JointPositionActionCfg, JointPositionActionTerm
 from ..tracking import ObservationCfg, TrackingCfg
@@ -42,7 +43,8 @@ def write(robot: Robot, rest_qpos: Array, drive: Drive, cfg: TrackingCfg, ctrl_d
         "default_joint_pos": [pose[joint] for joint in joints],
         "joint_stiffness": [servos["stiffness"][joint] for joint in drive.joint_names],
         "joint_damping": [servos["damping"][joint] for joint in drive.joint_names],
-        "action_scale": term.state.action_scales.tolist(),
+        # a joint with no stiffness has the scale 0, which no config takes, and any other does as well
+        "action_scale": [scale or 1.0 for scale in term.state.action_scales.tolist()],
         "command_names": ["motion"],
         "anchor_body_name": [cfg.anchor_body_name],
         "body_names": cfg.body_names,
@@ -62,14 +64,12 @@ def write(robot: Robot, rest_qpos: Array, drive: Drive, cfg: TrackingCfg, ctrl_d
         "imu_quat": cfg.imu_quat,
         "ctrl_dt": ctrl_dt,
         "sim_dt": robot.model.opt.timestep,
-        "raw_clip": action.raw_clip,
-        "target_clip": dict(action.target_clip) if isinstance(action.target_clip, Mapping) else action.target_clip,
-        "reset_fill": action.reset_fill,
+        **drive.limits(),
         "delay": action.action_delay_steps,
     }
     return {
         **{key: ",".join(_entry(key, item) for item in items) for key, items in lists.items()},
-        OWN_KEY: json.dumps(own, default=lambda array: array.tolist()),
+        OWN_KEY: as_json(own),
     }
 
 

@@ -13,6 +13,14 @@ from .._types import Array, StrPath
 from . import _deploy, _metadata
 from ._policy import Policy
 
+_DTYPES = {
+    "tensor(float)": np.float32,
+    "tensor(double)": np.float64,
+    "tensor(float16)": np.float16,
+    "tensor(int32)": np.int32,
+    "tensor(int64)": np.int64,
+}
+
 
 def load_policy(path: StrPath, *, deploy: StrPath | None = None, model: Any = None, **description: Any) -> Policy:
     """An ONNX export of this package, mjlab or BeyondMimic, with all that its metadata declares.
@@ -50,25 +58,32 @@ def load_policy(path: StrPath, *, deploy: StrPath | None = None, model: Any = No
 
 def _runner(session: Any, path: str) -> Callable[[Array, Array], Array]:
     inputs = {item.name: item for item in session.get_inputs()}
-    takes_time = inputs.pop("time_step", None) is not None
+    time = inputs.pop("time_step", None)
     if len(inputs) != 1 or len((observation := next(iter(inputs.values()))).shape) != 2:
         raise ValueError(f"{path}: expected one (batch, size) input beside time_step, got {list(inputs)}")
     outputs = [item.name for item in session.get_outputs()]
     output = "actions" if "actions" in outputs else outputs[0]
     batch, width = observation.shape
+    if isinstance(batch, int) and batch != 1:
+        raise ValueError(f"{path}: expected a batch of one env or of any size, got one fixed at {batch}")
+    for item in filter(None, (observation, time)):
+        if item.type not in _DTYPES:
+            raise ValueError(f"{path}: expected numbers for {item.name}, got {item.type}")
 
     def act(observations: Array, frames: Array) -> Array:
         if isinstance(width, int) and observations.shape[1] != width:
             raise ValueError(
                 f"{path}: it takes {width} observations, and its description gives {observations.shape[1]}"
             )
-        feed = {observation.name: observations}
-        if takes_time:
-            feed["time_step"] = frames.astype(np.float32)[:, None]
+        feed = {observation.name: np.asarray(observations, _DTYPES[observation.type])}
+        if time is not None:
+            feed[time.name] = frames.astype(_DTYPES[time.type])[:, None]
         # most exports fix the batch at one
         rows = [slice(env, env + 1) for env in range(len(frames))] if batch == 1 else [slice(None)]
-        return np.concatenate(
-            [session.run([output], {key: value[row] for key, value in feed.items()})[0] for row in rows]
-        )
+        try:
+            parts = [session.run([output], {key: value[row] for key, value in feed.items()})[0] for row in rows]
+        except Exception as error:  # its errors share no base class
+            raise ValueError(f"{path}: it does not run on these observations ({error})") from None
+        return np.concatenate(parts, dtype=np.promote_types(parts[0].dtype, np.float32))
 
     return act

@@ -20,11 +20,11 @@ from ..action import JointPositionActionCfg
 from ..tracking import ObservationCfg, TrackingCfg, default_cfg
 from ._actuators import actuator_name
 from ._env import TrackingEnv
-from ._servos import ServoCfg, apply_servos, joint_actuators, servo_settings
+from ._gains import gains_to_set
+from ._servos import ServoCfg, by_joint, joint_actuators, passive_damping, servo_settings
 from ._setup import observation_cfgs
 
 _MJLAB_G1_IMU = (0.04525, 0.0, -0.08339)
-_EXPORT_ROUNDING = 5.001e-4  # mjlab and BeyondMimic write three decimals
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,7 +82,7 @@ class Policy:
         robot = Robot(own_model(model))
         actuators = joint_actuators(robot)
         driven = self._driven_joints(actuators)
-        self._put_gains_in(robot, driven)
+        options["servos"] = self._servos(robot, driven, options.get("servos"))
         names = tuple(actuator_name(robot.model, actuators[joint]) for joint in driven)
         scales = finite_numbers("action_scale", self.action_scale, (len(driven),)).tolist()
         action = JointPositionActionCfg(
@@ -108,19 +108,17 @@ class Policy:
         positions_of(driven, list(actuators), "actuated joint")
         return driven
 
-    def _put_gains_in(self, robot: Robot, driven: Sequence[str]) -> None:
-        apply_servos(self.servos or ServoCfg(), robot)
-        own, changes = servo_settings(robot), {}
-        for field, given in (("stiffness", self.joint_stiffness), ("damping", self.joint_damping)):
-            if given is not None:
-                trained = finite_numbers(f"joint_{field}", given, (len(driven),)).tolist()
-                # where the model agrees, it has the digits that the export dropped
-                changes[field] = {
-                    joint: value
-                    for joint, value in zip(driven, trained, strict=True)
-                    if abs(own[field].get(joint, math.inf) - value) > _EXPORT_ROUNDING
-                }
-        apply_servos(ServoCfg(**changes), robot)
+    def _servos(self, robot: Robot, driven: Sequence[str], users: ServoCfg | None) -> ServoCfg:
+        """The user's settings, over the policy's gains, over its other settings."""
+        fields, over = (by_joint(cfg or ServoCfg(), robot) for cfg in (self.servos, users))
+        present = {field: {**own, **fields[field]} for field, own in servo_settings(robot).items()}
+        declared = {
+            field: dict(zip(driven, finite_numbers(f"joint_{field}", given, (len(driven),)).tolist(), strict=True))
+            for field, given in (("stiffness", self.joint_stiffness), ("damping", self.joint_damping))
+            if given is not None
+        }
+        gains = gains_to_set(declared, present, passive_damping(robot), over)
+        return ServoCfg(**{field: {**fields[field], **gains[field], **over[field]} for field in fields})
 
     def _playback_cfg(self, cfg: TrackingCfg, robot: Robot) -> TrackingCfg:
         fields: dict[str, Any] = {

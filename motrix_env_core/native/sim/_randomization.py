@@ -33,7 +33,7 @@ class RandomizationCfg:
 
 
 class Randomizer:
-    """`encoder_bias` is float32 (envs, joints), or None. `kinds` names what is drawn for each episode."""
+    """`encoder_bias` is float32 (envs, joints), or None. `kinds` names what is switched on."""
 
     def __init__(self, cfg: RandomizationCfg, robot: Robot, ctrl_dt: float, num_envs: int, joints: int) -> None:
         self._robot = robot
@@ -52,7 +52,7 @@ class Randomizer:
         ends = np.cumsum(list(counts.values())).tolist()
         self._draws = {kind: slice(end - counts[kind], end) for kind, end in zip(counts, ends, strict=True)}
         self._ranges = {kind: _range(kind, getattr(cfg, kind)) for kind in counts if getattr(cfg, kind) is not None}
-        self.kinds = list(self._ranges)
+        self.kinds = [*self._ranges, *(["pushes"] if self._push_chance else [])]
         self.encoder_bias = np.zeros((num_envs, joints), np.float32) if "encoder_bias" in self.kinds else None
         self.streams = np.zeros(2, np.int64)
 
@@ -67,10 +67,11 @@ class Randomizer:
             batch.qvel[pushed[:, None], self._robot.qvel_columns[:3]] += change
 
     def vary(self, batch: Any, ids: Array, global_env_ids: Array, episodes: Array) -> None:
-        if not self.kinds:
+        if not self._ranges:
             return
         model, bodies, servos, rows = self._robot.model, self._robot.bodies, self._servos, ids[:, None]
-        draws = _random.uniform(self.streams[1], global_env_ids, episodes, self._draws[self.kinds[-1]].stop)
+        count = max(self._draws[kind].stop for kind in self._ranges)
+        draws = _random.uniform(self.streams[1], global_env_ids, episodes, count)
         drawn = {kind: np.interp(draws[:, self._draws[kind]], (0, 1), span) for kind, span in self._ranges.items()}
         if (scale := drawn.get("friction_scale")) is not None:
             batch.expand("geom_friction")[ids, :, 0] = model.geom_friction[:, 0] * scale

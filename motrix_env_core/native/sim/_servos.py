@@ -1,6 +1,7 @@
 """Gains and effort limits for a robot's joints, written into its model."""
 
 import numbers
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -57,23 +58,37 @@ def servo_settings(robot: Robot) -> dict[str, dict[str, float]]:
     }
 
 
-def apply_servos(cfg: ServoCfg, robot: Robot) -> None:
+def passive_damping(robot: Robot) -> dict[str, float]:
+    """What damps each driven joint beside its servo: the joint itself, and velocity actuators."""
+    model, damping = robot.model, {}
+    for name, own in joint_actuators(robot).items():
+        joint = driven_joint(model, own)
+        others = [i for i in range(len(model.actuator_trntype)) if i != own and driven_joint(model, i) == joint]
+        damping[name] = float(model.dof_damping[model.jnt_dofadr[joint]] - model.actuator_biasprm[others, 2].sum())
+    return damping
+
+
+def by_joint(cfg: ServoCfg, robot: Robot) -> dict[str, dict[str, float]]:
+    """The fields of `cfg`, each with the exact names of the joints that it sets."""
     if not isinstance(cfg, ServoCfg):
         raise TypeError(f"servos: expected a ServoCfg, got {cfg!r}")
-    model, actuators = robot.model, joint_actuators(robot)
-    other_names = {joint: [actuator_name(model, index)] for joint, index in actuators.items()}
-
-    def by_joint(field: str) -> dict[str, float]:
-        given = getattr(cfg, field)
+    other_names = {joint: [actuator_name(robot.model, index)] for joint, index in joint_actuators(robot).items()}
+    fields = {}
+    for field, given in vars(cfg).items():
         if isinstance(given, Mapping):
-            given = values_by_name(field, given, other_names, "joint with a servo or a motor")
-        elif isinstance(given, numbers.Real):
-            given = dict.fromkeys(actuators, given)
-        elif given is not None:
+            values = values_by_name(field, given, other_names, "joint with a servo or a motor")
+        elif given is None or isinstance(given, numbers.Real):
+            values = {} if given is None else dict.fromkeys(other_names, given)
+        else:
             raise TypeError(f"{field}: expected a number, or numbers by joint name, got {given!r}")
-        return {joint: float(finite_numbers(f"{field} of {joint}", x, lowest=0)) for joint, x in (given or {}).items()}
+        fields[field] = {name: float(finite_numbers(f"{field} of {name}", x, lowest=0)) for name, x in values.items()}
+    return fields
 
-    stiffness, damping, effort = by_joint("stiffness"), by_joint("damping"), by_joint("effort_limit")
+
+def apply_servos(cfg: ServoCfg, robot: Robot) -> None:
+    model, actuators, fields = robot.model, joint_actuators(robot), by_joint(cfg, robot)
+    stiffness, damping, effort = fields["stiffness"], fields["damping"], fields["effort_limit"]
+    raised = {joint: x for joint, x in damping.items() if x > -model.actuator_biasprm[actuators[joint], 2]}
     for joint, index in actuators.items():
         if is_motor(model, index):
             if not any(joint in field for field in (stiffness, damping, effort)):
@@ -89,6 +104,18 @@ def apply_servos(cfg: ServoCfg, robot: Robot) -> None:
             limit = positive_number(f"effort_limit of {joint}", effort[joint])
             model.actuator_forcelimited[index] = True
             model.actuator_forcerange[index] = model.jnt_actfrcrange[driven_joint(model, index)] = -limit, limit
+    _keep_stable(robot, raised)
+
+
+def _keep_stable(robot: Robot, damping: Mapping[str, float]) -> None:
+    """Euler's method overshoots once a servo's damping can stop its joint within one step."""
+    model = robot.model
+    inverse_inertia = dict(zip(robot.joint_names, model.dof_invweight0[robot.qvel_columns[6:]], strict=True))
+    too_much = [joint for joint, value in damping.items() if value * model.opt.timestep * inverse_inertia[joint] > 1]
+    if too_much and model.opt.integrator == int(mujoco.mjtIntegrator.mjINT_EULER):
+        model.opt.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+        message = f"with this damping {too_much[0]} would chatter under the Euler integrator, so implicitfast is used"
+        warnings.warn(message, RuntimeWarning, stacklevel=4)
 
 
 def _make_servo(model: Any, index: int) -> None:

@@ -53,17 +53,17 @@ def observation_cfgs(group: Sequence[ObservationCfg | str]) -> list[ObservationC
 
 
 def task_settings(cfg: TrackingCfg, clip: Clip) -> dict[str, Any]:
-    """What a stored frame or observation means, as plain lists and numbers."""
+    """What a stored frame or observation means."""
     observations = [
-        [[each.name, int(each.history), np.asarray(each.scale, float).tolist()] for each in observation_cfgs(group)]
+        [[each.name, each.history, each.scale, each.clip] for each in observation_cfgs(group)]
         for group in (cfg.policy_observations, cfg.critic_observations)
     ]
     # sums that weigh each frame by its place tell clips of one length, and one library in two orders, apart
     weights = np.linspace(0, 1, clip.num_frames)
     sums = [float(weights @ np.abs(values).mean(axis=1)) for values in (clip.joint_pos, clip.body_pos_w[:, 0])]
     return {
-        "clips": [clip.num_frames, list(map(int, clip.clip_starts)), *sums],
+        "clips": [clip.num_frames, clip.clip_starts, *sums],
         "body_names": [cfg.anchor_body_name, *cfg.body_names],
         "joint_names": cfg.joint_names,
-        "observations": [cfg.rotation_6d, *observations],
+        "observations": [cfg.rotation_6d, cfg.imu_pos, cfg.imu_quat, *observations],
     }
