@@ -80,7 +80,8 @@ def test_the_readme_from_the_clones_root(checkout, env):
     clone = env.folder / "clone"
     run("git", "clone", checkout, clone)
     env("pip", "install", ".[mujoco]", "mypy", "-c", "constraints.txt", cwd=clone)
-    example = "\n".join(examples(clone / "README.md", "python"))
+    assert examples(clone / "README.md", "python")
+    example = "\n".join([*examples(clone / "README.md", "python"), "import motrix_env_core.native as native"])
     assert "site-packages" in env("python", "-c", f"{example}\nprint(native.__file__)", cwd=clone).stdout
 
     failed = env("motrix-native", "info", cwd=clone, ok=False, MOTRIX_NATIVE_ISA="sse")
