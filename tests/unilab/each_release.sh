@@ -13,6 +13,10 @@ for versions in "$@"; do
     sed -nE 's/^Requires-Dist: ((unilab-rl|mujoco-uni-runtime|mjbatch-uni)[^ ;]*).*/\1/p' "$folder"/unilab-*/METADATA |
       sort -u | xargs -r $python -m pip install -q --no-compile --no-deps --target "$folder"
   fi
-  TORCHDYNAMO_DISABLE=1 PYTHONPATH=$folder $python -m tests.unilab.rollout mujoco || status=1
+  algos=(ppo)
+  [ "$unilab" = 1.3.4 ] && algos+=(flashsac) # it has two motion commands, and this config takes the torch one
+  for algo in "${algos[@]}"; do
+    TORCHDYNAMO_DISABLE=1 PYTHONPATH=$folder $python -m tests.unilab.rollout "$algo" || status=1
+  done
 done
 exit $status

@@ -1,4 +1,4 @@
-"""Stock against swapped, side by side. As a command, prints what this release gets."""
+"""Stock against swapped, side by side. As a command, prints what this release gets with an algorithm's config."""
 
 import copy
 import sys
@@ -81,6 +81,6 @@ def compare(folder, steps=200, **options):
 if __name__ == "__main__":
     warnings.filterwarnings("error", ".*stays UniLab's")  # a release is no edited checkout
     with tempfile.TemporaryDirectory() as scratch:
-        report = hosts.report(compare(scratch, backend=sys.argv[1]))
+        report = hosts.report(compare(scratch, algo=sys.argv[1]))
     left = {name: reason for name, reason in report.items() if reason != "runs in C"}
     print(f"UniLab {VERSION} agrees: {len(report) - len(left)} of {len(report)} in C; left: {left}")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from motrix_env_core.native import hosts
-from motrix_env_core.native.hosts.unilab import _scans
+from motrix_env_core.native.hosts.unilab import _scans, _terms
 
 from . import own_terms
 from .rollout import ENVS, compare, left_to_the_host, step, swapped_env
@@ -29,6 +29,19 @@ def test_an_edited_config(folder):
 
 def test_observation_history(folder):
     assert left_to_the_host(compare(folder, edit=own_terms.with_history)) - CHEAP == {"observations.actor"}
+
+
+def test_probing_leaves_no_made_up_state_in_the_command(folder):
+    env = make_env(folder, ENVS)
+    step(env, np.zeros((ENVS, 29)))
+    motion = env.command_manager.get_term("motion")
+
+    def arrays():
+        return {name: np.array(value.tolist()) for name, value in vars(motion).items() if hasattr(value, "tolist")}
+
+    before = arrays()
+    assert _terms.take_all(env, motion)["rewards.joint_limit"] == "runs in C"
+    np.testing.assert_equal(arrays(), before)
 
 
 def spoil_clip(field):

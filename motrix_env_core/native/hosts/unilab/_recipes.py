@@ -33,6 +33,11 @@ class Scene:
     def anchor(self, name: str) -> Run:
         return self.command(name)[self._command.anchor_body_idx]
 
+    def robot_joints(self, name: str) -> Run:
+        """The first torch commands keep their tensors under a second name, beside the NumPy command's arrays."""
+        on_device = f"device_robot_{name}"
+        return self.command(on_device if hasattr(type(self._command), on_device) else f"robot_{name}")
+
     def setting(self, name: str, count: int, dtype: Any) -> Run:
         """A parameter that may change at any step."""
         self.settings[name] = np.empty(count, dtype)
@@ -89,7 +94,7 @@ def _body_error(measure: str, reference: str, actual: str) -> list[Recipe]:
 def _joint_error(name: str) -> list[Recipe]:
     def recipe(s: Scene) -> Run:
         reference = s.command(name)
-        return s.gaussian(s.apply("squared_difference", reference, s.command(f"robot_{name}")) / reference.size)
+        return s.gaussian(s.apply("squared_difference", reference, s.robot_joints(name)) / reference.size)
 
     return [recipe]
 

@@ -28,6 +28,8 @@ _MAY_READ = "action_manager", "command_manager", "device", "num_envs", "scene"
 def made_up_states(env: Any, command: Any) -> Iterator[States]:
     """The env's buffers are as they were when this ends."""
     with contextlib.ExitStack() as undo:
+        # reading a torch command's joints makes it keep a copy of them, which its metrics use later
+        undo.callback(vars(command).update, dict(vars(command)))
         clip = [view(getattr(command, name)) for name in _CLIP_FIELDS]
         robot = [view(getattr(command, f"robot_{name}")) for name in _BODY_FIELDS]
         robot += [view(getattr(env.action_manager, name)) for name in ACTIONS] + _joint_sources(env, command, undo)
@@ -54,12 +56,14 @@ def made_up_states(env: Any, command: Any) -> Iterator[States]:
 
 def _joint_sources(env: Any, command: Any, undo: contextlib.ExitStack) -> list[Array]:
     """What the joints are read from. The simulator's own arrays are never written."""
+    sources = []
     if plan := read_plan(env, command):
-        return [view(plan._packet[name]) for name in ("qpos", "qvel")]
-    copies = {name: np.array(getattr(env._backend, name)()) for name in ("get_dof_pos", "get_dof_vel")}
-    for name, values in copies.items():
-        undo.enter_context(mock.patch.object(env._backend, name, values.view))
-    return list(copies.values())
+        sources += [view(plan._packet[name]) for name in ("qpos", "qvel")]
+    if isinstance(command.robot_joint_pos, np.ndarray):
+        for name in ("get_dof_pos", "get_dof_vel"):
+            sources.append(np.array(getattr(env._backend, name)()))
+            undo.enter_context(mock.patch.object(env._backend, name, sources[-1].view))
+    return sources
 
 
 class _NarrowEnv:
