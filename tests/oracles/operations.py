@@ -3,7 +3,7 @@
 An oracle takes the operands that are read, in order, and returns those that are written. Floats come as float64 and
 quaternions as wxyz. An operand has a row for each env, but a setting has none; it then has an axis of items unless its
 length is fixed, and an axis of components if it has more than one. If an output may have any length, that length is
-one more argument.
+one more argument. An operation that depends on the clip gets it last, as one number for each frame.
 """
 
 import numpy as np
@@ -11,8 +11,6 @@ import numpy as np
 from . import formulas as f
 
 GAMMA = np.uint64(0x9E3779B97F4A7C15)
-FRAMES = 50
-"""The length of the clip that the tests give to an operation that needs one."""
 
 
 def unit(q):
@@ -152,12 +150,12 @@ def keyed_shares(key, first, count):
     return (f.splitmix(key[:, None], np.arange(first, first + count, dtype=np.uint64)) >> np.uint64(11)) * 2.0**-53
 
 
-def draw_start_frame(key, cdf):
+def draw_start_frame(key, cdf, clip):
     choice, within = keyed_shares(key, 0, 2).T
     if not len(cdf):
-        return (choice * (FRAMES - 1)).astype(int)
+        return (choice * (len(clip) - 1)).astype(int)
     bins = np.minimum(np.searchsorted(cdf, choice, side="right"), len(cdf) - 1)
-    return ((bins + within) / len(cdf) * FRAMES).astype(int)
+    return ((bins + within) / len(cdf) * len(clip)).astype(int)
 
 
 def settle_start_frame(frame, key, first, last, start_at_zero):
@@ -241,7 +239,7 @@ ORACLES = {
     "reached": np.greater_equal,
     "count_unless": lambda counter, held: counter + (held == 0),
     "rewind_where": lambda counter, when: np.where(when != 0, 0, counter),
-    "locate_frames": lambda frame: frame,  # as read from a clip that holds each frame's number
+    "locate_frames": lambda frame, clip: clip[frame],
     "squared_difference": f.action_rate,
     "weighted_squared_difference": lambda a, b, weights: np.sum(weights * (a - b) ** 2, axis=1),
     "largest_magnitude": lambda values: largest_or_infinite(np.abs(values), values),

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from motrix_env_core.native._program import OPERATIONS, Builder
-from tests.oracles.operations import FRAMES, ORACLES, unit
+from tests.oracles.operations import ORACLES, unit
 
 UNWRITTEN = 77
+FRAMES = 50  # of the clip, for an operation that needs one
 RTOL, ATOL = 3e-6, 3e-6
 
 
@@ -147,6 +148,7 @@ class OperationCall:
         specs = {spec.name: spec for spec in OPERATIONS[self.name]}
         oracle = ORACLES[self.name]
         lengths = [self.items for spec in specs.values() if spec.access == "out" and spec.axis == "any"]
+        clips = [self.arguments["clip"]] if "clip" in self.arguments else []
         after = OperationCall(self.name, dict(self.arguments), self.outputs, self.items, self.xyzw)
         for name in self.outputs:
             after.arguments[name] = np.array(
@@ -157,7 +159,7 @@ class OperationCall:
         for turn in range(turns.max(initial=0)):
             inputs = [after._for_oracle(spec) for spec in specs.values() if spec.access != "out"]
             with np.errstate(all="ignore"):
-                results = oracle(*inputs, *lengths)
+                results = oracle(*inputs, *lengths, *clips)
             for name, result in zip(self.outputs, results if isinstance(results, tuple) else [results], strict=True):
                 stored = (
                     np.roll(result, -1, axis=-1) if self.xyzw and name in specs and specs[name].quaternions else result
