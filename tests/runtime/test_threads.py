@@ -132,7 +132,8 @@ def test_helpers_sleep_between_calls():
 import time
 score(threads=3)
 time.sleep(0.001)
-states = [open(f"/proc/self/task/{{task}}/stat").read().rpartition(")")[2].split() for task in os.listdir("/proc/self/task")]
+tasks = os.listdir("/proc/self/task")
+states = [open(f"/proc/self/task/{{task}}/stat").read().rpartition(")")[2].split() for task in tasks]
 print(sorted(fields[0] for fields in states))
 """
     # A helper that a busy machine has not yet run may still be on its way to sleep. One that spins always is.
