@@ -51,8 +51,10 @@ class Table:
         """The lines of the heading that have no cell for each column."""
         rows = []
         for line in self.heading:
-            cells = self._label_cells(line)
-            (rows if cells else self.unlabelled).append(cells or line)  # type: ignore[arg-type]
+            if cells := self._label_cells(line):
+                rows.append(cells)
+            else:
+                self.unlabelled.append(line)
         self.labels = [" ".join(cells).strip() for cells in zip(*rows, strict=True)]
 
     def _cells(self, line: str, delimiter: str | None = None) -> list[str]:

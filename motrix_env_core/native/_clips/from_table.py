@@ -38,9 +38,8 @@ def inspect_table(path: str, robot: Robot, hints: Hints) -> Inspection:
     joint_pos = np.ascontiguousarray(joint_pos)
     pos, quat = robot.poses(base_pos, base_quat, joint_pos)
     derived = velocities.from_poses(joint_pos, pos, quat, checked_rate(fps))
-    clip = Clip(
-        fps, robot.joint_names, robot.body_names, joint_pos=joint_pos, body_pos_w=pos, body_quat_w=quat, **derived
-    )  # type: ignore[arg-type]
+    joint_vel, lin_vel, ang_vel = (derived[key] for key in velocities.VELOCITY_KEYS)
+    clip = Clip(fps, robot.joint_names, robot.body_names, joint_pos, joint_vel, pos, quat, lin_vel, ang_vel)
     if order is None and rotation.shape[1] == 4 and World(clip, robot).fits_another_order():
         raise ClipError(
             "the feet stay on the floor only if the base's quaternion is wxyz, not the usual xyzw: "

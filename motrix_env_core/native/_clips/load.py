@@ -115,7 +115,8 @@ def checked_hints(
 def _files(paths: StrPath | Sequence[StrPath]) -> list[str]:
     """As they were typed."""
     files = []
-    for path in map(os.fspath, [paths] if isinstance(paths, str | os.PathLike) else paths):
+    for given in [paths] if isinstance(paths, str | os.PathLike) else paths:
+        path = os.fspath(given)
         if not os.path.isdir(path):
             files.append(path)
             continue
