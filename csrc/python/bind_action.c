@@ -36,14 +36,13 @@ static bool check_columns(mn_call *call, const mn_action_args *a) {
   return true;
 }
 
-static bool prepare_action(mn_call *call, void *args) {
+static bool prepare_at_cursor(mn_call *call, void *args) {
   mn_action_args *a = args;
   a->width = mn_length(call, WIDTH);
   a->count = mn_length(call, ACTIONS);
   if (!read_cursor(call, &a->cursor, &a->slot)) {
     return false;
   }
-  a->slot = a->slot + 1 < a->width ? a->slot + 1 : 0;
   const ptrdiff_t value_bits = 8 * integer_size(a->cursor.dtype) - (a->cursor.dtype < MN_UINT8);
   if (value_bits < 63 && (a->width - 1) >> value_bits) {
     return mn_refuse(call, PyExc_TypeError,
@@ -63,6 +62,15 @@ static bool prepare_action(mn_call *call, void *args) {
     a->columns.ids = NULL;
   }
   return mn_check_range(call, &a->delays, a->width);
+}
+
+static bool prepare_push(mn_call *call, void *args) {
+  mn_action_args *a = args;
+  if (!prepare_at_cursor(call, a)) {
+    return false;
+  }
+  a->slot = a->slot + 1 < a->width ? a->slot + 1 : 0;
+  return true;
 }
 
 #define AT(field) .offset = offsetof(mn_action_args, field)
@@ -94,20 +102,33 @@ MN_BINDING(
     "action, but not the ring; the target bounds clip the result. out has one column for each\n"
     "action, unless columns names distinct ones of a wider array. Where fill is set, the\n"
     "whole ring takes this action and the flag is cleared.",
-    .kernel = MN_KERNEL_joint_position, .keyword_only = 6, .prepare = prepare_action)
+    .kernel = MN_KERNEL_joint_position, .keyword_only = 6, .prepare = prepare_push)
+MN_BINDING(replace_newest_action, action_parameters,
+           "As joint_position_action_kernel, but the actions go where the cursor is, and it stays.",
+           .kernel = MN_KERNEL_joint_position, .keyword_only = 6, .prepare = prepare_at_cursor)
 
-static PyObject *joint_position_action_kernel(PyObject *module, PyObject *const *values,
-                                              Py_ssize_t count, PyObject *names) {
+static PyObject *run_action(const mn_signature *signature, PyObject *const *values,
+                            Py_ssize_t count, PyObject *names) {
   mn_action_args args = {.raw_lower = -INFINITY, .raw_upper = INFINITY};
-  (void)module;
-  if (!mn_invoke(&joint_position_action_kernel_binding.signature, &args, sizeof args, values, count,
-                 names)) {
+  if (!mn_invoke(signature, &args, sizeof args, values, count, names)) {
     return NULL;
   }
   _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the cursor's low bytes come first");
   const int64_t slot = args.slot;
   memcpy(args.cursor.data, &slot, (size_t)integer_size(args.cursor.dtype));
   return Py_NewRef(Py_None);
+}
+
+static PyObject *joint_position_action_kernel(PyObject *module, PyObject *const *values,
+                                              Py_ssize_t count, PyObject *names) {
+  (void)module;
+  return run_action(&joint_position_action_kernel_binding.signature, values, count, names);
+}
+
+static PyObject *replace_newest_action(PyObject *module, PyObject *const *values, Py_ssize_t count,
+                                       PyObject *names) {
+  (void)module;
+  return run_action(&replace_newest_action_binding.signature, values, count, names);
 }
 
 static bool prepare_clear(mn_call *call, void *args) {
@@ -168,6 +189,7 @@ MN_FUNCTION(uniform_kernel, mn_uniform_args, uniform_parameters,
 
 mn_binding *const mn_action_bindings[] = {
     &joint_position_action_kernel_binding,
+    &replace_newest_action_binding,
     &reset_action_queue_kernel_binding,
     &reward_action_rate_kernel_binding,
     &uniform_kernel_binding,

@@ -49,6 +49,7 @@ def joint_position_action_kernel(
     target_upper: _Array | None = None,
     fill: _Array | None = None,
 ) -> None: ...
+def replace_newest_action(*arrays: _Array | None, **options: _Array | _Number | None) -> None: ...
 def read_mujoco_body_state_kernel(
     xpos: _Array,
     xquat: _Array,

@@ -213,14 +213,14 @@ def test_checkpoints_pickles_and_copies_resume_to_the_bit():
 def test_a_subclass_can_build_on_the_targets():
     class Doubled(native.JointPositionActionTerm):
         def _process(self, actions):
-            return 2 * super()._process(actions)
+            return 2 * super()._process(actions + 10)
 
     class DoubledCfg(Cfg):
         def __call__(self, env, actuators):
             term = super().__call__(env, actuators)
             return Doubled(term.action_space, term.state, env=env)
 
-    assert push(manager_of(DoubledCfg(action_scale=1, action_delay_steps=(1, 1))), 1, 2, 3).tolist() == [[0, 2, 4]]
+    assert push(manager_of(DoubledCfg(action_scale=1, action_delay_steps=(1, 1))), 1, 2, 3).tolist() == [[0, 22, 24]]
 
 
 @pytest.mark.parametrize("delay", [(0, 0), (0, 2)])

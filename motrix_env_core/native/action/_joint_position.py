@@ -1,5 +1,6 @@
 """Delayed joint-position targets, in one C pass."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 from gymnasium.spaces import Box
 from numpy.typing import ArrayLike, NDArray
 
-from .. import _random, kernels
+from .. import _core, _random, kernels
 from .._checks import env_indices
 from .._types import Array
 from ._term import ActionContext, ActionState, ActionTerm, checked_actions
@@ -106,9 +107,17 @@ class JointPositionActionTerm(ActionTerm):
         return getattr(type(self), method) is not getattr(JointPositionActionTerm, method)
 
     def _push(self, actions: Array, out: Array, columns: NDArray[np.intp] | None) -> None:
+        self._run(kernels.joint_position_action_kernel, actions, out, columns)
+
+    def _process(self, actions: Array) -> Array | None:
+        # Reached from a subclass, which may have changed the actions since the base class pushed them.
+        self._run(_core.replace_newest_action, actions, self._targets, None)
+        return self._targets
+
+    def _run(self, kernel: Callable[..., None], actions: Array, out: Array, columns: NDArray[np.intp] | None) -> None:
         state = self.state
         delayed = state.delay_hi > 0 or np.count_nonzero(state.delay_steps)
-        kernels.joint_position_action_kernel(
+        kernel(
             actions,
             state.action_queue,
             state.action_ptr,
@@ -119,12 +128,6 @@ class JointPositionActionTerm(ActionTerm):
             columns=columns,
             **self._options,
         )
-
-    def _process(self, actions: Array) -> Array | None:
-        # Reached from a subclass, after the base has pushed: step back, so the kernel's push repeats it.
-        self.state.action_ptr[0] = (int(self.state.action_ptr[0]) - 1) % self.state.action_queue.shape[1]
-        self._push(actions, self._targets, None)
-        return self._targets
 
     def _process_into(self, actions: Array, ctrl: Array, columns: NDArray[np.intp]) -> None:
         if self._overrides("process") or self._overrides("_process"):
