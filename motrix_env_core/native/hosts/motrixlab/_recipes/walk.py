@@ -71,7 +71,7 @@ def _ground(s: Scene, point: Run) -> Operand:
     if not grid.enabled:
         return float(grid.constant)
     height = s.apply("ground_height", point, grid.heights, grid.heights.shape[1], grid.origin, grid.spacing)
-    return height + float(grid.z0)
+    return s.apply("add", height, grid.z0)
 
 
 def feet_phase(s: Scene, cfg: Any) -> Run:
