@@ -1,8 +1,11 @@
 """MuJoCo, as an optional dependency."""
 
+import os
 from typing import Any
 
 from ._types import Array
+
+NO_GL = "MuJoCo cannot draw here: install OSMesa (libosmesa6 on Debian and Ubuntu) and set MUJOCO_GL=osmesa"
 
 try:
     import mujoco
@@ -10,8 +13,12 @@ except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
         "this needs MuJoCo: install motrix-native with its [mujoco] extra", name="mujoco"
     ) from error
+except Exception as error:  # it loads the GL library that the variable names, and each fails in its own way
+    if not os.environ.get("MUJOCO_GL"):
+        raise
+    raise ImportError(f"with MUJOCO_GL={os.environ['MUJOCO_GL']}, {NO_GL}", name="mujoco") from error
 
-__all__ = ["expanded", "mujoco"]
+__all__ = ["NO_GL", "expanded", "mujoco"]
 
 
 def expanded(batch: Any, name: str) -> Array | None:

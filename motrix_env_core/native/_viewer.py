@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 
 from ._clips.clip import Clip
-from ._mujoco import mujoco
+from ._mujoco import NO_GL, mujoco
 from ._robot import Robot
 from ._types import Array
 
 WIDTH, HEIGHT = 640, 480
-NO_GL = "MuJoCo cannot draw here: install OSMesa (libosmesa6 on Debian and Ubuntu) and set MUJOCO_GL=osmesa"
 _GHOST = (0.3, 0.8, 0.5, 0.45)
 _BONE = (0.75, 0.75, 0.8, 1.0)
 _SHOWN_GROUPS = 3

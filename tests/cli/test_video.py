@@ -60,7 +60,7 @@ def test_the_videos_of_run_and_check(tmp_path, data):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems always have GL")
-@pytest.mark.parametrize("gl", ["glfw", "disabled"])
+@pytest.mark.parametrize("gl", ["glfw", "disabled", "osmessa"])
 def test_a_machine_with_no_gl_gets_one_line(tmp_path, gl):
     no_screen = {"MUJOCO_GL": gl, "DISPLAY": "", "WAYLAND_DISPLAY": "none"}
     done = run(*COMMAND, "run", "--envs=1", "--video=out.mp4", cwd=tmp_path, ok=False, **no_screen)
