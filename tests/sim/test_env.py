@@ -54,12 +54,16 @@ def test_the_two_autoreset_modes_give_the_same_final_observation(humanoid):
 
 
 def test_gymnasiums_wrappers(humanoid):
-    env = wrappers.RecordEpisodeStatistics(sim.TrackingEnv(*humanoid, 3, cfg=SHORT))
-    env = wrappers.DictInfoToList(wrappers.ClipAction(wrappers.NormalizeReward(wrappers.NormalizeObservation(env))))
-    env.reset(seed=0)
-    infos = [env.step(np.zeros((3, 29), np.float32))[4][0] for _ in range(12)]
-    assert [info["episode"]["l"] for info in infos if "episode" in info] == [5, 5]
-    assert infos[0]["critic_obs"].shape == (286,)
+    # one at a time: in some releases Gymnasium's DictInfoToList fails on its own RecordEpisodeStatistics
+    def infos(inner, outer):
+        env = inner(sim.TrackingEnv(*humanoid, 3, cfg=SHORT))
+        env = outer(wrappers.ClipAction(wrappers.NormalizeReward(wrappers.NormalizeObservation(env))))
+        env.reset(seed=0)
+        return [env.step(np.zeros((3, 29), np.float32))[4] for _ in range(12)]
+
+    recorded = infos(wrappers.RecordEpisodeStatistics, lambda env: env)
+    assert [info["episode"]["l"][0] for info in recorded if "episode" in info] == [5, 5]
+    assert infos(lambda env: env, wrappers.DictInfoToList)[0][0]["critic_obs"].shape == (286,)
 
 
 def test_seeds_and_shards(humanoid):
