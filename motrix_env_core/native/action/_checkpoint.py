@@ -1,4 +1,4 @@
-"""The stored form of an ActionManager: a flat mapping of arrays. See wiki/actions.md."""
+"""The stored form of an ActionManager: a flat mapping of arrays."""
 
 import copy
 import dataclasses
