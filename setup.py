@@ -63,6 +63,10 @@ class BuildExtension(build_ext):
         Path(self.get_ext_fullpath(extension.name)).unlink(missing_ok=True)
         super().build_extension(extension)
 
+    def get_ext_filename(self, fullname: str) -> str:
+        # Python 3.15 would add the platform to this name, and older ones would not find the file.
+        return os.path.join(*fullname.split(".")) + ".abi3.so"
+
     def object_for(self, extension: Extension, source: str) -> str:
         """Compile a source, unless its object has these flags and is newer than all that it includes."""
         target = Path(self.compiler.object_filenames([source], output_dir=self.build_temp)[0])
