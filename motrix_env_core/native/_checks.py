@@ -20,6 +20,10 @@ def whole_number(name: str, value: object, lowest: int, highest: int = 2**63 - 1
     return int(value)
 
 
+def checked_seed(seed: object) -> int:
+    return whole_number("seed", seed, 0, 2**128)
+
+
 def positive_number(name: str, value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name}: expected a number, got {value!r}")

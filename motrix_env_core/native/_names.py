@@ -11,7 +11,7 @@ Value = TypeVar("Value")
 
 def _matches(pattern: str, name: str, what: str) -> bool:
     try:
-        return pattern == name or re.fullmatch(pattern, name) is not None
+        return re.fullmatch(pattern, name) is not None
     except re.error as error:
         raise ValueError(f"{what}: {pattern!r} is no name and no regular expression ({error})") from None
 

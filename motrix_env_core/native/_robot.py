@@ -48,6 +48,10 @@ class Robot:
         parents = [dofs.index(parent) if parent in dofs else -1 for parent in model.dof_parentid[dofs]]
         return _breadth_first(parents, [model.joint(i).name * by_name for i in self.joints])
 
+    @property
+    def isaac_joint_names(self) -> tuple[str, ...]:
+        return tuple(self.joint_names[index] for index in self.breadth_first_joints())
+
     def breadth_first_bodies(self, by_name: bool = True) -> Array:
         model = self.model
         parents = [-1, *np.searchsorted(self.bodies, model.body_parentid[self.bodies[1:]]).tolist()]

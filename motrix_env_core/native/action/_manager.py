@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.spaces import Box
 from numpy.typing import ArrayLike, NDArray
 
-from .._checks import env_indices, positions_of, repeated, whole_number
+from .._checks import checked_seed, env_indices, positions_of, repeated, whole_number
 from .._names import expand
 from .._types import Array
 from . import _checkpoint
@@ -31,7 +31,7 @@ class ActionManager:
         first_env_id: int = 0,
     ) -> None:
         self.num_envs = whole_number("num_envs", num_envs, 0)
-        seed = whole_number("seed", seed, 0, 2**128)
+        seed = checked_seed(seed)
         first_env_id = whole_number("first_env_id", first_env_id, 0, 2**62)
         self._columns = _route(cfgs, [actuator.name for actuator in actuators])
         self.terms: dict[str, ActionTerm] = {}

@@ -31,7 +31,7 @@ def actuators_at(model: Any, pose: Any) -> tuple[ActuatorSpec, ...]:
     for index in range(len(model.actuator_trntype)):
         name, controls = actuator_name(model, index), _control_count(model, index)
         if controls == 1:
-            specs.append(_spec(model, index, len(specs), name, pose))
+            specs.append(_spec(model, index, name, pose))
         else:
             reason = f"it takes {controls} controls"
             specs.extend(ActuatorSpec(f"{name}/{i}", not_position_reason=reason) for i in range(controls))
@@ -85,9 +85,9 @@ def _range(limited: Any, ranges: Any, index: int) -> tuple[float, float] | None:
     return (float(ranges[index, 0]), float(ranges[index, 1])) if limited[index] else None
 
 
-def _spec(model: Any, index: int, column: int, name: str, pose: Any) -> ActuatorSpec:
+def _spec(model: Any, index: int, name: str, pose: Any) -> ActuatorSpec:
     forces = _range(model.actuator_forcelimited, model.actuator_forcerange, index)
-    controls = _range(model.actuator_ctrllimited, model.actuator_ctrlrange, column)
+    controls = _range(model.actuator_ctrllimited, model.actuator_ctrlrange, control_of(model, index))
     joint = int(model.actuator_trnid[index, 0])
     transmission = mujoco.mjtTrn(int(model.actuator_trntype[index]))
     if transmission not in _JOINT_TRANSMISSIONS:

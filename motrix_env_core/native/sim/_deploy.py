@@ -106,10 +106,9 @@ def _motor_order(robot: Robot, ids_map: Any) -> tuple[list[str], list[int]]:
     actuators = joint_actuators(robot)
     ids = _indices("joint_ids_map", ids_map, len(actuators))
     by_joint, by_actuator = list(actuators), sorted(actuators, key=actuators.__getitem__)
-    isaac = [robot.joint_names[index] for index in robot.breadth_first_joints()]
     for motors in (by_joint, by_actuator):
         mapped = [motors[index] for index in ids]
-        if by_joint == by_actuator or mapped == [joint for joint in isaac if joint in mapped]:
+        if by_joint == by_actuator or mapped == [joint for joint in robot.isaac_joint_names if joint in mapped]:
             return motors, ids
     message = "the model's joints and actuators are in different orders; joint_ids_map is taken to count the joints"
     warnings.warn(message, stacklevel=5)

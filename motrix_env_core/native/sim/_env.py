@@ -12,7 +12,7 @@ import numpy as np
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike
 
-from .._checks import env_indices, one_of, positions_of, start_frames, whole_number
+from .._checks import checked_seed, env_indices, one_of, positions_of, start_frames, whole_number
 from .._models import own_model
 from .._names import expand
 from .._robot import Robot
@@ -100,6 +100,7 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
         cfg = cfg or default_cfg(robot.body_names)
 
         self._rest_qpos = _scene.rest_qpos(robot, default_pose or {})
+        self._default_angles = self._rest_qpos[robot.qpos_columns[7:]]
         self._drive = Drive(
             robot, self._rest_qpos, action, delay, num_envs=num_envs, seed=seed, first_env_id=first_env_id
         )
@@ -115,7 +116,7 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
             dataclasses.replace(cfg, joint_names=joints),
             num_envs=num_envs,
             joint_limits=robot.joint_limits[self._joint_order],
-            default_joint_pos=self._rest_qpos[robot.qpos_columns[7:][self._joint_order]],
+            default_joint_pos=self._default_angles[self._joint_order],
             ctrl_dt=ctrl_dt,
             num_actions=self.action_manager.action_space.shape[0],
             seed=seed,
@@ -187,7 +188,7 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
                 raise ValueError("reset_mask: the first reset, and one with a seed, must take all envs")
             self._refuse_if_torn()
         frames = start_frames(options.get("frames"), len(ids), self.clip.num_frames)
-        seed = None if seed is None else whole_number("seed", seed, 0, 2**128)
+        seed = None if seed is None else checked_seed(seed)
         self._torn = True
         if seed is not None:
             self._drive.reseed(seed)
@@ -286,7 +287,7 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
 
     def policy_metadata(self) -> dict[str, str]:
         """What `load_policy` needs to play back a policy trained in this env, as an ONNX file's metadata."""
-        return _metadata.write(self._robot, self._rest_qpos, self._drive, self.tracking.cfg, self.ctrl_dt)
+        return _metadata.write(self._robot, self._default_angles, self._drive, self.tracking.cfg, self.ctrl_dt)
 
     def _refuse_if_stopped(self) -> None:
         if self.closed:
@@ -321,7 +322,7 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
             **{field: list(values.values()) for field, values in servo_settings(self._robot).items()},
             **self._drive.limits(),
             "time steps": [self.ctrl_dt, self._substeps],
-            "default_pose": self._rest_qpos[self._robot.qpos_columns[7:]].tolist(),
+            "default_pose": self._default_angles.tolist(),
             "randomization": randomizer.kinds,
             "autoreset": self._same_step,
         }

@@ -2,7 +2,6 @@
 
 import math
 import warnings
-from collections import defaultdict
 from collections.abc import Mapping
 
 _ROUNDING = 5.001e-4  # mjlab and BeyondMimic write three decimals
@@ -12,7 +11,7 @@ Settings = Mapping[str, Mapping[str, float]]
 
 def gains_to_set(declared: Settings, present: Settings, passive: Mapping[str, float], users: Settings) -> Settings:
     """`present` are the servos' own, and `passive` is the joints' other damping. What `users` sets is left out."""
-    gains: dict[str, dict[str, float]] = defaultdict(dict)
+    gains: dict[str, dict[str, float]] = {field: {} for field in present}
     unknown, doubled = [], []
     for field, values in declared.items():
         for joint, value in values.items():

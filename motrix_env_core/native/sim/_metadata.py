@@ -29,11 +29,11 @@ _BEYONDMIMIC_HISTORY = "observation_history_lengths"
 _UNBOUNDED = (-np.inf, np.inf)
 
 
-def write(robot: Robot, rest_qpos: Array, drive: Drive, cfg: TrackingCfg, ctrl_dt: float) -> dict[str, str]:
+def write(robot: Robot, default_angles: Array, drive: Drive, cfg: TrackingCfg, ctrl_dt: float) -> dict[str, str]:
     action, term = drive.cfg, drive.term
     if not isinstance(action, JointPositionActionCfg) or type(term) is not JointPositionActionTerm:
         raise ValueError(f"only a joint-position action can be described for playback, not a {type(term).__name__}")
-    pose = dict(zip(robot.joint_names, rest_qpos[robot.qpos_columns[7:]].tolist(), strict=True))
+    pose = dict(zip(robot.joint_names, default_angles.tolist(), strict=True))
     servos, joints = servo_settings(robot), cfg.joint_names or ()
     observations = observation_cfgs(cfg.policy_observations)
     # under mjlab's name, another reader would take a rotation's rows for its columns

@@ -164,8 +164,7 @@ class Policy:
             return {"imu_pos": tuple(self.imu_pos), "imu_quat": tuple(self.imu_quat)}
         model, level = robot.model, (1.0, 0.0, 0.0, 0.0)
         rule = one_of("imu_pos", self.imu_pos, ("velocimeter", "centre_of_mass", "infer"))
-        isaac_order = tuple(robot.joint_names[index] for index in robot.breadth_first_joints())
-        from_isaac = tuple(self.joint_names) == isaac_order != robot.joint_names
+        from_isaac = tuple(self.joint_names) == robot.isaac_joint_names != robot.joint_names
         if rule == "centre_of_mass" or (rule == "infer" and from_isaac):
             return {"imu_pos": tuple(robot.centres_of_mass[0]), "imu_quat": level}
         for site in model.sensor_objid[model.sensor_type == int(mujoco.mjtSensor.mjSENS_VELOCIMETER)]:

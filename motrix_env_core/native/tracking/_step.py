@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._checks import env_indices, finite_numbers, one_of, positive_number, start_frames, whole_number
+from .._checks import checked_seed, env_indices, finite_numbers, one_of, positive_number, start_frames, whole_number
 from .._clips.clip import Clip, warn_if_rate_differs
 from .._names import expand, expand_to_one
 from .._random import stream_for
@@ -277,7 +277,7 @@ def _with_exact_names(cfg: TrackingCfg, clips: Clip) -> TrackingCfg:
 
 
 def _streams_for(seed: int) -> Array:
-    seed = whole_number("seed", seed, 0, 2**128)
+    seed = checked_seed(seed)
     return np.array([stream_for(seed, "observation noise"), stream_for(seed, "start")], np.int64)
 
 
