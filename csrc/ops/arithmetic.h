@@ -43,7 +43,6 @@ MN_INLINE void set_each(const batch *b, operand out, formula f, operand x, opera
   MN_INLINE vec name##_formula(vec x, __attribute__((unused)) vec y) { return (__VA_ARGS__); }     \
   OPERATION(name) { set_each(b, o.out, name##_formula, o.first, o.second); }
 
-ON_EACH(absolute, values, values, vec_abs(x))
 ON_EACH(root, values, values, vec_sqrt(x))
 ON_EACH(add, a, b, x + y)
 ON_EACH(subtract, a, b, x - y)
@@ -81,18 +80,7 @@ OPERATION(scale) {
       });
 }
 
-// The two conditional writes are for what happens to few envs.
-OPERATION(set_where) {
-  if (!any_lane((mask)(values_of(o.when) != 0))) {
-    return;
-  }
-  FOR_EACH_LANE(lane, b) {
-    if (is_true(o.when, lane)) {
-      memcpy(at(o.out, lane), at(o.values, lane), (size_t)o.out.count * sizeof(real));
-    }
-  }
-}
-
+// Meant for what happens to few envs.
 OPERATION(clear_where) {
   if (!any_lane((mask)(values_of(o.when) != 0))) {
     return;

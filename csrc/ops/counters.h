@@ -8,17 +8,6 @@ OPERATION(to_flag) {
   FOR_EACH_LANE(lane, b) { *(bool *)at(o.out, lane) = is_true(o.truth, lane); }
 }
 
-OPERATION(any_flag) {
-  FOR_EACH_LANE(lane, b) {
-    const unsigned char *flags = at(o.flags, lane);
-    unsigned any = 0;
-    for (ptrdiff_t i = 0; i < o.flags.count; i++) {
-      any |= flags[i];
-    }
-    *floats_at(o.out, lane) = (real)(any != 0);
-  }
-}
-
 OPERATION(reached) {
   FOR_EACH_LANE(lane, b) {
     *floats_at(o.out, lane) = (real)(*integer_at(o.counter, lane) >= *integer_at(o.limit, lane));
@@ -30,20 +19,12 @@ OPERATION(count_unless) {
   FOR_EACH_LANE(lane, b) { *word_at(o.counter, lane) += !is_true(o.held, lane); }
 }
 
-OPERATION(rewind_where) {
-  FOR_EACH_LANE(lane, b) {
-    if (is_true(o.when, lane)) {
-      *integer_at(o.counter, lane) = 0;
-    }
-  }
-}
-
 // From here on, a slot of frames gives each env this frame's row.
 OPERATION(locate_frames) {
   for (int lane = 0; lane < LANES; lane++) {
     fetch_ahead(o.frame, lane, 0, 1);
     const int64_t frame = *(const volatile int64_t *)at(o.frame, lane);
-    b->frames.rows.index[lane] = in_range(frame, b->frame_count) ? frame : 0;
+    b->frames->rows.index[lane] = in_range(frame, b->frame_count) ? frame : 0;
   }
 }
 

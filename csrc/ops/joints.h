@@ -17,12 +17,6 @@ OPERATION(squared_difference) {
               squared_differences(streamed(o.a, lane), streamed(o.b, lane), o.a.count));
 }
 
-OPERATION(weighted_squared_difference) {
-  SET_REDUCED(b, o.out, SUM, lane,
-              weighted_squared_differences(streamed(o.a, lane), floats_at(o.b, lane),
-                                           floats_at(o.weights, lane), o.a.count));
-}
-
 // Span by span, so that the envs share the work on the limits.
 OPERATION(soft_limit_excess) {
   const real soft_limit = *float_setting(o.soft_limit);

@@ -1,4 +1,4 @@
-// Every operation of a term program, with its operands. Included once for each use of the list.
+// The row operations, with their operands. Each works along the numbers in an env's row.
 //
 // An operand is a run of numbers for each env: (name, type, length, axis). Its length is FIXED, or
 // that many for EACH item (a body, a joint, a column), on whose count the operands must agree, or
@@ -11,7 +11,6 @@
 
 // arithmetic.h
 OP(copy, OUT(out, FLOATS, 1, EACH) IN(values, FLOATS, 1, EACH))
-OP(absolute, OUT(out, FLOATS, 1, EACH) IN(values, FLOATS, 1, EACH))
 OP(root, OUT(out, FLOATS, 1, EACH) IN(values, FLOATS, 1, EACH))
 OP(add, OUT(out, FLOATS, 1, EACH) IN(a, FLOATS, 1, EACH) IN(b, FLOATS, 1, EACH))
 OP(subtract, OUT(out, FLOATS, 1, EACH) IN(a, FLOATS, 1, EACH) IN(b, FLOATS, 1, EACH))
@@ -21,7 +20,6 @@ OP(at_most, OUT(out, FLOATS, 1, EACH) IN(values, FLOATS, 1, EACH) IN(limit, FLOA
 OP(at_least, OUT(out, FLOATS, 1, EACH) IN(values, FLOATS, 1, EACH) IN(limit, FLOATS, 1, EACH))
 OP(above, OUT(out, FLOATS, 1, EACH) IN(values, FLOATS, 1, EACH) IN(limit, FLOATS, 1, EACH))
 OP(scale, OUT(out, FLOATS, 1, EACH) IN(values, FLOATS, 1, EACH) IN(factor, FLOATS, 1, FIXED))
-OP(set_where, UPDATE(out, FLOATS, 1, EACH) IN(values, FLOATS, 1, EACH) IN(when, FLOATS, 1, FIXED))
 OP(clear_where, UPDATE(out, FLOATS, 1, EACH) IN(when, FLOATS, 1, FIXED))
 OP(gaussian, OUT(out, FLOATS, 1, FIXED) IN(squared, FLOATS, 1, FIXED) SETTING(std, DOUBLES, 1, FIXED))
 
@@ -37,16 +35,12 @@ OP(score_threshold, OUT(value, FLOATS, 1, FIXED) OUT(error, FLOATS, 1, FIXED) UP
 
 // counters.h
 OP(to_flag, OUT(out, BOOLS, 1, FIXED) IN(truth, FLOATS, 1, FIXED))
-OP(any_flag, OUT(out, FLOATS, 1, FIXED) IN(flags, BOOLS, 1, ANY))
 OP(reached, OUT(out, FLOATS, 1, FIXED) IN(counter, INTEGERS, 1, FIXED) IN(limit, INTEGERS, 1, FIXED))
 OP(count_unless, UPDATE(counter, INTEGERS, 1, FIXED) IN(held, FLOATS, 1, FIXED))
-OP(rewind_where, UPDATE(counter, INTEGERS, 1, FIXED) IN(when, FLOATS, 1, FIXED))
 OP(locate_frames, FRAME(frame))
 
 // joints.h
 OP(squared_difference, OUT(out, FLOATS, 1, FIXED) IN(a, FLOATS, 1, EACH) IN(b, FLOATS, 1, EACH))
-OP(weighted_squared_difference, OUT(out, FLOATS, 1, FIXED) IN(a, FLOATS, 1, EACH) IN(b, FLOATS, 1, EACH)
-   IN(weights, FLOATS, 1, EACH))
 OP(soft_limit_excess, OUT(out, FLOATS, 1, FIXED) IN(position, FLOATS, 1, EACH) SETTING(lower, FLOATS, 1, EACH)
    SETTING(upper, FLOATS, 1, EACH) SETTING(soft_limit, FLOATS, 1, FIXED))
 OP(hard_limit_excess, OUT(out, FLOATS, 1, FIXED) IN(position, FLOATS, 1, EACH) SETTING(lower, FLOATS, 1, EACH)
@@ -79,10 +73,6 @@ OP(measure_bodies, OUT(position, FLOATS, 1, EACH) OUT(orientation, FLOATS, 1, EA
    IN(clip_lin_vel, FLOATS, 3, EACH) IN(clip_ang_vel, FLOATS, 3, EACH)
    IN(robot_pos, FLOATS, 3, EACH) IN(robot_quat, QUATS, 4, EACH)
    IN(robot_lin_vel, FLOATS, 3, EACH) IN(robot_ang_vel, FLOATS, 3, EACH) IN(seen_next, FLOATS, 1, ANY))
-OP(align_bodies, OUT(pos, FLOATS, 3, EACH) OUT(quat, QUATS, 4, EACH)
-   IN(clip_anchor_pos, FLOATS, 3, FIXED) IN(clip_anchor_quat, QUATS, 4, FIXED)
-   IN(robot_anchor_pos, FLOATS, 3, FIXED) IN(robot_anchor_quat, QUATS, 4, FIXED)
-   IN(clip_pos, FLOATS, 3, EACH) IN(clip_quat, QUATS, 4, EACH))
 
 // links.h
 OP(free_link, OUT(quat, QUATS, 4, FIXED) OUT(ang_vel, FLOATS, 3, FIXED)
@@ -100,16 +90,12 @@ OP(positions_from, OUT(out, FLOATS, 3, EACH) IN(origin, FLOATS, 3, FIXED) IN(fra
    IN(positions, FLOATS, 3, EACH))
 OP(columns_from, OUT(out, FLOATS, 6, EACH) IN(frame, QUATS, 4, FIXED) IN(orientations, QUATS, 4, EACH))
 OP(rows_from, OUT(out, FLOATS, 6, EACH) IN(frame, QUATS, 4, FIXED) IN(orientations, QUATS, 4, EACH))
-OP(unit_rows_from, OUT(out, FLOATS, 6, EACH) IN(frame, QUATS, 4, FIXED) IN(orientations, QUATS, 4, EACH))
 
 // random.h
 OP(step_key, OUT(key, WORDS, 1, FIXED) SETTING(stream, INTEGERS, 1, FIXED) IN(env, INTEGERS, 1, FIXED)
    IN(episode, INTEGERS, 1, FIXED) IN(step, INTEGERS, 1, FIXED))
 OP(add_keyed_noise, OUT(out, FLOATS, 1, EACH) IN(values, FLOATS, 1, EACH) IN(key, WORDS, 1, FIXED)
    SETTING(first_column, INTEGERS, 1, FIXED) SETTING(amplitude, FLOATS, 1, FIXED))
-OP(add_splitmix_noise, OUT(out, FLOATS, 1, EACH) UPDATE(state, WORDS, 1, FIXED) IN(values, FLOATS, 1, EACH)
-   SETTING(amplitude, FLOATS, 1, FIXED))
-OP(draw_splitmix, OUT(out, FLOATS, 1, ANY) UPDATE(state, WORDS, 1, FIXED) IN(when, FLOATS, 1, FIXED))
 
 // reset.h
 OP(draw_start_frame, OUT(frame, INTEGERS, 1, FIXED) IN(key, WORDS, 1, FIXED) SETTING(cdf, DOUBLES, 1, ANY))
@@ -119,16 +105,6 @@ OP(start_base, OUT(base, FLOATS, 13, FIXED) IN(key, WORDS, 1, FIXED) IN(clip_bas
    SETTING(noise, DOUBLES, 12, FIXED))
 OP(start_joints, OUT(position, FLOATS, 1, EACH) IN(key, WORDS, 1, FIXED) IN(clip_position, FLOATS, 1, EACH)
    SETTING(lower, FLOATS, 1, EACH) SETTING(upper, FLOATS, 1, EACH) SETTING(noise, DOUBLES, 1, FIXED))
-OP(sample_frame, UPDATE(frame, INTEGERS, 1, FIXED) UPDATE(state, WORDS, 1, FIXED) SETTING(cdf, FLOATS, 1, ANY)
-   SETTING(frames, INTEGERS, 1, FIXED) SETTING(start_at_zero, FLOATS, 1, FIXED) IN(when, FLOATS, 1, FIXED))
-OP(turn_by_euler, OUT(out, QUATS, 4, FIXED) IN(orientation, QUATS, 4, FIXED) IN(angles, FLOATS, 3, FIXED))
-
-// walk.h
-OP(remainder, OUT(out, FLOATS, 1, FIXED) IN(value, FLOATS, 1, FIXED) SETTING(period, DOUBLES, 1, FIXED))
-OP(wrap_angle, OUT(out, FLOATS, 1, FIXED) IN(angle, FLOATS, 1, FIXED) SETTING(shift, DOUBLES, 1, FIXED))
-OP(sine_cosine, OUT(sine, FLOATS, 1, FIXED) OUT(cosine, FLOATS, 1, FIXED) IN(angle, FLOATS, 1, FIXED))
-OP(ground_height, OUT(out, FLOATS, 1, FIXED) IN(point, FLOATS, 2, FIXED) SETTING(heights, FLOATS, 1, ANY)
-   SETTING(columns, INTEGERS, 1, FIXED) SETTING(origin, FLOATS, 2, FIXED) SETTING(spacing, FLOATS, 2, FIXED))
 
 // clang-format on
 // NOLINTEND

@@ -65,26 +65,4 @@ OPERATION(measure_bodies) {
   FOR_EACH_SPAN(bodies, o.position.count, measure_span(b, &o, &yaw, bodies));
 }
 
-// MotrixLab's targets. It inverts the clip's anchor where others conjugate it, and it carries each
-// height to the robot's and back, so that a robot that is not finite spoils the heights too.
-OPERATION(align_bodies) {
-  const bool xyzw = b->xyzw;
-  const quat anchor = quaternions_of(b, o.clip_anchor_quat);
-  const headings yaw = heading_between(scaled(anchor, 1 / length_squared(anchor)),
-                                       quaternions_of(b, o.robot_anchor_quat));
-  FOR_EACH_SPAN(
-      bodies, o.quat.count / 4, FOR_EACH_LANE(lane, b) {
-        fetch_ahead(o.pos, lane, 3 * bodies.first, 3 * bodies.n);
-        fetch_ahead(o.quat, lane, 4 * bodies.first, 4 * bodies.n);
-        const alignment by = alignment_of(&yaw, lane, floats_at(o.clip_anchor_pos, lane),
-                                          floats_at(o.robot_anchor_pos, lane));
-        vec3 position = aligned_position(&by, vector_span(o.clip_pos, lane, bodies));
-        position.z = (position.z - by.from.z + 0 * by.cosine) + (by.to.z + (by.from.z - by.to.z));
-        const quat turned =
-            aligned_orientation(&by, quaternion_span(xyzw, o.clip_quat, lane, bodies));
-        store3(floats_at(o.pos, lane) + 3 * bodies.first, position, bodies.n);
-        store4(floats_at(o.quat, lane) + 4 * bodies.first, as_stored(xyzw, turned), bodies.n);
-      });
-}
-
 #endif

@@ -21,18 +21,16 @@ OPERATION(positions_from) {
   }
 }
 
-MN_INLINE vec6 rotation_from(quat frame, quat orientation, rotation_layout layout, bool unit) {
-  const quat turn = relative(frame, orientation);
-  return six_numbers(unit ? normalised(turn) : turn, layout);
+MN_INLINE vec6 rotation_from(quat frame, quat orientation, rotation_layout layout) {
+  return six_numbers(relative(frame, orientation), layout);
 }
 
 MN_INLINE void set_rotations(const batch *b, operand out, operand frame, operand orientations,
-                             rotation_layout layout, bool unit) {
+                             rotation_layout layout) {
   const bool xyzw = b->xyzw;
   if (out.count == 6) {
     real packed[6 * LANES];
-    store6(packed,
-           rotation_from(quaternions_of(b, frame), quaternions_of(b, orientations), layout, unit),
+    store6(packed, rotation_from(quaternions_of(b, frame), quaternions_of(b, orientations), layout),
            LANES);
     set_rows(b, out, packed, 6);
     return;
@@ -43,21 +41,13 @@ MN_INLINE void set_rotations(const batch *b, operand out, operand frame, operand
     real *numbers = at(out, lane);
     FOR_EACH_SPAN(bodies, out.count / 6, {
       const quat orientation = quaternion_span(xyzw, orientations, lane, bodies);
-      store6(numbers + 6 * bodies.first, rotation_from(anchor, orientation, layout, unit),
-             bodies.n);
+      store6(numbers + 6 * bodies.first, rotation_from(anchor, orientation, layout), bodies.n);
     });
   }
 }
 
-OPERATION(columns_from) {
-  set_rotations(b, o.out, o.frame, o.orientations, FIRST_TWO_COLUMNS, false);
-}
+OPERATION(columns_from) { set_rotations(b, o.out, o.frame, o.orientations, FIRST_TWO_COLUMNS); }
 
-OPERATION(rows_from) { set_rotations(b, o.out, o.frame, o.orientations, FIRST_TWO_ROWS, false); }
-
-// For quaternions of any length, as in MotrixLab.
-OPERATION(unit_rows_from) {
-  set_rotations(b, o.out, o.frame, o.orientations, FIRST_TWO_ROWS, true);
-}
+OPERATION(rows_from) { set_rotations(b, o.out, o.frame, o.orientations, FIRST_TWO_ROWS); }
 
 #endif

@@ -1,4 +1,4 @@
-// Random numbers: ours, which are counter-based, and MotrixLab's, from a state for each env.
+// Counter-based random numbers for an env's step.
 #ifndef MN_OPS_RANDOM_H
 #define MN_OPS_RANDOM_H
 
@@ -36,44 +36,6 @@ OPERATION(add_keyed_noise) {
         fetch_ahead(o.out, lane, columns.first, 1);
         set_span(o.out, lane, columns, span_of(o.values, lane, columns) + amplitude * noise);
       });
-}
-
-// MotrixLab's next number in [-1, 1).
-MN_INLINE real next_draw(uint64_t *state) {
-  *state += MN_SPLITMIX_STEP;
-  return (real)(int32_t)(splitmix(*state) >> 40) * 0x1p-23F - 1;
-}
-
-typedef uint64_t long_words __attribute__((vector_size(LANES * sizeof(uint64_t))));
-
-// The same, for the draws of a span. The finaliser's last shift leaves the top bits as they are.
-MN_INLINE vec splitmix_draws(uint64_t state, span draws) {
-  long_words z = __builtin_convertvector(lane_numbers(), long_words) * MN_SPLITMIX_STEP +
-                 (state + (uint64_t)(draws.first + 1) * MN_SPLITMIX_STEP);
-  MN_SPLITMIX_ROUNDS(z);
-  const signed_words top = __builtin_convertvector(z >> 40, signed_words);
-  return __builtin_convertvector(top, vec) * 0x1p-23F - 1;
-}
-
-OPERATION(add_splitmix_noise) {
-  const real amplitude = *float_setting(o.amplitude);
-  FOR_EACH_SPAN(
-      columns, o.out.count, FOR_EACH_LANE(lane, b) {
-        const vec noise = splitmix_draws(*word_at(o.state, lane), columns);
-        fetch_ahead(o.out, lane, columns.first, 1);
-        set_span(o.out, lane, columns, span_of(o.values, lane, columns) + amplitude * noise);
-      });
-  FOR_EACH_LANE(lane, b) { *word_at(o.state, lane) += (uint64_t)o.out.count * MN_SPLITMIX_STEP; }
-}
-
-// An env that is not to draw keeps its state, and gets zeros.
-OPERATION(draw_splitmix) {
-  FOR_EACH_LANE(lane, b) {
-    const bool drawing = is_true(o.when, lane);
-    for (ptrdiff_t i = 0; i < o.out.count; i++) {
-      floats_at(o.out, lane)[i] = drawing ? next_draw(word_at(o.state, lane)) : 0;
-    }
-  }
 }
 
 #endif

@@ -109,39 +109,4 @@ OPERATION(start_joints) {
   }
 }
 
-MN_INLINE real next_share(uint64_t *state) { return (next_draw(state) + 1) * 0.5F; }
-
-// MotrixLab's choice of a frame, in its float arithmetic, for the envs that need one.
-OPERATION(sample_frame) {
-  const real *cdf = float_setting(o.cdf);
-  const ptrdiff_t bins = o.cdf.count;
-  const int64_t given = integer_setting(o.frames);
-  const int64_t frames = given < 2 ? 2 : smaller(given, INT32_MAX);
-  FOR_EACH_LANE(lane, b) {
-    if (!is_true(o.when, lane)) {
-      continue;
-    }
-    uint64_t *state = word_at(o.state, lane);
-    const real choice = next_share(state);
-    real place = choice * (real)(frames - 1);
-    if (bins > 0) {
-      ptrdiff_t bin = 0;
-      while (bin + 1 < bins && choice > cdf[bin]) {
-        bin++;
-      }
-      place = ((real)bin + next_share(state)) / (real)bins * (real)frames;
-    }
-    const bool at_zero = next_share(state) < *float_setting(o.start_at_zero);
-    *integer_at(o.frame, lane) = at_zero ? 0 : smaller((ptrdiff_t)place, frames - 2);
-  }
-}
-
-OPERATION(turn_by_euler) {
-  FOR_EACH_LANE(lane, b) {
-    const real *angles = at(o.angles, lane);
-    store_turned(b->xyzw, at(o.out, lane), at(o.orientation, lane),
-                 (const double[]){angles[0], angles[1], angles[2]});
-  }
-}
-
 #endif

@@ -1,56 +1,42 @@
-// The list of operations as data, and a program's check against it.
+// Checks a program against the list of instructions, lays out its scratch, and encodes it.
 #include "program/program.h"
 
-#define FLOATS MN_FLOAT32, false
-#define QUATS MN_FLOAT32, true
-#define DOUBLES MN_FLOAT64, false
-#define INTEGERS MN_INT64, false
-#define WORDS MN_UINT64, false
-#define BOOLS MN_BOOL, false
-#define IN(name, type, length, axis) {#name, MN_IN, type, length, MN_##axis},
-#define OUT(name, type, length, axis) {#name, MN_OUT, type, length, MN_##axis},
-#define UPDATE(name, type, length, axis) {#name, MN_UPDATE, type, length, MN_##axis},
-#define SETTING(name, type, length, axis) {#name, MN_SETTING, type, length, MN_##axis},
-#define FRAME(name) {#name, MN_FRAME, INTEGERS, 1, MN_FIXED},
-
-#define OP(name, operands) static const mn_operand_spec name##_operands[] = {operands};
-#include "ops/list.h"
-#undef OP
-
-#define OP(name, operands)                                                                         \
-  [MN_OP_##name] = {#name, name##_operands, sizeof name##_operands / sizeof(mn_operand_spec)},
-const mn_operation_spec mn_operations[MN_OPERATIONS] = {
-#include "ops/list.h"
-};
-
-const char *const mn_scope_names[MN_SCOPES] = {[MN_PER_ENV] = "env",
-                                               [MN_PER_ROW] = "row",
-                                               [MN_PER_FRAME] = "frame",
-                                               [MN_SHARED] = "shared",
-                                               [MN_SCRATCH] = "scratch"};
-
-int mn_operation_named(const char *name) {
-  for (int i = 0; i < MN_OPERATIONS; i++) {
-    if (strcmp(name, mn_operations[i].name) == 0) {
-      return i;
-    }
-  }
-  return -1;
-}
-
-int mn_scope_named(const char *name) {
-  for (int i = 0; i < MN_SCOPES; i++) {
-    if (strcmp(name, mn_scope_names[i]) == 0) {
-      return i;
-    }
-  }
-  return -1;
-}
+static bool is_row_operation(mn_operation operation) { return (int)operation < MN_ROW_OPERATIONS; }
 
 static bool writes(mn_access access) { return access == MN_OUT || access == MN_UPDATE; }
 
+// The slot whose memory a slot's runs lie in.
+static mn_slot *owner_of(const mn_program *program, ptrdiff_t number) {
+  mn_slot *slot = &program->slots[number];
+  return slot->scope == MN_WINDOW ? &program->slots[slot->base] : slot;
+}
+
+static const char *check_window(mn_program *program, ptrdiff_t number) {
+  mn_slot *window = &program->slots[number];
+  if (!in_range(window->base, number) || program->slots[window->base].scope == MN_WINDOW) {
+    return "a window into an earlier slot that is no window";
+  }
+  mn_slot *base = &program->slots[window->base];
+  if (base->dtype != window->dtype || base->width < window->width) {
+    return "a window of its base's dtype, and no wider";
+  }
+  base->by_column = false;
+  window->place = (size_t)program->window_count++;
+  return NULL;
+}
+
+static const char *place_scratch(mn_program *program, mn_slot *slot) {
+  // a row that is read in spans starts on a cache line; shorter ones are read across envs
+  const size_t bytes = (size_t)(slot->width * size_of(slot->dtype));
+  slot->pitch = slot->width > 4 ? padded(bytes) : bytes;
+  slot->place = program->scratch_size;
+  program->scratch_size += padded(mn_rows_per_tile(program) * slot->pitch);
+  return program->scratch_size > MN_MAX_SCRATCH ? "at most 1 GiB of scratch" : NULL;
+}
+
 static const char *check_slots(mn_program *program) {
   program->array_count = 0;
+  program->window_count = 0;
   program->scratch_size = 0;
   for (ptrdiff_t i = 0; i < program->slot_count; i++) {
     mn_slot *slot = &program->slots[i];
@@ -59,37 +45,64 @@ static const char *check_slots(mn_program *program) {
     }
     slot->written = false;
     slot->by_column = true;
-    slot->place = program->scratch_size;
+    const char *expected = NULL;
     if (slot->scope == MN_SCRATCH) {
-      // a row that is read in spans starts on a cache line; shorter ones are read across envs
-      const size_t bytes = (size_t)(slot->width * size_of(slot->dtype));
-      slot->pitch = slot->width > 4 ? padded(bytes) : bytes;
-      program->scratch_size += padded(MN_MAX_LANES * slot->pitch);
+      expected = place_scratch(program, slot);
+    } else if (slot->scope == MN_WINDOW) {
+      expected = check_window(program, i);
     } else if (program->array_count++ != i) {
-      return "the arrays before the scratch";
+      expected = "the arrays before the scratch";
+    }
+    if (expected) {
+      return expected;
     }
   }
   return program->array_count > MN_MAX_ARRAYS ? "fewer arrays" : NULL;
 }
 
-// `items` is the row's count of items, or -1 until an operand has set it.
+// Only a loop goes back, and it counts its turns, so every program ends.
+static const char *check_target(const mn_program *program, ptrdiff_t number, ptrdiff_t target) {
+  if (program->instructions[number].operation == MN_OP_repeat_while_any) {
+    return in_range(target, number + 1) ? NULL : "this instruction or an earlier one";
+  }
+  return target > number && target <= program->instruction_count ? NULL : "a later instruction";
+}
+
+static const char *check_scope(const mn_slot *slot, const mn_slot *owner, mn_access access) {
+  const bool is_register = slot->scope == MN_SCRATCH && slot->width == 1;
+  if ((access == MN_REGISTER || access == MN_RESULT) && !is_register) {
+    return "a register";
+  }
+  if (writes(access) && owner->scope != MN_PER_ENV && owner->scope != MN_PER_ROW &&
+      owner->scope != MN_SCRATCH) {
+    return "a slot with a row for each env";
+  }
+  if (access == MN_SETTING && slot->scope != MN_SHARED) {
+    return "a shared slot";
+  }
+  return slot->scope == MN_TABLE ? "a window into the table" : NULL;
+}
+
+// `items` is the instruction's count of items, or -1 until an operand has set it.
 static const char *check_run(mn_program *program, const mn_operand_spec *spec, mn_run run,
                              ptrdiff_t *items) {
   if (!in_range(run.slot, program->slot_count)) {
     return "a slot of the program";
   }
-  mn_slot *slot = &program->slots[run.slot];
+  const mn_slot *slot = &program->slots[run.slot];
+  mn_slot *owner = owner_of(program, run.slot);
   if (run.offset < 0 || run.count < 0 || run.count > slot->width - run.offset) {
     return "a run inside its slot";
+  }
+  if (spec->access == MN_MOVED_WINDOW) {
+    return slot->scope == MN_WINDOW ? NULL : "a window";
   }
   if (slot->dtype != spec->dtype) {
     return "another dtype";
   }
-  if (writes(spec->access) && (slot->scope == MN_SHARED || slot->scope == MN_PER_FRAME)) {
-    return "a slot with a row for each env";
-  }
-  if (spec->access == MN_SETTING && slot->scope != MN_SHARED) {
-    return "a shared slot";
+  const char *expected = check_scope(slot, owner, spec->access);
+  if (expected) {
+    return expected;
   }
   if (spec->axis == MN_EACH && *items < 0) {
     *items = run.count / spec->length;
@@ -99,54 +112,125 @@ static const char *check_run(mn_program *program, const mn_operand_spec *spec, m
   if (run.count != spec->length * repeats[spec->axis]) {
     return "another length";
   }
-  slot->written |= writes(spec->access);
-  slot->by_column &= run.count == 1;
+  owner->written |= writes(spec->access);
+  owner->by_column &= run.count == 1;
   return NULL;
 }
 
-// An operation may write an item before it has read all others.
-static bool clobbers(const mn_operation_spec *spec, const mn_run *runs, int written) {
-  const mn_run a = runs[written];
+// A window may lie anywhere in its base.
+static bool may_overlap(const mn_program *program, mn_run a, mn_run b) {
+  if (a.slot != b.slot) {
+    return owner_of(program, a.slot) == owner_of(program, b.slot);
+  }
+  return a.offset < b.offset + b.count && b.offset < a.offset + a.count;
+}
+
+// An instruction may write an item before it has read all others.
+static bool clobbers(const mn_program *program, const mn_operation_spec *spec, const mn_run *runs,
+                     int written) {
   for (int i = 0; writes(spec->operands[written].access) && i < spec->count; i++) {
-    const mn_run b = runs[i];
-    if (i != written && a.slot == b.slot && a.offset < b.offset + b.count &&
-        b.offset < a.offset + a.count) {
+    if (i != written && may_overlap(program, runs[written], runs[i])) {
       return true;
     }
   }
   return false;
 }
 
-mn_fault mn_check_program(mn_program *program) {
-  const char *expected = check_slots(program);
-  if (expected) {
-    return (mn_fault){expected, -1, 0};
+static mn_fault check_instruction(mn_program *program, ptrdiff_t number) {
+  const mn_instruction *instruction = &program->instructions[number];
+  const mn_operation_spec *spec = &mn_operations[instruction->operation];
+  const mn_run *runs = spec->count ? program->runs + instruction->first_run : NULL;
+  ptrdiff_t items = -1;
+  for (int i = 0; i < spec->count; i++) {
+    const char *expected = spec->operands[i].access == MN_TARGET
+                               ? check_target(program, number, runs[i].offset)
+                               : check_run(program, &spec->operands[i], runs[i], &items);
+    if (expected) {
+      return (mn_fault){expected, number, i};
+    }
   }
-  const mn_run *runs = program->runs;
-  for (ptrdiff_t row = 0; row < program->row_count; row++) {
-    const mn_operation_spec *spec = &mn_operations[program->rows[row]];
-    ptrdiff_t items = -1;
-    for (int i = 0; i < spec->count; i++) {
-      expected = check_run(program, &spec->operands[i], runs[i], &items);
-      if (expected) {
-        return (mn_fault){expected, row, i};
-      }
+  for (int i = 0; i < spec->count; i++) {
+    if (clobbers(program, spec, runs, i)) {
+      return (mn_fault){"numbers that no other operand holds", number, i};
     }
-    for (int i = 0; i < spec->count; i++) {
-      if (clobbers(spec, runs, i)) {
-        return (mn_fault){"numbers that no other operand holds", row, i};
-      }
-    }
-    runs += spec->count;
   }
   return (mn_fault){NULL, 0, 0};
 }
 
+// Gives each instruction its position, and returns the position after the last.
+static ptrdiff_t place_instructions(mn_program *program) {
+  ptrdiff_t position = 0;
+  program->row_instruction_count = 0;
+  for (ptrdiff_t i = 0; i < program->instruction_count; i++) {
+    mn_instruction *instruction = &program->instructions[i];
+    const bool on_rows = is_row_operation(instruction->operation);
+    instruction->position = position;
+    position += 1 + (on_rows ? 1 : mn_operations[instruction->operation].count);
+    program->row_instruction_count += on_rows;
+  }
+  program->has_lanes = program->row_instruction_count < program->instruction_count;
+  return position;
+}
+
+static mn_word word_for(const mn_program *program, mn_access access, ptrdiff_t run_number,
+                        ptrdiff_t end) {
+  const mn_run run = program->runs[run_number];
+  if (access == MN_TARGET) {
+    const bool at_end = run.offset == program->instruction_count;
+    return (mn_word)(at_end ? end : program->instructions[run.offset].position);
+  }
+  if (access == MN_REGISTER || access == MN_RESULT) {
+    return (mn_word)program->slots[run.slot].place;
+  }
+  return (mn_word)run_number;
+}
+
+static void encode(mn_program *program, ptrdiff_t end) {
+  mn_word *next = program->code;
+  program->row_operand_count = 0;
+  for (ptrdiff_t i = 0; i < program->instruction_count; i++) {
+    const mn_instruction *instruction = &program->instructions[i];
+    const mn_operation_spec *spec = &mn_operations[instruction->operation];
+    *next++ = instruction->operation;
+    if (is_row_operation(instruction->operation)) {
+      *next++ = (mn_word)program->row_operand_count;
+      program->row_operand_count += spec->count;
+      continue;
+    }
+    for (int k = 0; k < spec->count; k++) {
+      *next++ = word_for(program, spec->operands[k].access, instruction->first_run + k, end);
+    }
+  }
+  *next = MN_OPERATIONS; // the end
+}
+
+mn_fault mn_check_program(mn_program *program) {
+  if (program->run_count > MN_MAX_RUNS || program->instruction_count > MN_MAX_RUNS) {
+    return (mn_fault){"fewer instructions", -1, 0};
+  }
+  const ptrdiff_t end = place_instructions(program);
+  const char *expected = check_slots(program);
+  if (expected) {
+    return (mn_fault){expected, -1, 0};
+  }
+  for (ptrdiff_t i = 0; i < program->instruction_count; i++) {
+    const mn_fault fault = check_instruction(program, i);
+    if (fault.expected) {
+      return fault;
+    }
+  }
+  encode(program, end);
+  return (mn_fault){NULL, 0, 0};
+}
+
+// In this order, as program/tile.h lays it out.
 size_t mn_workspace_size(const mn_job *job) {
   const mn_program *program = ((const mn_program_args *)job->args)->program;
-  size_t size = program->scratch_size + padded((size_t)program->run_count * MN_OPERAND_SIZE);
+  size_t size = program->scratch_size + mn_operands_size(program);
+  size += padded((size_t)program->slot_count * MN_SLOT_ROWS_SIZE);
+  size += padded((size_t)program->window_count * MN_WINDOW_SIZE);
   for (int i = 0; i < job->staged_count; i++) {
-    size += padded(MN_MAX_LANES * mn_row_bytes(job->staged[i].layout));
+    size += padded(mn_rows_per_tile(program) * mn_row_bytes(job->staged[i].layout));
   }
   return size;
 }

@@ -1,4 +1,4 @@
-// What an operation sees: a block of envs, and for each operand where every env's run lies.
+// What a row operation sees: a block of envs, and for each operand where every env's run lies.
 #ifndef MN_PROGRAM_OPERAND_H
 #define MN_PROGRAM_OPERAND_H
 
@@ -15,7 +15,7 @@ typedef struct {
   ptrdiff_t count; // of envs
   ptrdiff_t frame_count;
   bool xyzw;
-  lane_rows envs, places, frames;
+  lane_rows *frames;
 } batch;
 
 typedef struct {

@@ -1,19 +1,34 @@
-// A term program: slots that hold numbers, and rows that each apply an operation to runs of them.
+// A program: slots that hold numbers, and instructions that each work on runs of them.
 #ifndef MN_PROGRAM_PROGRAM_H
 #define MN_PROGRAM_PROGRAM_H
 
 #include "runtime/job.h"
 
+#include <stdatomic.h>
+
 typedef enum {
   MN_PER_ENV,
-  MN_PER_ROW,   // a row for each of the call's env ids, in their order
+  MN_PER_ROW,   // a row for each row of the job, so for each listed env id in their order
   MN_PER_FRAME, // a row for each frame of a clip; locate_frames says which is an env's
+  MN_TABLE,     // any number of rows, which only a window can read
   MN_SHARED,
-  MN_SCRATCH, // the runner's own, for one block of envs
+  MN_SCRATCH, // the runner's own, for one tile of envs. One of width 1 is a register
+  MN_WINDOW,  // part of a row of another slot; `locate` moves it, for each env on its own
   MN_SCOPES,
 } mn_scope;
 
-typedef enum { MN_IN, MN_OUT, MN_UPDATE, MN_SETTING, MN_FRAME, MN_ACCESSES } mn_access;
+typedef enum {
+  MN_IN,
+  MN_OUT,
+  MN_UPDATE,
+  MN_SETTING,
+  MN_FRAME,
+  MN_REGISTER,
+  MN_RESULT,
+  MN_MOVED_WINDOW,
+  MN_TARGET,
+  MN_ACCESSES
+} mn_access;
 typedef enum { MN_FIXED, MN_EACH, MN_ANY, MN_AXIS_KINDS } mn_axis;
 
 typedef struct {
@@ -33,69 +48,132 @@ typedef struct {
 
 #define OP(name, operands) MN_OP_##name,
 typedef enum {
-#include "ops/list.h"
+#include "program/instructions.h"
   MN_OPERATIONS
 } mn_operation;
 #undef OP
 
+// The row operations come first, and this many.
+#define OP(name, operands) MN_ROW_OP_##name,
+enum {
+#include "ops/list.h"
+  MN_ROW_OPERATIONS
+};
+#undef OP
+
 extern const mn_operation_spec mn_operations[MN_OPERATIONS];
 extern const char *const mn_scope_names[MN_SCOPES];
+extern const char *const mn_dtype_names[MN_DTYPES];
 
-// -1 for a name that is not known.
+// The place of a name among `count` names, or -1.
+int mn_find_name(const char *name, const char *const *names, int count);
 int mn_operation_named(const char *name);
-int mn_scope_named(const char *name);
 
 typedef struct {
   mn_scope scope;
   mn_dtype dtype;
   ptrdiff_t width; // the numbers in a row
+  ptrdiff_t base;  // the slot that a window looks into
 
   // found by mn_check_program
   bool written;
-  bool by_column;      // every run in it is one number, so its columns may lie anywhere
-  size_t place, pitch; // of a scratch slot: where it starts, and the bytes from row to row
+  bool by_column; // every run in it is one number, so its columns may lie anywhere
+  size_t place;   // where a scratch slot starts; a window's number among the windows
+  size_t pitch;   // the bytes from one row of a scratch slot to the next
 } mn_slot;
 
-// Numbers [offset, offset + count) of a slot's rows.
+// Numbers [offset, offset + count) of a slot's rows. A target has only an offset: the number of an
+// instruction.
 typedef struct {
   ptrdiff_t slot, offset, count;
 } mn_run;
 
 typedef struct {
+  mn_operation operation;
+  ptrdiff_t first_run; // its operands are the program's runs from here on
+  ptrdiff_t position;  // in the code; found by mn_check_program
+} mn_instruction;
+
+// The runner reads the instructions as 32-bit words: the operation, and then its operands.
+//
+// - A register is its place in the workspace, a target its position in the code, and any other
+//   operand of a lane instruction the number of its run.
+// - A row operation has one word: where its operands start among those of all row operations.
+typedef uint32_t mn_word;
+
+typedef struct {
   mn_slot *slots; // those that are arrays come first
-  mn_operation *rows;
-  mn_run *runs; // the operands of all rows, one after another
-  ptrdiff_t slot_count, row_count, run_count;
+  mn_instruction *instructions;
+  mn_run *runs;
+  mn_word *code; // with room for mn_code_length words, which mn_check_program fills
+  ptrdiff_t slot_count, instruction_count, run_count;
   bool xyzw;
 
   // found by mn_check_program
-  ptrdiff_t array_count;
+  ptrdiff_t array_count, window_count, row_operand_count, row_instruction_count;
+  bool has_lanes; // without lane instructions, a tile is one vector of envs
   size_t scratch_size;
 } mn_program;
 
+static inline size_t mn_code_length(const mn_program *program) {
+  return (size_t)(2 * program->instruction_count + program->run_count + 1);
+}
+
 typedef struct {
-  const char *expected; // NULL if there is no fault
-  ptrdiff_t row;        // -1 for a fault in the slots
+  const char *expected;  // NULL if there is no fault
+  ptrdiff_t instruction; // -1 for a fault in the slots
   int operand;
 } mn_fault;
 
-// One parameter of a call is its env ids.
-enum { MN_MAX_ARRAYS = MN_MAX_PARAMETERS - 1, MN_MAX_WIDTH = 1 << 28 };
+enum {
+  MN_MAX_ARRAYS = MN_MAX_PARAMETERS - 1, // one parameter of a call is its env ids
+  MN_MAX_WIDTH = 1 << 28,
+  MN_MAX_SCRATCH = 1 << 30, // bytes
+  MN_MAX_RUNS = 1 << 24,
+  MN_MAX_TURNS = 1 << 20, // of all the loops of one tile together
+  MN_TILE = 32,           // the envs that a lane instruction takes at once
+};
 
-// Once it passes, and its arrays have their slots' shapes, a program touches nothing else.
+// Once it passes, and its arrays have their slots' shapes, a program touches nothing else, and
+// comes to an end.
 mn_fault mn_check_program(mn_program *program);
+
+// Why a run stopped early: `fail_where` fired, or a loop ran out of turns. The first to stop says.
+typedef struct {
+  atomic_bool stopped;
+  ptrdiff_t position, row;
+  int64_t value;
+} mn_stop;
 
 // The arguments of a job that runs a program.
 typedef struct {
-  mn_array arrays[MN_MAX_ARRAYS]; // `spacing` is from one number of a row to the next
+  mn_array arrays[MN_MAX_ARRAYS];   // `spacing` is from one number of a row to the next
+  ptrdiff_t entries[MN_MAX_ARRAYS]; // the rows of each table; at least one
   const mn_program *program;
   ptrdiff_t frames;
+  ptrdiff_t rows; // how many to run if there are no env ids, or -1 for one for each env
+  bool only_check;
+  mn_stop *stop;
 } mn_program_args;
 
 // The memory that each thread of that job needs.
 size_t mn_workspace_size(const mn_job *job);
 
-// No operand that the runner resolves is larger.
-enum { MN_OPERAND_SIZE = 40 };
+// What the runner keeps in that memory is no larger than these, on any instruction set.
+enum {
+  MN_MAX_BLOCKS = MN_TILE / 4,
+  MN_OPERAND_SIZE = 40,
+  MN_SLOT_ROWS_SIZE = 32,
+  MN_WINDOW_SIZE = 8 * (MN_TILE + 2 * MN_MAX_BLOCKS),
+};
+
+static inline size_t mn_rows_per_tile(const mn_program *program) {
+  return program->has_lanes ? MN_TILE : MN_MAX_LANES;
+}
+
+static inline size_t mn_operands_size(const mn_program *program) {
+  const size_t blocks = program->has_lanes ? MN_MAX_BLOCKS : 1;
+  return padded(blocks * (size_t)program->row_operand_count * MN_OPERAND_SIZE);
+}
 
 #endif

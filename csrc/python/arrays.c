@@ -1,13 +1,18 @@
 // The one array checker: type, dtype, shape, writability and layout.
 #include "python/call.h"
 
-static const char *const AXIS_NAMES[MN_AXES] = {"envs",  "bodies",  "selected", "joints", "actions",
-                                                "width", "columns", "ids",      "frames", "rows"};
+static const char *const AXIS_NAMES[MN_AXES] = {"envs",    "bodies", "selected", "joints",
+                                                "actions", "width",  "columns",  "ids",
+                                                "frames",  "rows",   "entries"};
 
 const char *mn_axis_name(int axis) { return AXIS_NAMES[-axis - 1]; }
 
 static const char *name_of(const mn_call *call, int position) {
   return call->signature->parameters[position].name;
+}
+
+bool mn_is_tensor(PyObject *object) {
+  return PyObject_HasAttrString(object, "__dlpack__") && PyObject_HasAttrString(object, "numpy");
 }
 
 // An array that shares a CPU tensor's memory.
@@ -31,8 +36,7 @@ static PyArrayObject *as_array(mn_call *call, int position) {
   if ((parameter->flags & SEQUENCE) && (PyList_Check(object) || PyTuple_Check(object))) {
     object = mn_own(call, PyObject_Length(object) ? PyArray_FROM_O(object)
                                                   : PyArray_FROM_OT(object, NPY_INTP));
-  } else if (PyObject_HasAttrString(object, "__dlpack__") &&
-             PyObject_HasAttrString(object, "numpy")) {
+  } else if (mn_is_tensor(object)) {
     object = view_of_tensor(call, position);
   }
   if (object && !PyArray_Check(object)) {
@@ -44,7 +48,7 @@ static PyArrayObject *as_array(mn_call *call, int position) {
   return (PyArrayObject *)object;
 }
 
-static bool dtype_of(PyArrayObject *array, mn_dtype *dtype) {
+bool mn_dtype_of(PyArrayObject *array, mn_dtype *dtype) {
   const int type = PyArray_TYPE(array);
   if (!PyArray_ISNOTSWAPPED(array)) {
     return false;
@@ -78,7 +82,7 @@ static bool join_family(mn_call *call, int position, mn_dtype dtype, mn_dtype *f
 
 static bool check_dtype(mn_call *call, int position, PyArrayObject *array, mn_dtype *dtype) {
   const mn_kind kind = call->signature->parameters[position].kind;
-  const bool known = dtype_of(array, dtype);
+  const bool known = mn_dtype_of(array, dtype);
   switch (kind) {
   case REALS:
   case WIDENED:
@@ -123,7 +127,7 @@ static bool wrong_shape(mn_call *call, int position, PyArrayObject *array, int l
     const size_t room = sizeof expected - strlen(expected);
     if (wanted >= 0) {
       PyOS_snprintf(end, room, "%s%d", comma, wanted);
-    } else if (call->length_setters[-wanted - 1] < 0 ||
+    } else if (wanted <= ROWS || call->length_setters[-wanted - 1] < 0 ||
                call->length_setters[-wanted - 1] == position) {
       PyOS_snprintf(end, room, "%s%s", comma, mn_axis_name(wanted));
     } else {
@@ -149,7 +153,7 @@ static bool check_shape(mn_call *call, int position, PyArrayObject *array) {
   for (int axis = 0; axis < rank; axis++) {
     const int wanted = parameter->shape[axis];
     const ptrdiff_t length = PyArray_DIM(array, axis);
-    if (wanted < 0 && call->length_setters[-wanted - 1] < 0) {
+    if (wanted <= ROWS || (wanted < 0 && call->length_setters[-wanted - 1] < 0)) {
       call->length_setters[-wanted - 1] = position;
       call->lengths[-wanted - 1] = length;
     }

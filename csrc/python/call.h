@@ -36,8 +36,10 @@ enum {
   COLUMNS = -7,
   IDS = -8,
   FRAMES = -9,
-  ROWS = -10, // one for each env id, or more
-  MN_AXES = 10,
+  // Arrays need not agree on the last two.
+  ROWS = -10,    // at least one for each row of the job
+  ENTRIES = -11, // of a table
+  MN_AXES = 11,
 };
 
 const char *mn_axis_name(int axis);
@@ -139,6 +141,12 @@ PyObject *mn_own(mn_call *call, PyObject *object);
 // Memory that lasts until the call ends, or NULL with an exception set.
 void *mn_allocate(mn_call *call, ptrdiff_t count, size_t size);
 
+// False for a dtype that no kernel takes.
+bool mn_dtype_of(PyArrayObject *array, mn_dtype *dtype);
+
+// Whether an object has what we need from a torch tensor.
+bool mn_is_tensor(PyObject *object);
+
 bool mn_bind_array(mn_call *call, int position, void *args);
 bool mn_bind_indices(mn_call *call, int position, void *args);
 bool mn_bind_scalar(mn_call *call, int position, void *args);
@@ -203,5 +211,6 @@ extern mn_binding *const mn_action_bindings[];
 extern mn_binding *const mn_reward_bindings[];
 extern mn_binding *const mn_frame_bindings[];
 extern PyMethodDef mn_program_methods[];
+extern PyMethodDef mn_argument_methods[];
 
 #endif

@@ -2,6 +2,7 @@
 #define MN_IMPORTS_NUMPY
 #include "python/call.h"
 
+#include "program/program.h"
 #include "runtime/threads.h"
 
 // A list of the strings before the first NULL.
@@ -107,6 +108,9 @@ PyMODINIT_FUNC PyInit__core(void) { // NOLINT(misc-use-internal-linkage): Python
        !mn_add_bindings(module, mn_reward_bindings) ||
        !mn_add_bindings(module, mn_frame_bindings) ||
        PyModule_AddFunctions(module, mn_program_methods) < 0 ||
+       PyModule_AddFunctions(module, mn_argument_methods) < 0 ||
+       PyModule_AddIntConstant(module, "MAX_ARRAYS", MN_MAX_ARRAYS) < 0 ||
+       PyModule_AddIntConstant(module, "MAX_TURNS", MN_MAX_TURNS) < 0 ||
        PyModule_AddIntConstant(module, "MAX_THREADS", MN_MAX_THREADS) < 0 ||
        PyModule_AddObjectRef(module, "OPENMP", mn_has_openmp() ? Py_True : Py_False) < 0)) {
     Py_CLEAR(module);

@@ -25,6 +25,7 @@ typedef enum {
   MN_UINT32,
   MN_UINT64,
 } mn_dtype;
+enum { MN_DTYPES = MN_UINT64 + 1 };
 
 // Aligned, packed rows at any distance from each other. `data` is NULL for an argument left out.
 typedef struct {

@@ -4,7 +4,7 @@
 
 #include "runtime/array.h"
 
-enum { MN_MAX_RANK = 3, MN_MAX_PARAMETERS = 96, MN_ALIGNMENT = 64 };
+enum { MN_MAX_RANK = 3, MN_MAX_PARAMETERS = 256, MN_ALIGNMENT = 64 };
 
 // An array as NumPy describes it. Axes past its rank have length 1.
 typedef struct {

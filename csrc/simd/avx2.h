@@ -105,6 +105,17 @@ MN_INLINE quat transpose(const vec rows[4]) {
                 _mm256_shuffle_ps(ab_high, cd_high, 0xEE)};
 }
 
+#define MN_OWN_QUADRUPLES
+
+MN_INLINE void split_into_quadruples(quat columns, quadruple of_lane[LANES]) {
+  const quat rows = transpose((const vec[]){columns.w, columns.x, columns.y, columns.z});
+  const vec pairs[] = {rows.w, rows.x, rows.y, rows.z};
+  for (int i = 0; i < 4; i++) {
+    of_lane[i] = _mm256_castps256_ps128(pairs[i]);
+    of_lane[i + 4] = _mm256_extractf128_ps(pairs[i], 1);
+  }
+}
+
 // Zips cross the two halves of a vector, so these shuffle within halves and cross only once.
 #define MN_OWN_WIDE_STORES
 

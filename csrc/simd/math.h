@@ -35,21 +35,30 @@ MN_INLINE vec polynomial(vec x, const float *coefficients, int count) {
   return result;
 }
 
-// exp(x) for x <= 0 or NaN. Results under 2e-38 are 0: subnormal arithmetic is slow.
-MN_INLINE vec exp_nonpositive(vec x) {
+// exp(x) = mantissa * 2^exponent
+typedef struct {
+  vec mantissa;
+  mask exponent;
+} exp_parts;
+
+MN_INLINE exp_parts split_exp(vec x) {
   // minimax on |r| <= ln(2) / 2, relative error 3e-9
   static const float series[] = {0.00138146786F, 0.00836871653F, 0.041668387F, 0.166665206F,
                                  0.499999935F,   1.0F,           1.0F};
-  const vec lowest = splat(-86.9F);
-  const vec bounded = at_least(x, lowest);
-
   // x = k ln(2) + r; adding 1.5 * 2^23 rounds k and leaves it in the low bits
-  const vec shifted = mul_add(bounded, splat(1.44269504F), splat(12582912.0F));
+  const vec shifted = mul_add(x, splat(1.44269504F), splat(12582912.0F));
   const vec k = shifted - 12582912.0F;
-  const vec r = mul_add(k, splat(2.12194440e-4F), mul_add(k, splat(-0.693359375F), bounded));
+  const vec r = mul_add(k, splat(2.12194440e-4F), mul_add(k, splat(-0.693359375F), x));
+  return (exp_parts){polynomial(r, series, 7), ((mask)shifted & 0x7FFFFF) - 0x400000};
+}
 
-  const vec power_of_two = (vec)((((mask)shifted + 127) & 0xFF) << 23);
-  return keep(~(mask)(x < lowest), polynomial(r, series, 7) * power_of_two);
+MN_INLINE vec power_of_two(mask exponent) { return (vec)(((exponent + 127) & 0xFF) << 23); }
+
+// exp(x) for x <= 0 or NaN. Results under 2e-38 are 0: subnormal arithmetic is slow.
+MN_INLINE vec exp_nonpositive(vec x) {
+  const vec lowest = splat(-86.9F);
+  const exp_parts parts = split_exp(at_least(x, lowest));
+  return keep(~(mask)(x < lowest), parts.mantissa * power_of_two(parts.exponent));
 }
 
 // (2 atan2(s, c))^2 from s^2 and c >= 0. With u = (s / (hypot(s, c) + c))^2, the squared tangent

@@ -31,6 +31,21 @@ MN_INLINE void store6(real *target, vec6 value, ptrdiff_t n) {
 }
 #endif
 
+// Four numbers for each lane, as they lie in memory.
+typedef struct {
+  quadruple of_lane[LANES];
+} quadruples;
+
+MN_INLINE quadruples quadruples_of(quat columns) {
+  quadruples result;
+#ifdef MN_OWN_QUADRUPLES
+  split_into_quadruples(columns, result.of_lane);
+#else
+  store4((real *)result.of_lane, columns, LANES);
+#endif
+  return result;
+}
+
 // Up to LANES rows of an array, one for each lane. Spare lanes repeat the last row.
 typedef struct {
   ptrdiff_t index[LANES];

@@ -9,7 +9,8 @@
 // - load3, load4, store3: n packed triples or quadruples <-> one vector per component.
 // - gather3, gather4: the same, from base + index[lane] * stride bytes.
 //
-// It may also define MN_CHEAP_MASKS (see spans.h), and MN_OWN_WIDE_STORES with store4 and store6.
+// It may also define MN_CHEAP_MASKS (see spans.h), MN_OWN_WIDE_STORES with store4 and store6, and
+// MN_OWN_QUADRUPLES with split_into_quadruples.
 //
 // No load touches memory past its n elements. After load3, load4 and the gathers, lanes from n on
 // hold anything. A gather's index has LANES valid entries whatever n is.
@@ -23,6 +24,7 @@
 
 typedef real vec __attribute__((vector_size(LANES * sizeof(real))));
 typedef real_bits mask __attribute__((vector_size(LANES * sizeof(real))));
+typedef real quadruple __attribute__((vector_size(4 * sizeof(real))));
 
 typedef struct {
   vec x, y, z;

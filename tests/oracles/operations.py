@@ -1,16 +1,14 @@
-"""Each operation of a term program in NumPy, under its name in csrc/ops/list.h.
+"""Each row operation in NumPy, under its name in csrc/ops/list.h.
 
 An oracle takes the operands that are read, in order, and returns those that are written. Floats come as float64 and
 quaternions as wxyz. An operand has a row for each env, but a setting has none; it then has an axis of items unless its
-length is fixed, and an axis of components if it has more than one. If an output may have any length, that length is
-one more argument. An operation that depends on the clip gets it last, as one number for each frame.
+length is fixed, and an axis of components if it has more than one. An operation that depends on
+the clip gets it last, as one number for each frame.
 """
 
 import numpy as np
 
 from . import formulas as f
-
-GAMMA = np.uint64(0x9E3779B97F4A7C15)
 
 
 def unit(q):
@@ -76,13 +74,6 @@ def moved(clip_anchor_pos, clip_anchor_quat, anchor_pos, anchor_quat, clip_pos, 
     return np.stack([x, y, clip_pos[..., 2]], axis=-1), f.multiply(f.yaw_turn(yaw), clip_quat)
 
 
-def align_bodies(clip_anchor_pos, clip_anchor_quat, anchor_pos, anchor_quat, clip_pos, clip_quat):
-    scaled = clip_anchor_quat / np.sum(clip_anchor_quat**2, axis=1, keepdims=True)
-    pos, quat = moved(clip_anchor_pos, scaled, anchor_pos, anchor_quat, clip_pos, clip_quat)
-    pos[..., 2] += 0 * (anchor_pos[:, 2] + clip_anchor_pos[:, 2] + np.sum(scaled + anchor_quat, axis=1))[:, None]
-    return pos, quat
-
-
 def measure_bodies(
     clip_anchor_pos,
     clip_anchor_quat,
@@ -127,25 +118,6 @@ def add_keyed_noise(values, key, first_column, amplitude):
     return values + amplitude * (x.view(np.int32) >> 8) * 2.0**-23
 
 
-def splitmix_draws(state, count):
-    """MotrixLab's next numbers in [-1, 1)."""
-    mixed = f.splitmix(state[:, None] + np.arange(count, dtype=np.uint64) * GAMMA, np.uint64(0))
-    return (mixed >> np.uint64(40)) * 2.0**-23 - 1
-
-
-def advanced(state, draws):
-    return state + np.asarray(draws).astype(np.uint64) * GAMMA
-
-
-def draw_splitmix(state, when, count):
-    drawing = when != 0
-    return splitmix_draws(state, count) * drawing[:, None], advanced(state, count * drawing)
-
-
-def add_splitmix_noise(state, values, amplitude):
-    return values + amplitude * splitmix_draws(state, values.shape[1]), advanced(state, values.shape[1])
-
-
 def keyed_shares(key, first, count):
     return (f.splitmix(key[:, None], np.arange(first, first + count, dtype=np.uint64)) >> np.uint64(11)) * 2.0**-53
 
@@ -180,27 +152,6 @@ def start_joints(key, clip_position, lower, upper, noise):
     return np.where(shifts == 0, clip_position, np.clip(clip_position + shifts, lower, upper))
 
 
-def sample_frame(frame, state, cdf, frames, start_at_zero, when):
-    draws, frames = 3 if len(cdf) else 2, int(np.clip(frames, 2, 2**31 - 1))
-    shares = ((splitmix_draws(state, draws) + 1) / 2).astype(np.float32)
-    place = shares[:, 0] * np.float32(frames - 1)
-    if len(cdf):
-        bins = np.argmax(np.column_stack([~(shares[:, :1] > cdf[:-1]), np.ones(len(frame), bool)]), axis=1)
-        place = (bins.astype(np.float32) + shares[:, 1]) / np.float32(len(cdf)) * np.float32(frames)
-    drawn = np.where(shares[:, -1] < start_at_zero, 0, np.minimum(place.astype(int), frames - 2))
-    return np.where(when != 0, drawn, frame), advanced(state, draws * (when != 0))
-
-
-def ground_height(point, heights, columns, origin, spacing):
-    rows = len(heights) // columns if columns > 1 else 0
-    if rows < 2:
-        return np.full(len(point), np.nan)
-    grid = heights[: rows * columns].reshape(rows, columns)
-    x, y = np.clip((point - origin) / spacing, 0, np.array([columns, rows]) - 1 - 1e-6).T
-    along_x = np.array([np.interp(x, np.arange(columns), row) for row in grid])
-    return np.array([np.interp(y[env], np.arange(rows), along_x[:, env]) for env in range(len(point))])
-
-
 def out_of_frame(q, v):
     return f.into_frame(f.conjugate(q), v)
 
@@ -222,7 +173,6 @@ def follow_joint(pos, quat, lin_vel, ang_vel, position, velocity, offset, rotati
 ORACLES = {
     **{name: value for name, value in globals().items() if callable(value)},
     "copy": np.copy,
-    "absolute": np.abs,
     "root": np.sqrt,
     "add": np.add,
     "subtract": np.subtract,
@@ -232,16 +182,12 @@ ORACLES = {
     "at_least": lambda values, limit: np.where(values < limit, limit, values),
     "above": np.greater,
     "scale": lambda values, factor: values * factor[:, None],
-    "set_where": lambda out, values, when: np.where(when[:, None] != 0, values, out),
     "clear_where": lambda out, when: np.where(when[:, None] != 0, 0, out),
     "to_flag": lambda truth: truth != 0,
-    "any_flag": lambda flags: flags.any(axis=1),
     "reached": np.greater_equal,
     "count_unless": lambda counter, held: counter + (held == 0),
-    "rewind_where": lambda counter, when: np.where(when != 0, 0, counter),
     "locate_frames": lambda frame, clip: clip[frame],
     "squared_difference": f.action_rate,
-    "weighted_squared_difference": lambda a, b, weights: np.sum(weights * (a - b) ** 2, axis=1),
     "largest_magnitude": lambda values: largest_or_infinite(np.abs(values), values),
     "into_frame": f.into_frame,
     "cross": np.cross,
@@ -257,8 +203,4 @@ ORACLES = {
     "positions_from": lambda origin, frame, positions: f.into_frame(frame[:, None], positions - origin[:, None]),
     "columns_from": lambda frame, orientations: f.six(seen_from(frame, orientations)),
     "rows_from": lambda frame, orientations: f.six(seen_from(frame, orientations), "rows"),
-    "unit_rows_from": lambda frame, orientations: f.six(unit(seen_from(frame, orientations)), "rows"),
-    "remainder": np.remainder,
-    "wrap_angle": lambda angle, shift: (angle + shift + np.pi) % (2 * np.pi) - np.pi,
-    "sine_cosine": lambda angle: (np.sin(angle), np.cos(angle)),
 }

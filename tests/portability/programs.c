@@ -27,38 +27,35 @@ static const char *word(void) {
   return text;
 }
 
-static mn_dtype dtype_named(const char *name) {
-  return !strcmp(name, "float32")   ? MN_FLOAT32
-         : !strcmp(name, "float64") ? MN_FLOAT64
-         : !strcmp(name, "int64")   ? MN_INT64
-         : !strcmp(name, "uint64")  ? MN_UINT64
-                                    : MN_BOOL;
-}
-
 static void run_next(ptrdiff_t slot_count, FILE *out) {
-  mn_slot slots[MN_MAX_ARRAYS];
-  mn_operation rows[8];
-  mn_run runs[64];
-  size_t bytes[MN_MAX_ARRAYS];
-  mn_program program = {.slots = slots, .rows = rows, .runs = runs, .slot_count = slot_count};
-  mn_program_args args = {.program = &program};
+  mn_slot slots[64];
+  mn_instruction instructions[32];
+  mn_run runs[128];
+  mn_word code[256];
+  size_t bytes[64];
+  mn_program program = {.slots = slots, .instructions = instructions, .runs = runs, .code = code};
+  mn_stop stop = {0};
+  mn_program_args args = {.program = &program, .stop = &stop};
   mn_job job = {.worker = mn_variant_for(MN_FLOAT32)->run_program, .args = &args, .threads = 1};
-  program.row_count = number();
+  program.slot_count = slot_count;
+  program.instruction_count = number();
   program.xyzw = number();
   job.rows = job.envs = number();
   for (ptrdiff_t i = 0; i < slot_count; i++) {
-    slots[i].scope = (mn_scope)mn_scope_named(word());
-    slots[i].dtype = dtype_named(word());
+    slots[i].scope = (mn_scope)mn_find_name(word(), mn_scope_names, MN_SCOPES);
+    slots[i].dtype = (mn_dtype)mn_find_name(word(), mn_dtype_names, MN_DTYPES);
     slots[i].width = number();
-    const ptrdiff_t length = number();
+    slots[i].base = number();
+    const ptrdiff_t length = args.entries[i] = number(); // 0 for a slot that is no array
     const ptrdiff_t size = size_of(slots[i].dtype);
     bytes[i] = (size_t)(length * slots[i].width * size);
-    args.arrays[i] = (mn_array){malloc(bytes[i]), slots[i].width * size, size, slots[i].dtype};
+    args.arrays[i] = (mn_array){malloc(bytes[i] + 1), slots[i].width * size, size, slots[i].dtype};
     args.frames = slots[i].scope == MN_PER_FRAME ? length : args.frames;
   }
-  for (ptrdiff_t i = 0; i < program.row_count; i++) {
-    rows[i] = (mn_operation)mn_operation_named(word());
-    for (int k = 0; k < mn_operations[rows[i]].count; k++) {
+  for (ptrdiff_t i = 0; i < program.instruction_count; i++) {
+    const mn_operation operation = (mn_operation)mn_operation_named(word());
+    instructions[i] = (mn_instruction){.operation = operation, .first_run = program.run_count};
+    for (int k = 0; k < mn_operations[operation].count; k++) {
       mn_run *run = &runs[program.run_count++];
       run->slot = number();
       run->offset = number();
@@ -72,7 +69,7 @@ static void run_next(ptrdiff_t slot_count, FILE *out) {
 
   require(!mn_check_program(&program).expected, "a valid program");
   job.workspace_size = mn_workspace_size(&job);
-  require(mn_run_job(&job), "memory");
+  require(mn_run_job(&job) && !stop.stopped, "memory, and a run to the end");
   for (ptrdiff_t i = 0; i < slot_count; i++) {
     fwrite(args.arrays[i].data, 1, bytes[i], out);
     free(args.arrays[i].data);

@@ -1,5 +1,6 @@
 """Other CPUs under qemu-user, and both compilers. .ci/run installs the tools."""
 
+import itertools
 import math
 import os
 import sys
@@ -9,9 +10,10 @@ import numpy as np
 import pytest
 
 import motrix_env_core.native as native
-from motrix_env_core.native._program import OPERATIONS
+from motrix_env_core.native._program import LANE_INSTRUCTIONS, ROW_OPERATIONS
 from tests.process import ROOT, run
 from tests.program.calls import operation_call
+from tests.program.lane_calls import lane_call
 
 FLAGS = [
     "-std=gnu11",
@@ -26,7 +28,8 @@ FLAGS = [
     f"-I{ROOT}/csrc",
 ]
 PORTABLE = [
-    *(ROOT / "csrc" / name for name in ("runtime/dispatch.c", "runtime/job.c", "runtime/team.c", "program/check.c")),
+    *(ROOT / "csrc" / name for name in ("runtime/dispatch.c", "runtime/job.c", "runtime/team.c")),
+    *ROOT.glob("csrc/program/*.c"),
     *ROOT.glob("csrc/variants/*.c"),
 ]
 
@@ -39,29 +42,32 @@ def build_drivers(compiler, folder, *options):
 
 
 def check_on(machine, folder, variant):
-    """The kernels against their float64 variant, and every operation against its oracle."""
+    """The kernels against their float64 variant, and every instruction against its oracle."""
     assert run(*machine, folder / "driver").stdout == f"{variant}\n"
-    calls = [operation_call(name, 19, items, xyzw=items == 5) for name in OPERATIONS for items in (1, 5, 19)]
+    calls = [operation_call(name, 19, items, xyzw=items == 5) for name in ROW_OPERATIONS for items in (1, 5, 19)]
+    calls += [lane_call(name, 45) for name in LANE_INSTRUCTIONS]
     (folder / "in").write_bytes(b"".join(map(serialised, calls)))
     run(*machine, folder / "programs", folder / "in", folder / "out")
     with (folder / "out").open("rb") as results:
         for call in calls:
+            arrays = {name: call.arguments[name] for name in call.builder().array_names()}
             after = {
                 name: np.frombuffer(results.read(array.nbytes), array.dtype).reshape(array.shape)
-                for name, array in call.arguments.items()
+                for name, array in arrays.items()
             }
             call.compare([after[name] for name in call.outputs], call.expected())
 
 
 def serialised(call):
     """A call, as programs.c reads it."""
-    _, slots, rows, xyzw = call.builder().describe()
-    arrays = [call.arguments[name] for name, *_ in slots]
-    words = [len(slots), len(rows), int(xyzw), len(call.arguments[call.outputs[0]])]
-    for (_, scope, dtype, shape), array in zip(slots, arrays, strict=True):
-        words += scope, dtype, math.prod(shape), 1 if scope == "shared" else len(array)
-    for name, runs in rows:
-        words += name, *np.ravel(runs)
+    builder = call.builder()
+    _, slots, instructions, xyzw = builder.describe()
+    arrays = [call.arguments[name] for name in builder.array_names()]
+    words = [len(slots), len(instructions), int(xyzw), len(call.arguments[call.outputs[0]])]
+    for (_, scope, dtype, shape, *base), array in itertools.zip_longest(slots, arrays, fillvalue=()):
+        words += scope, dtype, math.prod(shape), *(base or [-1]), 1 if scope == "shared" else len(array)
+    for name, runs in instructions:
+        words += name, *itertools.chain(*runs)
     return " ".join(map(str, words)).encode() + b";" + b"".join(array.tobytes() for array in arrays)
 
 
@@ -87,11 +93,14 @@ import site
 site.addsitedir({sysconfig.get_path("purelib")!r})
 import motrix_env_core.native as native
 from tests.kernels.calls import all_calls
-from tests.program.calls import OPERATIONS, operation_call
+from tests.program.calls import ROW_OPERATIONS, operation_call
+from tests.program.lane_calls import LANE_INSTRUCTIONS, lane_call
 for call in all_calls().values():
     call.check()
-for name in OPERATIONS:
+for name in ROW_OPERATIONS:
     operation_call(name).check()
+for name in LANE_INSTRUCTIONS:
+    lane_call(name).check()
 print(native.info()["isas"])
 """
     emulated = "qemu-x86_64", "-cpu", "Nehalem", os.path.realpath(sys.executable), "-S"

@@ -1,10 +1,10 @@
-"""For each operation in C's list: a program of that one row, valid arrays for it, and its oracle's results."""
+"""For each row operation in C's list: a program of that one instruction, valid arrays for it, and its oracle's results."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from motrix_env_core.native._program import OPERATIONS, Builder
+from motrix_env_core.native._program import ROW_OPERATIONS, Builder
 from tests.oracles.operations import ORACLES, unit
 
 UNWRITTEN = 77
@@ -38,10 +38,6 @@ def _negative(random, shape):
     return -_positive(random, shape)
 
 
-def _normal(scale):
-    return lambda random, shape: random.normal(size=shape) * scale
-
-
 def _a_quarter(random, shape):
     return np.full(shape, 0.25)
 
@@ -59,18 +55,14 @@ def _under_half_a_turn(random, shape):
 VALUES = {
     "root": {"values": _positive},
     "divide": {"b": _positive},
-    "set_where": {"when": _truths},
     "clear_where": {"when": _truths},
     "gaussian": {"squared": _positive, "std": _positive},
     "add_large_squares": {"values": _a_few_huge_rows},
     "score_gaussian": {"squared": _positive, "std": _positive},
     "score_threshold": {"threshold": _positive},
     "to_flag": {"truth": _truths},
-    "any_flag": {"flags": lambda random, shape: random.random(shape) < 0.05},
     "count_unless": {"held": _truths},
-    "rewind_where": {"when": _truths},
     "locate_frames": {"frame": _integers(0, FRAMES)},
-    "weighted_squared_difference": {"weights": _positive},
     "soft_limit_excess": {"lower": _negative, "upper": _positive, "soft_limit": _positive},
     "hard_limit_excess": {"lower": _negative, "upper": _positive},
     "count_contacts": {"width": _integers(3, 7), "threshold": _positive},
@@ -78,19 +70,12 @@ VALUES = {
     "weighted_sum": {"values": _positive},
     "weighted_largest": {"values": _positive},
     "measure_bodies": {"clip_anchor_quat": _upright, "robot_anchor_quat": _upright},
-    "align_bodies": {"clip_anchor_quat": _upright, "robot_anchor_quat": _upright},
     "follow_joint": {"slides": _integers(0, 2)},
-    "draw_splitmix": {"when": _truths},
     "draw_start_frame": {"cdf": _cdf},
     "settle_start_frame": {"start_at_zero": _a_quarter},
     "start_joints": {"lower": _negative, "upper": _positive},
-    "sample_frame": {"cdf": _cdf, "frames": _integers(2, 500), "start_at_zero": _a_quarter, "when": _truths},
-    "remainder": {"period": _positive},
-    "wrap_angle": {"angle": _normal(100)},
-    "sine_cosine": {"angle": lambda random, shape: random.uniform(-7, 7, shape)},
-    "ground_height": {"columns": _integers(2, 5), "spacing": _positive},
 }
-assert all(chosen.keys() <= {spec.name for spec in OPERATIONS[name]} for name, chosen in VALUES.items())
+assert all(chosen.keys() <= {spec.name for spec in ROW_OPERATIONS[name]} for name, chosen in VALUES.items())
 
 
 def _values(random, operation, spec, shape):
@@ -119,7 +104,7 @@ class OperationCall:
 
     def builder(self):
         program, runs = Builder(self.name, xyzw=self.xyzw), {}
-        for spec in OPERATIONS[self.name]:
+        for spec in ROW_OPERATIONS[self.name]:
             shape = _row_shape(spec, self.items)
             if spec.access == "setting":
                 runs[spec] = program.array(spec.name, shape or (1,), spec.dtype, "shared")
@@ -145,9 +130,8 @@ class OperationCall:
 
     def expected(self):
         """Before `run`. An env that is listed twice takes two turns."""
-        specs = {spec.name: spec for spec in OPERATIONS[self.name]}
+        specs = {spec.name: spec for spec in ROW_OPERATIONS[self.name]}
         oracle = ORACLES[self.name]
-        lengths = [self.items for spec in specs.values() if spec.access == "out" and spec.axis == "any"]
         clips = [self.arguments["clip"]] if "clip" in self.arguments else []
         after = OperationCall(self.name, dict(self.arguments), self.outputs, self.items, self.xyzw)
         for name in self.outputs:
@@ -159,7 +143,7 @@ class OperationCall:
         for turn in range(turns.max(initial=0)):
             inputs = [after._for_oracle(spec) for spec in specs.values() if spec.access != "out"]
             with np.errstate(all="ignore"):
-                results = oracle(*inputs, *lengths, *clips)
+                results = oracle(*inputs, *clips)
             for name, result in zip(self.outputs, results if isinstance(results, tuple) else [results], strict=True):
                 stored = (
                     np.roll(result, -1, axis=-1) if self.xyzw and name in specs and specs[name].quaternions else result
@@ -182,14 +166,14 @@ class OperationCall:
 def operation_call(name, envs=37, items=29, env_ids=None, xyzw=False, seed=0):
     random, arguments = np.random.default_rng(seed), {}
     xyzw = xyzw and name != "start_base"  # its quaternion is part of a longer operand, which the oracle reads as wxyz
-    for spec in OPERATIONS[name]:
+    for spec in ROW_OPERATIONS[name]:
         shape = _row_shape(spec, items)
         shape = (shape or (1,)) if spec.access == "setting" else (envs, *shape)
         values = np.full(shape, UNWRITTEN) if spec.access == "out" else _values(random, name, spec, shape)
         arguments[spec.name] = (np.roll(values, -1, axis=-1) if spec.quaternions and xyzw else values).astype(
             spec.dtype
         )
-    outputs = [spec.name for spec in OPERATIONS[name] if spec.access in ("out", "update")]
+    outputs = [spec.name for spec in ROW_OPERATIONS[name] if spec.access in ("out", "update")]
     if name in ("locate_frames", "draw_start_frame"):
         arguments["clip"] = np.arange(FRAMES, dtype=np.float32)
     if name == "locate_frames":

@@ -6,17 +6,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from motrix_env_core.native import _core
-from motrix_env_core.native._program import OPERATIONS, Builder
+from motrix_env_core.native._program import ROW_OPERATIONS, Builder
 from tests.kernels.awkward import at_guard_page
 
 from .calls import operation_call
+from .random_programs import run_random_program
 
 
 def with_item(items, index, value):
     return (*items[:index], value, *items[index + 1 :])
 
 
-@pytest.mark.parametrize("name", OPERATIONS)
+@pytest.mark.parametrize("name", ROW_OPERATIONS)
 def test_each_operand_is_held_to_its_declaration(name):
     _, slots, (row, *_), _ = operation_call(name, items=5).builder().describe()
     runs = row[1]
@@ -26,13 +27,13 @@ def test_each_operand_is_held_to_its_declaration(name):
             _core.make_program(name, slots, ((name, runs),), False)
 
     refused("a run for each operand", runs=runs[:-1])
-    for index, (spec, (slot, _, count)) in enumerate(zip(OPERATIONS[name], runs, strict=True)):
-        where = f"row 0, {name}: {spec.name}: expected "
+    for index, (spec, (slot, _, count)) in enumerate(zip(ROW_OPERATIONS[name], runs, strict=True)):
+        where = f"instruction 0, {name}: {spec.name}: expected "
         for run in ((slot, 1, count), (slot, -1, count), (slot, 0, -1), (slot, 2**62, 2**62)):
             refused(where + "a run inside its slot", runs=with_item(runs, index, run))
         for number in (-1, len(slots)):
             refused(where + "a slot of the program", runs=with_item(runs, index, (number, 0, count)))
-        others = sum(other.axis == "each" for other in OPERATIONS[name]) - 1
+        others = sum(other.axis == "each" for other in ROW_OPERATIONS[name]) - 1
         if spec.axis == "fixed" or (spec.axis == "each" and others):
             refused("another length", runs=with_item(runs, index, (slot, 0, count - spec.length)))
         dtype = "bool" if spec.dtype != "bool" else "int64"
@@ -47,7 +48,7 @@ def test_an_output_may_not_overlap_another_operand():
     program = Builder("test")
     values = program.array("values", (6,))
     program.apply("copy", values[:4], into=values[2:])
-    with pytest.raises(ValueError, match="row 0, copy: out: expected numbers that no other operand holds"):
+    with pytest.raises(ValueError, match="instruction 0, copy: out: expected numbers that no other operand holds"):
         program.build()
 
 
@@ -60,7 +61,7 @@ def test_an_output_may_not_overlap_another_operand():
         ((("a", "env", "float32", (2**20, 2**20)),), "under 2\\^28"),
         ((("a", "env", "float32", (-1,)),), "under 2\\^28"),
         ((("a", "scratch", "float32", (1,)), ("b", "env", "float32", ())), "the arrays before the scratch"),
-        ((("a", "env", "float32", ()),) * 200, "fewer arrays"),
+        ((("a", "env", "float32", ()),) * 300, "fewer arrays"),
         ((["a", "env", "float32", ()],), "a tuple"),
     ],
 )
@@ -75,7 +76,7 @@ def test_an_unknown_operation_is_refused():
 
 
 @settings(max_examples=600)
-@given(name=st.sampled_from(list(OPERATIONS)), draws=st.data())
+@given(name=st.sampled_from(list(ROW_OPERATIONS)), draws=st.data())
 def test_whatever_passes_the_check_stays_inside_its_arrays(name, draws):
     """Runs are moved about in wider slots of any scope. Each array lies between pages that fault."""
     _, slots, ((_, runs), *_), _ = operation_call(name, items=draws.draw(st.integers(0, 20))).builder().describe()
@@ -115,6 +116,43 @@ def test_rows_follow_the_order_of_the_ids(isa):
 
 def test_too_few_rows_are_refused():
     out = np.zeros((2, 3), np.float32)
-    with pytest.raises(ValueError, match="gather: expected outputs of at least 3 rows, got 2"):
+    with pytest.raises(IndexError, match="gather: out: expected at least 3 rows, got 2"):
         gather()({"values": np.ones((5, 3), np.float32), "out": out}, np.arange(3))
     assert not out.any()
+
+
+def test_random_programs_are_refused_or_stay_inside_their_arrays(isa):
+    assert 100 < sum(map(run_random_program, range(300))) < 280
+
+
+REGISTER = ("register", "scratch", "int32", (1,))
+
+
+@pytest.mark.parametrize(
+    ("slots", "instruction", "message"),
+    [
+        ((REGISTER,), ("skip_unless_any", ((0, 0, 1), (-1, 0, 0))), "end: expected a later instruction"),
+        ((REGISTER,), ("skip_unless_any", ((0, 0, 1), (-1, 2, 0))), "end: expected a later instruction"),
+        ((REGISTER,), ("repeat_while_any", ((0, 0, 1), (-1, 1, 0))), "start: expected this instruction or an earlier"),
+        ((("a", "env", "int32", (1,)),), ("not_bool", ((0, 0, 1),) * 2), "out: expected a register"),
+        ((("a", "scratch", "int32", (2,)),), ("not_bool", ((0, 0, 1),) * 2), "out: expected a register"),
+        ((("a", "table", "bool", (1,)), REGISTER), ("load_bool", ((1, 0, 1), (0, 0, 1))), "a window into the table"),
+        ((("a", "scratch", "int64", (1,)),), ("locate", ((0, 0, 1),) * 3), "window: expected a window"),
+        ((("a", "window", "bool", (1,), 0),), ("end_setup", ()), "an earlier slot"),
+        ((REGISTER, ("a", "window", "int32", (2,), 0)), ("end_setup", ()), "no wider"),
+        ((("a", "scratch", "float64", (2**27,)),), ("end_setup", ()), "at most 1 GiB"),
+        (
+            (("a", "shared", "bool", (4,)), REGISTER, ("b", "window", "bool", (1,), 0)),
+            ("store_bool", ((2, 0, 1), (1, 0, 1), (1, 0, 1))),
+            "out: expected a slot with a row for each env",
+        ),
+    ],
+)
+def test_registers_windows_and_jumps_are_checked(slots, instruction, message):
+    with pytest.raises(ValueError, match=message):
+        _core.make_program("test", slots, (instruction,), False)
+
+
+def test_a_run_has_no_truth_value():
+    with pytest.raises(TypeError, match="no truth value"):
+        bool(Builder("test").array("x", ()) > 5)

@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 
 import motrix_env_core.native as native
-from motrix_env_core.native._program import OPERATIONS
+from motrix_env_core.native._program import ROW_OPERATIONS
 from tests.kernels.awkward import at_guard_page
 
 from .calls import operation_call
 
-pytestmark = pytest.mark.parametrize("name", OPERATIONS)
+pytestmark = pytest.mark.parametrize("name", ROW_OPERATIONS)
 
 
 def per_env(call):
-    return [spec.name for spec in OPERATIONS[call.name] if spec.access != "setting"]
+    return [spec.name for spec in ROW_OPERATIONS[call.name] if spec.access != "setting"]
 
 
 def test_every_tail_length(isa, name):
@@ -60,7 +60,7 @@ def test_one_bad_env_leaves_the_others_their_bits(isa, name, poison):
 
 def test_no_integer_or_setting_reaches_outside_an_array(isa, name):
     """The arrays end at pages that fault, and the sanitizers watch the rest."""
-    for spec in OPERATIONS[name]:
+    for spec in ROW_OPERATIONS[name]:
         wild = {"int64": [-(2**63), -1, 0, 1, 2**31, 2**63 - 1]}.get(spec.dtype, [])
         wild += [np.nan, np.inf, -np.inf, 0, -1e30, 1e30] * (spec.access == "setting" and "float" in spec.dtype)
         for value in wild * (spec.access != "out"):

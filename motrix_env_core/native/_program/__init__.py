@@ -1,5 +1,8 @@
-"""Term programs: lists of the operations in csrc/ops/list.h, which C runs over a block of envs at a time."""
+"""Programs: lists of instructions, which C runs over a tile of envs at a time.
 
-from ._builder import OPERATIONS, Builder, Operand, Program, Run
+A program is either written with a `Builder`'s row operations, or lowered from a traced graph.
+"""
 
-__all__ = ["OPERATIONS", "Builder", "Operand", "Program", "Run"]
+from ._builder import LANE_INSTRUCTIONS, ROW_OPERATIONS, Builder, Operand, Program, Run
+
+__all__ = ["LANE_INSTRUCTIONS", "ROW_OPERATIONS", "Builder", "Operand", "Program", "Run"]

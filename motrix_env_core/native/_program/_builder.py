@@ -1,5 +1,6 @@
-"""Turns named arrays and operations on them into the slots and rows that C checks and runs."""
+"""Turns named arrays and operations on them into the slots and instructions that C checks and runs."""
 
+import functools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,6 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from .. import _core
+from ._listing import listing
+from .graph import Failure, SourceLine
 
 
 class OperandSpec(NamedTuple):
@@ -20,7 +23,15 @@ class OperandSpec(NamedTuple):
     quaternions: bool
 
 
-OPERATIONS = {name: tuple(OperandSpec(**spec) for spec in specs) for name, specs in _core.operations().items()}
+def _declared(operations: Mapping[str, Sequence[Mapping[str, Any]]]) -> dict[str, tuple[OperandSpec, ...]]:
+    return {name: tuple(OperandSpec(**spec) for spec in specs) for name, specs in operations.items()}
+
+
+ROW_OPERATIONS = _declared(_core.row_operations())
+LANE_INSTRUCTIONS = _declared(_core.lane_instructions())
+
+Description = tuple[str, tuple[Any, ...], tuple[Any, ...], bool]
+"""The arguments of `_core.make_program`."""
 
 
 @dataclass(eq=False)
@@ -29,13 +40,14 @@ class Slot:
     scope: str
     dtype: str
     shape: tuple[int, ...]
+    base: "Slot | None" = None  # of a window
 
 
 @dataclass(frozen=True, eq=False)
 class Run:
     """Numbers that lie together in each env's row of a slot.
 
-    Indexing takes items along the first axis, and arithmetic adds a row to the program.
+    Indexing takes items along the first axis, and arithmetic adds an instruction to the program.
     """
 
     builder: "Builder"
@@ -52,6 +64,9 @@ class Run:
 
     def __len__(self) -> int:
         return self.shape[0]
+
+    def __bool__(self) -> bool:
+        raise TypeError("a run's numbers are not known yet, so it has no truth value")
 
     def __getitem__(self, index: int | slice) -> "Run":
         chosen, rest = range(len(self))[index], self.shape[1:]
@@ -87,15 +102,58 @@ Operand = Run | ArrayLike
 """Anything but a run is a constant. One number stands for a run of any length."""
 
 
-class Program:
-    """A checked program. `names` are the arrays that a call needs."""
+@dataclass(eq=False)
+class Target:
+    """Where a jump goes: the number of an instruction of the body."""
 
-    def __init__(self, checked: object, names: Sequence[str], constants: Sequence[NDArray[Any]]) -> None:
-        self._checked, self.names, self._constants = checked, tuple(names), tuple(constants)
+    instruction: int = -1
+
+
+class Instruction(NamedTuple):
+    """`source` is the line that it was traced from, and `failure` what to raise if it stops the program."""
+
+    name: str
+    operands: list[Any]
+    source: SourceLine | None = None
+    failure: Failure | None = None
+
+
+_ENDLESS = Failure(RuntimeError, f"the loops have not ended after {_core.MAX_TURNS} turns")
+
+
+class Program:
+    """A checked program. `names` are the arrays that a call needs. Printed, it lists its instructions."""
+
+    def __init__(self, builder: "Builder") -> None:
+        self._description = builder.describe()
+        self._sources = [instruction.source for instruction in builder.instructions()]
+        self._failures = {number: each.failure for number, each in enumerate(builder.instructions()) if each.failure}
+        self._checked = _core.make_program(*self._description)
+        self._constants = builder.constants()
+        self.names = builder.array_names()
 
     def __call__(self, arrays: Mapping[str, Any], env_ids: Any = None) -> None:
         """Run over all envs, or those listed. A call that is refused writes nothing."""
-        _core.run_program(self._checked, *[arrays[name] for name in self.names], *self._constants, env_ids)
+        self.run([arrays[name] for name in self.names], env_ids)
+
+    def run(self, arrays: Sequence[Any], envs: Any) -> None:
+        """The arrays are in the order of `names`. `envs` is their ids, how many to run, or None for all."""
+        stop = _core.run_program(self._checked, *arrays, *self._constants, envs)
+        if stop is not None:
+            raise self._error(*stop)
+
+    def check(self, arrays: Sequence[Any], envs: Any) -> None:
+        """Raises if `run` would refuse these arguments."""
+        _core.check_call(self._checked, *arrays, *self._constants, envs)
+
+    def _error(self, instruction: int, row: int, value: int) -> Exception:
+        error, message = self._failures.get(instruction, _ENDLESS)
+        source = self._sources[instruction]
+        where = f"{source[0]}, line {source[1]}, " if source else ""
+        return error(f"{message.format(value)} ({where}iteration {row} of {self._description[0]})")
+
+    def __str__(self) -> str:
+        return listing(self._description, self._sources, self._constants)
 
 
 class Builder:
@@ -107,7 +165,9 @@ class Builder:
         self._scratch: list[Slot] = []
         self._pools: dict[str, tuple[Slot, bytearray]] = {}
         self._constants: dict[tuple[str, bytes], Run] = {}
-        self._rows: list[tuple[str, list[Run]]] = []
+        # What is the same for all envs runs once, before the body.
+        self.setup: list[Instruction] = []
+        self.body: list[Instruction] = []
 
     def array(self, name: str, shape: Sequence[int], dtype: DTypeLike = np.float32, scope: str = "env") -> Run:
         """An array that each call passes. `shape` is a row's; in the scope "shared", the whole array's."""
@@ -117,6 +177,11 @@ class Builder:
     def scratch(self, size: int, dtype: DTypeLike = np.float32) -> Run:
         self._scratch.append(Slot("scratch", "scratch", np.dtype(dtype).name, (size,)))
         return Run(self, self._scratch[-1], 0, (size,))
+
+    def window(self, base: Run, width: int) -> Run:
+        """`width` numbers in the rows of the base's slot. The instruction `locate` says where."""
+        self._scratch.append(Slot("window", "window", base.slot.dtype, (width,), base.slot))
+        return Run(self, self._scratch[-1], 0, (width,))
 
     def constant(self, values: ArrayLike, dtype: DTypeLike = np.float32) -> Run:
         with np.errstate(over="ignore"):
@@ -130,13 +195,13 @@ class Builder:
         return self._constants[name, content].reshape(*array.shape)
 
     def apply(self, operation: str, *inputs: Operand, into: Run | None = None) -> Run:
-        """Add a row with one output, which goes to new scratch or `into`."""
+        """Add a row operation with one output, which goes to new scratch or `into`."""
         (output,) = self.emit(operation, *inputs, into=() if into is None else (into,))
         return output
 
     def emit(self, operation: str, *inputs: Operand, into: Sequence[Run] = ()) -> list[Run]:
-        """Add a row, and return its outputs. `inputs` are all its other operands, in order."""
-        specs = OPERATIONS[operation]
+        """Add a row operation, and return its outputs. `inputs` are all its other operands, in order."""
+        specs = ROW_OPERATIONS[operation]
         outputs = [spec for spec in specs if spec.access == "out"]
         given = dict(zip([spec for spec in specs if spec.access != "out"], inputs, strict=True))
         if into:
@@ -146,13 +211,13 @@ class Builder:
         ]
         items = counts[0] if counts else 1
         runs = {spec: self._run_for(spec, given.get(spec), items) for spec in specs}
-        self._rows.append((operation, list(runs.values())))
+        self.body.append(Instruction(operation, list(runs.values())))
         return [runs[spec] for spec in outputs]
 
     def move(self, values: Run, into: Run) -> None:
-        """Copy values that nothing else will read. If the last row made them, it writes them there instead."""
-        name, runs = self._rows[-1] if self._rows else ("copy", [])
-        for index, (spec, run) in enumerate(zip(OPERATIONS[name], runs, strict=False)):
+        """Copy values that nothing else will read. If the last operation made them, it writes them there instead."""
+        name, runs, *_ = self.body[-1] if self.body else ("copy", [])
+        for index, (spec, run) in enumerate(zip(ROW_OPERATIONS[name], runs, strict=False)):
             if run is values and spec.access == "out" and run.slot.scope == "scratch" and run.size == into.size:
                 runs[index] = into
                 return
@@ -166,14 +231,32 @@ class Builder:
             return self.scratch(size, spec.dtype)
         return self.constant(value if np.ndim(value) else np.full(size, value), spec.dtype)
 
-    def describe(self) -> tuple[str, tuple[Any, ...], tuple[Any, ...], bool]:
-        """The arguments of `_core.make_program`: the arrays come first, then the constants, then the scratch."""
+    def array_names(self) -> tuple[str, ...]:
+        return tuple(self._arrays)
+
+    def instructions(self) -> list[Instruction]:
+        return [*self.setup, Instruction("end_setup", []), *self.body] if self.setup else self.body
+
+    def describe(self) -> Description:
+        """Among the slots, the arrays come first, then the constants, then the scratch and the windows."""
         slots = [*self._arrays.values(), *(slot for slot, _ in self._pools.values()), *self._scratch]
         numbers = {slot: number for number, slot in enumerate(slots)}
+        instructions = self.instructions()
+        body_start = len(instructions) - len(self.body)
+
+        @functools.cache
+        def run_of(operand: Run | Target) -> tuple[int, int, int]:
+            if isinstance(operand, Target):
+                return -1, body_start + operand.instruction, 0
+            return numbers[operand.slot], operand.offset, operand.size
+
+        def described(slot: Slot) -> tuple[Any, ...]:
+            return slot.name, slot.scope, slot.dtype, slot.shape, *([numbers[slot.base]] if slot.base else [])
+
         return (
             self._name,
-            tuple((slot.name, slot.scope, slot.dtype, slot.shape) for slot in slots),
-            tuple((name, tuple((numbers[r.slot], r.offset, r.size) for r in runs)) for name, runs in self._rows),
+            tuple(map(described, slots)),
+            tuple((instruction.name, tuple(map(run_of, instruction.operands))) for instruction in instructions),
             self._xyzw,
         )
 
@@ -181,4 +264,4 @@ class Builder:
         return [np.frombuffer(bytes(pool), slot.dtype) for slot, pool in self._pools.values()]
 
     def build(self) -> Program:
-        return Program(_core.make_program(*self.describe()), list(self._arrays), self.constants())
+        return Program(self)

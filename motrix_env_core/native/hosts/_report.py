@@ -63,5 +63,9 @@ class Mismatch(Exception):
 def warn_of_difference(name: str, host: str, error: Exception) -> str:
     """For a term that we know by name and cannot take. Returns the reason."""
     reason = str(error) if isinstance(error, Mismatch) else f"it cannot be probed: {type(error).__name__}: {error}"
-    warnings.warn(f"{name} stays {host}'s: {reason}", RuntimeWarning, stacklevel=2)
+    warn_of_host_term(name, host, reason)
     return reason
+
+
+def warn_of_host_term(name: str, host: str, reason: str) -> None:
+    warnings.warn(f"{name} stays {host}'s: {reason}", RuntimeWarning, stacklevel=2)

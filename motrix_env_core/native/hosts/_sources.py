@@ -6,6 +6,8 @@ import inspect
 import textwrap
 from typing import Any
 
+from .._trace.errors import TraceError
+from .._trace.source import definition_of
 from ._report import NotOurs
 
 
@@ -16,6 +18,15 @@ def digest(*definitions: Any) -> str:
     except (OSError, SyntaxError, TypeError):
         return ""
     return hashlib.sha256(repr(list(map(essence, trees))).encode()).hexdigest()[:12]
+
+
+def digest_of_function(function: object) -> str:
+    """Of the source that the function's code was compiled from. Empty if that cannot be found."""
+    try:
+        definition = definition_of(function) if inspect.isfunction(function) else None
+    except TraceError:
+        return ""
+    return hashlib.sha256(repr(essence(definition)).encode()).hexdigest()[:12] if definition else ""
 
 
 def require_source(known: str, *definitions: Any) -> None:

@@ -3,33 +3,37 @@
 Call `install()` before the env is built, or set MOTRIX_NATIVE_HOST=motrixlab. `accelerate(cfg)` does it for one config.
 """
 
-import functools as _functools
+import copy as _copy
 import importlib.metadata as _metadata
 import pathlib as _pathlib
 import sys as _sys
-import types as _types
 import typing as _typing
 
 from .. import _support
+from . import _hooks
 
 __all__ = ["accelerate", "install", "uninstall"]
 
 _Cfg = _typing.TypeVar("_Cfg")
 _RELEASE = "0.4."
-_installation = _support.Installation("motrixlab")
 
 
 def accelerate(cfg: _Cfg) -> _Cfg:
-    """A deep copy of a `ManagerBasedEnvCfg`, whose envs run each term that we know in C.
+    """A deep copy of a `ManagerBasedEnvCfg`, whose envs run their terms in C.
 
-    Each term is first compared with the host's. One that differs stays the host's, with a RuntimeWarning, and
+    Each term is traced from its source. One that cannot be traced stays in Numba, with a RuntimeWarning, and
     `hosts.report(env)` has the reason. Raises TypeError for another kind of config, and UnsupportedHostError without
     motrix-env-core 0.4.
     """
     _check_host()
-    from ._swap import accelerated
+    from motrix_env_core.manager import ManagerBasedEnvCfg
 
-    return _typing.cast("_Cfg", accelerated(cfg))
+    if not isinstance(cfg, ManagerBasedEnvCfg):
+        raise TypeError(f"cfg: expected a ManagerBasedEnvCfg, got {type(cfg).__name__}")
+    marked: _Cfg = _copy.deepcopy(cfg)
+    for action_cfg in _typing.cast(_typing.Any, marked).action_cfgs().values():
+        _hooks.request_for_action(action_cfg)
+    return marked
 
 
 def install() -> None:
@@ -39,15 +43,14 @@ def install() -> None:
     "motrixlab" to MOTRIX_NATIVE_HOST. A second call does nothing. Raises UnsupportedHostError without
     motrix-env-core 0.4.
     """
-    if not _installation.active:
+    if not _hooks.installation.active:
         _check_host()
-        _installation.begin()
-        _installation.when_imported("motrix_env_core.numba.manager.env", _patch_env)
+        _hooks.install()
 
 
 def uninstall() -> None:
     """Undo `install()` or MOTRIX_NATIVE_HOST=motrixlab for MotrixLab envs built later. Those that exist stay in C."""
-    _installation.end()
+    _hooks.installation.end()
 
 
 def _check_host() -> None:
@@ -64,13 +67,3 @@ def _check_host() -> None:
             f"motrix-env-core {version or 'of unknown version'} is not supported: expected {_RELEASE}x, "
             "with its Numba terms. Nothing was swapped"
         )
-
-
-def _patch_env(module: _types.ModuleType) -> None:
-    build = module.ManagerEnv.__init__
-
-    @_functools.wraps(build)
-    def build_accelerated(self: object, cfg: object, *args: object, **kwargs: object) -> None:
-        build(self, accelerate(cfg) if isinstance(cfg, module.ManagerBasedEnvCfg) else cfg, *args, **kwargs)
-
-    _installation.replace(module.ManagerEnv, "__init__", build_accelerated)

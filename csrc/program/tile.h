@@ -1,0 +1,204 @@
+// A tile: the envs that a program runs over at once, and where each one's row lies in every slot.
+// It is made of blocks, each of as many envs as a vector has lanes.
+#ifndef MN_PROGRAM_TILE_H
+#define MN_PROGRAM_TILE_H
+
+#include "program/operand.h"
+
+enum { BLOCKS = MN_TILE / LANES };
+
+// In block k, a lane's row starts at data + blocks[k].rows.index[lane] * stride.
+typedef struct {
+  char *data;
+  ptrdiff_t stride;
+  lane_rows *blocks;
+  ptrdiff_t spacing; // bytes from one number of a row to the next
+} slot_rows;
+_Static_assert(sizeof(slot_rows) <= MN_SLOT_ROWS_SIZE, "the workspace has too little room");
+_Static_assert(sizeof(lane_rows[BLOCKS]) <= MN_WINDOW_SIZE, "the workspace has too little room");
+
+typedef struct {
+  const mn_job *job;
+  const mn_program_args *args;
+  const mn_program *program;
+  char *registers;   // the start of the scratch
+  slot_rows *slots;  // one for each of the program's
+  operand *operands; // of all row operations, for one block after another
+
+  ptrdiff_t count, block_count;
+  batch blocks[BLOCKS];
+  mask holds_env[BLOCKS]; // the other lanes repeat some env's rows, and are never stored
+  lane_rows envs[BLOCKS], job_rows[BLOCKS], frames[BLOCKS], own[BLOCKS];
+
+  const mn_word *start; // the first tile also runs the program's setup, which comes before this
+  ptrdiff_t turns_left;
+} tile;
+
+MN_INLINE lane_rows rows_from(ptrdiff_t first, ptrdiff_t count) {
+  return (lane_rows){block_at(first, first + count), count == LANES};
+}
+
+MN_INLINE lane_rows *rows_in(tile *t, mn_scope scope) {
+  switch (scope) {
+  case MN_PER_ENV:
+    return t->envs;
+  case MN_PER_ROW:
+    return t->job_rows;
+  case MN_PER_FRAME:
+    return t->frames;
+  default:
+    return t->own;
+  }
+}
+
+MN_INLINE ptrdiff_t slot_of(const mn_staged *staged) {
+  return (ptrdiff_t)((staged->offset - offsetof(mn_program_args, arrays)) / sizeof(mn_array));
+}
+
+// The arrays, some of which are staged: the program sees a packed copy of the tile's rows.
+static void find_arrays(tile *t, char *copies) {
+  for (ptrdiff_t i = 0; i < t->program->array_count; i++) {
+    const mn_array array = t->args->arrays[i];
+    const mn_scope scope = t->program->slots[i].scope;
+    const bool one_row = scope == MN_SHARED || scope == MN_TABLE;
+    t->slots[i] =
+        (slot_rows){array.data, one_row ? 0 : array.stride, rows_in(t, scope), array.spacing};
+  }
+  for (int i = 0; i < t->job->staged_count; i++) {
+    const mn_staged *staged = &t->job->staged[i];
+    const size_t row_bytes = mn_row_bytes(staged->layout);
+    t->slots[slot_of(staged)] =
+        (slot_rows){copies, (ptrdiff_t)row_bytes, t->own, staged->layout->itemsize};
+    copies += padded(mn_rows_per_tile(t->program) * row_bytes);
+  }
+}
+
+// A window's rows are byte offsets into its base. They start at 0, since the workspace is zeroed,
+// and only ever point inside the base.
+static void find_scratch_and_windows(tile *t, lane_rows *windows) {
+  for (ptrdiff_t i = t->program->array_count; i < t->program->slot_count; i++) {
+    const mn_slot *slot = &t->program->slots[i];
+    const ptrdiff_t size = size_of(slot->dtype);
+    if (slot->scope == MN_WINDOW) {
+      t->slots[i] = (slot_rows){t->slots[slot->base].data, 1, windows + slot->place * BLOCKS, size};
+    } else {
+      t->slots[i] = (slot_rows){t->registers + slot->place, (ptrdiff_t)slot->pitch, t->own, size};
+    }
+  }
+}
+
+static operand operand_for(const tile *t, mn_run run, ptrdiff_t block) {
+  const mn_slot *slot = &t->program->slots[run.slot];
+  const slot_rows rows = t->slots[run.slot];
+  char *data = rows.data + run.offset * rows.spacing;
+  const int32_t count = (int32_t)run.count;
+  if (rows.blocks == t->own) {
+    const bool is_register = slot->width == 1 && rows.stride != 0;
+    return (operand){
+        data + block * LANES * rows.stride, rows.stride, t->own, count, 0, is_register};
+  }
+  // a prefetch never faults, so the distance may wrap
+  const size_t envs_ahead = t->program->has_lanes ? MN_TILE : ENVS_AHEAD;
+  const bool in_order = slot->scope == MN_PER_ENV || slot->scope == MN_PER_ROW;
+  const size_t ahead = in_order ? (size_t)rows.stride * envs_ahead : 0;
+  return (operand){data, rows.stride, rows.blocks + block, count, (int32_t)ahead, false};
+}
+
+static void find_operands(tile *t, ptrdiff_t block_count) {
+  const mn_program *program = t->program;
+  operand *next = t->operands;
+  for (ptrdiff_t block = 0; block < block_count && program->row_operand_count; block++) {
+    for (ptrdiff_t i = 0; i < program->instruction_count; i++) {
+      const mn_instruction *instruction = &program->instructions[i];
+      if ((int)instruction->operation >= MN_ROW_OPERATIONS) {
+        continue;
+      }
+      for (int k = 0; k < mn_operations[instruction->operation].count; k++) {
+        *next++ = operand_for(t, program->runs[instruction->first_run + k], block);
+      }
+    }
+  }
+}
+
+// Prepares for tiles of up to `size` envs.
+static void begin_tiles(tile *t, const mn_job *job, char *workspace, ptrdiff_t size) {
+  t->job = job;
+  t->args = job->args;
+  const mn_program *program = t->program = t->args->program;
+  t->start = program->code;
+  const ptrdiff_t block_count = (size + LANES - 1) / LANES;
+  for (ptrdiff_t k = 0; k < block_count; k++) {
+    t->own[k] = rows_from(k * LANES, LANES);
+    t->frames[k] = (lane_rows){0}; // until an operation locates them
+    t->blocks[k] = (batch){0, t->args->frames, program->xyzw, &t->frames[k]};
+  }
+
+  char *operands = workspace + program->scratch_size;
+  char *slots = operands + mn_operands_size(program);
+  char *windows = slots + padded((size_t)program->slot_count * MN_SLOT_ROWS_SIZE);
+  char *copies = windows + padded((size_t)program->window_count * MN_WINDOW_SIZE);
+  t->registers = workspace;
+  t->operands = (operand *)(void *)operands;
+  t->slots = (slot_rows *)(void *)slots;
+  find_arrays(t, copies);
+  find_scratch_and_windows(t, (lane_rows *)(void *)windows);
+  find_operands(t, block_count);
+}
+
+// Up to `count` listed envs, from the job's row `first` on. An env that comes twice must see what
+// its first turn wrote, so it waits for the next tile. Returns how many were taken.
+static ptrdiff_t take_listed_envs(const mn_job *job, ptrdiff_t first, ptrdiff_t count,
+                                  ptrdiff_t envs[MN_TILE]) {
+  ptrdiff_t highest = -1;
+  for (ptrdiff_t i = 0; i < count; i++) {
+    const int64_t given = from_end(index_at(job->env_ids, first + i), job->envs);
+    envs[i] = in_range(given, job->envs) ? given : 0;
+    for (ptrdiff_t earlier = 0; envs[i] <= highest && earlier < i; earlier++) {
+      if (envs[earlier] == envs[i]) {
+        return i;
+      }
+    }
+    highest = envs[i] > highest ? envs[i] : highest;
+  }
+  return count;
+}
+
+MN_INLINE lane_rows rows_listed(const ptrdiff_t *envs, ptrdiff_t count) {
+  lane_rows result = {.rows.count = count, .whole = count == LANES};
+  for (ptrdiff_t lane = 0; lane < LANES; lane++) {
+    result.rows.index[lane] = envs[smaller(lane, count - 1)];
+    result.whole &= result.rows.index[lane] == envs[0] + lane;
+  }
+  return result;
+}
+
+// Moves the tile to at most `count` of the job's rows, from `first` on.
+MN_INLINE void move_tile(tile *t, ptrdiff_t first, ptrdiff_t count) {
+  ptrdiff_t listed[MN_TILE];
+  const bool has_ids = t->job->env_ids.data != NULL;
+  t->count = has_ids ? take_listed_envs(t->job, first, count, listed) : count;
+  t->block_count = (t->count + LANES - 1) / LANES;
+  t->turns_left = MN_MAX_TURNS;
+  for (ptrdiff_t k = 0; k < t->block_count; k++) {
+    const ptrdiff_t in_block = smaller(t->count - k * LANES, LANES);
+    t->blocks[k].count = in_block;
+    t->holds_env[k] = (mask)(lane_numbers() < (real_bits)in_block);
+    t->job_rows[k] = rows_from(first + k * LANES, in_block);
+    t->envs[k] = has_ids ? rows_listed(listed + k * LANES, in_block) : t->job_rows[k];
+  }
+}
+
+// Outputs are copied in too, since a program may write only part of a row.
+static void transfer_staged(tile *t, bool back) {
+  for (int i = 0; i < t->job->staged_count; i++) {
+    const mn_staged *staged = &t->job->staged[i];
+    const ptrdiff_t slot = slot_of(staged);
+    const lane_rows *rows = rows_in(t, t->program->slots[slot].scope);
+    for (ptrdiff_t k = 0; k < t->block_count && (!back || staged->written); k++) {
+      char *copy = t->slots[slot].data + k * LANES * t->slots[slot].stride;
+      mn_transfer_rows(staged->layout, rows[k].rows.index, 0, t->blocks[k].count, copy, back);
+    }
+  }
+}
+
+#endif

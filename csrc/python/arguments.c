@@ -1,0 +1,190 @@
+// Takes a traced function's arguments apart, and describes what its program may depend on. This
+// runs at every call, and in Python it would take longer than a small kernel.
+#include "python/call.h"
+
+enum { MAX_LEAVES = 2048, MAX_DEPTH = 32, MAX_WORDS = 8 * MAX_LEAVES };
+
+// The first word that describes each argument.
+enum { IS_TUPLE, IS_ARRAY, IS_BOOL, IS_INTEGER, IS_FLOAT, IS_OTHER };
+
+typedef struct {
+  PyObject *leaves; // a list
+  PyObject *others; // a list of what the key holds as objects
+  Py_ssize_t count, length;
+  int64_t words[MAX_WORDS];
+  int64_t integers[MAX_LEAVES];
+  double floats[MAX_LEAVES];
+  PyArrayObject *arrays[MAX_LEAVES]; // NULL for another kind of leaf
+} description;
+
+static bool too_large(void) {
+  PyErr_Format(PyExc_ValueError, "expected at most %d arguments, in tuples at most %d deep",
+               MAX_LEAVES, MAX_DEPTH);
+  return false;
+}
+
+static bool add_words(description *found, int64_t first, int64_t second) {
+  if (found->length + 2 > MAX_WORDS) {
+    return too_large();
+  }
+  found->words[found->length++] = first;
+  found->words[found->length++] = second;
+  return true;
+}
+
+static bool are_same_memory(PyArrayObject *a, PyArrayObject *b) {
+  if (PyArray_DATA(a) != PyArray_DATA(b) || PyArray_NDIM(a) != PyArray_NDIM(b) ||
+      PyArray_TYPE(a) != PyArray_TYPE(b) || PyArray_SIZE(a) == 0) {
+    return false;
+  }
+  for (int axis = 0; axis < PyArray_NDIM(a); axis++) {
+    if (PyArray_DIM(a, axis) != PyArray_DIM(b, axis) ||
+        (PyArray_DIM(a, axis) > 1 && PyArray_STRIDE(a, axis) != PyArray_STRIDE(b, axis))) {
+      return false;
+    }
+  }
+  return true;
+}
+
+// All but the first axis's length, which is often the number of envs, and so is not in the key.
+static bool describe_array(description *found, PyArrayObject *array) {
+  Py_ssize_t same = 0;
+  found->arrays[found->count] = array;
+  while (same < found->count &&
+         !(found->arrays[same] && are_same_memory(found->arrays[same], array))) {
+    same++;
+  }
+  mn_dtype dtype = MN_FLOAT32;
+  const int64_t type = mn_dtype_of(array, &dtype) ? (int64_t)dtype : -1;
+  found->integers[found->count] = PyArray_NDIM(array) ? PyArray_DIM(array, 0) : 1;
+  bool fits = add_words(found, IS_ARRAY, type) && add_words(found, same, PyArray_NDIM(array));
+  for (int axis = 1; fits && axis < PyArray_NDIM(array); axis++) {
+    fits = add_words(found, axis, PyArray_DIM(array, axis));
+  }
+  return fits;
+}
+
+// A NumPy scalar's type decides how it computes, so the key has it.
+static bool add_type(description *found, PyObject *object, int kind) {
+  const bool plain = PyLong_CheckExact(object) || PyFloat_CheckExact(object);
+  return add_words(found, kind, plain) &&
+         (plain || PyList_Append(found->others, (PyObject *)Py_TYPE(object)) == 0);
+}
+
+static bool describe_integer(description *found, PyObject *object) {
+  if (PyArray_IsScalar(object, UnsignedInteger)) {
+    found->integers[found->count] = (int64_t)PyLong_AsUnsignedLongLongMask(object);
+  } else {
+    found->integers[found->count] = PyLong_AsLongLong(object);
+  }
+  return !PyErr_Occurred() && add_type(found, object, IS_INTEGER);
+}
+
+static bool describe_leaf(description *found, PyObject *object) {
+  if (PyArray_Check(object)) {
+    return describe_array(found, (PyArrayObject *)object);
+  }
+  if (PyBool_Check(object) || PyArray_IsScalar(object, Bool)) {
+    return add_words(found, IS_BOOL, PyObject_IsTrue(object));
+  }
+  if (PyFloat_Check(object) || PyArray_IsScalar(object, Floating)) {
+    found->floats[found->count] = PyFloat_AsDouble(object);
+    return !PyErr_Occurred() && add_type(found, object, IS_FLOAT);
+  }
+  if (PyLong_Check(object) ||
+      (PyArray_IsScalar(object, Integer) && !PyArray_IsScalar(object, Timedelta))) {
+    return describe_integer(found, object);
+  }
+  return add_words(found, IS_OTHER, 0) && PyList_Append(found->others, object) == 0;
+}
+
+// An array that shares a tensor's memory, or else the object. A new reference.
+static PyObject *without_torch(PyObject *object) {
+  const bool known = PyArray_Check(object) || PyFloat_Check(object) || PyLong_Check(object) ||
+                     PyArray_IsScalar(object, Generic);
+  if (known || !mn_is_tensor(object)) {
+    return Py_NewRef(object);
+  }
+  PyObject *view = PyObject_CallMethod(object, "numpy", NULL);
+  if (!view && PyErr_ExceptionMatches(PyExc_Exception)) {
+    PyErr_SetString(PyExc_TypeError,
+                    "expected a tensor that NumPy can view (on the CPU, no gradient), got another");
+  }
+  return view;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): MAX_DEPTH bounds it
+static bool describe(description *found, PyObject *object, int depth) {
+  if (depth > MAX_DEPTH || found->count == MAX_LEAVES) {
+    return too_large();
+  }
+  if (PyTuple_Check(object)) {
+    const bool named = !PyTuple_CheckExact(object);
+    bool fits = add_words(found, IS_TUPLE, 2 * PyTuple_Size(object) + named) &&
+                (!named || PyList_Append(found->others, (PyObject *)Py_TYPE(object)) == 0);
+    for (Py_ssize_t i = 0; fits && i < PyTuple_Size(object); i++) {
+      fits = describe(found, PyTuple_GetItem(object, i), depth + 1);
+    }
+    return fits;
+  }
+  PyObject *leaf = without_torch(object);
+  found->integers[found->count] = 0;
+  found->floats[found->count] = 0;
+  found->arrays[found->count] = NULL;
+  const bool described =
+      leaf && PyList_Append(found->leaves, leaf) == 0 && describe_leaf(found, leaf);
+  Py_XDECREF(leaf);
+  found->count++;
+  return described;
+}
+
+static PyObject *array_of(const void *values, npy_intp count, int type) {
+  PyObject *array = PyArray_SimpleNew(1, &count, type);
+  if (array) {
+    memcpy(PyArray_DATA((PyArrayObject *)array), values, (size_t)count * 8);
+  }
+  return array;
+}
+
+static PyObject *result_of(const description *found) {
+  PyObject *words = PyBytes_FromStringAndSize((const char *)found->words, found->length * 8);
+  PyObject *key =
+      words && PyList_Append(found->others, words) == 0 ? PyList_AsTuple(found->others) : NULL;
+  PyObject *floats = key ? array_of(found->floats, found->count, NPY_DOUBLE) : NULL;
+  PyObject *integers = floats ? array_of(found->integers, found->count, NPY_INT64) : NULL;
+  PyObject *result = integers ? PyTuple_Pack(4, key, found->leaves, floats, integers) : NULL;
+  Py_XDECREF(words);
+  Py_XDECREF(key);
+  Py_XDECREF(floats);
+  Py_XDECREF(integers);
+  return result;
+}
+
+static PyObject *flatten_arguments(PyObject *module, PyObject *arguments) {
+  (void)module;
+  description *found = PyMem_Malloc(sizeof *found);
+  if (!found) {
+    return PyErr_NoMemory();
+  }
+  found->leaves = PyList_New(0);
+  found->others = PyList_New(0);
+  found->count = 0;
+  found->length = 0;
+  const bool described = found->leaves && found->others && describe(found, arguments, 0);
+  PyObject *result = described ? result_of(found) : NULL;
+  Py_XDECREF(found->leaves);
+  Py_XDECREF(found->others);
+  PyMem_Free(found);
+  return result;
+}
+
+PyMethodDef mn_argument_methods[] = {
+    {"flatten_arguments", flatten_arguments, METH_O,
+     "flatten_arguments(arguments, /)\n--\n\n"
+     "Returns (key, leaves, floats, integers). The leaves are what nested tuples hold, with "
+     "tensors\n"
+     "as arrays. The key has their types, bools' values, all lengths but each array's first, and\n"
+     "which arrays are the same memory. By leaf, `floats` has each float, and `integers` each\n"
+     "integer and each array's first length."},
+    {0},
+};

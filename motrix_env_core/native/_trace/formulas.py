@@ -1,0 +1,115 @@
+"""Functions of ours that traced code may call. They are themselves traced, as a user's code is."""
+
+from typing import Any
+
+import numpy as np
+
+
+def searchsorted(values: Any, target: Any, from_the_right: bool) -> Any:
+    low, high = 0, len(values)
+    while low < high:
+        middle = (low + high) >> 1
+        value = values[middle]
+        # NaN sorts last
+        if from_the_right:
+            comes_before = value <= target or target != target
+        else:
+            comes_before = value < target or (target != target and value == value)
+        if comes_before:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+# What the entry points in hosts.lanes compute, under the same names.
+
+
+def _require(condition: bool) -> None:
+    if not condition:
+        raise ValueError("expected arrays of one shape, with 3 numbers to a vector and 4 to a quaternion")
+
+
+def _as_rows(a: Any, b: Any, width: int) -> Any:
+    _require(a.size == b.size and a.shape[-1] == width and b.shape[-1] == width)
+    return a.reshape(-1, width), b.reshape(-1, width)
+
+
+def _reward(error: Any, count: int, sigma: float) -> Any:
+    return np.float32(np.exp(-error / (count * sigma * sigma)))
+
+
+def squared_distance(a: Any, b: Any) -> Any:
+    _require(a.size == b.size)
+    difference = a.ravel() - b.ravel()
+    return np.sum(difference * difference)
+
+
+def weighted_squared_distance(a: Any, b: Any, weights: Any) -> Any:
+    _require(a.size == b.size == weights.size)
+    difference = a.ravel() - b.ravel()
+    return np.dot(difference * difference, weights.ravel())
+
+
+def subset_squared_distance(reference: Any, actual: Any, body_ids: Any) -> Any:
+    reference, actual = _as_rows(reference, actual, 3)
+    return squared_distance(reference[body_ids], actual[body_ids])
+
+
+def vector_reward(reference: Any, actual: Any, sigma: float) -> Any:
+    reference, actual = _as_rows(reference, actual, 3)
+    return _reward(squared_distance(reference, actual), len(actual), sigma)
+
+
+def _asin_angle(a: Any, b: Any) -> Any:
+    """Between two xyzw quaternions: the vector part of a * conj(b) is as long as the sine of half of it."""
+    x = a[0] * b[3] - a[3] * b[0] + a[2] * b[1] - a[1] * b[2]
+    y = a[1] * b[3] - a[3] * b[1] + a[0] * b[2] - a[2] * b[0]
+    z = a[2] * b[3] - a[3] * b[2] + a[1] * b[0] - a[0] * b[1]
+    return 2.0 * np.arcsin(min(np.sqrt(x * x + y * y + z * z), 1.0))
+
+
+def orientation_reward(reference: Any, actual: Any, sigma: float) -> Any:
+    reference, actual = _as_rows(reference, actual, 4)
+    error = 0.0
+    for body in range(len(actual)):
+        error += _asin_angle(reference[body], actual[body]) ** 2
+    return _reward(error, len(actual), sigma)
+
+
+def height_error(reference: Any, actual: Any) -> Any:
+    _require(reference.size == actual.size == 3)
+    return abs(reference.ravel()[2] - actual.ravel()[2])
+
+
+def soft_limit_penalty(position: Any, lower: Any, upper: Any, soft_limit: float, cap: float) -> Any:
+    _require(position.size == lower.size == upper.size)
+    half_range = (upper - lower) * np.float32(0.5)
+    # a joint with an open range has no middle, and nothing to exceed
+    middle = np.where(half_range == np.inf, np.float32(0), (lower + upper) * np.float32(0.5))
+    excess = np.abs(position - middle) - half_range * np.float32(soft_limit)
+    return min(np.sum(np.maximum(excess, np.float32(0))), np.float32(cap))
+
+
+def _largest_if_finite(errors: Any, values: Any) -> Any:
+    largest = np.float32(0)
+    for error in errors.ravel():
+        largest = max(largest, error)
+    return largest if np.isfinite(values).all() else np.float32(np.inf)
+
+
+def largest_limit_excess(position: Any, lower: Any, upper: Any) -> Any:
+    _require(position.size == lower.size == upper.size)
+    return _largest_if_finite(np.maximum(lower - position, 0) + np.maximum(position - upper, 0), position)
+
+
+def largest_magnitude(values: Any) -> Any:
+    return _largest_if_finite(np.abs(values), values)
+
+
+def contact_count(forces: Any, threshold: float) -> Any:
+    _require(forces.shape[1] >= 3)
+    limit = np.float32(threshold)
+    squared_limit = np.float32(-1) if limit < 0 else limit * limit
+    squares = forces[:, :3] * forces[:, :3]
+    return np.float32(np.count_nonzero(squares.sum(axis=1) > squared_limit))

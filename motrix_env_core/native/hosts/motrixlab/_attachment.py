@@ -1,0 +1,94 @@
+"""All that we add to one env: its traced kernels, its action, and its report."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from motrix_env_core.numba.kernel import NumbaKernelOutputs
+from motrix_env_core.numba.manager.compiler import NumbaKernelCompiler
+
+from ..._trace.errors import TraceError
+from .. import _report
+from . import _action
+from ._kernel import TracedKernel
+
+
+class Attachment:
+    """`kernels` has the env's three, by kind, once the host has built them."""
+
+    def __init__(self, env: Any) -> None:
+        self._env = env
+        self._action_reasons = {
+            f"actions.{name}": _action.accelerate(f"actions.{name}", term) for name, term in env.action_terms.items()
+        }
+        self._refusals: dict[str, str] = {}  # by the term's name in the host's source
+        self._announced = False
+        self.kernels: dict[str, TracedKernel] = {}
+        _report.attach(env, self._report)
+
+    def build(self, compiler: Any, host_build: Callable[[Any], Any]) -> Any:
+        """The host's own build, which gets our kernels where it would load Numba's."""
+
+        def load_kernel(kind: str, source: str, key: str) -> tuple[TracedKernel, str]:
+            kernel = self.kernels[kind] = TracedKernel(compiler, kind, source, key, self._leave_to_numba)
+            return kernel, kernel.filename
+
+        compiler._load_kernel = load_kernel
+        compiled = host_build(compiler)
+        examples = _example_arguments(self._env, compiled)
+        input_names = [slot.source.removeprefix("manager_context.") for slot in compiled.layout.inputs]
+        for kind, arguments in examples.items():
+            self.kernels[kind].prepare(arguments, input_names)
+        if not self._announced and not getattr(compiler, "_only_for_the_report", False):
+            self._announced = True
+            _report.announce("MotrixLab", self._report())
+        return compiled
+
+    def _leave_to_numba(self, terms: Sequence[str], error: TraceError) -> None:
+        names = _report_names(self._env)
+        new = [term for term in terms if self._refusals.get(term) != str(error)]
+        if new:
+            _report.warn_of_host_term(", ".join(names.get(term, term) for term in new), "MotrixLab", str(error))
+        self._refusals.update(dict.fromkeys(terms, str(error)))
+
+    def _report(self) -> dict[str, str]:
+        if not self.kernels:  # the host builds them at its first reset
+            compiler = NumbaKernelCompiler(self._env)
+            compiler._only_for_the_report = True
+            compiler.build()
+        names = _report_names(self._env)
+        terms = [term for kernel in self.kernels.values() for term in kernel.terms]
+        return self._action_reasons | {names.get(term, term): self._refusals.get(term, _report.IN_C) for term in terms}
+
+
+def _example_arguments(env: Any, compiled: Any) -> dict[str, tuple[Any, ...]]:
+    """The host makes its outputs after its kernels. If ours are unlike them, the first call only traces again."""
+    layout, inputs = compiled.layout, compiled.read_plan.flat_inputs
+
+    def rows(*shape: int, dtype: type = np.float32) -> Any:
+        return np.empty((env.num_envs, *shape), dtype)
+
+    widths = {name: group.size for name, group in layout.observations.items()}
+    outputs = NumbaKernelOutputs(rows(widths["policy"]), rows(widths.get("value", 0)), rows(), rows(dtype=bool))
+    buffers = rows(len(layout.rewards)), rows(len(layout.rewards)), rows(len(layout.terminations), dtype=bool)
+    return {
+        "evaluate": (inputs, compiled.task.reward_weights, buffers, outputs),
+        "observe": (inputs, outputs),
+        "reset": (inputs, np.arange(env.num_envs), env._sim_reset_runtime.buffers),
+    }
+
+
+def _report_names(env: Any) -> dict[str, str]:
+    """Each term's name in the report, by its name in the host's source."""
+    groups = env.observation_groups
+    by_kind = {
+        **{
+            f"command_{hook}": [f"commands.{name}.{hook}" for name in env.command_terms]
+            for hook in ("update", "advance", "reset_env")
+        },
+        "reward": [f"rewards.{name}" for name in env._reward_terms],
+        "termination": [f"terminations.{name}" for name in env.termination_manager.terms],
+        "observation": [f"observations.{group}.{entry.name}" for group in groups for entry in groups[group].terms],
+        "reset": [f"sim_reset.{name}" for name in env.sim_reset_terms],
+    }
+    return {f"term_{kind}_{index}": name for kind, names in by_kind.items() for index, name in enumerate(names)}

@@ -1,0 +1,84 @@
+"""One of the three kernels that MotrixLab generates, traced from its source."""
+
+import functools
+import hashlib
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numba
+import numpy as np
+
+from ..._trace.errors import TraceError
+from ..._trace.kernel import Kernel
+from ..._trace.source import register_source
+from ..._trace.variant import Variant
+from ._dialect import MotrixLabDialect
+
+Leave = Callable[[Sequence[str], TraceError], None]
+"""Is told which terms, by their names in the source, stay in Numba, and why."""
+
+
+class TracedKernel(Kernel):
+    """Has what the host asks of a compiled Numba function. `terms` are the names of those that it calls."""
+
+    nopython_signatures = ("motrix-native",)
+
+    def __init__(self, compiler: Any, kind: str, source: str, key: str, leave: Leave) -> None:
+        self.filename = f"<MotrixLab's {kind} kernel {hashlib.sha256(source.encode()).hexdigest()[:8]}>"
+        register_source(self.filename, source)
+        names = {"numba": numba, "np": np, **compiler._term_functions, **compiler._prepared_types}
+        exec(compile(source, self.filename, "exec", dont_inherit=True), names)
+
+        def load_kernel(source: str, key: str) -> Any:
+            return type(compiler)._load_kernel(compiler, kind, source, key)[0]
+
+        self._terms_dialect = MotrixLabDialect(kind, compiler._term_functions, load_kernel)
+        super().__init__(names[f"generated_{kind}_kernel"], self._terms_dialect)
+        self.terms = [name for name in dict.fromkeys(re.findall(r"\bterm_\w+", source)) if name in names]
+        self._leave = leave
+        self._load_stock = functools.partial(load_kernel, source, key)
+        self._stock: Any = None  # the host's own kernel, if the code around the terms cannot be traced
+        self._examples: tuple[Any, ...] = ()
+
+    def prepare(self, examples: tuple[Any, ...], input_names: Sequence[str]) -> None:
+        """Traces now, for arguments like those of the calls to come, so that the env can say what runs in C."""
+        self._examples, self._terms_dialect.input_names = examples, input_names
+        try:
+            self.variant_for(*examples)
+        except TraceError as error:
+            self._use_stock(error)
+
+    def compile(self, signature: Sequence[Any]) -> None:
+        if self._stock is not None:
+            self._stock.compile(signature)
+        elif self._terms_dialect.foreign:
+            self.variant_for(*self._examples).compile_foreign_calls(self._examples)
+
+    def __call__(self, *arguments: Any) -> None:
+        if self._stock is None:
+            try:
+                super().__call__(*arguments)
+                return
+            except TraceError as error:
+                self._use_stock(error)
+        self._stock(*arguments)
+
+    def __str__(self) -> str:
+        return "runs in Numba" if self._stock is not None else str(self.variant_for(*self._examples))
+
+    def _trace(self, arguments: tuple[Any, ...], flattened: Sequence[Any], *, specialise: bool) -> Variant:
+        foreign = self._terms_dialect.foreign
+        while True:
+            try:
+                return super()._trace(arguments, flattened, specialise=specialise)
+            except TraceError as error:
+                at_fault = [name for name in error.calls if name in self.terms][-1:]
+                if not at_fault:
+                    raise
+                self._leave(at_fault, error)
+                foreign.update(at_fault)
+
+    def _use_stock(self, error: TraceError) -> None:
+        self._leave([name for name in self.terms if name not in self._terms_dialect.foreign], error)
+        self._stock = self._load_stock()

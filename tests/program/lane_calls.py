@@ -1,0 +1,149 @@
+"""For each lane instruction in C's list: a small program around it, arrays for it, and its oracle's results."""
+
+import numpy as np
+
+from motrix_env_core.native._program import LANE_INSTRUCTIONS, Builder
+from motrix_env_core.native._program._builder import Instruction, Target
+from tests.oracles.lanes import ORACLES
+
+UNWRITTEN = 77
+SPECIAL_FLOATS = [0.0, -0.0, 1, -1, 0.5, -0.5, 2.5, np.inf, -np.inf, np.nan, 1e-40, 3e38, -1e19, 1e19, 88.7, -100, 3e4]
+SPECIAL_INTEGERS = [0, 1, -1, 2, 63, 64, 65, -64, 2**31, 2**53 + 1, 2**63 - 1, -(2**63)]
+# The others are the same to the last bit. A fused product may also differ where the rounded one overflows.
+APPROXIMATE = ("exp", "log", "sin", "cos", "tan", "erf", "pow_f", "hypot", "product")
+
+
+class LaneCall:
+    """Has the methods of calls.OperationCall. `inputs` name the oracle's operands."""
+
+    def __init__(self, name, envs, seed):
+        self.name, self.arguments, self.inputs, self.outputs = name, {}, [], []
+        self._envs, self._random = envs, np.random.default_rng(seed)
+        self._builder = Builder(name)
+        self._everywhere = self._load("everywhere", "int32", np.ones(envs, bool), is_input=False)
+        getattr(self, f"_around_{name}", self._around_any)()
+
+    def _values(self, dtype, shape):
+        random = self._random
+        if dtype == "bool":
+            return random.random(shape) < random.choice([0.03, 0.5, 1])
+        if "int" in dtype:
+            usual, special = random.integers(-9, 10, shape), random.choice(SPECIAL_INTEGERS, shape)
+            special = np.where(random.random(shape) < 0.5, special, random.integers(-(2**63), 2**63, shape))
+        else:
+            usual, special = random.normal(size=shape) * random.choice([0.5, 5], shape), random.choice(SPECIAL_FLOATS, shape)
+        is_usual = random.random(shape) < (1 if "product" in self.name else 0.6)
+        return np.where(is_usual, usual, special).astype(dtype)
+
+    def _array(self, name, values, scope="env", is_input=True):
+        self.arguments[name] = values
+        self.inputs += [name] * is_input
+        return self._builder.array(name, values.shape[scope != "shared" :], values.dtype, scope)
+
+    def _add(self, name, *operands):
+        self._builder.body.append(Instruction(name, list(operands)))
+
+    def _load(self, name, dtype, values=None, is_input=True):
+        stored = "bool" if dtype == "int32" else dtype
+        array = self._array(name, self._values(stored, self._envs) if values is None else values, is_input=is_input)
+        register = self._builder.scratch(1, dtype)
+        self._add(f"load_{stored}", register, array)
+        return register
+
+    def _store(self, name, register):
+        stored = "bool" if register.slot.dtype == "int32" else register.slot.dtype
+        out = self._array(name, np.full(self._envs, UNWRITTEN, stored), is_input=False)
+        self._add(f"store_{stored}", out, self._everywhere, register)
+        self.outputs.append(name)
+
+    def _around_any(self):
+        operands, results = [], {}
+        for spec in LANE_INSTRUCTIONS[self.name]:
+            if spec.access == "result":
+                operands.append(results.setdefault(spec.name, self._builder.scratch(1, spec.dtype)))
+            elif spec.access == "register":
+                is_length = "index" in self.name and spec.name == "b"
+                operands.append(self._load(spec.name, spec.dtype, self._random.integers(9, size=self._envs) if is_length else None))
+            else:
+                shape = (self._envs, spec.length) if spec.length > 1 else self._envs
+                operands.append(self._array(spec.name, self._values(spec.dtype, shape)))
+                self.outputs += [spec.name] * (spec.access == "update")
+        self._add(self.name, *operands)
+        for name, register in results.items():
+            self._store(f"result {name}", register)
+        self.inputs = self.inputs or ["everywhere"]
+
+    def _around_locate(self):
+        window = self._builder.window(self._array("table", self._values("float32", (7, 6)), "table"), 2)
+        self._add("locate", window, self._load("row", "int64"), self._load("column", "int64"))
+        for column in range(2):
+            register = self._builder.scratch(1)
+            self._add("load_float32", register, window[column])
+            self._store(f"result {column}", register)
+
+    def _around_end_setup(self):
+        self.inputs.append("everywhere")
+        register, shared = self._builder.scratch(1), self._array("shared", self._values("float32", 1), "shared")
+        self._builder.setup.append(Instruction("load_float32", [register, shared]))
+        self._store("result", register)
+
+    def _around_skip_unless_any(self):
+        out, end = self._array("out", self._values("float32", self._envs)), Target()
+        when = self._load("when", "int32")
+        self._add("skip_unless_any", when, end)
+        self._add("store_float32", out, when, self._load("a", "float32"))
+        end.instruction = len(self._builder.body)
+        self.outputs.append("out")
+
+    def _around_repeat_while_any(self):
+        """Counts up, at least once, to each env's limit."""
+        count, limit = (self._load(name, "int64", self._random.integers(20, size=self._envs)) for name in ("start", "limit"))
+        one = self._load("one", "int64", np.ones(self._envs, np.int64), is_input=False)
+        running, following = self._builder.scratch(1, "int32"), self._builder.scratch(1, "int64")
+        self._add("move_bool", running, self._everywhere)
+        start = Target(len(self._builder.body))
+        self._add("add_int64", following, count, one)
+        self._add("select_int64", count, running, following, count)
+        self._add("less_int64", running, count, limit)
+        self._add("repeat_while_any", running, start)
+        self._store("result", count)
+
+    def _around_fail_where(self):
+        when, value = self._load("when", "int32", np.zeros(self._envs, bool)), self._load("value", "int64")
+        self._add("fail_where", when, value)
+        self._store("result", value)
+
+    def builder(self):
+        return self._builder
+
+    def run(self, env_ids=None):
+        self._builder.build()(self.arguments, env_ids)
+        return [self.arguments[name].copy() for name in self.outputs]
+
+    def expected(self):
+        """Before `run`."""
+        with np.errstate(all="ignore"):
+            results = ORACLES[self.name](*[self.arguments[name] for name in self.inputs])
+            results = results if isinstance(results, tuple) else [results]
+            return [result.astype(self.arguments[name].dtype) for name, result in zip(self.outputs, results, strict=True)]
+
+    def compare(self, got, expected):
+        for ours, theirs in zip(got, expected, strict=True):
+            if any(part in self.name for part in APPROXIMATE):
+                tolerance = 4 * np.finfo(ours.dtype).eps
+                # near a root of the sine or cosine, and where a sum cancels, the error is absolute
+                floor = 40 * tolerance if "product" in self.name else tolerance / 2 if self.name[:4] in ("sin_", "cos_") else 3e-45
+                np.testing.assert_allclose(ours, theirs, rtol=tolerance, atol=floor, err_msg=self.name)
+            else:
+                np.testing.assert_array_equal(ours, theirs, err_msg=self.name)
+            if ours.dtype.kind == "f":
+                zeros = (theirs == 0) & (ours == 0)
+                np.testing.assert_array_equal(np.signbit(ours[zeros]), np.signbit(theirs[zeros]), err_msg=self.name)
+
+    def check(self):
+        expected = self.expected()
+        self.compare(self.run(), expected)
+
+
+def lane_call(name, envs=77, seed=0):
+    return LaneCall(name, envs, seed)
