@@ -8,11 +8,14 @@ PINS := constraints.txt
 RECIPE := $(PINS) pyproject.toml Makefile
 INSTALL = $(@D)/bin/pip install -q -c $(PINS)
 
-.PHONY: demo build test lint lint-workflow hooks wheels bench clean
+.PHONY: demo demo-motrixlab build test lint lint-workflow hooks wheels bench clean
 .PHONY: test-floors test-motrixlab test-unilab test-training test-sanitizers test-packaging test-portability
 
 demo: build
 	.venv/bin/motrix-native run
+
+demo-motrixlab: build .venv-motrixlab/ready
+	.venv-motrixlab/bin/python -m motrix_env_core.native.cli compare motrixlab pendulum --import examples.motrixlab_task
 
 # The tests of threads watch the cores, so they run alone.
 test: build .venv/ready-test
@@ -35,7 +38,7 @@ $(CORE): $(C_FILES) setup.py
 
 EXTRAS := onnxruntime PyYAML imageio imageio-ffmpeg matplotlib
 .venv/ready-test: .venv/ready $(RECIPE)
-	$(INSTALL) pytest pytest-xdist hypothesis mypy numba onnx $(EXTRAS)
+	$(INSTALL) pytest pytest-xdist hypothesis mypy numba ipython onnx $(EXTRAS)
 	touch $@
 
 .venv/ready-tools: .venv/ready-test
@@ -46,7 +49,7 @@ EXTRAS := onnxruntime PyYAML imageio imageio-ffmpeg matplotlib
 define environment
 	test -x $(@D)/bin/pip || $(PYTHON) -m venv $(@D)
 	$(if $(2),$(INSTALL) $(2))
-	$(INSTALL) pytest hypothesis webencodings $(1)
+	$(INSTALL) pytest hypothesis rich webencodings $(1)
 	printf '%s\n' '$(CURDIR)' 'import _motrix_native_startup' \
 		> "$$($(@D)/bin/python -c 'import site; print(site.getsitepackages()[0])')/motrix_native.pth"
 	touch $@
@@ -56,10 +59,11 @@ endef
 FLOORS = $(shell grep -E '^(dependencies|mujoco) =' pyproject.toml | grep -oE '[a-z]+>=[0-9.]+' | tr '>' '=')
 .venv-floors/ready: PYTHON := $(or $(OLDEST_PYTHON),$(PYTHON))
 .venv-floors/ready: $(RECIPE)
-	$(call environment,--only-binary :all: $(FLOORS) rich onnx $(EXTRAS))
+	$(call environment,--only-binary :all: $(FLOORS) onnx $(EXTRAS))
 
+# MuJoCo only writes out the built-in humanoid for the tests.
 .venv-motrixlab/ready: $(RECIPE)
-	$(call environment,'motrix-env-core[numba]==0.4.0' motrix-env-motrixsim==0.4.0)
+	$(call environment,'motrix-env-core[numba]==0.4.0' motrix-env-motrixsim==0.4.0 mujoco)
 
 .venv-unilab-numba/ready: $(RECIPE)
 	$(call environment,'unilab[mujoco]==1.3.3' 'unilab[motrix]==1.3.3' unisim-core==1.7.8,torch)
@@ -69,7 +73,7 @@ FLOORS = $(shell grep -E '^(dependencies|mujoco) =' pyproject.toml | grep -oE '[
 
 # torch beside a MuJoCo that has its own batch, which UniLab's pin rules out
 .venv-torch/ready: $(RECIPE)
-	$(call environment,gymnasium 'mujoco>=3.17' rich 'rsl-rl-lib==6.*' onnx onnxscript onnxruntime PyYAML,torch)
+	$(call environment,gymnasium 'mujoco>=3.17' 'rsl-rl-lib==6.*' onnx onnxscript onnxruntime PyYAML,torch)
 
 .venv-torch/ready-bench: .venv-torch/ready
 	$(INSTALL) numba tbb matplotlib
@@ -77,7 +81,7 @@ FLOORS = $(shell grep -E '^(dependencies|mujoco) =' pyproject.toml | grep -oE '[
 	touch $@
 
 test-floors: build .venv-floors/ready
-	.venv-floors/bin/pytest $(addprefix tests/,action api cli motion program sim tracking)
+	.venv-floors/bin/pytest $(addprefix tests/,action api cli motion program sim trace tracking)
 
 test-motrixlab: build .venv-motrixlab/ready
 	.venv-motrixlab/bin/pytest tests/motrixlab
@@ -108,7 +112,7 @@ test-sanitizers: .venv/ready-tools
 		ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc \
 		MOTRIX_NATIVE_G1_DATA="$${MOTRIX_NATIVE_G1_DATA:-$(CURDIR)/../shared/data/g1}" \
 		&& ../../.venv/bin/python -c 'from motrix_env_core.native import _core; assert "sanitized" in _core.__file__' \
-		&& ../../.venv/bin/python -m pytest --capture=sys tests/kernels tests/entry_points tests/program tests/tracking
+		&& ../../.venv/bin/python -m pytest --capture=sys tests/kernels tests/entry_points tests/program tests/trace tests/tracking
 
 INCLUDES = $$(.venv/bin/python -c \
 	'import numpy, sysconfig; print("-isystem", sysconfig.get_path("include"), "-isystem", numpy.get_include())')

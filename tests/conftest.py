@@ -39,3 +39,11 @@ def g1_model(data):
 def humanoid():
     model = native.sim.humanoid_model()
     return model, native.sim.humanoid_clip(model, fps=50, seconds=2)
+
+
+def pytest_sessionfinish(session, exitstatus):
+    """A run in which every test skips has checked nothing."""
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if exitstatus == 0 and reporter and reporter.stats.get("skipped") and not reporter.stats.get("passed"):
+        reporter.write_line("every test was skipped", red=True)
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED

@@ -2,6 +2,7 @@
 //
 // A formula gives its name, the type of its result, the types of its operands a, b and c, and an
 // expression. ON_VECTORS formulas see a vector of each operand, and ON_NUMBERS formulas one number.
+// Those of four or five operands are all on float32.
 // ON_ENVS is for costly formulas: it leaves out the lanes that hold no env.
 //
 // A MASK is all ones or all zeros. An I64 also serves as a uint64; where the two differ, there is
@@ -32,10 +33,16 @@ ON_VECTORS_2(max_float32, F32, F32, F32, at_least(a, b))
 ON_VECTORS_3(add_product_float32, F32, F32, F32, F32, mul_add(b, c, a))
 ON_VECTORS_3(subtract_product_float32, F32, F32, F32, F32, mul_sub(b, c, a))
 ON_VECTORS_3(product_minus_float32, F32, F32, F32, F32, mul_add(b, c, -a))
+ON_VECTORS_4(product_sum_float32, mul_add(c, d, a * b))
+ON_VECTORS_4(product_difference_float32, mul_sub(c, d, a * b))
+ON_VECTORS_5(add_product_sum_float32, mul_add(d, e, mul_add(b, c, a)))
+ON_VECTORS_5(add_product_difference_float32, mul_sub(d, e, mul_add(b, c, a)))
+ON_VECTORS_5(subtract_product_sum_float32, mul_sub(d, e, mul_sub(b, c, a)))
 ON_VECTORS_3(select_float32, F32, MASK, F32, F32, choose(a, b, c))
 ON_VECTORS_2(less_float32, MASK, F32, F32, (mask)(a < b))
 ON_VECTORS_2(less_equal_float32, MASK, F32, F32, (mask)(a <= b))
 ON_VECTORS_2(equal_float32, MASK, F32, F32, (mask)(a == b))
+ON_VECTORS_1(isfinite_float32, MASK, F32, (mask)(vec_abs(a) <= FLT_MAX))
 
 // float64
 ON_NUMBERS_1(move_float64, F64, F64, a)
@@ -58,6 +65,7 @@ ON_NUMBERS_3(select_float64, F64, MASK, F64, F64, a ? b : c)
 ON_NUMBERS_2(less_float64, MASK, F64, F64, -(a < b))
 ON_NUMBERS_2(less_equal_float64, MASK, F64, F64, -(a <= b))
 ON_NUMBERS_2(equal_float64, MASK, F64, F64, -(a == b))
+ON_NUMBERS_1(isfinite_float64, MASK, F64, -(fabs(a) <= DBL_MAX))
 
 // the same library function for both float types
 #define LIBM_FLOATS_1(name) \
@@ -124,6 +132,7 @@ LOAD_AND_STORE(int32, INT32S, I64) LOAD_AND_STORE(int64, INTEGERS, I64)
 LOAD_AND_STORE(uint8, UINT8S, I64) LOAD_AND_STORE(uint16, UINT16S, I64)
 LOAD_AND_STORE(uint32, UINT32S, I64) LOAD_AND_STORE(uint64, WORDS, I64)
 #undef LOAD_AND_STORE
+LANE_OP(load3_float32, RESULT(a, F32) RESULT(b, F32) RESULT(c, F32) IN(values, FLOATS, 3, FIXED))
 LANE_OP(load4_float32, RESULT(a, F32) RESULT(b, F32) RESULT(c, F32) RESULT(d, F32) IN(values, FLOATS, 4, FIXED))
 LANE_OP(store2_float32, UPDATE(out, FLOATS, 2, FIXED) REGISTER(when, MASK) REGISTER(a, F32) REGISTER(b, F32))
 LANE_OP(store3_float32, UPDATE(out, FLOATS, 3, FIXED) REGISTER(when, MASK) REGISTER(a, F32) REGISTER(b, F32)
@@ -144,6 +153,8 @@ LANE_OP(fail_where, REGISTER(when, MASK) REGISTER(value, I64))
 #undef ON_VECTORS_1
 #undef ON_VECTORS_2
 #undef ON_VECTORS_3
+#undef ON_VECTORS_4
+#undef ON_VECTORS_5
 #undef ON_NUMBERS_1
 #undef ON_NUMBERS_2
 #undef ON_NUMBERS_3

@@ -5,12 +5,6 @@
 #include "program/operand.h"
 #include "rewards/errors.h"
 
-OPERATION(into_frame) {
-  set_vectors(b, o.out, into_frame(quaternions_of(b, o.frame), vectors_of(o.vector)));
-}
-
-OPERATION(cross) { set_vectors(b, o.out, cross(vectors_of(o.a), vectors_of(o.b))); }
-
 OPERATION(relative_orientation) {
   set_quaternions(b, o.out, relative(quaternions_of(b, o.frame), quaternions_of(b, o.orientation)));
 }

@@ -50,8 +50,6 @@ OP(count_contacts, OUT(out, FLOATS, 1, FIXED) IN(forces, FLOATS, 1, ANY) SETTING
    SETTING(threshold, FLOATS, 1, FIXED))
 
 // base.h
-OP(into_frame, OUT(out, FLOATS, 3, FIXED) IN(frame, QUATS, 4, FIXED) IN(vector, FLOATS, 3, FIXED))
-OP(cross, OUT(out, FLOATS, 3, FIXED) IN(a, FLOATS, 3, FIXED) IN(b, FLOATS, 3, FIXED))
 OP(relative_orientation, OUT(out, QUATS, 4, FIXED) IN(frame, QUATS, 4, FIXED) IN(orientation, QUATS, 4, FIXED))
 OP(tilt_error, OUT(out, FLOATS, 1, FIXED) IN(a, QUATS, 4, FIXED) IN(b, QUATS, 4, FIXED))
 
@@ -96,6 +94,8 @@ OP(step_key, OUT(key, WORDS, 1, FIXED) SETTING(stream, INTEGERS, 1, FIXED) IN(en
    IN(episode, INTEGERS, 1, FIXED) IN(step, INTEGERS, 1, FIXED))
 OP(add_keyed_noise, OUT(out, FLOATS, 1, EACH) IN(values, FLOATS, 1, EACH) IN(key, WORDS, 1, FIXED)
    SETTING(first_column, INTEGERS, 1, FIXED) SETTING(amplitude, FLOATS, 1, FIXED))
+OP(add_splitmix_noise, UPDATE(values, FLOATS, 1, ANY) IN(state, INTEGERS, 1, FIXED) IN(amplitude, FLOATS, 1, FIXED)
+   IN(when, INT32S, 1, FIXED))
 
 // reset.h
 OP(draw_start_frame, OUT(frame, INTEGERS, 1, FIXED) IN(key, WORDS, 1, FIXED) SETTING(cdf, DOUBLES, 1, ANY))

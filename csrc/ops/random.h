@@ -1,4 +1,4 @@
-// Counter-based random numbers for an env's step.
+// Random numbers: ours, which are counter-based, and SplitMix64's, from a state for each env.
 #ifndef MN_OPS_RANDOM_H
 #define MN_OPS_RANDOM_H
 
@@ -35,6 +35,31 @@ OPERATION(add_keyed_noise) {
         const vec noise = noise_at(*word_at(o.key, lane), first + (uint32_t)columns.first);
         fetch_ahead(o.out, lane, columns.first, 1);
         set_span(o.out, lane, columns, span_of(o.values, lane, columns) + amplitude * noise);
+      });
+}
+
+typedef uint64_t long_words __attribute__((vector_size(LANES * sizeof(uint64_t))));
+
+// The next numbers in [-1, 1) after a state. The finaliser's last shift leaves the top bits as they
+// are.
+MN_INLINE vec splitmix_draws(uint64_t state, span draws) {
+  long_words z = __builtin_convertvector(lane_numbers(), long_words) * MN_SPLITMIX_STEP +
+                 (state + (uint64_t)(draws.first + 1) * MN_SPLITMIX_STEP);
+  MN_SPLITMIX_ROUNDS(z);
+  const signed_words top = __builtin_convertvector(z >> 40, signed_words);
+  return __builtin_convertvector(top, vec) * 0x1p-23F - 1;
+}
+
+// Advancing the state is left to the caller.
+OPERATION(add_splitmix_noise) {
+  FOR_EACH_SPAN(
+      columns, o.values.count, FOR_EACH_LANE(lane, b) {
+        if (*(const int32_t *)at(o.when, lane)) {
+          const vec noise = splitmix_draws(*word_at(o.state, lane), columns);
+          const vec before = span_of(o.values, lane, columns);
+          const vec after = before + noise * *floats_at(o.amplitude, lane);
+          set_span(o.values, lane, columns, where_new(columns, after, before));
+        }
       });
 }
 

@@ -12,9 +12,10 @@ typedef struct {
 // The slot that takes the most writing, or -1 if none takes much. Lane instructions prefetch for
 // themselves.
 static ptrdiff_t widest_output(const mn_program *program) {
+  const bool mostly_rows = 8 * program->row_instruction_count > program->instruction_count;
   ptrdiff_t widest = -1;
   ptrdiff_t width = 64;
-  for (ptrdiff_t i = 0; i < program->array_count && !program->has_lanes; i++) {
+  for (ptrdiff_t i = 0; i < program->array_count && mostly_rows; i++) {
     const mn_slot *slot = &program->slots[i];
     if (slot->scope == MN_PER_ENV && slot->written && !slot->by_column && slot->width > width) {
       widest = i;
@@ -32,9 +33,10 @@ MN_INLINE prefetch_cursor cursor_for(const tile *t, ptrdiff_t slot) {
   if (array.stride != t->program->slots[slot].width * size_of(array.dtype)) {
     return (prefetch_cursor){0};
   }
-  const uintptr_t bytes = (uintptr_t)array.stride * LANES;
+  const uintptr_t bytes = (uintptr_t)array.stride * (uintptr_t)t->count;
   const uintptr_t first = (uintptr_t)row(array, t->envs[0].rows.index[0]) + bytes;
-  const uintptr_t step = padded(bytes / (uintptr_t)t->program->instruction_count);
+  const uintptr_t step =
+      padded(bytes / (uintptr_t)(t->program->row_instruction_count * t->block_count + 1));
   return (prefetch_cursor){first, first + bytes, step};
 }
 

@@ -131,7 +131,7 @@ enum {
   MN_MAX_SCRATCH = 1 << 30, // bytes
   MN_MAX_RUNS = 1 << 24,
   MN_MAX_TURNS = 1 << 20, // of all the loops of one tile together
-  MN_TILE = 32,           // the envs that a lane instruction takes at once
+  MN_TILE = 64,           // the envs that a lane instruction takes at once
 };
 
 // Once it passes, and its arrays have their slots' shapes, a program touches nothing else, and

@@ -33,47 +33,64 @@ static const block_runner BLOCK_RUNNERS[MN_ROW_OPERATIONS] = {
 };
 #undef OP
 
-MN_INLINE const mn_word *run_row_operation(tile *t, const mn_word *code) {
-  const block_runner run = BLOCK_RUNNERS[code[0]];
-  const operand *operands = t->operands + code[1];
-  FOR_EACH_BLOCK(k, t) { run(&t->blocks[k], operands + k * t->program->row_operand_count); }
-  return code + 2;
+// Runs row operations from `code` on, all of them on one block before the next, so that what one
+// leaves for another is still in the cache. Returns the first word that is not one.
+MN_INLINE const mn_word *run_row_operations(tile *t, const mn_word *code,
+                                            prefetch_cursor *next_rows) {
+  const mn_word *next = code;
+  FOR_EACH_BLOCK(k, t) {
+    const operand *operands = t->operands + k * t->program->row_operand_count;
+    for (next = code; next[0] < MN_ROW_OPERATIONS; next += 2) {
+      prefetch_some(next_rows);
+      BLOCK_RUNNERS[next[0]](&t->blocks[k], operands + next[1]);
+    }
+  }
+  return next;
 }
 
 // Runs lane instructions from `code` on. Returns at the first word that is not one.
+//
+// Each instruction jumps straight to the next. With a switch they would all share one jump, whose
+// target the CPU predicts badly.
 static const mn_word *run_lane_instructions(tile *t, const mn_word *code) {
+#define OP(name, operands) [MN_OP_##name] = &&at_##name,
+  static const void *const places[MN_OPERATIONS + 1] = {
+#include "program/instructions.h"
+      [MN_OPERATIONS] = &&at_end};
+#undef OP
   char *registers = register_at(t, 0);
-  for (;;) {
-    switch (code[0]) {
+  goto *places[code[0]];
+
 #define LANE_OP(name, operands)                                                                    \
-  case MN_OP_##name:                                                                               \
-    code = lane_##name(t, code + 1);                                                               \
-    break;
+  at_##name : code = lane_##name(t, code + 1);                                                     \
+  goto *places[code[0]];
 #define FORMULA_CASE(name, ...)                                                                    \
-  case MN_OP_##name:                                                                               \
-    code = lane_##name(t, registers, code + 1);                                                    \
-    break;
+  at_##name : code = lane_##name(t, registers, code + 1);                                          \
+  goto *places[code[0]];
 #define ON_VECTORS_1 FORMULA_CASE
 #define ON_VECTORS_2 FORMULA_CASE
 #define ON_VECTORS_3 FORMULA_CASE
+#define ON_VECTORS_4 FORMULA_CASE
+#define ON_VECTORS_5 FORMULA_CASE
 #define ON_NUMBERS_1 FORMULA_CASE
 #define ON_NUMBERS_2 FORMULA_CASE
 #define ON_NUMBERS_3 FORMULA_CASE
 #define ON_ENVS_1 FORMULA_CASE
 #define ON_ENVS_2 FORMULA_CASE
 #include "lanes/list.h"
-    default:
-      return code;
-    }
-  }
+
+#define OP(name, operands) at_##name:
+#include "ops/list.h"
+#undef OP
+at_end:
+  return code;
 }
 
 MN_INLINE void run_tile(tile *t, prefetch_cursor next_rows) {
   const mn_word *code = t->start;
   while (code[0] != MN_OPERATIONS) {
     if (code[0] < MN_ROW_OPERATIONS) {
-      prefetch_some(&next_rows);
-      code = run_row_operation(t, code);
+      code = run_row_operations(t, code, &next_rows);
     } else {
       code = run_lane_instructions(t, code);
     }

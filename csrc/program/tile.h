@@ -29,6 +29,7 @@ typedef struct {
   batch blocks[BLOCKS];
   mask holds_env[BLOCKS]; // the other lanes repeat some env's rows, and are never stored
   lane_rows envs[BLOCKS], job_rows[BLOCKS], frames[BLOCKS], own[BLOCKS];
+  const lane_rows *consecutive[2]; // `envs` and `job_rows`, if a full tile's follow each other
 
   const mn_word *start; // the first tile also runs the program's setup, which comes before this
   ptrdiff_t turns_left;
@@ -98,23 +99,22 @@ static operand operand_for(const tile *t, mn_run run, ptrdiff_t block) {
         data + block * LANES * rows.stride, rows.stride, t->own, count, 0, is_register};
   }
   // a prefetch never faults, so the distance may wrap
-  const size_t envs_ahead = t->program->has_lanes ? MN_TILE : ENVS_AHEAD;
   const bool in_order = slot->scope == MN_PER_ENV || slot->scope == MN_PER_ROW;
-  const size_t ahead = in_order ? (size_t)rows.stride * envs_ahead : 0;
+  const size_t ahead =
+      in_order ? (size_t)rows.stride * (t->program->has_lanes ? MN_TILE : ENVS_AHEAD) : 0;
   return (operand){data, rows.stride, rows.blocks + block, count, (int32_t)ahead, false};
 }
 
 static void find_operands(tile *t, ptrdiff_t block_count) {
   const mn_program *program = t->program;
   operand *next = t->operands;
-  for (ptrdiff_t block = 0; block < block_count && program->row_operand_count; block++) {
-    for (ptrdiff_t i = 0; i < program->instruction_count; i++) {
-      const mn_instruction *instruction = &program->instructions[i];
-      if ((int)instruction->operation >= MN_ROW_OPERATIONS) {
-        continue;
-      }
-      for (int k = 0; k < mn_operations[instruction->operation].count; k++) {
-        *next++ = operand_for(t, program->runs[instruction->first_run + k], block);
+  const operand *end = next + program->row_operand_count;
+  for (const mn_instruction *instruction = program->instructions; next < end; instruction++) {
+    const bool on_rows = (int)instruction->operation < MN_ROW_OPERATIONS;
+    for (int k = 0; on_rows && k < mn_operations[instruction->operation].count; k++, next++) {
+      for (ptrdiff_t block = 0; block < block_count; block++) {
+        next[block * program->row_operand_count] =
+            operand_for(t, program->runs[instruction->first_run + k], block);
       }
     }
   }
@@ -179,13 +179,18 @@ MN_INLINE void move_tile(tile *t, ptrdiff_t first, ptrdiff_t count) {
   t->count = has_ids ? take_listed_envs(t->job, first, count, listed) : count;
   t->block_count = (t->count + LANES - 1) / LANES;
   t->turns_left = MN_MAX_TURNS;
+  bool in_order = t->count == MN_TILE;
   for (ptrdiff_t k = 0; k < t->block_count; k++) {
     const ptrdiff_t in_block = smaller(t->count - k * LANES, LANES);
     t->blocks[k].count = in_block;
     t->holds_env[k] = (mask)(lane_numbers() < (real_bits)in_block);
     t->job_rows[k] = rows_from(first + k * LANES, in_block);
     t->envs[k] = has_ids ? rows_listed(listed + k * LANES, in_block) : t->job_rows[k];
+    in_order &=
+        t->envs[k].whole && t->envs[k].rows.index[0] == t->envs[0].rows.index[0] + k * LANES;
   }
+  t->consecutive[0] = in_order ? t->envs : NULL;
+  t->consecutive[1] = t->count == MN_TILE ? t->job_rows : NULL;
 }
 
 // Outputs are copied in too, since a program may write only part of a row.

@@ -14,7 +14,8 @@ typedef struct {
   int64_t words[MAX_WORDS];
   int64_t integers[MAX_LEAVES];
   double floats[MAX_LEAVES];
-  PyArrayObject *arrays[MAX_LEAVES]; // NULL for another kind of leaf
+  PyArrayObject *arrays[MAX_LEAVES];
+  const void *starts[MAX_LEAVES]; // of the arrays' data; for another leaf, no array's
 } description;
 
 static bool too_large(void) {
@@ -50,8 +51,9 @@ static bool are_same_memory(PyArrayObject *a, PyArrayObject *b) {
 static bool describe_array(description *found, PyArrayObject *array) {
   Py_ssize_t same = 0;
   found->arrays[found->count] = array;
-  while (same < found->count &&
-         !(found->arrays[same] && are_same_memory(found->arrays[same], array))) {
+  found->starts[found->count] = PyArray_DATA(array);
+  while (same < found->count && !(found->starts[same] == PyArray_DATA(array) &&
+                                  are_same_memory(found->arrays[same], array))) {
     same++;
   }
   mn_dtype dtype = MN_FLOAT32;
@@ -130,7 +132,7 @@ static bool describe(description *found, PyObject *object, int depth) {
   PyObject *leaf = without_torch(object);
   found->integers[found->count] = 0;
   found->floats[found->count] = 0;
-  found->arrays[found->count] = NULL;
+  found->starts[found->count] = found;
   const bool described =
       leaf && PyList_Append(found->leaves, leaf) == 0 && describe_leaf(found, leaf);
   Py_XDECREF(leaf);

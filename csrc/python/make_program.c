@@ -269,6 +269,7 @@ PyMethodDef mn_program_methods[] = {
      "stops\n"
      "early, returns (instruction, row, value)."},
     {"check_call", (PyCFunction)(void (*)(void))mn_check_call, METH_FASTCALL,
-     "check_call(program, /, *arrays_then_envs)\n--\n\nRaise if run_program would refuse the call."},
+     "check_call(program, /, *arrays_then_envs)\n--\n\nRaise if run_program would refuse the "
+     "call."},
     {0},
 };

@@ -63,7 +63,7 @@ MN_INLINE vec exp_nonpositive(vec x) {
 
 // (2 atan2(s, c))^2 from s^2 and c >= 0. With u = (s / (hypot(s, c) + c))^2, the squared tangent
 // of a quarter of that angle, u stays in [0, 1] and one polynomial covers the quadrant.
-MN_INLINE vec double_angle_squared(vec sine_squared, vec cosine) {
+MN_INLINE vec any_double_angle_squared(vec sine_squared, vec cosine) {
   // atan(sqrt(u))^2 / u, minimax, relative error 7e-8
   static const float series[] = {0.0103000054F, -0.0573778779F, 0.149383342F,
                                  -0.253758051F, 0.340227793F,   -0.416129884F,
@@ -72,6 +72,21 @@ MN_INLINE vec double_angle_squared(vec sine_squared, vec cosine) {
   const vec adjacent = vec_sqrt(mul_add(cosine, cosine, s2)) + cosine;
   const vec u = s2 / mul_add(adjacent, adjacent, splat(FLT_MIN));
   return (16 * u) * polynomial(u, series, 9);
+}
+
+// The same, with no square root for angles under 60 degrees, as nearly all tracking errors are.
+// Each lane chooses for itself, so its bits do not depend on its neighbours.
+MN_INLINE vec double_angle_squared(vec sine_squared, vec cosine) {
+  // 4 asin(sqrt(t))^2 / t for t < 1/4, minimax, relative error 2e-8
+  static const float series[] = {0.469479228F, 0.255185352F, 0.466449316F,
+                                 0.7105839F,   1.33334291F,  4.0F};
+  const vec t = sine_squared / mul_add(cosine, cosine, sine_squared);
+  const vec if_small = t * polynomial(t, series, 6);
+  const mask others = ~(mask)(t < 0.25F);
+  if (__builtin_expect(!any_lane(others), true)) {
+    return if_small;
+  }
+  return choose(others, any_double_angle_squared(sine_squared, cosine), if_small);
 }
 
 typedef struct {

@@ -44,7 +44,13 @@ MN_INLINE vec drop_repeated(vec value, span items) {
   return SPANS_OVERLAP ? keep((mask)(lane_numbers() >= (real_bits)items.repeated), value) : value;
 }
 
-// The same, and also the lanes past the run's end.
+// An update in place must take each item once, too.
+MN_INLINE vec where_new(span items, vec updated, vec unchanged) {
+  const mask is_new = (mask)(lane_numbers() >= (real_bits)items.repeated);
+  return SPANS_OVERLAP ? choose(is_new, updated, unchanged) : updated;
+}
+
+// Zeroes the repeated lanes, and also those past the run's end.
 MN_INLINE vec keep_new(vec value, span items) {
   return drop_repeated(keep_first(value, items.n), items);
 }

@@ -1,4 +1,4 @@
-"""C kernels for the work between two physics steps: delayed actions and motion tracking."""
+"""The work between two physics steps in C: delayed actions, motion tracking, and your own terms."""
 
 import importlib as _importlib
 import typing as _typing
@@ -27,6 +27,9 @@ if _typing.TYPE_CHECKING:
     from . import motion as motion
     from . import sim as sim
     from . import tracking as tracking
+    from ._jit import jit
+    from ._trace.errors import TraceError
+    from ._trace.iteration import prange
 
 __version__ = _VERSION
 __all__ = [
@@ -39,12 +42,15 @@ __all__ = [
     "JointPositionActionCfg",
     "JointPositionActionState",
     "JointPositionActionTerm",
+    "TraceError",
     "asymmetric_residual_action_space",
     "get_num_threads",
     "info",
+    "jit",
     "joint_position_action_space",
     "joint_position_action_space_from_ctrl_ranges",
     "kernels",
+    "prange",
     "set_num_threads",
     "symmetric_residual_action_space",
 ]
@@ -52,7 +58,13 @@ __all__ = [
 
 if not _typing.TYPE_CHECKING:  # a type checker that saw this would accept any misspelt name
 
+    # The tracer is imported only by those who use it.
+    _HOMES = {"jit": "_jit", "prange": "_trace.iteration", "TraceError": "_trace.errors"}
+
     def __getattr__(name: str) -> object:
+        if name in _HOMES:
+            value = globals()[name] = getattr(_importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+            return value
         if name in ("hosts", "motion", "sim", "tracking"):
             return _importlib.import_module(f"{__name__}.{name}")
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

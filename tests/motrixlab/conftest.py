@@ -16,6 +16,6 @@ sys.path[:0] = _paths
 
 
 @pytest.fixture(autouse=True)
-def clean_host(data):
+def clean_host():
     yield
     motrixlab.uninstall()

@@ -58,6 +58,11 @@ _ON_FLOATS = {
     "add_product": lambda a, b, c: a + b * c,
     "subtract_product": lambda a, b, c: a - b * c,
     "product_minus": lambda a, b, c: b * c - a,
+    "product_sum": lambda a, b, c, d: a * b + c * d,
+    "product_difference": lambda a, b, c, d: a * b - c * d,
+    "add_product_sum": lambda a, b, c, d, e: a + b * c + d * e,
+    "add_product_difference": lambda a, b, c, d, e: a + b * c - d * e,
+    "subtract_product_sum": lambda a, b, c, d, e: a - b * c - d * e,
     "select": np.where,
     "pow": np.power,
     "erf": np.vectorize(math.erf, [float]),
@@ -66,7 +71,7 @@ _ON_FLOATS = {
     **{
         name: getattr(np, name)
         for name in "abs sqrt exp expm1 log log2 log10 log1p sin cos tan sinh cosh tanh floor ceil trunc rint".split()
-        + "add subtract multiply divide less less_equal equal hypot fmod copysign".split()
+        + "add subtract multiply divide less less_equal equal isfinite hypot fmod copysign".split()
     },
 }
 _ARRAY_DTYPES = ["float32", "float64", "bool", *(f"{u}int{bits}" for u in ("", "u") for bits in (8, 16, 32, 64))]
@@ -95,7 +100,7 @@ ORACLES = {
     "uint64_from_float64": lambda a: np.where(a >= 2.0**63, truncated(a - 2.0**63) ^ LOWEST, truncated(a)),
     **{f"load_{dtype}": np.copy for dtype in _ARRAY_DTYPES},
     **{f"store_{dtype}": store for dtype in _ARRAY_DTYPES},
-    "load4_float32": lambda values: tuple(values.T),
+    **{f"load{count}_float32": lambda values: tuple(values.T) for count in (3, 4)},
     **{f"store{count}_float32": store for count in (2, 3, 4)},
     "locate": locate,
     "row_number": lambda envs: np.arange(len(envs)),

@@ -118,6 +118,12 @@ def add_keyed_noise(values, key, first_column, amplitude):
     return values + amplitude * (x.view(np.int32) >> 8) * 2.0**-23
 
 
+def add_splitmix_noise(values, state, amplitude, when):
+    steps = np.arange(values.shape[1], dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    draws = (f.splitmix(state.view(np.uint64)[:, None] + steps, np.uint64(0)) >> np.uint64(40)) * 2.0**-23 - 1
+    return np.where(when[:, None] != 0, values + draws * amplitude[:, None], values)
+
+
 def keyed_shares(key, first, count):
     return (f.splitmix(key[:, None], np.arange(first, first + count, dtype=np.uint64)) >> np.uint64(11)) * 2.0**-53
 
@@ -189,8 +195,6 @@ ORACLES = {
     "locate_frames": lambda frame, clip: clip[frame],
     "squared_difference": f.action_rate,
     "largest_magnitude": lambda values: largest_or_infinite(np.abs(values), values),
-    "into_frame": f.into_frame,
-    "cross": np.cross,
     "relative_orientation": lambda frame, orientation: f.multiply(f.conjugate(frame), orientation),
     "translate": lambda positions, shift: positions + shift[:, None],
     "squared_distances": lambda a, b: f.distance(a, b) ** 2,

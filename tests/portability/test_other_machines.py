@@ -45,7 +45,7 @@ def check_on(machine, folder, variant):
     """The kernels against their float64 variant, and every instruction against its oracle."""
     assert run(*machine, folder / "driver").stdout == f"{variant}\n"
     calls = [operation_call(name, 19, items, xyzw=items == 5) for name in ROW_OPERATIONS for items in (1, 5, 19)]
-    calls += [lane_call(name, 45) for name in LANE_INSTRUCTIONS]
+    calls += [lane_call(name, 77) for name in LANE_INSTRUCTIONS]
     (folder / "in").write_bytes(b"".join(map(serialised, calls)))
     run(*machine, folder / "programs", folder / "in", folder / "out")
     with (folder / "out").open("rb") as results:

@@ -71,6 +71,7 @@ VALUES = {
     "weighted_largest": {"values": _positive},
     "measure_bodies": {"clip_anchor_quat": _upright, "robot_anchor_quat": _upright},
     "follow_joint": {"slides": _integers(0, 2)},
+    "add_splitmix_noise": {"state": _integers(-(2**63), 2**63), "when": _truths},
     "draw_start_frame": {"cdf": _cdf},
     "settle_start_frame": {"start_at_zero": _a_quarter},
     "start_joints": {"lower": _negative, "upper": _positive},

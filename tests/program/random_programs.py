@@ -82,7 +82,7 @@ def run_random_program(seed):
     if program is None or any(np.prod(shape) > 100 for _, _, _, shape, *_ in slots):
         return False
 
-    envs = chance.choice([1, 5, 32, 45, 70])
+    envs = chance.choice([1, 5, 64, 77, 140])
     ids = chance.choice([None, envs, numbers.integers(-envs, envs, envs)])
     rows = {"env": (envs,), "row": (envs,), "frame": (3,), "table": (chance.choice([0, 1, 6]),), "shared": ()}
     described = [slot for slot in slots if slot[1] in rows]

@@ -14,7 +14,7 @@ from .lane_calls import lane_call
 
 @pytest.mark.parametrize("name", LANE_INSTRUCTIONS)
 def test_whole_tiles_and_parts_of_tiles(isa, name):
-    for envs in (0, 1, 7, 8, 9, 31, 32, 33, 77, 2000):
+    for envs in (0, 1, 7, 8, 9, 63, 64, 65, 150, 2000):
         call = lane_call(name, envs, seed=envs)
         call.arguments = {key: at_guard_page(array) for key, array in call.arguments.items()}
         call.check()
@@ -50,9 +50,9 @@ def test_a_tile_is_skipped_only_if_none_of_its_envs_asks(isa):
     program.apply("copy", 1, into=value)
     program.apply("copy", value, into=program.array("ran", ()))
     end.instruction = len(program.body)
-    ran = np.zeros(100, np.float32)
-    program.build()({"when": np.arange(100) == 40, "ran": ran})
-    assert np.flatnonzero(ran).tolist() == list(range(32, 64))
+    ran = np.zeros(200, np.float32)
+    program.build()({"when": np.arange(200) == 70, "ran": ran})
+    assert np.flatnonzero(ran).tolist() == list(range(64, 128))
 
 
 def test_a_failure_names_the_first_env_at_fault_and_ends_the_run(isa):
@@ -60,7 +60,7 @@ def test_a_failure_names_the_first_env_at_fault_and_ends_the_run(isa):
     call.arguments["when"][[45, 50]] = True
     with pytest.raises(RuntimeError, match="iteration 45 of fail_where"):
         call.run()
-    assert (call.arguments["result"][32:] == 77).all()
+    assert (call.arguments["result"][64:] == 77).all()
 
 
 def test_a_loop_that_does_not_end_is_stopped(isa):

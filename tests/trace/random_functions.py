@@ -111,7 +111,7 @@ class Writer:
             forms = [
                 *("a = $F", "b = $F", "c += $F", "i = $I", "j = $I", "p = $B", "a, b = b, a", "pair = (pair[1], $F)"),
                 *("d = d * 0.5 + np.float64($F)", "d += $I % 7 * 0.1", "$A[$X] = $F", "$A[$X] = $F", "$A[$X] += $F"),
-                *("$A[2:6] = $V", "$A[:] = x", "$A[:3] = $F", "$A[8:] = $V + $V", "k[$I % 4] = $I", "$A[:] = table[$I % 5]"),
+                *("$A[2:6] = $V.copy()", "$A[:] = x", "$A[:3] = $F", "$A[8:] = $V + $V", "k[$I % 4] = $I", "$A[:] = table[$I % 5]"),
                 *("chosen = $A[:4] if $B else $A[4:8]; chosen[1] = $F; c = chosen[$I % 4]", "$A[4:8] = np.abs($V) - $F"),
             ]
             return [self.fill(3, forms, forms)]
@@ -170,7 +170,7 @@ class Writer:
         )
 
 
-def arguments_for(seed, envs=41):
+def arguments_for(seed, envs=71):
     numbers = np.random.default_rng(seed)
 
     def floats(*shape):

@@ -3,19 +3,16 @@
 import collections
 import itertools
 from collections.abc import Iterator
+from typing import Any
 
-from .graph import Access, Graph, Memory, Node
+from ._patterns import SHORTEST_RUN
+from .graph import REGION_EDGES, Access, Graph, Memory, Node, RowWork, access_written, accesses_read
 
-REGION_EDGES = {"skip", "end_skip", "loop", "end_loop"}
-_SHORTEST_COPY = 8  # numbers; below this, lane instructions are as fast
 _WIDEST_STORE = 4
+_DEEPEST_ROW_FORMULA = 3
 
-
-def accesses_read(node: Node) -> tuple[Access, ...]:
-    """What a load or a row operation reads."""
-    if node.op == "load":
-        return (node.detail,)
-    return node.detail if node.op.startswith("squared_") else ()
+RowFormula = tuple[Any, ...]
+"""("run", place, how far its column is from the stored one, its window if any), ("number", node), or (row operation, a, b)."""
 
 
 def is_everywhere(mask: Node) -> bool:
@@ -45,15 +42,15 @@ def without_overwritten_stores(effects: list[Node]) -> list[Node]:
 
 
 def with_joined_stores(graph: Graph, effects: list[Node]) -> list[Node]:
-    """A store then has a value for each of its columns. A `copy` has the accesses that it writes and reads."""
+    """A store then has a value for each of its columns. A `row_formula` writes a run from other runs."""
     joined: dict[Node, Node] = {}  # in the place of the last of its stores
     placed = set(effects)
     for batch in _reorderable_stores(effects):
         for stores in _neighbours(batch):
-            for group, copies in _copies_and_others(stores, placed):
+            for group, formula in _groups(stores, placed):
                 last = max(group, key=lambda store: store.index)
                 graph.source = last.source
-                joined[last] = _copy(graph, group) if copies else _store(graph, group)
+                joined[last] = _row_formula(graph, group, formula) if formula else _store(graph, group)
     return [joined.get(node, node) for node in effects if node.op != "store" or node in joined]
 
 
@@ -84,32 +81,56 @@ def _neighbours(batch: list[Node]) -> Iterator[list[Node]]:
         yield [store for _, store in run]
 
 
-def _copies_and_others(stores: list[Node], placed: set[Node]) -> Iterator[tuple[list[Node], bool]]:
-    """Groups that one instruction can store, and whether each is a copy of a run that never changes."""
+def _groups(stores: list[Node], placed: set[Node]) -> Iterator[tuple[list[Node], RowFormula | None]]:
+    """Long runs that have one formula, and the other stores in groups that one lane instruction can take."""
+    as_rows = len(stores) >= SHORTEST_RUN and is_everywhere(stores[0].args[0])
 
-    def origin(store: Node) -> object:
-        mask, value = store.args[:2]
-        if value.op != "load" or value in placed or value.dtype != "float32" or not is_everywhere(mask):
-            return None
-        return value.detail.place, value.detail.offset - store.detail.offset
+    def formula_of(store: Node) -> RowFormula | None:
+        return _formula(store.args[1], store.detail.offset, placed) if as_rows else None
 
     others: list[Node] = []
-    for source, run in itertools.groupby(stores, origin):
+    for formula, run in itertools.groupby(stores, formula_of):
         group = list(run)
-        if source is None or len(group) < _SHORTEST_COPY:
+        if formula is None or len(group) < SHORTEST_RUN:
             others += group
         else:
-            yield group, True
-    for run_of_others in _neighbours(others):
-        width = _WIDEST_STORE if run_of_others[0].args[1].dtype == "float32" else 1
-        for first in range(0, len(run_of_others), width):
-            yield run_of_others[first : first + width], False
+            yield group, formula
+    for neighbours in _neighbours(others):
+        width = _WIDEST_STORE if neighbours[0].args[1].dtype == "float32" else 1
+        for first in range(0, len(neighbours), width):
+            yield neighbours[first : first + width], None
 
 
-def _copy(graph: Graph, stores: list[Node]) -> Node:
-    _, load, *window = stores[0].args
-    accesses = stores[0].detail._replace(count=len(stores)), load.detail._replace(count=len(stores))
-    return Node("copy", "", (*window, *load.args), accesses, False, graph)
+def _formula(value: Node, column: int, placed: set[Node], depth: int = 0) -> RowFormula | None:
+    """If row operations can compute the value from memory that never changes."""
+    if value.dtype != "float32" or value in placed or depth > _DEEPEST_ROW_FORMULA:
+        return None
+    if value.op == "load":
+        return "run", value.detail.place, value.detail.offset - column, value.args
+    if value.op not in ("add", "subtract", "multiply"):
+        return None
+    a, b = (_formula(arg, column, placed, depth + 1) for arg in value.args)
+    if a and b:
+        return value.op, a, b
+    run, factor = (a, value.args[1]) if a else (b, value.args[0])
+    return ("scale", run, ("number", factor)) if run and value.op == "multiply" else None
+
+
+def _row_formula(graph: Graph, stores: list[Node], formula: RowFormula) -> Node:
+    written = stores[0].detail._replace(count=len(stores))
+    numbers, windows, read = [], list(stores[0].args[2:]), []
+    pending = [formula]
+    while pending:
+        kind, *parts = pending.pop()
+        if kind == "number":
+            numbers += parts
+        elif kind == "run":
+            place, distance, window = parts
+            read.append(Access(place, written.offset + distance, written.count))
+            windows += window
+        else:
+            pending += parts[::-1]
+    return Node("row_formula", "", (*numbers, *windows), RowWork(written, tuple(read), formula), False, graph)
 
 
 def _store(graph: Graph, stores: list[Node]) -> Node:
@@ -125,8 +146,8 @@ def live_nodes(effects: list[Node]) -> set[Node]:
     for node in effects:
         if node.op == "write":
             writers[node.detail].append(node)
-        elif node.op in ("store", "copy"):
-            memory = (node.detail if node.op == "store" else node.detail[0]).place.memory
+        elif written := access_written(node):
+            memory = written.place.memory
             (writers[memory] if memory.local else pending).append(node)
         elif node.op in ("fail", "loop", "end_loop"):
             pending.append(node)

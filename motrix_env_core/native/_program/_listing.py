@@ -39,9 +39,9 @@ def listing(description: "Description", sources: Sequence[SourceLine | None], co
     lines = [f"{name}: {len(instructions)} instructions"]
     shown = None
     for number, ((operation, runs), source) in enumerate(zip(instructions, sources, strict=True)):
-        line = f"{number:5}  {operation:26}{', '.join(operand(*run) for run in runs)}"
+        line = f"{number:5}  {operation:30} {', '.join(operand(*run) for run in runs)}"
         if source and source[1] and source != shown:
-            line = f"{line:72}  # {os.path.basename(source[0])}:{source[1]}: {linecache.getline(*source).strip()}"
+            line = f"{line:84}  # {os.path.basename(source[0])}:{source[1]}: {linecache.getline(*source).strip()}"
         shown = source
         lines.append(line.rstrip())
     return "\n".join(lines)

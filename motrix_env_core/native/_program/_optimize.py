@@ -7,13 +7,22 @@ import math
 from collections.abc import Sequence
 
 from . import _patterns
+from ._noise import NoiseRun, noise_runs
 from ._precision import exact_nodes
 from .folding import as_type
-from .graph import FLOATS, Access, Graph, Memory, Node, Place
+from .graph import FLOATS, Graph, Memory, Node, Place, RowWork
 
 _EFFECTS = {"store", "fail", "skip", "end_skip", "keep", "loop", "end_loop", "read", "write"}
 # In float32 these give just what they give in float64, if their operands are float32 numbers.
-_LOSSLESS = {"min", "max", "select", "abs", "negate", "less", "less_equal", "equal", "floor", "ceil", "trunc", "rint"}
+_LOSSLESS = {"min", "max", "select", "abs", "negate", "less", "less_equal", "equal", "isfinite", "floor", "ceil", "trunc", "rint"}
+# Two steps of a sum of products, and the instruction that takes both.
+_PAIRS = {
+    ("multiply", "add_product"): "product_sum",
+    ("multiply", "subtract_product"): "product_difference",
+    ("add_product", "add_product"): "add_product_sum",
+    ("add_product", "subtract_product"): "add_product_difference",
+    ("subtract_product", "subtract_product"): "subtract_product_sum",
+}
 _ORDINARY = 1e-30, 1e30  # a constant outside this range keeps an operation in float64
 
 
@@ -39,6 +48,8 @@ class _Optimizer:
             elif node.op in ("loop", "end_loop"):
                 self._loop_edges.append(node.index)
         self._whole_sums = _whole_sums(old.nodes)
+        self._uses = collections.Counter([arg for node in old.nodes for arg in node.args])
+        self._noise = {store: run for run in noise_runs(old.effects) for store in run.stores}
 
     def rewrite(self) -> Graph:
         new = self._new
@@ -55,6 +66,8 @@ class _Optimizer:
         if op == "load":
             return self._load(node)
         args = [self._becomes[arg] for arg in node.args]
+        if node in self._noise:
+            return self._add_noise(node, self._noise[node])
         if op in _EFFECTS:
             return self._effect(node, args)
         if op == "convert":
@@ -64,7 +77,12 @@ class _Optimizer:
             if with_rows is not None:
                 return with_rows
         if args and args[-1].dtype in FLOATS:
-            return self._float_operation(op, node.dtype, args, node in self._exact)
+            may_absorb = self._uses[_patterns.without_rounding(node.args[0])] == 1
+            return self._float_operation(op, node.dtype, args, exact=node in self._exact, may_absorb=may_absorb)
+        if op == "add" and args[1].op == "constant" and args[0].op == "add" and args[0].args[1].op == "constant":
+            # so that a state which many draws advance takes one addition
+            start, step = args[0].args
+            return new.node(new.apply(op, node.dtype, start, new.apply(op, node.dtype, step.detail, args[1].detail)))
         uniform = op != "row_number" and all(arg.uniform for arg in args)
         return new.pure(op, node.dtype, tuple(args), node.detail, uniform=uniform)
 
@@ -80,6 +98,14 @@ class _Optimizer:
         if node.op == "store":
             args += self._window(node.detail.place)
         return self._in_order(node, node.op, node.dtype, args, node.detail)
+
+    def _add_noise(self, store: Node, run: NoiseRun) -> Node:
+        mask = self._becomes[store.args[0]]
+        if store is not run.stores[-1]:
+            return mask  # nothing uses a store as an operand
+        numbers = self._becomes[run.first.previous], self._becomes[run.first.amplitude], mask
+        windows = self._window(run.access.place)
+        return self._in_order(store, "add_splitmix_noise", "", [*numbers, *windows], RowWork(run.access, (run.access,)))
 
     def _window(self, place: Place) -> list[Node]:
         if place.entry is None and place.shift is None:
@@ -110,11 +136,14 @@ class _Optimizer:
             return self._new.node(self._new.apply("splitmix_top_bits", "float32", self._becomes[state]))
         return self._as(value, node.dtype)
 
-    def _float_operation(self, op: str, dtype: str, args: list[Node], exact: bool) -> Node:
+    def _float_operation(self, op: str, dtype: str, args: list[Node], *, exact: bool, may_absorb: bool) -> Node:
+        """With `may_absorb`, nothing else uses the first operand, so one instruction may compute both."""
         width = "float64" if _needs_float64(op, dtype, args, exact) else "float32"
         operands = [arg if arg.dtype == "bool" else self._as(arg, width) for arg in args]
         if width == "float32" and not exact and op in ("add", "subtract"):
             op, operands = _fused(op, *operands)
+            if may_absorb and operands[0] is args[0] and not args[0].uniform:
+                op, operands = _paired(op, operands)
         return self._new.node(self._new.apply(op, dtype if dtype == "bool" else width, *operands))
 
     def _sum_with_row_operations(self, root: Node) -> Node | None:
@@ -132,22 +161,22 @@ class _Optimizer:
             return None
         total, *others = parts + [self._becomes[term] for term in left.elements() if not _is_zero(term)]
         for other in others:
-            total = self._float_operation("add", root.dtype, [total, other], exact=False)
+            total = self._float_operation("add", root.dtype, [total, other], exact=False, may_absorb=False)
         return total
 
     def _row_operation(self, found: _patterns.RowSum) -> Node | None:
         """None if the runs do not hold the loaded numbers at any one time."""
-        accesses: tuple[Access, Access] = found.a, found.b
-        windows = [window for access in accesses for window in self._window(access.place)]
+        work = RowWork(None, (found.a, found.b))
+        windows = [window for access in work.read for window in self._window(access.place)]
         changing = [load for load in found.loads if load.detail.place.memory in self._stores]
         if not changing:
-            return self._new.pure(found.operation, "float32", tuple(windows), accesses, uniform=False)
+            return self._new.pure(found.operation, "float32", tuple(windows), work, uniform=False)
         last = max(found.loads, key=lambda load: load.index)
         for load in changing:
             for changes in (self._stores[load.detail.place.memory], self._loop_edges):
                 if bisect.bisect(changes, load.index) != bisect.bisect(changes, last.index):
                     return None
-        return self._in_order(last, found.operation, "float32", windows, accesses)
+        return self._in_order(last, found.operation, "float32", windows, work)
 
 
 def _whole_sums(nodes: list[Node]) -> set[Node]:
@@ -189,3 +218,11 @@ def _fused(op: str, a: Node, b: Node) -> tuple[str, list[Node]]:
     if a.op == "multiply" and not a.uniform:
         return "add_product" if op == "add" else "product_minus", [b, *a.args]
     return op, [a, b]
+
+
+def _paired(op: str, operands: list[Node]) -> tuple[str, list[Node]]:
+    """A multiply-add together with the one before it, if there is an instruction for both."""
+    before, *factors = operands
+    if (before.op, op) == ("subtract_product", "add_product"):
+        return "add_product_difference", [before.args[0], *factors, *before.args[1:]]
+    return (_PAIRS[before.op, op], [*before.args, *factors]) if (before.op, op) in _PAIRS else (op, operands)

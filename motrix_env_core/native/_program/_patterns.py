@@ -6,20 +6,22 @@ from typing import Any, NamedTuple
 
 from .graph import FLOATS, Access, Node
 
-_SHORTEST_RUN = 8  # numbers; below this, lane instructions are as fast
+SHORTEST_RUN = 8  # numbers; below this, lane instructions are as fast
 _COMMUTATIVE = {"add", "multiply", "xor"}
 
 Pattern = str | int | float | tuple[Any, ...]
 """A name stands for any node, the same one each time. A number is that constant. A tuple is (operation, *operands)."""
 
 
-def _xor_shifted(value: Pattern, bits: int) -> Pattern:
-    return "xor", value, ("shift_right", value, bits)
-
-
-_MIXED_ONCE = ("multiply", _xor_shifted("state", 30), 0xBF58476D1CE4E5B9)
-_MIXED_TWICE = ("multiply", _xor_shifted(_MIXED_ONCE, 27), 0x94D049BB133111EB)
-_SPLITMIX_TOP_BITS = ("shift_right", _xor_shifted(_MIXED_TWICE, 31), 40)
+# SplitMix64's three rounds from the last to the first, each on the "value" that the round before it gives.
+_SPLITMIX_ROUNDS: tuple[Pattern, ...] = (
+    ("shift_right", ("xor", "value", ("shift_right", "value", 31)), 40),
+    ("multiply", ("xor", "value", ("shift_right", "value", 27)), 0x94D049BB133111EB),
+    ("multiply", ("xor", "value", ("shift_right", "value", 30)), 0xBF58476D1CE4E5B9),
+)
+_DRAW = ("subtract", ("multiply", ("multiply", ("convert", "top bits"), 2.0**-24), 2), 1)
+_NOISE_ADDED = ("add", "before", ("multiply", _DRAW, "amplitude"))
+_NEXT_STATE = ("add", "previous", 0x9E3779B97F4A7C15)
 
 _SINE = ("sqrt", "sine squared")
 _ANGLES: tuple[tuple[str, Pattern], ...] = (
@@ -43,12 +45,11 @@ def _match(pattern: Pattern, node: Node, names: dict[str, Node]) -> bool:
         return names.setdefault(pattern, node) is node
     if not isinstance(pattern, tuple):
         return node.op == "constant" and bool(node.detail == pattern)
-    op, *operands = pattern
-    if node.op != op:
+    if node.op != pattern[0]:
         return False
-    for args in (node.args, node.args[::-1]) if op in _COMMUTATIVE else (node.args,):
+    for args in (node.args, node.args[::-1]) if node.op in _COMMUTATIVE else (node.args,):
         tried = dict(names)
-        if all(_match(operand, arg, tried) for operand, arg in zip(operands, args, strict=True)):
+        if all(map(_match, pattern[1:], args, itertools.repeat(tried))):
             names.update(tried)
             return True
     return False
@@ -56,8 +57,33 @@ def _match(pattern: Pattern, node: Node, names: dict[str, Node]) -> bool:
 
 def splitmix_state(node: Node) -> Node | None:
     """The state, if the node is the top 24 bits of SplitMix64's output for it."""
+    for pattern in _SPLITMIX_ROUNDS:
+        names: dict[str, Node] = {}
+        if node.dtype != "uint64" or not _match(pattern, node, names):
+            return None
+        node = names["value"]
+    return node
+
+
+class AddedNoise(NamedTuple):
+    """`before + draw * amplitude`, with the draw in [-1, 1) from SplitMix64's `state`, which follows `previous`."""
+
+    before: Node
+    amplitude: Node
+    state: Node
+    previous: Node
+
+
+def added_noise(value: Node) -> AddedNoise | None:
     names: dict[str, Node] = {}
-    return names["state"] if node.dtype == "uint64" and _match(_SPLITMIX_TOP_BITS, node, names) else None
+    if value.op != "add" or value.dtype != "float32" or not _match(_NOISE_ADDED, value, names):
+        return None
+    state = splitmix_state(names["top bits"])
+    factors = [factor for term in value.args if term.op == "multiply" for factor in term.args]
+    amplitudes = [factor for factor in factors if without_rounding(factor) is names["amplitude"]]
+    if state is None or not amplitudes or not _match(_NEXT_STATE, state, names):
+        return None
+    return AddedNoise(names["before"], amplitudes[0], state, names["previous"])
 
 
 class RowSum(NamedTuple):
@@ -95,7 +121,7 @@ def row_sums(terms: list[Node]) -> Iterator[RowSum]:
         # items that follow each other in memory are as far from their place in the list
         for _, run in itertools.groupby(enumerate(items), lambda pair: pair[1].a.offset - pair[0] * pair[1].a.count):
             joined = _joined([item for _, item in run])
-            if joined.a.count >= _SHORTEST_RUN:
+            if joined.a.count >= SHORTEST_RUN:
                 yield joined
 
 

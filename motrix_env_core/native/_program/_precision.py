@@ -9,7 +9,7 @@ from .graph import FLOATS, Graph, Memory, Node
 
 # A last bit of an operand can change the result by far more.
 _SENSITIVE = {
-    *("less", "less_equal", "equal", "floor", "ceil", "trunc", "rint", "fmod", "copysign", "pow"),
+    *("less", "less_equal", "equal", "isfinite", "floor", "ceil", "trunc", "rint", "fmod", "copysign", "pow"),
     *("sin", "cos", "tan", "asin", "acos", "acosh", "atanh", "log", "log2", "log10", "log1p"),
 }
 # In float32 these differ from the C library in their last bit anyway.

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ._builder import LANE_INSTRUCTIONS, Builder, Run, Target
-from ._effects import REGION_EDGES, accesses_read
-from .graph import Access, Node, Place, Variable
+from ._effects import RowFormula
+from .graph import REGION_EDGES, Access, Node, Place, Variable, access_written, accesses_read
 
 
 @dataclass(eq=False)
@@ -50,7 +50,7 @@ class Scheduler:
         self._regions: list[tuple[Target, list[Node]]] = []
         self._variables: dict[Variable, Value] = {}
         self._reach = _reach_of_places(live)
-        self._loaded_with: dict[Node, tuple[int, list[Node]]] = {}
+        self._loaded_with: dict[Node, tuple[Access, list[Node]]] = {}
 
     def schedule(self, effects: list[Node]) -> Schedule:
         effects = [node for node in effects if node in self._live]
@@ -67,10 +67,12 @@ class Scheduler:
         place = loads[0].detail.place
         width = self._reach[place] if place.shift is not None else self._row_of(place).size
         loads.sort(key=lambda load: load.detail.offset)
-        while loads and width >= 4 and not place.uniform:
-            first = min(loads[0].detail.offset, width - 4)
-            group = list({load.detail: load for load in loads[:4] if load.detail.offset < first + 4}.values())
-            self._loaded_with.update(dict.fromkeys(group, (first, group)))
+        count = min(width, 4)
+        while loads and count >= 3 and not place.uniform:
+            first = min(loads[0].detail.offset, width - count)
+            group = list({load.detail: load for load in loads[:4] if load.detail.offset < first + count}.values())
+            if len(group) > 1:
+                self._loaded_with.update(dict.fromkeys(group, (Access(place, first, count), group)))
             loads = [load for load in loads[:4] if load not in group] + loads[4:]
 
     def _compute_operands(self, root: Node) -> None:
@@ -98,7 +100,7 @@ class Scheduler:
     def _emit(self, node: Node) -> list[Node]:
         """Returns the nodes that are ready as a result."""
         if node in self._loaded_with:
-            return self._load_four(node)
+            return self._load_together(node)
         args = [self._ready[arg] for arg in node.args]
         emitter = _EMITTERS.get(node.op)
         if emitter:
@@ -142,14 +144,14 @@ class Scheduler:
     def _load(self, node: Node, args: list[Any]) -> None:
         self._add(f"load_{node.detail.place.memory.dtype}", node, self._result(node), self._run(node.detail, args))
 
-    def _load_four(self, node: Node) -> list[Node]:
-        first, group = self._loaded_with[node]
+    def _load_together(self, node: Node) -> list[Node]:
+        access, group = self._loaded_with[node]
         missing = [load for load in group if load not in self._ready]
-        results = [Value("float32") for _ in range(4)]
+        results = [Value("float32") for _ in range(access.count)]
         for load in missing:
-            self._ready[load] = results[load.detail.offset - first]
+            self._ready[load] = results[load.detail.offset - access.offset]
         windows = [self._ready[arg] for arg in node.args]
-        self._add("load4_float32", node, *results, self._run(Access(node.detail.place, first, 4), windows))
+        self._add(f"load{access.count}_float32", node, *results, self._run(access, windows))
         return missing
 
     def _store(self, node: Node, args: list[Any]) -> None:
@@ -157,16 +159,36 @@ class Scheduler:
         name = f"store{count if count > 1 else ''}_{place.memory.dtype}"
         self._add(name, node, self._run(node.detail, args[count + 1 :]), *args[: count + 1])
 
-    def _copy(self, node: Node, args: list[Any]) -> None:
-        self._add("copy", node, *[self._run(access, args) for access in node.detail])
+    def _row_formula(self, node: Node, args: list[Any]) -> None:
+        written, read, formula = node.detail
+        numbers = [arg for arg in args if type(arg) is Value]
+        windows = args[len(numbers) :]
+        target = self._run(written, windows)
+        runs = [self._run(access, windows) for access in read]
+
+        def computed(part: RowFormula, into: Run | None = None) -> Any:
+            if part[0] in ("run", "number"):
+                return (runs if part[0] == "run" else numbers).pop(0)
+            operands = list(map(computed, part[1:]))
+            result = self._builder.scratch(written.count) if into is None else into
+            self._add(part[0], node, result, *operands)
+            return result
+
+        if formula[0] == "run":
+            self._add("copy", node, target, *runs)
+        else:
+            computed(formula, target)
+
+    def _noise(self, node: Node, args: list[Any]) -> None:
+        self._add(node.op, node, self._run(node.detail.written, args[3:]), *args[:3])
 
     def _squared_difference(self, node: Node, args: list[Any]) -> None:
-        self._add(node.op, node, self._result(node), *[self._run(access, args) for access in node.detail])
+        self._add(node.op, node, self._result(node), *[self._run(access, args) for access in node.detail.read])
 
     def _squared_angles(self, node: Node, args: list[Any]) -> None:
-        count = node.detail[0].count // 4
+        count = node.detail.read[0].count // 4
         angles = self._builder.scratch(count)
-        self._add(node.op, node, angles, *[self._run(access, args) for access in node.detail])
+        self._add(node.op, node, angles, *[self._run(access, args) for access in node.detail.read])
         self._add("weighted_sum", node, self._result(node), angles, self._builder.constant([1] * count))
 
     def _fail(self, node: Node, args: list[Any]) -> None:
@@ -208,7 +230,8 @@ _EMITTERS: dict[str, Callable[[Scheduler, Node, list[Any]], None]] = {
     "locate": Scheduler._locate,
     "load": Scheduler._load,
     "store": Scheduler._store,
-    "copy": Scheduler._copy,
+    "row_formula": Scheduler._row_formula,
+    "add_splitmix_noise": Scheduler._noise,
     "squared_difference": Scheduler._squared_difference,
     "squared_angles": Scheduler._squared_angles,
     "squared_asin_angles": Scheduler._squared_angles,
@@ -233,8 +256,7 @@ def _reach_of_places(live: set[Node]) -> dict[Place, int]:
     """How many columns after each place are used."""
     reach: dict[Place, int] = collections.defaultdict(int)
     for node in live:
-        accesses = (node.detail,) if node.op == "store" else node.detail if node.op == "copy" else accesses_read(node)
-        for place, offset, count in accesses:
+        for place, offset, count in filter(None, (access_written(node), *accesses_read(node))):
             reach[place] = max(reach[place], offset + count)
     return reach
 
@@ -245,8 +267,7 @@ def _simultaneous_loads(effects: list[Node], live: set[Node]) -> Iterator[list[N
     for node in effects:
         if node.op == "load" and node.dtype == "float32":
             in_order[node.detail.place].append(node)
-        elif node.op in ("store", "copy") or node.op in REGION_EDGES:
-            written = node.detail if node.op == "store" else node.detail[0] if node.op == "copy" else None
+        elif (written := access_written(node)) or node.op in REGION_EDGES:
             for place in [place for place in in_order if written is None or place.memory is written.place.memory]:
                 yield in_order.pop(place)
     yield from in_order.values()

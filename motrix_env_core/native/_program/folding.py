@@ -59,9 +59,6 @@ _ON_FLOATS: dict[str, Callable[..., Any]] = {
     "pow": np.power,
     "erf": math.erf,
     "erfc": math.erfc,
-    "add_product": lambda a, b, c: a + b * c,
-    "subtract_product": lambda a, b, c: a - b * c,
-    "product_minus": lambda a, b, c: b * c - a,
     **{name: getattr(np, f"arc{name[1:]}") for name in ("asin", "acos", "atan", "atan2", "asinh", "acosh", "atanh")},
 }
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 from .folding import DTYPES, Known, as_type, fold
 
 FLOATS = ("float32", "float64")
+REGION_EDGES = {"skip", "end_skip", "loop", "end_loop"}
 SourceLine = tuple[str, int]
 """A file's name, and the number of a line in it."""
 
@@ -89,6 +90,22 @@ class Access(NamedTuple):
     place: Place
     offset: int
     count: int = 1
+
+
+class RowWork(NamedTuple):
+    """The runs that a row operation writes and reads. Its node's operands are its numbers, and then its windows."""
+
+    written: Access | None
+    read: tuple[Access, ...]
+    formula: Any = None
+
+
+def access_written(node: Node) -> Access | None:
+    return node.detail.written if type(node.detail) is RowWork else node.detail if node.op == "store" else None
+
+
+def accesses_read(node: Node) -> tuple[Access, ...]:
+    return node.detail.read if type(node.detail) is RowWork else (node.detail,) if node.op == "load" else ()
 
 
 @dataclass(eq=False)

@@ -1,6 +1,5 @@
 """What goes into a traced function from outside, and what it leaves for its caller."""
 
-import enum
 import math
 from collections.abc import Iterator, Sequence
 from types import ModuleType
@@ -17,6 +16,8 @@ from .inputs import ARRAY_DTYPES, Input, Inputs
 from .numbers import as_known, is_number
 from .state import State
 from .values import PLAIN_CONSTANTS, Unusable, same_kind_of_tuple
+
+_USED_AS_THEY_ARE = ModuleType, *PLAIN_CONSTANTS
 
 
 class NewArray(NamedTuple):
@@ -97,17 +98,17 @@ class Boundary:
     def constant(self, value: Any, name: str) -> Any:
         """A global, a default or the like, with the value that it has now."""
         value = as_known(value)
-        if is_number(value) or callable(value) or isinstance(value, (*PLAIN_CONSTANTS, ModuleType, enum.EnumMeta)):
+        if is_number(value) or callable(value) or isinstance(value, _USED_AS_THEY_ARE):
             return value
         if isinstance(value, tuple):
             return same_kind_of_tuple(value, [self.constant(item, name) for item in value])
         if not isinstance(value, np.ndarray):
             return Unusable(f"is a {type(value).__name__}, which is not supported")
         if id(value) not in self._constants:
-            self._constants[id(value)] = value, _why_unusable(value) or self._constant_array(value.copy(), name)
+            self._constants[id(value)] = value, _why_unusable(value) or self.constant_array(value.copy(), name)
         return self._constants[id(value)][1]
 
-    def _constant_array(self, array: Array, name: str) -> Rows:
+    def constant_array(self, array: Array, name: str) -> Any:
         return self._rows(name, array, self._add_extra(array), len(array), constant=True, contents=array.ravel())
 
     def new_output(self, length: Number, row_shape: tuple[int, ...], dtype: str, fill: Number) -> Rows:

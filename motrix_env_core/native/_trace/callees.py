@@ -24,6 +24,8 @@ class Callee(NamedTuple):
 
 def python_behind(callee: Any, name: str) -> Callee:
     """Refuses what would run other code in Numba than its Python source."""
+    if type(callee).__name__ == "JitFunction":
+        callee = callee.function
     is_dispatcher = type(callee).__name__ == "CPUDispatcher"
     function = callee.py_func if is_dispatcher else callee
     if not isinstance(function, FunctionType) or (function.__module__ or "").partition(".")[0] in _LIBRARIES:

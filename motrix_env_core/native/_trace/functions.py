@@ -284,3 +284,10 @@ def entry_for(callee: Any) -> Function | None:
     if module == "numba.core.types.scalars" and str(callee) in ARRAY_DTYPES:
         return _cast(str(callee))
     return _BY_OBJECT.get(callee) if callable(callee) else None
+
+
+def as_markdown() -> str:
+    """The manual's list."""
+    tables = {"Built-in": BUILTINS, "`math`": MATH, "`numpy`": NUMPY, "Array methods": ARRAY_METHODS, "`numba`": NUMBA}
+    rows = [f"| {title} | {', '.join(f'`{name}`' for name in sorted(table))} |" for title, table in tables.items()]
+    return "\n".join(["| Source | Functions |", "|---|---|", *rows])

@@ -113,7 +113,7 @@ class Interpreter:
             if name in frame.variables:
                 value = frame.variables[name]
                 return self._if_set(name, value) if type(value) is Maybe else value
-            if name in _local_names(frame.definition):
+            if name in frame.local_names:
                 return self._if_set(name, UNSET)
             frame = frame.parent
         return self._global(name)
@@ -155,7 +155,8 @@ class Interpreter:
         if isinstance(callee, Closure):
             variables = bound_parameters(callee.definition.args, callee.defaults, arguments, keywords)
             outer = callee.frame
-            return self._enter(Frame(outer.function, callee.definition, variables, outer, outer.library))
+            local_names = _local_names(callee.definition)
+            return self._enter(Frame(outer.function, callee.definition, variables, local_names, outer, outer.library))
         if entry := entry_for(callee):
             return entry(self, *arguments, **keywords)
         if isinstance(callee, type) and issubclass(callee, tuple) and hasattr(callee, "_fields"):
@@ -186,7 +187,9 @@ class Interpreter:
         variables = bound_parameters(definition.args, self._defaults(function, definition), arguments, keywords)
         for parameter, dtype in zip(variables, casts[:-1], strict=False):
             variables[parameter] = self._cast(variables[parameter], dtype)
-        result = self._enter(Frame(function, definition, variables, library=function.__module__ == formulas.__name__))
+        local_names = function.__code__.co_varnames + function.__code__.co_cellvars
+        is_ours = function.__module__ == formulas.__name__
+        result = self._enter(Frame(function, definition, variables, local_names, library=is_ours))
         return self._cast(result, casts[-1]) if casts else result
 
     def _cast(self, value: Any, dtype: str | None) -> Any:
@@ -217,8 +220,8 @@ class Interpreter:
 
 
 @functools.lru_cache(maxsize=1024)
-def _local_names(definition: ast.FunctionDef | ast.Lambda) -> frozenset[str]:
-    """The names that a function assigns to. Python never looks for those outside it."""
+def _local_names(definition: ast.FunctionDef | ast.Lambda) -> tuple[str, ...]:
+    """The names that a nested function assigns to. Python never looks for those outside it."""
     names = set()
     pending: list[ast.AST] = list(definition.body) if isinstance(definition.body, list) else [definition.body]
     while pending:
@@ -229,4 +232,4 @@ def _local_names(definition: ast.FunctionDef | ast.Lambda) -> frozenset[str]:
             names.add(node.name)
         elif not isinstance(node, ast.Lambda | ast.ListComp):
             pending += ast.iter_child_nodes(node)
-    return frozenset(names)
+    return tuple(names)

@@ -1,5 +1,7 @@
 """A function with one loop over envs, which is traced at its first call and then runs in C."""
 
+import gc
+import inspect
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,13 +18,22 @@ class Kernel:
     """Traces again for arguments of another type or inner shape, or that break what a trace assumed."""
 
     def __init__(self, function: Any, dialect: Dialect | None = None) -> None:
-        self._function = function
+        self.function = function
         self._dialect = dialect or Dialect()
         self._variants: dict[tuple[Any, ...], list[Variant]] = {}
 
-    def __call__(self, *arguments: Any) -> Any:
-        key, *flattened = _core.flatten_arguments(arguments)
-        return self._variant(arguments, key, flattened)(*flattened)
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        if keywords:
+            arguments = self.by_position(arguments, keywords)
+        key, leaves, floats, integers = _core.flatten_arguments(arguments)
+        return self._variant(arguments, key, (leaves, floats, integers)).run(leaves, floats, integers)
+
+    def by_position(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Any, ...]:
+        bound = inspect.signature(getattr(self.function, "py_func", self.function)).bind(*arguments, **keywords)
+        bound.apply_defaults()
+        if bound.kwargs:
+            raise TypeError(f"{self.function.__name__}: keyword-only parameters are not supported")
+        return bound.args
 
     def variant_for(self, *arguments: Any) -> Variant:
         """Traces if need be, and runs nothing."""
@@ -34,7 +45,7 @@ class Kernel:
             variants = self._variants.get(key, [])
         except TypeError as error:
             expected = "expected arrays, numbers and tuples of those"
-            raise TypeError(f"{self._function.__name__}: {expected}, got an {error}") from None
+            raise TypeError(f"{self.function.__name__}: {expected}, got an {error}") from None
         for variant in variants:
             if variant.serves(*flattened):
                 return variant
@@ -43,4 +54,11 @@ class Kernel:
         return variant
 
     def _trace(self, arguments: tuple[Any, ...], flattened: Sequence[Any], *, specialise: bool) -> Variant:
-        return Variant(self._function, arguments, flattened, self._dialect, specialise=specialise)
+        # A graph is many small objects. Collecting while they are made would walk the whole process again and again.
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return Variant(self.function, arguments, flattened, self._dialect, specialise=specialise)
+        finally:
+            if was_collecting:
+                gc.enable()

@@ -2,15 +2,18 @@
 
 import enum
 import functools
+from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from .._program.folding import DTYPES, as_type
-from .._program.graph import FLOATS, Graph, Node, Number, dtype_of, register_dtype
+from .._program.graph import FLOATS, Graph, Node, Number, register_dtype
 from .errors import TraceError
 
-NUMBER_TYPES = (Node, *DTYPES)
+NUMBER_TYPES = {Node, *DTYPES}
+_AS_THEY_ARE = {*DTYPES, ModuleType, FunctionType, str} - {int}
+_NUMPY_SCALARS = np.bool_, np.integer, np.float64
 _LARGEST_UNROLLED_POWER = 16
 
 
@@ -20,7 +23,9 @@ def is_number(value: object) -> bool:
 
 def as_known(value: Any) -> Any:
     """A Python or NumPy scalar as one of the five types that we compute in. Anything else comes back as it is."""
-    if isinstance(value, np.bool_ | np.integer | np.float32 | np.float64):
+    if type(value) in _AS_THEY_ARE:
+        return value
+    if isinstance(value, _NUMPY_SCALARS):
         return as_type(value, register_dtype(value.dtype.name))
     if type(value) is int or isinstance(value, enum.IntEnum):
         if not -(2**63) <= value < 2**64:
@@ -30,9 +35,12 @@ def as_known(value: Any) -> Any:
 
 
 def type_of(value: Any) -> str:
-    if not is_number(value):
-        raise TraceError(f"expected a number, got {getattr(value, 'kind', type(value).__name__)}")
-    return dtype_of(value)
+    kind = type(value)
+    if kind is Node:
+        return value.dtype  # type: ignore[no-any-return]
+    if kind not in DTYPES:
+        raise TraceError(f"expected a number, got {getattr(value, 'kind', kind.__name__)}")
+    return DTYPES[kind]
 
 
 @functools.cache
@@ -53,7 +61,8 @@ class Numbers:
 
     def cast(self, value: Number, dtype: str) -> Number:
         """To any dtype that an array may have. A narrow integer wraps, and is then computed in 64 bits."""
-        type_of(value)
+        if type_of(value) == dtype:
+            return value
         wide = register_dtype(dtype)
         value = self.graph.convert(value, wide)
         if wide == dtype:
@@ -199,7 +208,7 @@ class Numbers:
         return self.equal(self.absolute(value), np.float32("inf"))
 
     def is_finite(self, value: Number) -> Number:
-        return self.less(self.absolute(value), np.float32("inf"))
+        return self.graph.apply("isfinite", "bool", value) if type_of(value) in FLOATS else True
 
     def select(self, condition: Number, yes: Number, no: Number) -> Number:
         _, yes, no = self._in_common(yes, no, "bool")

@@ -9,7 +9,7 @@ from .assumptions import Assumptions
 from .errors import LimitError, TraceError
 from .numbers import Numbers, as_known, type_of
 
-MAX_WORK = 200_000
+MAX_WORK = 100_000
 """The operations and statements that one trace may take."""
 
 

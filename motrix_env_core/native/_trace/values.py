@@ -43,6 +43,7 @@ class Frame:
     function: FunctionType
     definition: ast.FunctionDef | ast.Lambda
     variables: Variables
+    local_names: tuple[str, ...]
     parent: "Frame | None" = None
     library: bool = False
     returns: list[Path] = field(default_factory=list)

@@ -101,7 +101,7 @@ class Variant:
         by_ids = any(scope == "env" for _, scope in sources.values())
         return _Stage(_picker([sources[name][0] for name in program.names]), program, by_ids)
 
-    def __call__(self, leaves: list[Any], floats: Array, integers: Array) -> Any:
+    def run(self, leaves: list[Any], floats: Array, integers: Array) -> Any:
         given = self._with_extras(leaves, floats, integers)
         arrays = self._with_few_axes(given) if self._flattened else given
         rows = max(int(evaluate(self._row_count, floats, integers)), 0)

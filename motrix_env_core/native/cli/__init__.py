@@ -7,14 +7,14 @@ import warnings
 from collections.abc import Sequence
 
 from .. import info
-from ._parser import make_parser
+from ._parser import parse_arguments
 
 __all__ = ["main"]
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Returns 0, 1 for a clip with a defect, 2 for an error, or 130 after Ctrl-C."""
-    args = make_parser().parse_args(argv)
+    """Returns 0, 1 for a clip with a defect or a comparison with a difference, 2 for an error, or 130 after Ctrl-C."""
+    args = parse_arguments(argv)
     if args.command == "info":
         print(json.dumps(info(), indent=2))
         return 0

@@ -1,6 +1,7 @@
 """The command's arguments."""
 
 import argparse
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +52,18 @@ def clip_options(args: argparse.Namespace) -> dict[str, Any]:
     return options
 
 
+def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
+    """Overrides may also follow the options, where argparse no longer expects any."""
+    parser = make_parser()
+    args, others = parser.parse_known_args(argv)
+    if args.command == "compare":
+        args.overrides = [*args.overrides, *[each for each in others if not each.startswith("-")]]
+        others = [each for each in others if each.startswith("-")]
+    if others:
+        parser.error(f"unrecognized arguments: {' '.join(others)}")
+    return args
+
+
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="motrix-native", description="C kernels for humanoid motion tracking.")
     commands = parser.add_subparsers(dest="command", required=True)
@@ -74,6 +87,16 @@ def make_parser() -> argparse.ArgumentParser:
         servos.add_argument(f"--{name}", type=_by_joint, metavar="X", help="default: the policy's, or the model's")
     run.add_argument("--seed", type=int, default=0)
 
+    compare = commands.add_parser("compare", help="run a host's task as stock and in C, and compare numbers and times")
+    compare.add_argument("host", choices=("motrixlab", "unilab"), metavar="HOST", help="motrixlab or unilab")
+    compare.add_argument("task", metavar="TASK", help="such as g1-wbt-dance, or for UniLab g1_walk_flat/mujoco")
+    compare.add_argument("overrides", nargs="*", default=(), metavar="KEY=VALUE", help="changes to the task's config")
+    compare.add_argument(
+        "--import", dest="modules", action="append", default=[], metavar="MODULE", help="a module that registers the task"
+    )
+    compare.add_argument("--envs", type=_count, default=256, metavar="N", help="default: 256")
+    compare.add_argument("--steps", type=_count, default=100, metavar="N", help="default: 100")
+
     check = commands.add_parser("check", help="report a clip's layout and defects")
     convert = commands.add_parser("convert", help="write a clip in another layout")
     for command in (check, convert):
@@ -81,8 +104,9 @@ def make_parser() -> argparse.ArgumentParser:
         command.add_argument("--model", metavar="X.xml", required=True)
     convert.add_argument("output", metavar="OUT.npz|OUT.csv")
     convert.add_argument("--layout", choices=LAYOUTS, help="default: mjlab, or csv for a name that ends so")
-    for command in (run, check):
+    for command in (run, check, compare):
         command.add_argument("--json", action="store_true", help="print one JSON object")
+    for command in (run, check):
         command.add_argument("--plot", type=Path, metavar="out.png", help="draw the figures over time")
     run.add_argument("--video", type=Path, metavar="out.mp4", help="film the first env, with the clip as a ghost")
     check.add_argument("--video", type=Path, metavar="out.mp4", help="film the clip")

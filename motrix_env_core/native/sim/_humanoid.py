@@ -42,6 +42,10 @@ _KNEE_BEND = 0.4
 
 def humanoid_model() -> Any:
     """29 position actuators, a floor, and the keyframe "stand"."""
+    return humanoid_spec().compile()
+
+
+def humanoid_spec() -> Any:
     spec = mujoco.MjSpec()
     spec.compiler.degree = False
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
@@ -62,7 +66,7 @@ def humanoid_model() -> Any:
     robot = Robot(spec.compile())
     joint_pos = _joint_angles(robot, np.zeros(1))
     spec.add_key(name="stand", qpos=robot.qpos(*_standing_base(robot, joint_pos), joint_pos)[0], ctrl=joint_pos[0])
-    return spec.compile()
+    return spec
 
 
 def humanoid_clip(model: Any, fps: float, seconds: float = 8.0) -> Clip:

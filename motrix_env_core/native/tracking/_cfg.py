@@ -29,7 +29,7 @@ class ObservationCfg:
     history: int = 1
     """How many steps' values it shows, the oldest first. An episode's first value fills them all."""
     function: terms.BatchedTerm | None = None
-    """For a term of your own: `function(state, frames)` gives (N, size) numbers."""
+    """For a term of your own: `function(state, frames)` gives (N, size) numbers, or as a `jit` function one env's."""
     size: int | None = None
 
 

@@ -1,16 +1,18 @@
-"""The observations of the one-pass step, as rows of a program."""
+"""The observations of the one-pass step, as instructions of a program."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from .._checks import bounds, finite_numbers, one_of, positive_number, whole_number
+from .._jit import JitFunction
 from .._observation_names import OWN_NAMES
 from .._program import Operand, Run
 from .._types import Array
+from . import _formulas
 from ._cfg import ObservationCfg, TrackingCfg
 from ._task import EPISODE, GLOBAL_ENV, STEP, Scene, Task
 from ._terms import BatchedTerm
@@ -19,7 +21,7 @@ GROUPS = ("policy_obs", "critic_obs")
 MAX_HISTORY, MAX_PYTHON_TERMS, MAX_SIZE = 100, 16, 2**16
 Moment = Literal["step", "restart", "reset"]
 """What happens to a history: a step shifts it, a restart of the clip replaces its newest value, a reset fills it."""
-_Row = tuple[str, Sequence[Operand]]
+_Operation = tuple[str, Sequence[Operand]]
 
 
 def observed_array(name: str) -> str:
@@ -39,7 +41,7 @@ class _Observation:
 
 
 class Observations:
-    """Both groups of a config, checked. `functions` has each Python term, and its size."""
+    """Both groups of a config, checked. `functions` has each of the user's terms, and its size."""
 
     def __init__(self, cfg: TrackingCfg, task: Task, actions: int, *, biased: bool) -> None:
         bodies, joints = len(task.body_names), task.joints
@@ -58,6 +60,7 @@ class Observations:
         }
         self.functions: dict[str, tuple[BatchedTerm, int]] = {}
         self._groups = [list(map(self._checked, group)) for group in (cfg.policy_observations, cfg.critic_observations)]
+        self.batched = {name: each for name, each in self.functions.items() if not isinstance(each[0], JitFunction)}
         self.widths = [sum(each.size * each.history for each in group) for group in self._groups]
         self.shows_actions = any(each.name == "actions" for group in self._groups for each in group)
         self.has_history = any(each.history > 1 for group in self._groups for each in group)
@@ -97,10 +100,16 @@ class Observations:
 
     def given(self, scene: Scene) -> dict[str, Run]:
         """What the Python terms worked out before the call."""
-        return {name: scene.program.array(observed_array(name), (size,)) for name, (_, size) in self.functions.items()}
+        return {name: scene.program.array(observed_array(name), (size,)) for name, (_, size) in self.batched.items()}
 
-    def write(self, scene: Scene, unsound: Run, moment: Moment) -> None:
+    def traced(self, scene: Scene) -> dict[str, Run]:
+        """Adds the user's `jit` terms."""
+        functions = self.functions.items()
+        return {name: scene.users_term(each, size) for name, (each, size) in functions if isinstance(each, JitFunction)}
+
+    def write(self, scene: Scene, traced: Mapping[str, Run], unsound: Run, moment: Moment) -> None:
         """An env that is `unsound` sees zeros."""
+        users_values = {**self.given(scene), **traced}
         p, counters = scene.program, scene.counters
         stream = p.array("streams", (2,), np.int64, "shared")[0]
         key = p.apply("step_key", stream, counters[GLOBAL_ENV], counters[EPISODE], counters[STEP])
@@ -111,7 +120,7 @@ class Observations:
                 if moment == "step":
                     for older, newer in itertools.pairwise(slots):
                         p.apply("copy", newer, into=older)
-                operation, inputs = self._last_row(scene, each.name)
+                operation, inputs = self._last_operation(scene, each.name, users_values)
                 for change, settings in self._changes(scene, each, number, key, first):
                     values = inputs[0] if operation == "copy" else p.apply(operation, *inputs)
                     operation, inputs = change, [values, *settings]
@@ -122,9 +131,9 @@ class Observations:
                 first += each.size * each.history
             p.emit("clear_where", row, unsound)
 
-    def _changes(self, scene: Scene, each: _Observation, group: int, key: Run, column: int) -> list[_Row]:
+    def _changes(self, scene: Scene, each: _Observation, group: int, key: Run, column: int) -> list[_Operation]:
         """The operations between a true value and what is seen, in order, each with its other inputs."""
-        changes: list[_Row] = []
+        changes: list[_Operation] = []
         if self._biased and each.name == "dof_pos" and GROUPS[group] == "policy_obs":
             changes.append(("add", [scene.program.array("joint_pos_bias", (each.size,))]))
         if each.noise:
@@ -135,35 +144,31 @@ class Observations:
             changes.append(("multiply", [each.scale]))
         return changes
 
-    def _last_row(self, scene: Scene, name: str) -> _Row:
+    def _last_operation(self, scene: Scene, name: str, users_values: Mapping[str, Run]) -> _Operation:
         """The operation that gives an observation, and its inputs."""
-        robot, base = scene.robot, scene.task.base
-        if name in self.functions:
-            return "copy", [self.given(scene)[name]]
-        if name in ("base_lin_vel", "base_ang_vel"):
-            return self._felt_by_imu(scene, name)
-        rows: dict[str, _Row] = {
+        robot = scene.robot
+        if name in users_values:
+            return "copy", [users_values[name]]
+        if name in ("base_lin_vel", "base_ang_vel", "projected_gravity"):
+            return "copy", [self._seen_from_base(scene, name)]
+        operations: dict[str, _Operation] = {
             "motion_joint": ("copy", [scene.clip_joints]),
             "motion_ref_pos_b": ("positions_from", [scene.anchor_pos, scene.anchor_quat, scene.reference_pos]),
             "motion_ref_ori_b": (self._rotation, [scene.anchor_quat, scene.reference_quat]),
             "robot_body_pos_b": ("positions_from", [scene.anchor_pos, scene.anchor_quat, robot["body_pos"]]),
             "robot_body_ori_b": (self._rotation, [scene.anchor_quat, robot["body_quat"]]),
-            "projected_gravity": ("into_frame", [robot["body_quat"][base], (0, 0, -1)]),
             "dof_pos": ("subtract", [robot["joint_pos"], scene.task.default_joint_pos]),
             "dof_vel": ("copy", [robot["joint_vel"]]),
             "actions": ("copy", [robot["action"]]),
         }
-        return rows[name]
+        return operations[name]
 
-    def _felt_by_imu(self, scene: Scene, name: str) -> _Row:
-        p = scene.program
-        frame, lin_vel, ang_vel = (
-            scene.robot[f"body_{key}"][scene.task.base] for key in ("quat", "lin_vel", "ang_vel")
-        )
-        velocity = lin_vel if name == "base_lin_vel" else ang_vel
-        if not (self._imu_pos.any() or self._imu_quat[1:].any()):
-            return "into_frame", [frame, velocity]
-        local = p.apply("into_frame", frame, velocity)
+    def _seen_from_base(self, scene: Scene, name: str) -> Run:
+        quat, lin_vel, ang_vel = (scene.robot[f"body_{key}"][scene.task.base] for key in ("quat", "lin_vel", "ang_vel"))
+        imu_pos = self._imu_pos if self._imu_pos.any() else None
+        imu_quat = self._imu_quat if self._imu_quat[1:].any() else None
         if name == "base_lin_vel":
-            local += p.apply("cross", p.apply("into_frame", frame, ang_vel), self._imu_pos)
-        return "into_frame", [self._imu_quat, local]
+            return scene.traced(_formulas.imu_lin_vel, quat, lin_vel, ang_vel, imu_pos, imu_quat, size=3)
+        if name == "base_ang_vel":
+            return scene.traced(_formulas.imu_ang_vel, quat, ang_vel, imu_quat, size=3)
+        return scene.traced(_formulas.projected_gravity, quat, size=3)

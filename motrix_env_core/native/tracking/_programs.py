@@ -6,6 +6,7 @@ import numpy as np
 
 from .._checks import finite_numbers, positive_number
 from .._program import Builder, Program, Run
+from .._types import Array
 from . import _terms as terms
 from ._cfg import TrackingCfg
 from ._observations import Moment, Observations
@@ -55,41 +56,61 @@ def step_and_observe(
                 p.emit("add_large_squares", squares, values)
         return scene, squares
 
+    def traced_observations(scene: Scene, squares: Run) -> dict[str, Run]:
+        traced = observations.traced(scene)
+        for values in traced.values():
+            scene.program.emit("add_large_squares", squares, values)
+        return traced
+
     def observe(moment: Moment) -> Program:
         scene, squares = begin()
-        observations.write(scene, 1 - (squares < _SOUND_SQUARES), moment)
+        traced = traced_observations(scene, squares)
+        observations.write(scene, traced, 1 - (squares < _SOUND_SQUARES), moment)
         return scene.program.build()
 
     scene, squares = begin()
-    fired, unsound = _score(scene, cfg, ctrl_dt, squares)
-    _advance(scene, cfg, ctrl_dt, fired, unsound)
-    observations.write(scene, unsound, "step")
+    fired, total = _score(scene, cfg, squares)
+    clip_ended = _advance(scene)
+    traced = traced_observations(scene, squares)
+    # a number in the env's state or in its terms is not finite
+    unsound = 1 - (squares + total * 0 < _SOUND_SQUARES)
+    _set_flags(scene, episode_limit(cfg, ctrl_dt), fired, unsound, clip_ended)
+    observations.write(scene, traced, unsound, "step")
     restart = observe("restart")
     return Programs(scene.program.build(), restart, observe("reset") if observations.has_history else restart)
 
 
-def _score(scene: Scene, cfg: TrackingCfg, ctrl_dt: float, squares: Run) -> tuple[Run, Run]:
-    """How many terminations fired, and whether the env is unsound: a number in its state or its terms is not finite."""
+def term_settings(cfg: TrackingCfg, ctrl_dt: float) -> dict[str, Array]:
+    """What may change between two steps with no new program: by term, each weight or threshold, and each std."""
+    factors = [finite_numbers(f"{name}.weight", term.weight) * ctrl_dt for name, term in cfg.rewards.items()]
+    factors += [finite_numbers(f"{name}.threshold", term.threshold) for name, term in cfg.terminations.items()]
+    stds = [
+        positive_number(f"{name}.std", term.std) if isinstance(term, terms.ExpRewardCfg) else 1.0
+        for name, term in cfg.rewards.items()
+    ]
+    with np.errstate(over="ignore"):
+        return {"weights and thresholds": np.array(factors, np.float32), "stds": np.array(stds, np.float64)}
+
+
+def _score(scene: Scene, cfg: TrackingCfg, squares: Run) -> tuple[Run, Run]:
+    """How many terminations fired, and the total reward. An error that is not finite makes `squares` NaN."""
     p = scene.program
     named: dict[str, terms.RewardCfg | terms.TerminationCfg] = {**cfg.rewards, **cfg.terminations}
     values, errors = p.array("values", (len(named),)), p.array("errors", (len(named),))
+    settings = p.array("weights and thresholds", (len(named),), scope="shared")
+    stds = p.array("stds", (len(cfg.rewards),), np.float64, "shared")
     total, fired = p.apply("copy", 0), p.apply("copy", 0)
     for index, (name, term) in enumerate(named.items()):
         measure, columns = term._measure(scene, name), (values[index], errors[index])  # noqa: SLF001
         if isinstance(term, terms.TerminationCfg):
             error = p.apply("root", measure) if term._squared else measure  # noqa: SLF001
-            threshold = finite_numbers(f"{name}.threshold", term.threshold)
-            p.emit("score_threshold", fired, squares, error, threshold, into=columns)
-            continue
-        weight = finite_numbers(f"{name}.weight", term.weight) * ctrl_dt
-        if isinstance(term, terms.ExpRewardCfg):
-            std = positive_number(f"{name}.std", term.std)
-            p.emit("score_gaussian", total, squares, measure, weight, std, into=columns)
+            p.emit("score_threshold", fired, squares, error, settings[index], into=columns)
+        elif isinstance(term, terms.ExpRewardCfg):
+            p.emit("score_gaussian", total, squares, measure, settings[index], stds[index], into=columns)
         else:
-            p.emit("score_linear", total, squares, measure, weight, into=columns)
+            p.emit("score_linear", total, squares, measure, settings[index], into=columns)
     p.apply("copy", total, into=p.array("reward", ()))
-    unsound = 1 - (squares + total * 0 < _SOUND_SQUARES)
-    return fired, unsound
+    return fired, total
 
 
 def episode_limit(cfg: TrackingCfg, ctrl_dt: float) -> int | None:
@@ -101,20 +122,24 @@ def episode_limit(cfg: TrackingCfg, ctrl_dt: float) -> int | None:
     return limit
 
 
-def _advance(scene: Scene, cfg: TrackingCfg, ctrl_dt: float, fired: Run, unsound: Run) -> None:
-    """A clip's last frame is held; the caller may then restart the env."""
-    p, frame, steps = scene.program, scene.counters[FRAME], scene.counters[STEP]
-    limit = episode_limit(cfg, ctrl_dt) or 2**63 - 1
+def _advance(scene: Scene) -> Run:
+    """Returns whether the clip had ended. Its last frame is held; the caller may then restart the env."""
+    p, frame = scene.program, scene.counters[FRAME]
     clip_ended = p.apply("reached", frame, scene.task.table(p, "clip_last"))
     p.emit("count_unless", frame, clip_ended)
-    p.emit("count_unless", steps, 0)
+    p.emit("count_unless", scene.counters[STEP], 0)
+    p.emit("locate_frames", frame)
+    return clip_ended
+
+
+def _set_flags(scene: Scene, limit: int | None, fired: Run, unsound: Run, clip_ended: Run) -> None:
+    p = scene.program
     terminated = fired + unsound
-    truncated = p.apply("reached", steps, limit) > terminated
+    truncated = p.apply("reached", scene.counters[STEP], limit or 2**63 - 1) > terminated
     flags = p.array("flags", (4,), bool)
     truths = {TERMINATED: terminated, TRUNCATED: truncated, CLIP_ENDED: clip_ended, NON_FINITE: unsound}
     for column, truth in truths.items():
         p.apply("to_flag", truth, into=flags[column])
-    p.emit("locate_frames", frame)
 
 
 def start(cfg: TrackingCfg, task: Task, bins: int, *, draw_frame: bool) -> Program:

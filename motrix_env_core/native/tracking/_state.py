@@ -1,6 +1,6 @@
 """What passes between the one-pass step and a simulator."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .._types import Array
 
@@ -26,6 +26,17 @@ class RobotState(NamedTuple):
     """(N, A), raw"""
     contact_forces: Array | None = None
     """(N, C, 3), on the bodies that should touch nothing"""
+
+
+class ClipFrame(NamedTuple):
+    """The clip at one env's frame, as a traced term sees it. The shapes are those of one env's RobotState."""
+
+    body_pos: Any
+    body_quat: Any
+    body_lin_vel: Any
+    body_ang_vel: Any
+    joint_pos: Any
+    joint_vel: Any
 
 
 class StartState(NamedTuple):

@@ -1,5 +1,6 @@
 """All the work between two physics steps, in one C call."""
 
+import contextlib
 import dataclasses
 import functools
 from collections.abc import Callable, Mapping
@@ -13,15 +14,17 @@ from .._clips.clip import Clip, warn_if_rate_differs
 from .._names import expand, expand_to_one
 from .._random import stream_for
 from .._stored import matching
+from .._trace.errors import TraceError
 from .._types import Array
 from . import _programs
 from ._cfg import TrackingCfg
 from ._observations import Observations, observed_array
 from ._presets import default_cfg
 from ._sampler import AdaptiveSampler
+from ._scoring import Scoring, with_own_terms
 from ._state import RobotState, StartState
 from ._task import Task, given_array
-from ._terms import BatchedTerm, PythonRewardCfg, PythonTerminationCfg, UndesiredContactsRewardCfg
+from ._terms import BatchedTerm
 
 FORMAT_VERSION = 1
 
@@ -36,7 +39,8 @@ class TrackingStep:
     are (N,), and `policy_obs` and `critic_obs` (N, width). By term name, `values` has the raw rewards (1 where a
     termination fired) and `errors` what they measured, both (N,). `frames`, `episode_steps`, `episodes` and
     `global_env_ids`, (N,), say where each env is. `cfg` has its patterns replaced by names, and
-    `max_episode_steps` is its time limit, or None.
+    `max_episode_steps` is its time limit, or None. To change a weight, a std or a threshold while training, replace
+    that term in `cfg.rewards` or `cfg.terminations`.
     """
 
     def __init__(
@@ -62,7 +66,7 @@ class TrackingStep:
         """
         if not isinstance(clips, Clip):
             raise TypeError(f"clips: expected a motion.Clip, got {type(clips).__name__}")
-        self.cfg = cfg = _with_exact_names(cfg or default_cfg(clips.body_names), clips)
+        self.cfg = cfg = with_own_terms(_with_exact_names(cfg or default_cfg(clips.body_names), clips))
         self.num_envs = whole_number("num_envs", num_envs, 0)
         self.non_finite_count = 0
         ctrl_dt = positive_number("ctrl_dt", ctrl_dt)
@@ -77,19 +81,12 @@ class TrackingStep:
             clips, cfg.body_names, cfg.anchor_body_name, cfg.joint_names, joint_limits, default_joint_pos
         )
         self._actions = task.joints if num_actions is None else whole_number("num_actions", num_actions, 0)
-        _programs.check_terms(cfg)
+        self._scoring = scoring = Scoring(cfg, ctrl_dt)
         self._observations = Observations(cfg, task, self._actions, biased=joint_pos_bias is not None)
-        terms = {**cfg.rewards, **cfg.terminations}
-        self._python_terms = {
-            name: term.function
-            for name, term in terms.items()
-            if isinstance(term, PythonRewardCfg | PythonTerminationCfg)
-        }
-        self._needs_contacts = any(isinstance(term, UndesiredContactsRewardCfg) for term in terms.values())
         self._no_contacts = np.zeros((num_envs, 0, 3), np.float32)
         self._num_frames = clips.num_frames
 
-        self._recipe = clips, cfg, {
+        self._recipe = clips, {
             "num_envs": num_envs, "joint_limits": joint_limits, "default_joint_pos": default_joint_pos,
             "ctrl_dt": ctrl_dt, "num_actions": num_actions, "reduce_failures": reduce_failures,
             "joint_pos_bias": joint_pos_bias,
@@ -98,11 +95,11 @@ class TrackingStep:
         self._counters[:, 3] = whole_number("first_env_id", first_env_id, 0, 2**62) + np.arange(num_envs)
         self._flags = np.zeros((4, num_envs), bool)
         # rows a power of two apart would all fall on the same few lines of the cache
-        self._values, self._errors = np.zeros((2, len(terms), (num_envs | 31) + 17), np.float32)[..., :num_envs]
+        self._values, self._errors = np.zeros((2, len(scoring.names), (num_envs | 31) + 17), np.float32)[..., :num_envs]
         self.frames, self.episode_steps, self.episodes, self.global_env_ids = self._counters.T
         self.terminated, self.truncated, self._clip_ended, self.non_finite = self._flags
-        self.values = dict(zip(terms, self._values, strict=True))
-        self.errors = dict(zip(terms, self._errors, strict=True))
+        self.values = dict(zip(scoring.names, self._values, strict=True))
+        self.errors = dict(zip(scoring.names, self._errors, strict=True))
         self.reward = np.zeros(num_envs, np.float32)
         self.policy_obs, self.critic_obs = (
             np.zeros((num_envs, width), np.float32) for width in self._observations.widths
@@ -110,10 +107,10 @@ class TrackingStep:
 
         self._arrays: dict[str, Any] = {
             **task.arrays,
-            **{given_array(name): np.zeros(num_envs, np.float32) for name in self._python_terms},
+            **{given_array(name): np.zeros(num_envs, np.float32) for name in scoring.batched},
             **{
                 observed_array(name): np.zeros((num_envs, size), np.float32)
-                for name, (_, size) in self._observations.functions.items()
+                for name, (_, size) in self._observations.batched.items()
             },
             "joint_pos_bias": joint_pos_bias,
             "streams": self._streams,
@@ -125,11 +122,12 @@ class TrackingStep:
             "policy_obs": self.policy_obs,
             "critic_obs": self.critic_obs,
         }
-        # A state may have any number of contacts, and a program is built for each. They all keep today's terms.
-        terms_now = dataclasses.replace(cfg, rewards=dict(cfg.rewards), terminations=dict(cfg.terminations))
-        build = functools.partial(_programs.step_and_observe, terms_now, task, self._observations, ctrl_dt)
+        # A state may have any number of contacts, and a program is built for each.
+        build = functools.partial(_programs.step_and_observe, scoring.cfg, task, self._observations, ctrl_dt)
         self._programs_for = functools.lru_cache(maxsize=16)(build)
-        self._programs_for(self._actions, 0)  # refuses a bad config now
+        # This refuses a bad config now. A traced term may need the real number of contacts, so the first reset judges it.
+        with contextlib.suppress(TraceError):
+            self._programs_for(self._actions, 0)
         bins = len(self._sampler.history) if self._sampler else 0
         self._start_anywhere = _programs.start(cfg, task, bins, draw_frame=True)
         self._start_at_frames = _programs.start(cfg, task, bins, draw_frame=False)
@@ -142,9 +140,9 @@ class TrackingStep:
         """
         ids = None if env_ids is None else np.unique(env_indices(env_ids, self.num_envs))
         programs, arrays = self._bind(state)
-        for name, function in self._python_terms.items():
+        for name, function in self._scoring.batched.items():
             _evaluate(name, function, state, self.frames, arrays[given_array(name)])
-        if self._observations.functions:
+        if self._observations.batched:
             self._observe_in_python(state, np.minimum(self.frames + 1, self._task.arrays["clip_last"][self.frames]))
         programs.step(arrays, ids)
         if ids is not None:
@@ -209,7 +207,8 @@ class TrackingStep:
 
     # The attributes are views of each other, which a field-by-field copy would part: build anew.
     def __getstate__(self) -> tuple[Any, ...]:
-        return *self._recipe, self.state_dict()
+        clips, options = self._recipe
+        return clips, self.cfg, options, self.state_dict()
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         clips, cfg, options, stored = state
@@ -230,16 +229,17 @@ class TrackingStep:
         }
 
     def _observe_in_python(self, state: RobotState, frames: Array) -> None:
-        for name, (function, _) in self._observations.functions.items():
+        for name, (function, _) in self._observations.batched.items():
             _evaluate(name, function, state, frames, self._arrays[observed_array(name)])
 
     def _bind(self, state: RobotState) -> tuple[_programs.Programs, dict[str, Any]]:
         """The programs for a state of this shape, and their arrays."""
         if not isinstance(state, RobotState):
             raise TypeError(f"state: expected a RobotState, got {type(state).__name__}")
-        arrays = {**self._arrays, **state._asdict()}
+        self._scoring.follow(self.cfg)
+        arrays = {**self._arrays, **self._scoring.settings, **state._asdict()}
         if state.contact_forces is None:
-            if self._needs_contacts:
+            if self._scoring.needs_contacts:
                 raise ValueError("contact_forces: the contact reward needs them; give them, or drop that reward")
             arrays["contact_forces"] = self._no_contacts
         actions = self._actions if self._observations.shows_actions else _row_length(state.action)

@@ -2,17 +2,19 @@
 
 import functools
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._checks import finite_numbers, positions_of
 from .._clips.clip import BODY_KEYS, Clip
+from .._jit import JitFunction
 from .._names import expand
 from .._program import Builder, Run
+from .._trace.inline import trace_into
 from .._types import Array
-from ._state import RobotState
+from ._state import ClipFrame, RobotState
 
 # The columns of `counters` and of `flags`.
 FRAME, STEP, EPISODE, GLOBAL_ENV = range(4)
@@ -98,6 +100,17 @@ class Scene:
         anchors = self.reference_pos, self.reference_quat, self.anchor_pos, self.anchor_quat
         robot = [self.robot[name] for name in self.clip]
         return BodyErrors(*self.program.emit("measure_bodies", *anchors, *self.clip.values(), *robot, self.clip_joints))
+
+    def traced(self, formula: Any, *arguments: Any, size: int = 1) -> Run:
+        """What a function for one env gives for these runs and constants."""
+        return trace_into(self.program, formula, arguments, size)
+
+    def users_term(self, function: JitFunction, size: int = 1) -> Run:
+        """It takes the env's state and frame, and if it has a third parameter the clip at that frame."""
+        reference = ClipFrame(*self.clip.values(), self.clip_joints[: self.task.joints], self.clip_joints[self.task.joints :])
+        arguments = RobotState(**self.robot), self.counters[FRAME], reference  # type: ignore[arg-type]
+        wants_reference = function.py_func.__code__.co_argcount - len(function.py_func.__defaults__ or ()) > 2
+        return self.traced(function, *arguments[: 3 if wants_reference else 2], size=size)
 
     def given(self, name: str) -> Run:
         """The values that the Python term `name` worked out before the call."""

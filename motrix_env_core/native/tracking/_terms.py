@@ -7,18 +7,20 @@ from typing import Any, ClassVar
 from numpy.typing import ArrayLike, NDArray
 
 from .._checks import finite_numbers, positive_number
+from .._jit import JitFunction
 from .._program import Run
+from . import _formulas
 from ._state import RobotState
 from ._task import Scene
 
 BatchedTerm = Callable[[RobotState, NDArray[Any]], ArrayLike]
-"""From the robot's state and each env's frame to one value for each env."""
+"""From the robot's state and each env's frame to one value for each env. A `jit` function is for one env instead."""
 
 
 class TermCfg:
     # Users see these classes, so the hooks that only this package calls have private names.
     def _measure(self, scene: Scene, name: str) -> Run:
-        """Add the rows that give one number for each env."""
+        """Add the instructions that give one number for each env."""
         raise NotImplementedError
 
 
@@ -45,7 +47,7 @@ class ReferencePositionRewardCfg(ExpRewardCfg):
     """The anchor's distance from the clip's, in the world."""
 
     def _measure(self, scene: Scene, name: str) -> Run:
-        return scene.program.apply("squared_distances", scene.reference_pos, scene.anchor_pos)
+        return scene.traced(_formulas.squared_distance, scene.reference_pos, scene.anchor_pos)
 
 
 class ReferenceOrientationRewardCfg(ExpRewardCfg):
@@ -87,7 +89,7 @@ class ActionRateRewardCfg(RewardCfg):
     """The squared change in the raw action."""
 
     def _measure(self, scene: Scene, name: str) -> Run:
-        return scene.program.apply("squared_difference", scene.robot["action"], scene.robot["previous_action"])
+        return scene.traced(_formulas.squared_distance, scene.robot["action"], scene.robot["previous_action"])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,12 +119,16 @@ class UndesiredContactsRewardCfg(RewardCfg):
 
 @dataclass(frozen=True, kw_only=True)
 class PythonRewardCfg(RewardCfg):
-    """`function(state, frames)` gives the raw values, (N,)."""
+    """`function(state, frames)` gives the raw values, (N,).
+
+    A `jit` function is traced into the step instead. It takes one env's `(state, frame)`, or `(state, frame, reference)`
+    with the clip at that frame, and returns a number.
+    """
 
     function: BatchedTerm
 
     def _measure(self, scene: Scene, name: str) -> Run:
-        return scene.given(name)
+        return scene.users_term(self.function) if isinstance(self.function, JitFunction) else scene.given(name)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -142,14 +148,14 @@ class ReferenceHeightTerminationCfg(TerminationCfg):
     """The anchor's height error."""
 
     def _measure(self, scene: Scene, name: str) -> Run:
-        return scene.program.apply("height_errors", scene.reference_pos, scene.anchor_pos)
+        return scene.traced(_formulas.height_error, scene.reference_pos, scene.anchor_pos)
 
 
 class ReferenceTiltTerminationCfg(TerminationCfg):
     """The error in the vertical component of gravity, in the anchor's frame."""
 
     def _measure(self, scene: Scene, name: str) -> Run:
-        return scene.program.apply("tilt_error", scene.reference_quat, scene.anchor_quat)
+        return scene.traced(_formulas.tilt_error, scene.reference_quat, scene.anchor_quat)
 
 
 class BodyHeightTerminationCfg(BodyTerminationCfg):
@@ -185,10 +191,13 @@ class JointVelocityTerminationCfg(TerminationCfg):
 
 @dataclass(frozen=True, kw_only=True)
 class PythonTerminationCfg(TerminationCfg):
-    """`function(state, frames)` gives a mask, or errors to compare with `threshold`."""
+    """`function(state, frames)` gives a mask, or errors to compare with `threshold`.
+
+    A `jit` function is for one env, as in PythonRewardCfg.
+    """
 
     function: BatchedTerm
     threshold: float = 0.5
 
     def _measure(self, scene: Scene, name: str) -> Run:
-        return scene.given(name)
+        return scene.users_term(self.function) if isinstance(self.function, JitFunction) else scene.given(name)

@@ -9,7 +9,7 @@ from .._support import Installation
 installation = Installation("motrixlab")
 _ENV_MODULE = "motrix_env_core.numba.manager.env"
 _REQUEST = "_motrix_native_requested"
-_ATTACHMENT = "_motrix_native"
+_ATTACHMENT = "_motrix_native_attachment"
 _WRAPPED = "_motrix_native_wrapped"
 
 

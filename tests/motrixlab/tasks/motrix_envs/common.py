@@ -7,11 +7,11 @@ from motrix_env_core.manager import ManagerBasedEnvCfg, ManagerResetCfg, SimQuer
 from motrix_env_core.mdp.observations import UniformNoiseCfg
 
 from motrix_env_core import sim
-from tests import g1
 
+from . import robots
 from .declare import group
 
-DATA = g1.FOLDER.parent / "motrixlab"
+DATA = robots.folder()
 SIDES = "left", "right"
 _LEG = {"hip_pitch": -0.312, "hip_roll": 0, "hip_yaw": 0, "knee": 0.669, "ankle_pitch": -0.363, "ankle_roll": 0}
 _ARM = "shoulder_pitch", "shoulder_roll", "shoulder_yaw", "elbow", "wrist_roll", "wrist_pitch", "wrist_yaw"

@@ -3,7 +3,7 @@ from motrix_env_core.manager import ManagerEnv
 from motrix_env_core.mdp import observations as seen
 from motrix_env_core.mdp import rewards as generic
 from motrix_env_core.mdp.action import JointPositionActionCfg
-from motrix_envs import common
+from motrix_envs import common, robots
 from motrix_envs.locomotion.wbt.mdp import observations as joints_seen
 from motrix_envs.locomotion.wbt.mdp import rewards as joint_rewards
 from motrix_envs.locomotion.wbt.mdp import terminations as joint_ends
@@ -13,7 +13,7 @@ from motrix_env_core import registry, sim
 from .mdp import observations, reset, rewards, terminations
 
 _LEGS = [f"{side}_{joint}" for side in common.SIDES for joint in ("hip_yaw", "hip_roll", "hip_pitch", "knee", "ankle")]
-_FEET = "ankle_left", "ankle_right"
+_FEET = ("ankle_left", "ankle_right") if robots.RECORDED else common.G1_FEET
 
 
 def _observations(loudness):
@@ -34,7 +34,8 @@ def _observations(loudness):
 @registry.envcfg("microduck-ball-balance")
 def ball_balance() -> common.ManagerBasedEnvCfg:
     pose = dict.fromkeys([*_LEGS, "neck_pitch", "head_pitch", "head_yaw", "head_roll"], 0)
-    robot, privileged = common.biped("biped.xml", "trunk_base", pose, _FEET), ("base_lin_vel", "ball_pos", "ball_vel")
+    robot = common.biped("biped.xml", "trunk_base", pose, _FEET) if robots.RECORDED else common.unitree_g1()
+    privileged = ("base_lin_vel", "ball_pos", "ball_vel")
     ball = scene.BodyCfg(model=scene.MjcfFileCfg(file=common.DATA / "ball.xml"), base_link_name="basketball")
     return common.task(
         common.Objects(robot=robot, ball=ball),
@@ -48,8 +49,8 @@ def ball_balance() -> common.ManagerBasedEnvCfg:
             "ball": reset.BallResetCfg(),
         },
         data={
-            "robot_base_pos": sim.LinkPositionQuery(link="trunk_base"),
-            "robot_base_quat": sim.LinkQuaternionQuery(link="trunk_base"),
+            "robot_base_pos": sim.LinkPositionQuery(link=robot.base_link_name),
+            "robot_base_quat": sim.LinkQuaternionQuery(link=robot.base_link_name),
             "feet_pos": sim.BatchLinkPositionQuery(links=_FEET),
             "ball_pos": sim.LinkPositionQuery(link="basketball"),
             "ball_lin_vel": sim.LinkLinearVelocityQuery(link="basketball"),

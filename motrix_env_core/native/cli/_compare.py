@@ -1,0 +1,153 @@
+"""`motrix-native compare`: a host's task as stock and as swapped, side by side."""
+
+import argparse
+import contextlib
+import importlib
+import json
+import math
+import os
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from rich.console import Console
+from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+from rich.table import Column, Table
+from rich.text import Text
+
+from .. import hosts, info
+from ..hosts.comparison import DRAWS, SIDES, TOLERANCE, Comparison, Differences
+
+_IN_C = "runs in C"
+_MOST_TIMED_STEPS = 30
+
+
+def main(args: argparse.Namespace) -> int:
+    with _stdout_to_stderr():  # a host's own prints must not spoil the JSON
+        report = _compare(args)
+    if args.json:
+        print(json.dumps(report, indent=2))
+    else:
+        _show(report)
+    return 0 if report["agrees"] else 1
+
+
+@contextlib.contextmanager
+def _stdout_to_stderr() -> Iterator[None]:
+    """By file descriptor, since a simulator prints from its own code."""
+    sys.stdout.flush()
+    saved = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(saved, 1)
+        os.close(saved)
+
+
+def _compare(args: argparse.Namespace) -> dict[str, Any]:
+    adapter = getattr(hosts, args.host)
+    try:
+        adapter.install()
+    except hosts.UnsupportedHostError as error:
+        raise ValueError(error) from None
+    adapter.uninstall()
+    host: Any = importlib.import_module(f"{adapter.__name__}.comparison")
+    sys.path.append(os.getcwd())  # as with python -m, but it hides nothing that is installed
+    for module in args.modules:
+        importlib.import_module(module)
+
+    with _progress() as progress:
+        comparison = Comparison(host, host.env_maker(args.task, args.overrides, args.envs), progress)
+        differences = comparison.differences(args.steps)
+        seconds = comparison.seconds(min(args.steps, _MOST_TIMED_STEPS))
+    times = {
+        side: {
+            "start": comparison.start_seconds[side],
+            "outside_physics": float(np.median(seconds["outside physics"][side])),
+            "whole_step": float(np.median(seconds["whole step"][side])),
+        }
+        for side in SIDES
+    }
+    settings = {name: getattr(args, name) for name in ("host", "task", "envs", "steps")}
+    findings = _findings(differences, hosts.report(comparison.envs["swapped"]))
+    return {"format_version": 1, **settings, "isa": info()["isa"], **findings, "seconds": times}
+
+
+@contextlib.contextmanager
+def _progress() -> Iterator[Callable[[str, int, int], None]]:
+    """A live bar in a terminal, and in a log one line for each stage."""
+    console = Console(stderr=True)
+    columns = SpinnerColumn(), TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal) as bars:
+        tasks: dict[str, Any] = {}
+
+        def update(stage: str, done: int, total: int) -> None:
+            if stage not in tasks:
+                for earlier in bars.task_ids:
+                    bars.remove_task(earlier)
+                text = f"{stage}, which may compile for some minutes" if "stock" in stage else stage
+                tasks[stage] = bars.add_task(text, total=total or None)
+                if not console.is_terminal:
+                    print(f"motrix-native: {text}", file=sys.stderr)
+            bars.update(tasks[stage], completed=done)
+
+        yield update
+
+
+def _findings(differences: Differences, reasons: Mapping[str, str]) -> dict[str, Any]:
+    """State that no term is named after is listed only if it differs."""
+    found, wrong = differences.by_name, differences.wrong
+    names = [name for name in {**reasons, **found} if name in reasons or name in wrong or not name.startswith("state.")]
+    terms = [
+        {
+            "name": name,
+            "runs_in_c": reasons[name] == _IN_C if name in reasons else None,
+            "reason": reasons.get(name),
+            "largest_difference": _finite_or_none(found[name].largest) if name in found else None,
+            "agrees": name not in wrong,
+            "first_differing_step": wrong[name].first_step if name in wrong else None,
+        }
+        for name in names
+    ]
+    return {
+        "agrees": not wrong,
+        "flags_agree": not any(each.is_flag for each in wrong.values()),
+        "draws_agree": DRAWS not in wrong,
+        "resets": differences.resets,
+        "terms": terms,
+    }
+
+
+def _finite_or_none(value: float) -> float | None:
+    """JSON has no infinity."""
+    return value if math.isfinite(value) else None
+
+
+def _show(report: dict[str, Any]) -> None:
+    console = Console(highlight=False, markup=False)
+    table = Table(Column("Term", overflow="fold"), "Runs in C", Column("Largest difference", justify="right"), "Agrees")
+    for term in report["terms"]:
+        in_c = {True: "yes", False: "no", None: ""}[term["runs_in_c"]]
+        largest = term["largest_difference"]
+        size = f"{largest:.2g}" if largest is not None else "" if term["agrees"] else "not finite"
+        verdict = "yes" if term["agrees"] else f"NO, from step {term['first_differing_step']}"
+        table.add_row(Text(term["name"]), in_c, size, verdict)
+    console.print(table)
+    for term in report["terms"]:
+        if term["runs_in_c"] is False:
+            console.print(f"{term['name']} is left to the host: {term['reason']}", soft_wrap=True)
+
+    table = Table("Time", *[Column(name, justify="right") for name in ("Stock", "Swapped", "Stock time / swapped time")])
+    rows = ("start", "Start", 1, "s"), ("outside_physics", "Outside physics", 1e3, "ms"), ("whole_step", "Whole step", 1e3, "ms")
+    for key, title, factor, unit in rows:
+        stock, swapped = (report["seconds"][side][key] for side in SIDES)
+        table.add_row(title, f"{stock * factor:.2f} {unit}", f"{swapped * factor:.2f} {unit}", f"{stock / swapped:.2f}x")
+    console.print(table)
+
+    flags, draws = ("agree" if report[key] else "DIFFER" for key in ("flags_agree", "draws_agree"))
+    console.print(f"Flags {flags}, and random draws {draws}.")
+    run = f"{report['steps']} steps of {report['envs']} envs, with {report['resets']} resets"
+    console.print(f"All numbers agree within {TOLERANCE:g} in {run}." if report["agrees"] else f"The two sides DIFFER in {run}.")
