@@ -146,6 +146,7 @@ wheels: .venv-wheels/ready
 bench: build .venv-torch/ready-bench
 	.venv-torch/bin/python -m benchmarks.kernels
 	.venv-torch/bin/python -m benchmarks.figure
+	.venv-torch/bin/python -m benchmarks.jit
 
 .PHONY: bench-env bench-hosts bench-threads
 bench-threads: build .venv-torch/ready-bench

@@ -1,23 +1,25 @@
-"""MotrixLab's tasks, stock against swapped: the start, and the work between physics steps."""
+"""MotrixLab's tasks, stock against swapped: the numbers, the start, and the work between physics steps."""
 
 import argparse
-import collections
 import functools
 import importlib
+import importlib.util
 import os
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from motrix_env_core.config import configclass
 
-import motrix_env_core.native as native
 from motrix_env_core import manager, registry
+from motrix_env_core.native import hosts
+from motrix_env_core.native.hosts.comparison import SIDES, Comparison
+from motrix_env_core.native.hosts.motrixlab import comparison
 
+from .motrixlab_edits import EDITS
 from .timing import Report, race
 
 ROOT = Path(__file__).parents[1]
@@ -27,109 +29,101 @@ MODULES = {
     "g1-walk-rough": "humanoid.g1",
     "microduck-ball-balance": "ball_balance.microduck",
 }
-EDITS = "", "one added reward", "every other term subclassed"
+COMPARED_STEPS, TIMED_STEPS, TIMED_STARTS = 150, 25, 7
+MORE_THAN_THE_CACHES = 80 << 20
 
 
-@manager.dispatch
-def joint_speed(ctx: manager.ManagerContext) -> float:
-    total = 0.0
-    for speed in ctx.sim["robot_dof_vel"]:
-        total += speed * speed
-    return total
+class Case(NamedTuple):
+    task: str
+    edit: str
+    envs: int
+
+    def __str__(self) -> str:
+        return f"{self.task}, edit: {self.edit}, {self.envs} envs"
+
+    def config(self) -> Any:
+        importlib.import_module(f"motrix_envs.locomotion.{MODULES[self.task]}")
+        cfg = registry.make_env_config(self.task)
+        EDITS[self.edit](cfg)
+        return cfg
+
+    def make_env(self) -> Any:
+        return manager.ManagerEnv(self.config(), num_envs=self.envs, seed=1)
+
+    def build(self, swapped: bool) -> Any:
+        return comparison.build(self.make_env, swapped=swapped)
 
 
-@configclass(kw_only=True)
-class JointSpeedCfg(manager.RewardTermCfg):
-    def __call__(self, ctx: Any) -> Any:
-        return manager.RewardTerm(joint_speed)
-
-
-def every_other_subclassed(terms: dict[str, Any]) -> dict[str, Any]:
-    for cfg in list(terms.values())[::2]:
-        object.__setattr__(cfg, "__class__", type(type(cfg))("Own", (type(cfg),), {}))
-    return terms
-
-
-def build(task: str, edit: str, envs: int, swapped: bool) -> Any:
-    importlib.import_module(f"motrix_envs.locomotion.{MODULES[task]}")
-    cfg = registry.make_env_config(task)
-    if edit == EDITS[1]:
-        cfg.rewards = {**cfg.reward_cfgs(), "joint_speed": JointSpeedCfg(weight=-1e-4)}
-    if edit == EDITS[2]:
-        cfg.rewards, cfg.terminations = map(every_other_subclassed, (cfg.reward_cfgs(), cfg.termination_cfgs()))
-        cfg.observations = {name: every_other_subclassed(group) for name, group in cfg.observation_cfgs().items()}
-    env = manager.ManagerEnv(native.hosts.motrixlab.accelerate(cfg) if swapped else cfg, num_envs=envs, seed=1)
-    env.init_state()
-    return env
-
-
-def start(*arguments: Any, cache: str | None = None) -> float:
-    """Seconds for a new process to import and build, by default with an empty cache."""
+def start(case: Case, *, swapped: bool) -> float:
+    """Seconds for a new process to import and build. Only the stock side has Numba's cache."""
     with tempfile.TemporaryDirectory() as empty:
-        command = sys.executable, "-c", f"from benchmarks.motrixlab import build; build(*{arguments!r})"
-        variables = {**os.environ, "NUMBA_CACHE_DIR": cache or empty, "PYTHONPATH": os.pathsep.join(sys.path)}
+        command = sys.executable, "-c", f"from benchmarks.motrixlab import Case; {case!r}.build({swapped})"
+        variables = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+        variables |= {"NUMBA_CACHE_DIR": empty} if swapped else {}
         began = time.perf_counter()
         subprocess.run(command, env=variables, check=True, capture_output=True)
         return time.perf_counter() - began
 
 
-def starts(report: Report, title: str, *case: Any) -> None:
-    cache = os.environ["NUMBA_CACHE_DIR"]
-    report.note(f"{title}: stock, first start", seconds=round(start(*case, False, cache=cache), 1))
-    rounds = [(start(*case, True), start(*case, False, cache=cache)) for _ in range(5)]
-    report.add(f"{title}: start", dict(zip(("swapped, cold", "stock, warm"), np.transpose(rounds), strict=True)))
+def starts(report: Report, case: Case) -> None:
+    report.note(f"{case}: stock, first start", seconds=round(start(case, swapped=False), 1))
+    rounds = [(start(case, swapped=True), start(case, swapped=False)) for _ in range(TIMED_STARTS)]
+    report.add(f"{case}: start", dict(zip(("swapped, cold", "stock, warm"), np.transpose(rounds), strict=True)))
 
 
-def timed_step(env: Any) -> Any:
-    """A function that steps the env, and returns the seconds of each phase."""
-    spent: dict[str, float] = collections.defaultdict(float)
-
-    def timed(method: Any, phase: str, *arguments: Any) -> None:
-        began = time.perf_counter()
-        method(*arguments)
-        spent[phase] += time.perf_counter() - began
-
-    phases = {"physics_step": "physics", "_refresh_sim_reads": "MotrixSim's read"}
-    phases |= dict.fromkeys(("_execute_evaluate_kernel", "_execute_observe_kernel"), "evaluate and observe")
-    for name, phase in {**phases, "step": "whole step"}.items():
-        setattr(env, name, functools.partial(timed, getattr(env, name), phase))
-    random = np.random.default_rng(0)
-
-    def step() -> dict[str, float]:
-        spent.clear()
-        env.step(random.normal(0, 0.3, (env.num_envs, *env.action_space.shape)).astype(np.float32))
-        return {**spent, "outside physics": spent["whole step"] - spent["physics"]}
-
-    return step
+def numbers(report: Report, case: Case) -> None:
+    both = Comparison(comparison, case.make_env)
+    found = both.differences(COMPARED_STEPS)
+    left = [name for name, reason in hosts.report(both.envs["swapped"]).items() if reason != "runs in C"]
+    largest = max(each.largest for each in found.by_name.values())
+    report.note(f"{case}: numbers", differ=list(found.wrong), largest=largest, resets=found.resets, not_in_c=left)
 
 
-def steps(report: Report, title: str, *case: Any) -> None:
-    envs = {"swapped": build(*case, True), "stock": build(*case, False)}
-    steppers = {side: timed_step(env) for side, env in envs.items()}
-    rows: dict[str, list[dict[str, float]]] = {side: [] for side in envs}
-    for index in range(30):
-        for side in list(envs)[:: 1 if index % 2 else -1]:
-            rows[side].append(steppers[side]())
-    for phase in ("evaluate and observe", "MotrixSim's read", "outside physics", "whole step"):
-        report.add(f"{title}: {phase}", {side: [row[phase] for row in each[5:]] for side, each in rows.items()})
-    kernels = {side: functools.partial(env._execute_task_kernel, env._kernel_inputs) for side, env in envs.items()}
-    report.add(f"{title}: evaluate and observe, warm caches", race(kernels))
+def steps(report: Report, case: Case) -> None:
+    both = Comparison(comparison, case.make_env)
+    for phase, seconds in both.seconds(TIMED_STEPS).items():
+        report.add(f"{case}: {phase}", {side: seconds[side] for side in SIDES[::-1]})
+    report.add(f"{case}: evaluate and observe, warm caches", race(kernels_of(dict(reversed(both.envs.items())))))
+
+
+def kernels_of(envs: dict[str, Any]) -> dict[str, Any]:
+    return {side: functools.partial(env._execute_task_kernel, env._kernel_inputs) for side, env in envs.items()}
+
+
+def against_release(report: Report, case: Case, checkout: Path) -> None:
+    """Evaluate and observe against another checkout of this project, whose extension is built in place."""
+    spec = importlib.util.spec_from_file_location("other_release", checkout / "motrix_env_core/native/__init__.py")
+    other = sys.modules.setdefault(spec.name, importlib.util.module_from_spec(spec))
+    spec.loader.exec_module(other)
+    theirs = manager.ManagerEnv(other.hosts.motrixlab.accelerate(case.config()), num_envs=case.envs, seed=1)
+    envs = {"the other release": theirs, "this checkout": case.build(swapped=True)}
+    for env in envs.values():
+        env.step(np.random.default_rng(0).normal(0, 0.3, (case.envs, *env.action_space.shape)).astype(np.float32))
+    filler = np.zeros(MORE_THAN_THE_CACHES, np.uint8)
+    for caches, before in (("warm", None), ("cold", functools.partial(np.add, filler, 1, out=filler))):
+        report.add(f"{case}: evaluate and observe, {caches} caches, by release", race(kernels_of(envs), 101, before))
 
 
 def main() -> None:
+    measures = {measure.__name__: measure for measure in (starts, numbers, steps)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--folder", default=ROOT / "tests/motrixlab/tasks", help="the one that holds motrix_envs")
     parser.add_argument("--tasks", nargs="+", default=list(MODULES), choices=MODULES)
-    parser.add_argument("--edit", default="", choices=EDITS)
+    parser.add_argument("--edit", default="none", choices=EDITS)
     parser.add_argument("--envs", type=int, default=1024)
+    parser.add_argument("--measures", nargs="*", default=list(measures), choices=measures)
+    parser.add_argument("--release", type=Path, help="a built checkout of another release to race against")
     options = parser.parse_args()
     sys.path.insert(0, str(options.folder))
     os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])  # one thread each, in the simulator too
     report = Report("motrixlab", numba_threads=importlib.import_module("numba").get_num_threads())
     for task in options.tasks:
-        for measure in (starts, steps):
-            measure(report, f"{task} {options.edit}".strip(), task, options.edit, options.envs)
+        case = Case(task, options.edit, options.envs)
+        for measure in options.measures:
+            measures[measure](report, case)
+        if options.release:
+            against_release(report, case, options.release)
 
 
 if __name__ == "__main__":
-    importlib.import_module("benchmarks.motrixlab").main()  # the host finds terms by their module's name
+    main()

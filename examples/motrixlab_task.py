@@ -51,7 +51,10 @@ def pendulum() -> manager.ManagerBasedEnvCfg:
         max_episode_seconds=1.0,
         queries=manager.SimQueriesCfg(
             data={"angles": sim.JointPositionQuery(joints=("hinge",))},
-            model={"robot_joint_position_limits": sim.BodyJointPositionLimitsQuery(body="stand")},
+            model={
+                "robot_joint_position_limits": sim.BodyJointPositionLimitsQuery(body="stand"),
+                "actuator_kp": sim.ActuatorKpQuery(),
+            },
         ),
         actions={"joint_position": JointPositionActionCfg(action_delay_steps=(0, 2))},
         rewards={"near_target": NearTargetRewardCfg(weight=1.0), "smooth": rewards.ActionRateRewardCfg(weight=-0.01)},

@@ -9,7 +9,7 @@ from motrix_env_core.native.hosts import motrixlab
 
 # before Numba is imported, and inherited by the processes that tests start
 _cache = tempfile.TemporaryDirectory()
-os.environ["NUMBA_CACHE_DIR"] = _cache.name
+os.environ.setdefault("NUMBA_CACHE_DIR", _cache.name)
 _paths = [str(Path(__file__).parent / "tasks"), str(Path(__file__).parents[2])]
 os.environ["PYTHONPATH"] = os.pathsep.join(_paths)
 sys.path[:0] = _paths

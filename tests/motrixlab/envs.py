@@ -8,6 +8,8 @@ from motrix_envs.locomotion.wbt.g1.dance import EXTREMITIES, dance
 from motrix_envs.locomotion.wbt.mdp import rewards, terminations
 
 from motrix_env_core.native import hosts
+from motrix_env_core.native.hosts.comparison import Comparison
+from motrix_env_core.native.hosts.motrixlab import _hooks, comparison
 
 ENVS = 8
 
@@ -27,6 +29,22 @@ TASKS = {"wbt": wbt, "flat": flat, "rough": rough, "ball": ball_balance}
 def swapped(cfg):
     np.random.seed(0)
     return ManagerEnv(hosts.motrixlab.accelerate(cfg), num_envs=ENVS, seed=1)
+
+
+def pair(cfg):
+    """Stock beside swapped. Numba takes about a minute for each new stock task."""
+    return Comparison(comparison, lambda: ManagerEnv(cfg, num_envs=ENVS, seed=1))
+
+
+def assert_agree(both, steps=150):
+    differences = both.differences(steps)
+    assert not differences.wrong
+    assert differences.resets > ENVS
+
+
+def kernels_of(env):
+    hosts.report(env)
+    return _hooks.attachment_of(env).kernels
 
 
 def left_to_the_host(env):

@@ -1,14 +1,15 @@
-"""A user's own terms run at their place, between ours."""
+"""A term that cannot be traced runs in Numba at its place, between the parts that run in C."""
 
+import inspect
 import json
+import warnings
 
 import pytest
 from motrix_envs.locomotion.wbt.mdp import command
 
-from motrix_env_core.native.hosts.motrixlab._foreign import ForeignSegment
+from motrix_env_core.native import hosts
 from tests.motrixlab import own_terms as own
-from tests.motrixlab.envs import left_to_the_host, swapped, wbt
-from tests.motrixlab.lockstep import Lockstep
+from tests.motrixlab.envs import assert_agree, left_to_the_host, pair, swapped, wbt
 from tests.process import python
 
 
@@ -32,33 +33,42 @@ def mixed(monkeypatch):
 
 
 def test_each_kind_gives_the_stock_numbers_and_draws(mixed):
-    counts = Lockstep(mixed).run()
-    assert counts["terminated"] > 8 and counts["truncated"] > 8
+    assert_agree(pair(mixed))
 
 
-def test_only_they_are_compiled_and_neighbours_share_a_kernel(mixed):
+def test_only_they_are_left_and_the_report_gives_the_line(mixed):
     env = swapped(mixed)
     env.warmup()
     assert left_to_the_host(env) == {
         "commands.motion.advance",
         "rewards.luck",
-        "rewards.twin",
         "terminations.mishap",
         "observations.policy.hiss",
         "sim_reset.body_lin_vel",
     }
-    kernels = [getattr(env._task_program, f"{kind}_kernel") for kind in ("evaluate", "observe", "reset")]
-    assert [sum(isinstance(each, ForeignSegment) for each in kernel.segments) for kernel in kernels] == [3, 1, 1]
+    lines, first = inspect.getsourcelines(own.luck)
+    line = first + next(index for index, text in enumerate(lines) if "print" in text)
+    assert f"own_terms.py, line {line}" in hosts.report(env)["rewards.luck"]
+
+
+def test_the_warning_is_raised_where_warnings_are_errors():
+    cfg = wbt()
+    cfg.rewards["luck"] = own.LuckCfg(weight=1)
+    with warnings.catch_warnings(), pytest.raises(RuntimeWarning, match=r"rewards\.luck stays MotrixLab's"):
+        warnings.simplefilter("error", RuntimeWarning)
+        swapped(cfg).init_state()
 
 
 STEP = """
 import json, user
+from numba.core import event
 from tests.motrixlab.envs import rest, swapped, wbt
 cfg = wbt()
 cfg.rewards["mine"] = user.MineCfg(weight=50)
 env = swapped(cfg)
-value = rest(env).reward_terms["mine"][0]
-print(json.dumps([round(float(value), 4), len(env._task_program.evaluate_kernel.segments[1].kernel.stats.cache_hits)]))
+with event.install_recorder("numba:compile") as compiled:
+    value = rest(env).reward_terms["mine"][0]
+print(json.dumps([round(float(value), 4), bool(compiled.buffer)]))
 """
 USER = """
 from motrix_env_core.manager import ManagerContext
@@ -66,6 +76,7 @@ from motrix_envs.declare import reward
 
 @reward("MineCfg")
 def mine(ctx: ManagerContext) -> float:
+    print('mine')
     return {}
 """
 
@@ -78,7 +89,7 @@ def test_its_kernel_is_cached_never_stale_and_survives_a_damaged_cache(tmp_path)
         return json.loads(done.stdout.splitlines()[-1])
 
     (tmp_path / "mine").mkdir()
-    assert [step(2.0), step(2.0), step(3.0)] == [[2, 0], [2, 1], [3, 0]]
+    assert [step(2.0), step(2.0), step(3.0)] == [[2, True], [2, False], [3, True]]
     for path in (tmp_path / "cache").rglob("*.nb[ic]"):
         path.write_bytes(path.read_bytes()[:20])
-    assert step(3.0) == [3, 0]
+    assert step(3.0) == [3, True]

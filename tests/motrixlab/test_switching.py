@@ -9,12 +9,11 @@ import numpy as np
 import pytest
 from motrix_env_core.manager import ManagerEnv
 from motrix_env_core.mdp.action import JointPositionActionCfg
-from motrix_env_core.numba.manager.compiler import NumbaKernelCompiler
+from motrix_env_core.numba.manager.compiler.codegen import KernelSourceGenerator
 from motrix_envs import common
 
 from motrix_env_core.native import hosts, info
 from motrix_env_core.native.hosts import motrixlab
-from motrix_env_core.native.hosts.motrixlab import _takeover
 from tests.motrixlab.envs import ENVS, ball_balance, flat, left_to_the_host, rest, swapped, wbt
 from tests.process import python, run
 
@@ -25,8 +24,9 @@ from tests.process import python, run
 def test_controls_are_bit_equal_for_any_action_dtype(dtype, delay, subset):
     cfg = flat()
     cfg.actions = {"joint_position": JointPositionActionCfg(action_delay_steps=delay, actuator_names=subset)}
-    terms = [env.action_terms["joint_position"] for env in (ManagerEnv(cfg, num_envs=ENVS), swapped(cfg))]
-    assert type(terms[0]) is not type(terms[1])
+    envs = ManagerEnv(cfg, num_envs=ENVS), swapped(cfg)
+    terms = [env.action_terms["joint_position"] for env in envs]
+    assert "process" in vars(terms[1]) and "process" not in vars(terms[0])
     for term in terms:
         np.random.seed(0)
         term.reset(np.arange(ENVS))
@@ -68,18 +68,26 @@ def test_an_env_prints_one_line_and_reports_each_reason(capsys, monkeypatch):
     assert not capsys.readouterr().err
 
 
-def test_an_unknown_seam_keeps_the_hosts_kernels_and_gets_our_action(capsys, monkeypatch):
-    load = NumbaKernelCompiler._load_kernel
-    monkeypatch.setattr(NumbaKernelCompiler, "_load_kernel", lambda *arguments: load(*arguments))
-    monkeypatch.setattr(_takeover, "_seam_is_known", _takeover._seam_is_known.__wrapped__)
+def test_a_generator_with_one_more_method_changes_nothing(monkeypatch):
+    monkeypatch.setattr(KernelSourceGenerator, "interval_events", lambda self: [], raising=False)
+    assert not left_to_the_host(swapped(ball_balance()))
+
+
+def test_the_env_keeps_the_users_own_config():
+    motrixlab.install()
     cfg = ball_balance()
-    cfg.rewards, cfg.terminations, cfg.sim_reset = {"alive": cfg.rewards["alive"]}, {}, type(cfg.sim_reset).__base__()
-    cfg.observations = {"policy": {"actions": cfg.observations["policy"]["actions"]}}
-    env = swapped(cfg)
-    np.testing.assert_allclose(rest(env).reward, 0.02)
-    assert env._task_program.evaluate_kernel.stats.cache_path
-    assert left_to_the_host(env) == {"rewards.alive", "observations.policy.actions"}
-    assert "1 of 3 terms run in C" in capsys.readouterr().err
+    cfg.terminations = {}
+    env = ManagerEnv(cfg, num_envs=2)
+    cfg.max_episode_seconds = 3 * cfg.ctrl_dt
+    assert env.cfg is cfg
+    assert [rest(env).truncated[0] for _ in range(3)] == [False, False, True]
+
+
+def test_an_action_that_release_0_2_accelerated_and_pickled_still_asks_for_c():
+    arguments = pickle.dumps((JointPositionActionCfg, vars(JointPositionActionCfg())), 0)[:-1]
+    cfg = flat()
+    cfg.actions = {"joint_position": pickle.loads(b"c" + motrixlab.__name__.encode() + b"._swap\n_native_cfg\n" + arguments + b"R.")}
+    assert not left_to_the_host(ManagerEnv(cfg, num_envs=2))
 
 
 def test_install_reaches_every_env_until_uninstall():

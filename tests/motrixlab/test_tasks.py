@@ -1,15 +1,14 @@
 """The tasks in a real ManagerEnv on MotrixSim."""
 
+import re
 import sys
 
 import numpy as np
 import pytest
 from motrix_env_core.mdp import terminations
-from motrix_envs import common
 
 from motrix_env_core import manager
-from tests.motrixlab.envs import ENVS, TASKS, left_to_the_host, rest, swapped, wbt
-from tests.motrixlab.lockstep import Lockstep
+from tests.motrixlab.envs import ENVS, TASKS, assert_agree, kernels_of, left_to_the_host, pair, rest, swapped, wbt
 from tests.process import python, run
 
 pytestmark = pytest.mark.filterwarnings("error:.*stays MotrixLab's")
@@ -23,10 +22,11 @@ MODES = {
 }
 
 
-def test_recordings_of_the_real_tasks_replay_through_c_with_nothing_compiled(isa, tmp_path):
-    tool, files = common.DATA.parents[1] / "tools/motrixlab_replay.py", [common.DATA / f"{x}.npz" for x in RECORDINGS]
+def test_recordings_of_the_real_tasks_replay_through_c_with_nothing_compiled(isa, data, tmp_path):
+    folder = data.parent / "motrixlab"
+    tool, files = folder.parents[1] / "tools/motrixlab_replay.py", [folder / f"{name}.npz" for name in RECORDINGS]
     variables = {"MOTRIX_NATIVE_HOST": "motrixlab", "MOTRIX_NATIVE_ISA": isa, "NUMBA_CACHE_DIR": tmp_path}
-    done = run(sys.executable, tool, *files, **variables)
+    done = run(sys.executable, tool, *files, **variables, STAND_IN_FILES=folder, STAND_IN_RECORDED=1)
     assert done.stdout.count("agrees") == 4
     assert [line for line in done.stderr.splitlines() if line.startswith("motrix-native:")] == [
         f"motrix-native: MotrixLab: {count} of {count} terms run in C ({isa})" for count in (39, 33, 33, 37)
@@ -64,11 +64,44 @@ def test_every_generic_term_of_the_host_runs_in_c():
 def test_many_clips_give_the_stock_numbers_and_draws(mode):
     cfg = wbt(repeats=3, **MODES[mode])
     cfg.max_episode_seconds = 0.3
-    pair = Lockstep(cfg)
-    assert set(pair.reasons.values()) == {"runs in C"}
-    pair.env.command_terms["motion"].steps[:3, 0] = 227, 458, 688  # about to end each clip
-    counts = pair.run()
-    assert counts["terminated"] and counts["truncated"] and bool(counts["simulator only"]) == (mode != "hold")
+    both = pair(cfg)
+    stock = both.envs["stock"]
+    assert not left_to_the_host(both.envs["swapped"])
+    stock.command_terms["motion"].steps[:3, 0] = 229, 459, 689  # about to end each clip
+    assert not both.differences(1).wrong
+    assert stock._sim_reset_requested.any() == (mode != "hold")
+    assert_agree(both)
+
+
+def test_the_hot_body_rewards_reach_the_tuned_operations():
+    """The listing has the user's line above the instructions that come from it."""
+    kernels = kernels_of(swapped(wbt()))
+    evaluate, observe = (str(kernels[kind]) for kind in ("evaluate", "observe"))
+    assert len(re.findall(r"\bsquared_difference\b", evaluate)) >= 3
+    assert re.search(r"\bsquared_\w*angles\b", evaluate)
+    assert "rewards.py:" in evaluate and "np.sum(gap * gap)" in evaluate
+    assert re.search(r"\bcopy\b", observe)
+
+
+def test_a_spawn_with_no_input_for_each_env_runs_in_c():
+    cfg = TASKS["flat"]()
+    cfg.sim_reset.humanoid_state.randomization.enabled = False
+    env = swapped(cfg)
+    env.init_state()
+    assert not left_to_the_host(env)
+    assert not np.ptp(env.sim_data.view("robot_dof_pos"), axis=0).any()
+
+
+def test_an_array_argument_can_change_after_the_build():
+    env = swapped(wbt(start_at_timestep_zero_prob=1.0))
+
+    def spread():
+        env.init_state()
+        return np.ptp(env.sim_data.view("tracked_body_pos")[:, 0], axis=0).max()
+
+    assert spread() > 0.01
+    env.sim_reset_terms["body_pos"].args[0][:] = 0
+    assert spread() == 0
 
 
 @pytest.mark.parametrize("hold", [False, True])

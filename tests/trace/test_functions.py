@@ -39,7 +39,7 @@ ON_ARRAYS = [
 ]
 ON_NUMBERS = [
     *[f"math.{name}(a)" for name in "exp expm1 sin cos tan sinh cosh tanh atan asinh erf erfc fabs".split()],
-    *[f"math.{name}(a)" for name in "degrees radians floor ceil trunc".split()],
+    *[f"math.{name}(float(a))" for name in "degrees radians floor ceil trunc".split()],
     *[f"math.{name}(abs(a) / 9 + 0.01)" for name in "sqrt log log2 log10 log1p asin acos atanh".split()],
     *[f"math.{name}(w[0])" for name in ("isnan", "isinf", "isfinite")],
     *[f"math.{name}(a, b)" for name in ("atan2", "hypot", "copysign", "fmod")],

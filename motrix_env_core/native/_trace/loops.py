@@ -296,7 +296,13 @@ def _blank_like(state: State, value: Any) -> Any:
 
 
 @functools.lru_cache(maxsize=256)
-def _assigned_in(statement: ast.stmt) -> tuple[str, ...]:
-    nodes = list(ast.walk(statement))
-    names = [node.id for node in nodes if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load)]
-    return tuple(dict.fromkeys(names + [node.name for node in nodes if isinstance(node, ast.FunctionDef)]))
+def _assigned_in(node: ast.AST) -> tuple[str, ...]:
+    """A nested function or a comprehension has variables of its own."""
+    if isinstance(node, ast.Name):
+        return () if isinstance(node.ctx, ast.Load) else (node.id,)
+    if isinstance(node, ast.FunctionDef):
+        return (node.name,)
+    if isinstance(node, ast.Lambda):
+        return ()
+    children = [node.iter, *node.ifs] if isinstance(node, ast.comprehension) else ast.iter_child_nodes(node)
+    return tuple(dict.fromkeys(name for child in children for name in _assigned_in(child)))
