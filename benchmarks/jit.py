@@ -44,7 +44,9 @@ def main() -> None:
         for name in names:
             arguments = list(calls[name].arguments.values())
             if envs == ENVS:
-                report.add(f"{name}: ready", {label: [first_call(each[name], arguments)] for label, each in compiled.items()})
+                report.add(
+                    f"{name}: ready", {label: [first_call(each[name], arguments)] for label, each in compiled.items()}
+                )
             contenders = {label: functools.partial(each[name], *arguments) for label, each in compiled.items()}
             report.add(f"{name}: {envs} envs", race(contenders))
 

@@ -57,7 +57,6 @@ __all__ = [
 
 
 if not _typing.TYPE_CHECKING:  # a type checker that saw this would accept any misspelt name
-
     # The tracer is imported only by those who use it.
     _HOMES = {"jit": "_jit", "prange": "_trace.iteration", "TraceError": "_trace.errors"}
 

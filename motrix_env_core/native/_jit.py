@@ -16,6 +16,8 @@ _IGNORED_OPTIONS |= {"nopython", "parallel"}
 class JitFunction(Kernel):
     """What `jit` returns. `py_func` is the Python function, which you can call to debug it."""
 
+    py_func: Callable[..., Any]
+
     def __init__(self, function: Callable[..., Any]) -> None:
         function = function.py_func if isinstance(function, JitFunction) else function
         self.py_func = getattr(function, "py_func", function)

@@ -30,19 +30,25 @@ EDITS = {
         terminations.anchor_height: [("> threshold", "> 0.5 * threshold"), ("return ", DRAW + "return ")],
         terminations.past_limits: [("[0] = worst", "[0] = -worst")],
         terminations.too_fast: [("[0] = worst", "[0] = min(worst, 3.0)")],
-        observations.joint_speeds: [("= ctx", "= 1.001 * ctx"), ("add_uniform", "out[:] = np.clip(out, -1, 1); add_uniform")],
+        observations.joint_speeds: [
+            ("= ctx", "= 1.001 * ctx"),
+            ("add_uniform", "out[:] = np.clip(out, -1, 1); add_uniform"),
+        ],
         observations.body_orientations: [("out[:4]", "inverse(turns[7])")],
         reset.position: [(", noise)", ", 1.01 * noise); " + DRAW)],
         reset.joints: [("= motion.clip.joint_vel", "= 0.99 * motion.clip.joint_vel")],
         command.OneClip.update: [("axis == 2", "axis == 1")],
-        command.OneClip.advance: [("+= 1", "+= 2"), ("[0] = True", "[0] = False")],
+        command.OneClip.advance: [("+= 1", "+= ctx.env_id % 2"), ("[0] = True", "[0] = False")],
         command.OneClip.reset_env: [("draw_frame", DRAW + "draw_frame")],
     },
     "rough": {
         walk_command.Walk.advance: [("choose_velocity", DRAW + "choose_velocity")],
         walk_command.Walk.reset_env: [("math.tau", "6.28")],
         walk_reset.vary.py_func: [("index, 1])", "index, 1] + 0.001)")],
-        walk_rewards.pose: [("scaled(ctx, ", "("), ("(angles - defaults) ** 2", "np.minimum((angles - defaults) ** 2, 0.01)")],
+        walk_rewards.pose: [
+            ("scaled(ctx, ", "("),
+            ("(angles - defaults) ** 2", "np.minimum((angles - defaults) ** 2, 0.01)"),
+        ],
     },
 }
 
@@ -55,7 +61,7 @@ def edit(monkeypatch, tmp_path):
         for old, new in replacements:
             assert old in source
             source = source.replace(old, new)
-        scope, file = dict(function.__globals__), tmp_path / f"{id(function)}.py"
+        scope, file = dict(function.__globals__), tmp_path / f"{function.__qualname__}.py"
         file.write_text(source)
         exec(compile(source, file, "exec"), scope)
         monkeypatch.setattr(function, "__code__", scope[function.__name__].__code__)

@@ -86,7 +86,11 @@ def test_the_env_keeps_the_users_own_config():
 def test_an_action_that_release_0_2_accelerated_and_pickled_still_asks_for_c():
     arguments = pickle.dumps((JointPositionActionCfg, vars(JointPositionActionCfg())), 0)[:-1]
     cfg = flat()
-    cfg.actions = {"joint_position": pickle.loads(b"c" + motrixlab.__name__.encode() + b"._swap\n_native_cfg\n" + arguments + b"R.")}
+    cfg.actions = {
+        "joint_position": pickle.loads(
+            b"c" + motrixlab.__name__.encode() + b"._swap\n_native_cfg\n" + arguments + b"R."
+        )
+    }
     assert not left_to_the_host(ManagerEnv(cfg, num_envs=2))
 
 

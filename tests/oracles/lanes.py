@@ -26,7 +26,9 @@ def truncated(a):
 
 
 def integer_power(a, b):
-    powers = [0 if y < 0 and abs(x) != 1 else pow(x, y % 2**64, 2**64) for x, y in zip(a.tolist(), b.tolist(), strict=True)]
+    powers = [
+        0 if y < 0 and abs(x) != 1 else pow(x, y % 2**64, 2**64) for x, y in zip(a.tolist(), b.tolist(), strict=True)
+    ]
     return np.array(powers, np.uint64)
 
 
@@ -50,6 +52,10 @@ def locate(table, row, column):
     return table[row, column], table[row, column + 1]
 
 
+_NUMPYS = """
+    abs sqrt exp expm1 log log2 log10 log1p sin cos tan sinh cosh tanh floor ceil trunc rint
+    add subtract multiply divide less less_equal equal isfinite hypot fmod copysign
+""".split()
 _ON_FLOATS = {
     "move": np.copy,
     "negate": np.negative,
@@ -67,19 +73,19 @@ _ON_FLOATS = {
     "pow": np.power,
     "erf": np.vectorize(math.erf, [float]),
     "erfc": np.vectorize(math.erfc, [float]),
-    **{f"a{name}": getattr(np, f"arc{name}") for name in ["sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh"]},
-    **{
-        name: getattr(np, name)
-        for name in "abs sqrt exp expm1 log log2 log10 log1p sin cos tan sinh cosh tanh floor ceil trunc rint".split()
-        + "add subtract multiply divide less less_equal equal isfinite hypot fmod copysign".split()
-    },
+    **{f"a{name}": getattr(np, f"arc{name}") for name in "sin cos tan tan2 sinh cosh tanh".split()},
+    **{name: getattr(np, name) for name in _NUMPYS},
 }
 _ARRAY_DTYPES = ["float32", "float64", "bool", *(f"{u}int{bits}" for u in ("", "u") for bits in (8, 16, 32, 64))]
 
 ORACLES = {
     **{f"{name}_float{bits}": in_float64(oracle) for name, oracle in _ON_FLOATS.items() for bits in (32, 64)},
-    **{f"{name}_int64": _ON_FLOATS[name] for name in ["move", "add", "subtract", "multiply", "select", "less", "equal"]},
-    **{f"{name}_{dtype}": getattr(np, f"bitwise_{name}") for name in ("and", "or", "xor") for dtype in ("int64", "bool")},
+    **{f"{name}_int64": _ON_FLOATS[name] for name in "move add subtract multiply select less equal".split()},
+    **{
+        f"{name}_{dtype}": getattr(np, f"bitwise_{name}")
+        for name in ("and", "or", "xor")
+        for dtype in ("int64", "bool")
+    },
     "floor_divide_int64": np.floor_divide,
     "floor_divide_uint64": unsigned(np.floor_divide),
     "pow_int64": integer_power,
@@ -90,7 +96,9 @@ ORACLES = {
     "wrap_index_int64": wrap_index,
     "bad_index_int64": bad_index,
     # formulas.splitmix first advances the state by one step
-    "splitmix_top_bits": unsigned(lambda a: formulas.splitmix(a - np.uint64(0x9E3779B97F4A7C15), np.uint64(0)) >> np.uint64(40)),
+    "splitmix_top_bits": unsigned(
+        lambda a: formulas.splitmix(a - np.uint64(0x9E3779B97F4A7C15), np.uint64(0)) >> np.uint64(40)
+    ),
     "move_bool": np.copy,
     "not_bool": np.logical_not,
     "select_bool": np.where,

@@ -1,4 +1,4 @@
-"""For each row operation in C's list: a program of that one instruction, valid arrays for it, and its oracle's results."""
+"""For each row operation in C's list: a program of that one instruction, valid arrays, and its oracle's results."""
 
 from dataclasses import dataclass
 

@@ -31,7 +31,10 @@ class LaneCall:
             usual, special = random.integers(-9, 10, shape), random.choice(SPECIAL_INTEGERS, shape)
             special = np.where(random.random(shape) < 0.5, special, random.integers(-(2**63), 2**63, shape))
         else:
-            usual, special = random.normal(size=shape) * random.choice([0.5, 5], shape), random.choice(SPECIAL_FLOATS, shape)
+            usual, special = (
+                random.normal(size=shape) * random.choice([0.5, 5], shape),
+                random.choice(SPECIAL_FLOATS, shape),
+            )
         is_usual = random.random(shape) < (1 if "product" in self.name else 0.6)
         return np.where(is_usual, usual, special).astype(dtype)
 
@@ -63,7 +66,9 @@ class LaneCall:
                 operands.append(results.setdefault(spec.name, self._builder.scratch(1, spec.dtype)))
             elif spec.access == "register":
                 is_length = "index" in self.name and spec.name == "b"
-                operands.append(self._load(spec.name, spec.dtype, self._random.integers(9, size=self._envs) if is_length else None))
+                operands.append(
+                    self._load(spec.name, spec.dtype, self._random.integers(9, size=self._envs) if is_length else None)
+                )
             else:
                 shape = (self._envs, spec.length) if spec.length > 1 else self._envs
                 operands.append(self._array(spec.name, self._values(spec.dtype, shape)))
@@ -97,7 +102,9 @@ class LaneCall:
 
     def _around_repeat_while_any(self):
         """Counts up, at least once, to each env's limit."""
-        count, limit = (self._load(name, "int64", self._random.integers(20, size=self._envs)) for name in ("start", "limit"))
+        count, limit = (
+            self._load(name, "int64", self._random.integers(20, size=self._envs)) for name in ("start", "limit")
+        )
         one = self._load("one", "int64", np.ones(self._envs, np.int64), is_input=False)
         running, following = self._builder.scratch(1, "int32"), self._builder.scratch(1, "int64")
         self._add("move_bool", running, self._everywhere)
@@ -125,14 +132,22 @@ class LaneCall:
         with np.errstate(all="ignore"):
             results = ORACLES[self.name](*[self.arguments[name] for name in self.inputs])
             results = results if isinstance(results, tuple) else [results]
-            return [result.astype(self.arguments[name].dtype) for name, result in zip(self.outputs, results, strict=True)]
+            return [
+                result.astype(self.arguments[name].dtype) for name, result in zip(self.outputs, results, strict=True)
+            ]
 
     def compare(self, got, expected):
         for ours, theirs in zip(got, expected, strict=True):
             if any(part in self.name for part in APPROXIMATE):
                 tolerance = 4 * np.finfo(ours.dtype).eps
                 # near a root of the sine or cosine, and where a sum cancels, the error is absolute
-                floor = 40 * tolerance if "product" in self.name else tolerance / 2 if self.name[:4] in ("sin_", "cos_") else 3e-45
+                floor = (
+                    40 * tolerance
+                    if "product" in self.name
+                    else tolerance / 2
+                    if self.name[:4] in ("sin_", "cos_")
+                    else 3e-45
+                )
                 np.testing.assert_allclose(ours, theirs, rtol=tolerance, atol=floor, err_msg=self.name)
             else:
                 np.testing.assert_array_equal(ours, theirs, err_msg=self.name)

@@ -38,7 +38,9 @@ def random_instruction(chance, slots, number, count):
     name, items, runs = chance.choice(NAMES), chance.choice([0, 1, 1, 2, 9]), []
     for spec in INSTRUCTIONS[name]:
         length = spec.length * (1 if spec.axis == "fixed" else items)
-        scopes = {"register": ["scratch"], "result": ["scratch"], "setting": ["shared"], "window": ["window"]}.get(spec.access)
+        scopes = {"register": ["scratch"], "result": ["scratch"], "setting": ["shared"], "window": ["window"]}.get(
+            spec.access
+        )
         fitting = [
             (slot, chance.randint(0, width - length), length)
             for slot, (_, scope, dtype, (width,), *_) in enumerate(slots)

@@ -11,7 +11,6 @@ from tests.kernels.awkward import at_guard_page
 from .lane_calls import lane_call
 
 
-
 @pytest.mark.parametrize("name", LANE_INSTRUCTIONS)
 def test_whole_tiles_and_parts_of_tiles(isa, name):
     for envs in (0, 1, 7, 8, 9, 63, 64, 65, 150, 2000):
@@ -23,7 +22,11 @@ def test_whole_tiles_and_parts_of_tiles(isa, name):
 @pytest.mark.parametrize("name", sorted(LANE_INSTRUCTIONS.keys() - {"row_number"}))
 def test_bits_do_not_depend_on_threads_neighbours_or_layout(isa, name):
     whole = lane_call(name, 3000).run()
-    for threads, ids, step in ((2, np.arange(3000), 1), (1, np.array([40, 40, 7, *range(2999, 2900, -1)]), 1), (1, None, 2)):
+    for threads, ids, step in (
+        (2, np.arange(3000), 1),
+        (1, np.array([40, 40, 7, *range(2999, 2900, -1)]), 1),
+        (1, None, 2),
+    ):
         native.set_num_threads(threads)
         call = lane_call(name, 3000)
         call.arguments = {key: np.repeat(array, step, -1)[..., ::step] for key, array in call.arguments.items()}
@@ -66,5 +69,5 @@ def test_a_failure_names_the_first_env_at_fault_and_ends_the_run(isa):
 def test_a_loop_that_does_not_end_is_stopped(isa):
     call = lane_call("repeat_while_any", 40)
     call.arguments["limit"][35] = 2**62
-    with pytest.raises(RuntimeError, match="have not ended after 1048576 turns .iteration 35"):
+    with pytest.raises(RuntimeError, match=r"have not ended after 1048576 turns \(iteration 35"):
         call.run()

@@ -25,7 +25,9 @@ def kernel_from(body, parameters="x, out", **names):
     """The body is for the env `e`, and the last parameter has a row for each env."""
     lines = textwrap.indent(textwrap.dedent(body).strip("\n"), " " * 8)
     last = parameters.split()[-1]
-    return native.jit(function_from(f"def kernel({parameters}):\n    for e in prange(len({last})):\n{lines}\n", **names))
+    return native.jit(
+        function_from(f"def kernel({parameters}):\n    for e in prange(len({last})):\n{lines}\n", **names)
+    )
 
 
 def normal(*shape, dtype=np.float32, seed=0):

@@ -64,7 +64,15 @@ class Writer:
         constant = f"f32({self.chance.choice([0, 1, -2, 0.1, 0.3, 2.5, -0.0])})"
         leaves = ["a", "b", "c", "a", "b", constant, "scale", "$A[$X]", "$A[$X]", "x[$X]", "pair[1]"]
         forms = [
-            *("($F + $F)", "($F - $F)", "(bounded($F) * bounded($F))", "(-$F)", "abs($F)", "min($F, $F)", "max($F, $F)"),
+            *(
+                "($F + $F)",
+                "($F - $F)",
+                "(bounded($F) * bounded($F))",
+                "(-$F)",
+                "abs($F)",
+                "min($F, $F)",
+                "max($F, $F)",
+            ),
             *("np.minimum($F, $F)", "($F if $B else $F)", "draw(state)", "table[$I % 5, $X]", "GRID[$X]", "f32(d)"),
             *("f32($I % 100)", "$V[$I % 4]", "$V.sum()", "np.max($V)", "bounded($F, f32(1))", "pair[$I & 1]"),
             *("np.sqrt(abs($F))", "np.floor($F)", "($F % f32(0.75))", "bounded(np.divide($F, $F))"),
@@ -111,8 +119,18 @@ class Writer:
             forms = [
                 *("a = $F", "b = $F", "c += $F", "i = $I", "j = $I", "p = $B", "a, b = b, a", "pair = (pair[1], $F)"),
                 *("d = d * 0.5 + np.float64($F)", "d += $I % 7 * 0.1", "$A[$X] = $F", "$A[$X] = $F", "$A[$X] += $F"),
-                *("$A[2:6] = $V.copy()", "$A[:] = x", "$A[:3] = $F", "$A[8:] = $V + $V", "k[$I % 4] = $I", "$A[:] = table[$I % 5]"),
-                *("chosen = $A[:4] if $B else $A[4:8]; chosen[1] = $F; c = chosen[$I % 4]", "$A[4:8] = np.abs($V) - $F"),
+                *(
+                    "$A[2:6] = $V.copy()",
+                    "$A[:] = x",
+                    "$A[:3] = $F",
+                    "$A[8:] = $V + $V",
+                    "k[$I % 4] = $I",
+                    "$A[:] = table[$I % 5]",
+                ),
+                *(
+                    "chosen = $A[:4] if $B else $A[4:8]; chosen[1] = $F; c = chosen[$I % 4]",
+                    "$A[4:8] = np.abs($V) - $F",
+                ),
             ]
             return [self.fill(3, forms, forms)]
         if kind < 0.78:
@@ -178,7 +196,11 @@ def arguments_for(seed, envs=71):
         special = numbers.choice([np.nan, np.inf, -np.inf, -0.0], shape)
         return np.where(numbers.random(shape) < 0.02, special, values).astype(np.float32)
 
-    integers = np.where(numbers.random((envs, 4)) < 0.15, numbers.integers(-(2**63), 2**63, (envs, 4)), numbers.integers(-9, 9, (envs, 4)))
+    integers = np.where(
+        numbers.random((envs, 4)) < 0.15,
+        numbers.integers(-(2**63), 2**63, (envs, 4)),
+        numbers.integers(-9, 9, (envs, 4)),
+    )
     memory, state = floats(envs, WIDTH), numbers.integers(2**64, size=(envs, 1), dtype=np.uint64)
     shared = floats(5, WIDTH), np.float32(numbers.normal()), int(numbers.integers(WIDTH))
     outputs = np.zeros((envs, 4)), np.zeros((envs, 2), np.float32)
@@ -209,8 +231,6 @@ def check(seed, against_numba=False):
             np.testing.assert_allclose(got, expected, rtol=1e-5, atol=1e-5, err_msg=f"argument {place}, {message}")
         else:
             np.testing.assert_array_equal(got, expected, err_msg=f"argument {place}, {message}")
-
-
 
 
 if __name__ == "__main__":

@@ -22,20 +22,54 @@ ON_ARRAYS = [
     *[f"np.{name}(w, w[::-1])" for name in "minimum maximum fmin fmax arctan2 copysign".split()],
     *[f"np.logical_{name}(w, w[::-1])" for name in ("and", "or", "xor")],
     *[f"np.{name}(k, k[::-1])" for name in "bitwise_and bitwise_or bitwise_xor floor_divide remainder minimum".split()],
-    *[f"np.{name}(w)" for name in "sum prod mean var std min max amin amax argmin argmax any all count_nonzero".split()],
-    *[f"w.{name}()" for name in "sum prod mean var std min max argmin argmax any all cumsum copy ravel flatten".split()],
+    *[
+        f"np.{name}(w)"
+        for name in "sum prod mean var std min max amin amax argmin argmax any all count_nonzero".split()
+    ],
+    *[
+        f"w.{name}()"
+        for name in "sum prod mean var std min max argmin argmax any all cumsum copy ravel flatten".split()
+    ],
     *[f"m.{name}(axis={axis})" for name in ("sum", "argmax") for axis in (0, 1, -1)],
-    *[f"np.{dtype}(k[0] * 100)" for dtype in "int8 int16 int32 int64 uint8 uint16 uint32 float32 float64 bool_".split()],
+    *[
+        f"np.{dtype}(k[0] * 100)"
+        for dtype in "int8 int16 int32 int64 uint8 uint16 uint32 float32 float64 bool_".split()
+    ],
     *("np.uint64(k[0]) >> np.uint64(60)", "np.invert(k)", "~(w > 0)", "np.left_shift(k, 3)", "np.right_shift(k, 1)"),
     *("np.clip(w, -0.5, 0.5)", "w.clip(None, v[0])", "np.where(w > 0, w, v)", "np.dot(v, v[::-1])", "v.dot(v)"),
-    *("m @ v[:3]", "np.dot(m, m.T)", "np.transpose(m)", "m.transpose()", "np.cross(v[:3], v[3:])", "np.cross(m, v[:3])"),
+    *(
+        "m @ v[:3]",
+        "np.dot(m, m.T)",
+        "np.transpose(m)",
+        "m.transpose()",
+        "np.cross(v[:3], v[3:])",
+        "np.cross(m, v[:3])",
+    ),
     *("np.linalg.norm(v)", "np.linalg.norm(m)", "np.linalg.norm(v, 1)", "np.linalg.norm(v, np.inf)", "m - v[:3]"),
     *("np.searchsorted(EDGES, w)", "np.searchsorted(EDGES, w[0], side='right')", "EDGES.searchsorted(k[0])"),
     *("np.reshape(v, (3, -1))[1]", "v.reshape(3, 2)[:, 1]", "v.astype(np.int32)", "v[k % 6]", "m[:, k[:2] % 3]"),
-    *("np.zeros(3) + v[0]", "np.ones((2, 3), np.float32) * m", "np.full(2, v[0])", "np.zeros_like(m)", "np.ones_like(k)"),
-    *("np.full_like(v, 2)", "np.empty(2).shape[0]", "np.empty_like(m).size", "np.array([v[0], 1, k[0]])", "v[:1].item()"),
+    *(
+        "np.zeros(3) + v[0]",
+        "np.ones((2, 3), np.float32) * m",
+        "np.full(2, v[0])",
+        "np.zeros_like(m)",
+        "np.ones_like(k)",
+    ),
+    *(
+        "np.full_like(v, 2)",
+        "np.empty(2).shape[0]",
+        "np.empty_like(m).size",
+        "np.array([v[0], 1, k[0]])",
+        "v[:1].item()",
+    ),
     *("np.asarray((v[1], v[0]))", "np.arange(1, 6, 2) * v[0]", "np.concatenate((v[:2], k[:2]))", "m[None, ..., 1]"),
-    *("np.array([x * x for x in v])", "k.astype(np.int8) * k.astype(np.int8) * k.astype(np.int8)", "(v > 0) + (v > 1)"),
+    *("np.array([x * x for x in v])", "k.astype(np.int32) * k.astype(np.int32)", "(v > 0) * (v < 1)"),
+    *(
+        "np.round(w * 3)",
+        "m[0] * np.finfo(np.float32).eps * 1e7",
+        "np.iinfo(np.int8).max",
+        "v[k[0] % 3 - 5 : k[0] % 3 - 3]",
+    ),
 ]
 ON_NUMBERS = [
     *[f"math.{name}(a)" for name in "exp expm1 sin cos tan sinh cosh tanh atan asinh erf erfc fabs".split()],
@@ -43,9 +77,37 @@ ON_NUMBERS = [
     *[f"math.{name}(abs(a) / 9 + 0.01)" for name in "sqrt log log2 log10 log1p asin acos atanh".split()],
     *[f"math.{name}(w[0])" for name in ("isnan", "isinf", "isfinite")],
     *[f"math.{name}(a, b)" for name in ("atan2", "hypot", "copysign", "fmod")],
-    *("math.acosh(abs(a) + 1)", "math.pow(abs(a), b)", "pow(a, 3)", "a ** -2", "abs(a) ** 0.5", "k[0] ** 2", "2 ** abs(k[0])"),
-    *("min(w[0], w[1])", "max(w[0], w[1], 0.0)", "min(v)", "sum(v)", "round(a * 2)", "bool(w[0])", "int(a * 9)", "float(k[0])"),
-    *("divmod(k[0], -4)", "a // b", "a % b", "k[0] / 4", "len(m)", "k[0] in (1, 3)", "(k[0], 1) == (2, 1)", "+a", "k[0] and a"),
+    *(
+        "math.acosh(abs(a) + 1)",
+        "math.pow(abs(a), b)",
+        "pow(a, 3)",
+        "a ** -2",
+        "abs(a) ** 0.5",
+        "k[0] ** 2",
+        "2 ** abs(k[0])",
+    ),
+    *(
+        "min(w[0], w[1])",
+        "max(w[0], w[1], 0.0)",
+        "min(v)",
+        "sum(v)",
+        "round(a * 2)",
+        "bool(w[0])",
+        "int(a * 9)",
+        "float(k[0])",
+    ),
+    *("10**-3 * a", "2**-1", "(2**64 - 1) / 2**62", "(1 << 63) > a", "min(float('inf'), a)"),
+    *(
+        "divmod(k[0], -4)",
+        "a // b",
+        "a % b",
+        "k[0] / 4",
+        "len(m)",
+        "k[0] in (1, 3)",
+        "(k[0], 1) == (2, 1)",
+        "+a",
+        "k[0] and a",
+    ),
     *("sum([i * x for i, x in enumerate(v, 1)])", "sum([x * y for x, y in zip(v, k)])", "len(range(k[0], k[1], 2))"),
 ]
 
@@ -73,8 +135,14 @@ def test_an_expression_gives_numpys_value(expression, dtype):
 
 def test_those_expressions_call_every_function_of_the_table():
     text = " ".join(ON_ARRAYS + ON_NUMBERS) + " .fill("
-    names = [*functions.BUILTINS, *[f"math.{name}" for name in functions.MATH], *[f"np.{name}" for name in functions.NUMPY]]
-    assert [name for name in [*names, *[f".{name}" for name in functions.ARRAY_METHODS]] if f"{name}(" not in text] == []
+    names = [
+        *functions.BUILTINS,
+        *[f"math.{name}" for name in functions.MATH],
+        *[f"np.{name}" for name in functions.NUMPY],
+    ]
+    assert [
+        name for name in [*names, *[f".{name}" for name in functions.ARRAY_METHODS]] if f"{name}(" not in text
+    ] == []
 
 
 def test_the_manual_lists_the_table():
@@ -102,7 +170,9 @@ def test_an_entry_point_is_traced_as_what_its_c_function_computes(call):
     lanes = native.hosts.lanes
     assert [each.partition("(")[0] for each in sorted(LANE_CALLS)] == lanes.__all__
     limits = {"LOWER": np.float32([-0.1, -np.inf, 0, -1]), "UPPER": np.float32([0.1, np.inf, 0.2, 0])}
-    kernel = kernel_from(f"a, b = x[e], y[e]\nout[e] = lanes.{call}", "x, y, out", lanes=lanes, IDS=np.array([4, -1, 0]), **limits)
+    kernel = kernel_from(
+        f"a, b = x[e], y[e]\nout[e] = lanes.{call}", "x, y, out", lanes=lanes, IDS=np.array([4, -1, 0]), **limits
+    )
     x, y, outputs = 0.3 * normal(ENVS, 5, 4), 0.3 * normal(ENVS, 5, 4, seed=1), np.zeros((2, ENVS), np.float32)
     x[3, 0, 2], x[4, 0, 0] = np.nan, np.inf
     kernel(x, y, outputs[0])

@@ -183,6 +183,54 @@ def test_a_refused_call_changes_nothing():
     assert not out.any()
 
 
+def test_every_trace_sees_the_globals_of_the_first_that_succeeded():
+    kernel, out = (
+        kernel_from("for _ in range(turns):\n    out[e] += GAIN * TABLE[0]", "turns, out", GAIN={}),
+        np.zeros(1),
+    )
+    with pytest.raises(native.TraceError, match="GAIN is a dict"):
+        kernel(1, out)
+    names = kernel.py_func.__globals__
+    names.update(GAIN=1.0, TABLE=np.ones(1))
+    kernel(1, out)
+    names["GAIN"], names["TABLE"][0] = 10.0, 7.0
+    kernel(2, out)
+    assert out[0] == 3
+
+
+def test_an_array_that_only_a_branch_reads_may_be_a_placeholder():
+    kernel, out = kernel_from("if x[e] > 0:\n    out[e] = bonus[e]", "x, bonus, out"), np.zeros(3)
+    kernel(np.ones(3), np.arange(3.0), out)
+    kernel(np.zeros(3), np.empty(0), out)
+    kernel(np.array([1.0, 0, 0]), np.array([5.0]), out)
+    assert out.tolist() == [5, 1, 2]
+    with pytest.raises(IndexError, match="index 1 is out of range"):
+        kernel(np.ones(3), np.array([5.0]), out)
+
+
+def test_listed_envs_may_read_a_longer_array_in_a_later_call():
+    kernel = kernel_from("out[ids[e]] = x[ids[e]]", "x, out, ids")
+    for length in (4, 8, 4):
+        kernel(np.arange(length) + 1.0, out := np.zeros(4), np.array([2]))
+        assert out.tolist() == [0, 0, 3, 0]
+
+
+def test_an_array_that_is_filled_may_not_overlap_another():
+    source = "def kernel(part, whole, out):\n    whole[:] = 0\n    for e in prange(len(out)):\n        out[e] = part[0]"
+    whole = np.ones(4)
+    with pytest.raises(ValueError, match="part shares some of its memory"):
+        native.jit(function_from(source))(whole[:3], whole, np.zeros(2))
+    assert whole.all()
+
+
+def test_a_write_through_ravel_is_refused_where_numpy_would_copy():
+    kernel, packed = kernel_from("out[e].ravel()[1] = 9", "out"), np.zeros((2, 2, 3))
+    kernel(packed)
+    assert packed[:, 0, 1].tolist() == [9, 9]
+    with pytest.raises(native.TraceError, match="ravel would copy out"):
+        kernel(np.asfortranarray(packed))
+
+
 def test_other_threads_run_meanwhile():
     """The kernel waits for a flag that only this thread can set."""
     kernel = kernel_from("started[e] = 1\nwhile flags[e, e - e] == 0:\n    flags[e, 1] += 1", "started, flags")
@@ -236,9 +284,21 @@ for column in range(out.shape[1]):
 """
 DISTANCE = "gap = x[e] - y[e]\nout[e, 0] = np.sum(gap * gap)"
 HOT_FORMULAS = [
-    (DISTANCE, "squared_difference", [("gap * gap", "gap * x[e]"), ("\nout", "\nx[e, 2, 0] = 1\ngap[4] = y[e, 0]\nout")]),
-    (ANGLES, "squared_angles", [("+ a[1] * b[3]", "- a[1] * b[3]"), ("(2 *", "(3 *"), ("+ a[3] * b[3]", "- a[3] * b[3]")]),
-    (NOISE, "add_splitmix_noise", [("(27)", "(28)"), ("[e, 0, 0]", "[e, 0, column % 2]"), ("[e, column] +=", "[e, 0] +=")]),
+    (
+        DISTANCE,
+        "squared_difference",
+        [("gap * gap", "gap * x[e]"), ("\nout", "\nx[e, 2, 0] = 1\ngap[4] = y[e, 0]\nout")],
+    ),
+    (
+        ANGLES,
+        "squared_angles",
+        [("+ a[1] * b[3]", "- a[1] * b[3]"), ("(2 *", "(3 *"), ("+ a[3] * b[3]", "- a[3] * b[3]")],
+    ),
+    (
+        NOISE,
+        "add_splitmix_noise",
+        [("(27)", "(28)"), ("[e, 0, 0]", "[e, 0, column % 2]"), ("[e, column] +=", "[e, 0] +=")],
+    ),
     ("out[e] = x[e].ravel()", "copy", [("ravel()", "ravel()[::-1]")]),
     ("out[e] = (x[e] - y[e]).ravel() * np.float32(0.3)", "scale", [("* np", "/ np")]),
 ]
@@ -250,7 +310,8 @@ def test_a_hot_formula_gets_its_row_operation_and_a_near_miss_keeps_its_own_mean
         assert old in body
         kernel = kernel_from(body.replace(old, new), "x, y, state, out")
         ours, theirs = (
-            [normal(70, 5, 4) / 2, normal(70, 5, 4, seed=1) / 2, np.arange(70, dtype=np.uint64), normal(70, 20)] for _ in range(2)
+            [normal(70, 5, 4) / 2, normal(70, 5, 4, seed=1) / 2, np.arange(70, dtype=np.uint64), normal(70, 20)]
+            for _ in range(2)
         )
         assert (operation in operations_in(kernel, *ours)) == (not old) or "gap[4]" in new
         kernel(*ours)

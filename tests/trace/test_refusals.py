@@ -25,6 +25,9 @@ REFUSED = [
     ("out[e] = x[e, :2] + x[e, :3]", "do not fit"),
     ("out[e] = {1: 2}[1]", "is not supported"),
     ("out[e] = TABLE['a']", "TABLE is a dict"),
+    ("out[e] = ((x[e] > 0) + (x[e] > 1))[0]", "could overflow"),
+    ("out[e] = (x[e].astype(np.uint8) - 1)[0]", "could overflow"),
+    ("out[e] = ~np.uint8(x[e, 0])", "not supported for an unsigned integer"),
     ("out[e] = missing", "'missing' is not defined"),
     ("out[e] = 1 if x[e] else 2", "no truth value"),
     ("out[e] = (x[e, :2] if x[e, 0] else x[e, :3])[0]", "shape depends on the data"),
@@ -95,7 +98,10 @@ def test_a_function_that_is_too_large_is_refused():
 
 
 @pytest.mark.parametrize("index", [4, -5, 2**62, -(2**63)])
-@pytest.mark.parametrize("line", ["out[e, 0] = x[e, i]", "out[e, i] = 1", "out[e, 0] = x[i * 3 + i // 2**61, 0]", "out[e, :2] = x[e, i : i + 2]"])
+@pytest.mark.parametrize(
+    "line",
+    ["out[e, 0] = x[e, i]", "out[e, i] = 1", "out[e, 0] = x[i * 3 + i // 2**61, 0]", "out[e, :2] = x[e, i : i + 2]"],
+)
 def test_an_index_out_of_range_raises_unless_its_env_is_masked(isa, line, index):
     kernel = kernel_from(f"i = where[e]\nif e != skipped:\n    {line}", "x, where, skipped, out")
     x, where, out = map(at_guard_page, (normal(9, 4), np.zeros(9, np.int64), np.zeros((9, 4), np.float32)))

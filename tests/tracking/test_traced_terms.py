@@ -105,7 +105,9 @@ def writes_the_state(state, frame):
     return 0.0
 
 
-@pytest.mark.parametrize(("function", "reason"), [(writes_the_state, "may only read joint_pos"), (heights, "return 1 number")])
+@pytest.mark.parametrize(
+    ("function", "reason"), [(writes_the_state, "may only read joint_pos"), (heights, "return 1 number")]
+)
 def test_a_term_that_cannot_be_traced_names_its_line(humanoid, function, reason):
     with pytest.raises(native.TraceError, match=f"test_traced_terms.py, line .*{reason}"):
         started(humanoid, with_terms(function, too_hard, heights))
@@ -142,7 +144,9 @@ def test_any_other_edit_of_a_built_config_raises(humanoid, name, term, message):
 
 
 def test_the_stated_numbers_of_python_terms_fit(humanoid):
-    rewards = {f"r{i}": tracking.PythonRewardCfg(weight=1, function=lambda state, frames: frames * 0 + 1) for i in range(64)}
+    rewards = {
+        f"r{i}": tracking.PythonRewardCfg(weight=1, function=lambda state, frames: frames * 0 + 1) for i in range(64)
+    }
     seen = [tracking.ObservationCfg(f"o{i}", function=lambda state, frames: frames[:, None], size=1) for i in range(16)]
     env = started(humanoid, tracking.TrackingCfg(rewards=rewards, terminations={}, policy_observations=tuple(seen)), 2)
     np.testing.assert_allclose(step(env)[1], 64 * 0.02, rtol=1e-5)

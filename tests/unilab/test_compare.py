@@ -11,7 +11,9 @@ from .task import clip_in
 
 def compare(folder, capfd):
     files = f"env.scene.model_file={g1.MODEL}", f"env.commands.motion.params.motion_file={clip_in(folder)}"
-    status = cli.main(["compare", "unilab", "g1_motion_tracking/mujoco", *files, "--envs", "8", "--steps", "40", "--json"])
+    status = cli.main(
+        ["compare", "unilab", "g1_motion_tracking/mujoco", *files, "--envs", "8", "--steps", "40", "--json"]
+    )
     return status, json.loads(capfd.readouterr().out)
 
 

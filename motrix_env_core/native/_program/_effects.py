@@ -12,7 +12,8 @@ _WIDEST_STORE = 4
 _DEEPEST_ROW_FORMULA = 3
 
 RowFormula = tuple[Any, ...]
-"""("run", place, how far its column is from the stored one, its window if any), ("number", node), or (row operation, a, b)."""
+"""One of three: ("run", place, how far its column is from the stored one, its window if any), ("number", node), or
+(row operation, a, b)."""
 
 
 def is_everywhere(mask: Node) -> bool:
@@ -117,7 +118,7 @@ def _formula(value: Node, column: int, placed: set[Node], depth: int = 0) -> Row
 
 
 def _row_formula(graph: Graph, stores: list[Node], formula: RowFormula) -> Node:
-    written = stores[0].detail._replace(count=len(stores))
+    written = stores[0].detail._replace(length=len(stores))
     numbers, windows, read = [], list(stores[0].args[2:]), []
     pending = [formula]
     while pending:
@@ -126,7 +127,7 @@ def _row_formula(graph: Graph, stores: list[Node], formula: RowFormula) -> Node:
             numbers += parts
         elif kind == "run":
             place, distance, window = parts
-            read.append(Access(place, written.offset + distance, written.count))
+            read.append(Access(place, written.offset + distance, written.length))
             windows += window
         else:
             pending += parts[::-1]
@@ -136,13 +137,13 @@ def _row_formula(graph: Graph, stores: list[Node], formula: RowFormula) -> Node:
 def _store(graph: Graph, stores: list[Node]) -> Node:
     mask, _, *window = stores[0].args
     values = [store.args[1] for store in stores]
-    return Node("store", "", (mask, *values, *window), stores[0].detail._replace(count=len(stores)), False, graph)
+    return Node("store", "", (mask, *values, *window), stores[0].detail._replace(length=len(stores)), False, graph)
 
 
 def live_nodes(effects: list[Node]) -> set[Node]:
     """What the arrays' final contents, a failure or a loop's end depend on."""
     writers: dict[object, list[Node]] = collections.defaultdict(list)
-    pending = []
+    pending: list[Node] = []
     for node in effects:
         if node.op == "write":
             writers[node.detail].append(node)

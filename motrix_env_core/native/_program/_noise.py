@@ -17,7 +17,7 @@ class NoiseRun:
 
     @property
     def access(self) -> Access:
-        return self.stores[0].detail._replace(count=len(self.stores))  # type: ignore[no-any-return]
+        return self.stores[0].detail._replace(length=len(self.stores))  # type: ignore[no-any-return]
 
     def ends_before(self, node: Node) -> bool:
         place, offset, count = self.access

@@ -14,7 +14,21 @@ from .graph import FLOATS, Graph, Memory, Node, Place, RowWork
 
 _EFFECTS = {"store", "fail", "skip", "end_skip", "keep", "loop", "end_loop", "read", "write"}
 # In float32 these give just what they give in float64, if their operands are float32 numbers.
-_LOSSLESS = {"min", "max", "select", "abs", "negate", "less", "less_equal", "equal", "isfinite", "floor", "ceil", "trunc", "rint"}
+_LOSSLESS = {
+    "min",
+    "max",
+    "select",
+    "abs",
+    "negate",
+    "less",
+    "less_equal",
+    "equal",
+    "isfinite",
+    "floor",
+    "ceil",
+    "trunc",
+    "rint",
+}
 # Two steps of a sum of products, and the instruction that takes both.
 _PAIRS = {
     ("multiply", "add_product"): "product_sum",

@@ -119,18 +119,18 @@ def row_sums(terms: list[Node]) -> Iterator[RowSum]:
     for items in groups.values():
         items.sort(key=lambda item: item.a.offset)
         # items that follow each other in memory are as far from their place in the list
-        for _, run in itertools.groupby(enumerate(items), lambda pair: pair[1].a.offset - pair[0] * pair[1].a.count):
+        for _, run in itertools.groupby(enumerate(items), lambda pair: pair[1].a.offset - pair[0] * pair[1].a.length):
             joined = _joined([item for _, item in run])
-            if joined.a.count >= SHORTEST_RUN:
+            if joined.a.length >= SHORTEST_RUN:
                 yield joined
 
 
 def _joined(items: list[RowSum]) -> RowSum:
     first = items[0]
-    count = first.a.count * len(items)
+    count = first.a.length * len(items)
     terms = [term for item in items for term in item.terms]
     loads = [load for item in items for load in item.loads]
-    return RowSum(first.operation, first.a._replace(count=count), first.b._replace(count=count), terms, loads)
+    return RowSum(first.operation, first.a._replace(length=count), first.b._replace(length=count), terms, loads)
 
 
 def _base_of_square(node: Node) -> Node | None:
@@ -208,7 +208,7 @@ def _angle_between_runs(operation: str, term: Node, names: dict[str, Node]) -> R
         numbered.append(_up_to_sign([(a.index(first), b.index(second), sign) for first, second, sign in pairs]))
     if frozenset(numbered[:3]) not in _VECTOR_PARTS or any(cosine != _DOT_PRODUCT for cosine in numbered[3:]):
         return None
-    return RowSum(operation, a[0].detail._replace(count=4), b[0].detail._replace(count=4), [term], loads)
+    return RowSum(operation, a[0].detail._replace(length=4), b[0].detail._replace(length=4), [term], loads)
 
 
 def _signed_products(node: Node | None, sign: int, depth: int = 0) -> list[tuple[Node, Node, int]]:

@@ -24,9 +24,9 @@ def exact_nodes(graph: Graph) -> set[Node]:
     pending = _stored_for_later(graph.effects)
     for node in graph.nodes:
         op = node.op
-        if op in _SENSITIVE or (op == "convert" and node.dtype not in FLOATS):
-            pending += node.args
-        elif op == "sqrt" and node.args[0] not in nonnegative:
+        leaves_floats = op == "convert" and node.dtype not in FLOATS
+        may_be_nan = op == "sqrt" and node.args[0] not in nonnegative
+        if op in _SENSITIVE or leaves_floats or may_be_nan:
             pending += node.args
         elif op in ("divide", "multiply") and node.dtype == "float64":
             # infinity over infinity, or times zero, would be NaN

@@ -3,7 +3,7 @@
 import collections
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from ._builder import LANE_INSTRUCTIONS, Builder, Run, Target
 from ._effects import RowFormula
@@ -102,7 +102,7 @@ class Scheduler:
         if node in self._loaded_with:
             return self._load_together(node)
         args = [self._ready[arg] for arg in node.args]
-        emitter = _EMITTERS.get(node.op)
+        emitter = self._EMITTERS.get(node.op)
         if emitter:
             emitter(self, node, args)
         else:
@@ -147,11 +147,11 @@ class Scheduler:
     def _load_together(self, node: Node) -> list[Node]:
         access, group = self._loaded_with[node]
         missing = [load for load in group if load not in self._ready]
-        results = [Value("float32") for _ in range(access.count)]
+        results = [Value("float32") for _ in range(access.length)]
         for load in missing:
             self._ready[load] = results[load.detail.offset - access.offset]
         windows = [self._ready[arg] for arg in node.args]
-        self._add(f"load{access.count}_float32", node, *results, self._run(access, windows))
+        self._add(f"load{access.length}_float32", node, *results, self._run(access, windows))
         return missing
 
     def _store(self, node: Node, args: list[Any]) -> None:
@@ -170,7 +170,7 @@ class Scheduler:
             if part[0] in ("run", "number"):
                 return (runs if part[0] == "run" else numbers).pop(0)
             operands = list(map(computed, part[1:]))
-            result = self._builder.scratch(written.count) if into is None else into
+            result = self._builder.scratch(written.length) if into is None else into
             self._add(part[0], node, result, *operands)
             return result
 
@@ -186,7 +186,7 @@ class Scheduler:
         self._add(node.op, node, self._result(node), *[self._run(access, args) for access in node.detail.read])
 
     def _squared_angles(self, node: Node, args: list[Any]) -> None:
-        count = node.detail.read[0].count // 4
+        count = node.detail.read[0].length // 4
         angles = self._builder.scratch(count)
         self._add(node.op, node, angles, *[self._run(access, args) for access in node.detail.read])
         self._add("weighted_sum", node, self._result(node), angles, self._builder.constant([1] * count))
@@ -220,30 +220,29 @@ class Scheduler:
             del self._ready[pure]
         self._add("label" if node.op == "end_skip" else "repeat_while_any", node, *args, target)
 
-
-_EMITTERS: dict[str, Callable[[Scheduler, Node, list[Any]], None]] = {
-    "constant": Scheduler._constant,
-    "argument": Scheduler._argument,
-    "row_number": Scheduler._row_number,
-    "convert": Scheduler._convert,
-    "splitmix_top_bits": Scheduler._splitmix,
-    "locate": Scheduler._locate,
-    "load": Scheduler._load,
-    "store": Scheduler._store,
-    "row_formula": Scheduler._row_formula,
-    "add_splitmix_noise": Scheduler._noise,
-    "squared_difference": Scheduler._squared_difference,
-    "squared_angles": Scheduler._squared_angles,
-    "squared_asin_angles": Scheduler._squared_angles,
-    "fail": Scheduler._fail,
-    "keep": Scheduler._keep,
-    "read": Scheduler._read,
-    "write": Scheduler._write,
-    "skip": Scheduler._begin_region,
-    "loop": Scheduler._begin_region,
-    "end_skip": Scheduler._end_region,
-    "end_loop": Scheduler._end_region,
-}
+    _EMITTERS: ClassVar[dict[str, Callable[["Scheduler", Node, list[Any]], None]]] = {
+        "constant": _constant,
+        "argument": _argument,
+        "row_number": _row_number,
+        "convert": _convert,
+        "splitmix_top_bits": _splitmix,
+        "locate": _locate,
+        "load": _load,
+        "store": _store,
+        "row_formula": _row_formula,
+        "add_splitmix_noise": _noise,
+        "squared_difference": _squared_difference,
+        "squared_angles": _squared_angles,
+        "squared_asin_angles": _squared_angles,
+        "fail": _fail,
+        "keep": _keep,
+        "read": _read,
+        "write": _write,
+        "skip": _begin_region,
+        "loop": _begin_region,
+        "end_skip": _end_region,
+        "end_loop": _end_region,
+    }
 
 
 def _typed(op: str, dtype: str) -> str:

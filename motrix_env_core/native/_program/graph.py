@@ -5,6 +5,7 @@ stores, are also listed in the order in which they happen.
 """
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
@@ -85,11 +86,11 @@ class Place:
 
 
 class Access(NamedTuple):
-    """`count` numbers, from `offset` columns after a place on."""
+    """`length` numbers, from `offset` columns after a place on."""
 
     place: Place
     offset: int
-    count: int = 1
+    length: int = 1
 
 
 class RowWork(NamedTuple):
@@ -215,6 +216,18 @@ class Graph:
         if a is True or b is False or a is b:
             return b
         return a if b is True or a is False else self.apply("and", "bool", a, b)
+
+    def all_of(self, flags: Iterable[Number]) -> Number:
+        result: Number = True
+        for flag in flags:
+            result = self.conjunction(result, flag)
+        return result
+
+    def any_of(self, flags: Iterable[Number]) -> Number:
+        result: Number = False
+        for flag in flags:
+            result = self.disjunction(result, flag)
+        return result
 
     def disjunction(self, a: Number, b: Number) -> Number:
         if a is False or b is True or a is b:

@@ -1,6 +1,7 @@
 """NumPy's operations on whole arrays, as operations on their numbers."""
 
 import functools
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -14,6 +15,7 @@ from .numbers import common_type, is_number, type_of
 from .state import State
 
 Formula = Callable[..., Number]
+_SMALL_INTEGERS = "int8", "int16", "uint8", "uint16", "uint32"
 
 
 def is_array(value: object) -> bool:
@@ -83,6 +85,8 @@ def elementwise(state: State, formula: Formula, operands: Sequence[Any], out: An
     columns = [numbers * math.prod(shape) if not own else broadcast(numbers, own, shape) for own, numbers in loaded]
     results = list(map(formula, *columns))
     dtype = _narrow_result_type(operands, results)
+    if dtype and out is None:
+        _refuse_wrapping(formula, dtype, len(operands), arrays)
     if dtype:
         results = [state.numbers.cast(result, dtype) for result in results]
     if out is None:
@@ -113,6 +117,16 @@ def _narrow_result_type(operands: Sequence[Any], results: list[Number]) -> str |
     if not results or "int" not in type_of(results[0]) or any(dtype in FLOATS for dtype in dtypes):
         return None
     return np.result_type(*dtypes).name
+
+
+def _refuse_wrapping(formula: Formula, dtype: str, count: int, arrays: list[Array]) -> None:
+    """Whether Numba cuts such a result down to its dtype depends on the expression around it."""
+    if dtype == "bool":
+        may_wrap = any(formula(*bools) not in (0, 1) for bools in itertools.product((False, True), repeat=count))
+    else:
+        may_wrap = any(array.dtype in _SMALL_INTEGERS for array in arrays)
+    if may_wrap:
+        raise TraceError("a whole array of bools or small integers could overflow here: use astype(np.int64) first")
 
 
 def _refuse_shifted_overlap(target: Array, operands: list[Array]) -> None:

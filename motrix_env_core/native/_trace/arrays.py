@@ -52,7 +52,7 @@ class Array(abc.ABC):
 
 @dataclass(eq=False)
 class View(Array):
-    """Its first number is `shift + offset` columns into a row. `keys` are the indices that led here from the storage."""
+    """Its first number is `shift + offset` columns into a row. `keys` are the indices that led here."""
 
     state: State
     storage: Storage
@@ -110,10 +110,13 @@ class View(Array):
         # Python would shorten a slice that does not fit, and our lengths are fixed
         starts = max(length - count + 1, 0)
         graph = state.graph
-        outside = graph.disjunction(state.numbers.less(key.start, 0), graph.apply("bad_index", "bool", key.start, starts))
+        numbers = state.numbers
+        counts_from_end = numbers.less(key.stop, 0)
+        start = numbers.select(counts_from_end, numbers.add(key.start, length), key.start)
+        outside = graph.disjunction(numbers.less(start, 0), graph.apply("bad_index", "bool", start, starts))
         message = f"a slice of {count} from the computed start {{}} does not fit in an axis of length {length}"
         state.fail_where(outside, Failure(IndexError, message), key.start)
-        return graph.apply("wrap_index", "int64", key.start, starts) if starts else 0, count, 1
+        return graph.apply("wrap_index", "int64", start, starts) if starts else 0, count, 1
 
     def offsets(self) -> list[int]:
         if self.size > MAX_ARRAY_SIZE:
@@ -220,13 +223,21 @@ class Rows:
 
     def _row(self, index: Node) -> View:
         state, storage = self.inner.state, self.storage
-        if index is state.row_number:
+        if index is state.row_number and not self._may_lack_rows():
             return replace(self.inner, row=OWN_ROW)
         entry, check = checked_index(state, index, self.shape[0])
         view = replace(self.inner, row=_listed_row(state, index) or index, entry=state.graph.node(entry))
         if check is not None:
             state.row_checks[check] = state.place(storage, view.row, view.entry, None)
         return view
+
+    def _may_lack_rows(self) -> bool:
+        """An array that only a branch reads may be short, or an empty placeholder. Its index is then checked."""
+        state, storage = self.inner.state, self.storage
+        if state.mask.value is True or storage.leaf is None or OWN_ROW in storage.rows:
+            return False
+        assert state.row_count is not None
+        return bool(state.assumptions.fix(state.numbers.less(storage.length, state.row_count)))
 
     def whole(self) -> View:
         """The array as one that all envs share. The program then serves only arrays of this length."""
@@ -235,7 +246,13 @@ class Rows:
         length = storage.whole_length = state.integer(storage.length)
         # One number is often a cursor, which changes at every step.
         is_index_list = storage.example.ndim == 1 and "int" in storage.dtype and 1 < length <= _LONGEST_FIXED_INDEX_LIST
-        if is_index_list and state.specialise and storage.leaf is not None and storage.contents is None and not storage.filled:
+        if (
+            is_index_list
+            and state.specialise
+            and storage.leaf is not None
+            and storage.contents is None
+            and not storage.filled
+        ):
             storage.note_access(None, writes=False)
             storage.contents = storage.example.copy()
             state.assumptions.fix_contents(storage.leaf, storage.example)
@@ -250,7 +267,9 @@ def rows_of(state: State, storage: Input) -> Rows:
 
 def new_array(state: State, shape: tuple[int, ...], dtype: str, values: Sequence[Number]) -> View:
     """An array of each env's own. It takes no memory unless it is indexed by data or written in a branch."""
-    storage = Storage("a local array", dtype, math.prod(shape), local=True, before_loop=not state.in_env_loop, cuts_before=state.cuts)
+    storage = Storage(
+        "a local array", dtype, math.prod(shape), local=True, before_loop=not state.in_env_loop, cuts_before=state.cuts
+    )
     array = View(state, storage, shape, packed_strides(shape), keys=None)
     array.store(values)
     return array

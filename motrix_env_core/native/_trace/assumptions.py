@@ -16,6 +16,7 @@ class Assumptions:
         self._floats, self._integers = floats, integers
         self._fixed_integers: dict[int, int] = {}
         self._fixed_contents: dict[int, bytes] = {}
+        self._equal_integers: list[int] = []
         self._conditions: dict[Node, Known] = {}
 
     def fix(self, value: Number) -> Known:
@@ -40,6 +41,14 @@ class Assumptions:
     def fixed_integer(self, leaf: int) -> int | None:
         return self._fixed_integers.get(leaf)
 
+    def fix_equal(self, values: Sequence[Number]) -> None:
+        """These integers are equal now, and the program serves only calls in which they are."""
+        leaves = {value: value.detail for value in values if isinstance(value, Node) and value.op == "argument"}
+        self._equal_integers = list(leaves.values())
+        if len(leaves) < len(set(values)):
+            for value in values:
+                self.fix(value)
+
     def fix_contents(self, leaf: int, array: Array) -> None:
         self._fixed_contents[leaf] = array.tobytes()
 
@@ -53,10 +62,10 @@ class Assumptions:
         for leaf, contents in self._fixed_contents.items():
             if leaves[leaf].tobytes() != contents:
                 return False
-        for node, known in self._conditions.items():
-            if evaluate(node, floats, integers) != known:
-                return False
-        return True
+        if self._equal_integers and len(set(map(integers.item, self._equal_integers))) > 1:
+            return False
+        conditions = self._conditions.items()
+        return not conditions or all(evaluate(node, floats, integers) == known for node, known in conditions)
 
 
 def arguments_behind(root: Node) -> list[Node] | None:

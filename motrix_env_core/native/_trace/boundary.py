@@ -41,7 +41,6 @@ class Boundary:
         self.inputs = Inputs()
         self.extras: list[Array | NewArray] = []
         self.fills: dict[int, Number] = {}
-        self.row_count: Number | None = None
         self._constants: dict[int, tuple[Array, Any]] = {}
         self._rows_by_memory: dict[tuple[Any, ...], Rows] = {}
 
@@ -86,7 +85,14 @@ class Boundary:
     def _rows(self, name: str, example: Array, position: int, length: Number, **more: Any) -> Rows:
         width = math.prod(example.shape[1:])
         storage = Input(
-            name, example.dtype.name, width, example=example, position=position, length=length, inputs=self.inputs, **more
+            name,
+            example.dtype.name,
+            width,
+            example=example,
+            position=position,
+            length=length,
+            inputs=self.inputs,
+            **more,
         )
         self.inputs.arrays.append(storage)
         return rows_of(self.state, storage)
@@ -121,7 +127,7 @@ class Boundary:
     def fill(self, target: Rows, value: Any) -> None:
         storage = target.storage
         is_whole = target.inner.offsets() == list(range(storage.width)) and target.inner.shift == 0
-        is_first = self.row_count is None and not storage.rows and not storage.constant
+        is_first = self.state.row_count is None and not storage.rows and not storage.constant
         if not (is_whole and is_first and is_number(value) and self.state.mask.value is True):
             raise TraceError(f"outside the loop over envs, {storage.name} can only be filled with one number, first")
         value = self.state.numbers.cast(value, storage.dtype)
@@ -131,7 +137,7 @@ class Boundary:
 
     def set_row_count(self, count: Number) -> None:
         self._require_known_to_python(count)
-        self.row_count = count
+        self.state.row_count = count
 
     @staticmethod
     def _require_known_to_python(*values: Number) -> None:

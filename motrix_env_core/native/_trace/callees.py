@@ -68,7 +68,9 @@ def _overloaded_among(count: int) -> set[Any]:
     }
 
 
-def bound_parameters(parameters: ast.arguments, defaults: Variables, arguments: list[Any], keywords: Variables) -> Variables:
+def bound_parameters(
+    parameters: ast.arguments, defaults: Variables, arguments: list[Any], keywords: Variables
+) -> Variables:
     if parameters.kwarg:
         raise TraceError("a ** parameter is not supported")
     names = [parameter.arg for parameter in parameters.posonlyargs + parameters.args]

@@ -24,5 +24,5 @@ class Dialect:
         raise TraceError("a tuple cannot be indexed by a string")
 
     def foreign_kernel(self, name: str, parameters: Sequence[str], body: Sequence[str]) -> Callable[..., object]:
-        """Compiles a call of the global `name`. The kernel takes `rows` and the parameters, and runs `body` for each `row`."""
+        """A kernel that takes `rows` and the parameters, and runs `body`, which calls `name`, for each `row`."""
         raise NotImplementedError

@@ -1,6 +1,7 @@
 """One function for each kind of expression."""
 
 import ast
+import dis
 import enum
 import functools
 from collections.abc import Callable
@@ -14,9 +15,9 @@ from . import array_math
 from .array_math import as_array, elementwise, is_array
 from .branches import choose
 from .errors import TraceError
-from .functions import ARRAY_METHODS, BINARY_UFUNCS, check_divisor
+from .functions import ARRAY_METHODS, BINARY_UFUNCS, UNARY_UFUNCS, check_divisor
 from .iteration import array_item, items_of, tuple_item, unpacked
-from .numbers import NUMBER_TYPES, Numbers, as_known, is_number
+from .numbers import NUMBER_TYPES, as_known, is_number
 from .values import PLAIN_CONSTANTS, ListValue, Method, Unusable
 
 if TYPE_CHECKING:
@@ -46,8 +47,8 @@ _OPERATORS = {
     }.items()
 }
 _UNARY_OPERATORS: dict[type, Callable[..., Any]] = {
-    ast.USub: Numbers.negate,
-    ast.Invert: Numbers.invert,
+    ast.USub: UNARY_UFUNCS["negative"],
+    ast.Invert: UNARY_UFUNCS["invert"],
     ast.UAdd: lambda numbers, value: value,
 }
 
@@ -90,7 +91,18 @@ def _name(tracer: "Interpreter", node: ast.Name) -> Any:
     return usable(tracer.look_up(node.id), node)
 
 
+def _is_literal(node: ast.expr) -> bool:
+    if type(node) is ast.BinOp:
+        return _is_literal(node.right) and _is_literal(node.left)
+    return _is_literal(node.operand) if type(node) is ast.UnaryOp else type(node) is ast.Constant
+
+
 def _binary(tracer: "Interpreter", node: ast.BinOp) -> Any:
+    if _is_literal(node):
+        # Python computes most of these before Numba sees them, by its own rules: 10**-3 is a float
+        code = compile(ast.Expression(node), "<literal>", "eval")
+        if not any(each.opname.startswith("BINARY") for each in dis.get_instructions(code)):
+            return as_known(eval(code))
     return operate(tracer, node.op, tracer.evaluate(node.left), tracer.evaluate(node.right))
 
 
@@ -135,7 +147,7 @@ def _compare(tracer: "Interpreter", operator: ast.cmpop, a: Any, b: Any) -> Any:
         return (a is b) == isinstance(operator, ast.Is)
     if isinstance(operator, ast.In | ast.NotIn):
         equals = [_compare(tracer, ast.Eq(), a, item) for item in unpacked(tracer.state, b)]
-        found = functools.reduce(graph.disjunction, map(tracer.truth, equals), False)
+        found = graph.any_of(map(tracer.truth, equals))
         return found if isinstance(operator, ast.In) else graph.negation(found)
     if isinstance(operator, ast.Eq | ast.NotEq) and not (is_array(a) or is_array(b)):
         same = _equality(tracer, a, b)
@@ -146,7 +158,7 @@ def _compare(tracer: "Interpreter", operator: ast.cmpop, a: Any, b: Any) -> Any:
 def _equality(tracer: "Interpreter", a: Any, b: Any) -> Any:
     if isinstance(a, tuple) and isinstance(b, tuple) and isinstance(a, ListValue) == isinstance(b, ListValue):
         equals = [_equality(tracer, *pair) for pair in zip(a, b, strict=False)]
-        return functools.reduce(tracer.state.graph.conjunction, equals, len(a) == len(b))
+        return tracer.state.graph.all_of([len(a) == len(b), *equals])
     if isinstance(a, PLAIN_CONSTANTS) or isinstance(b, PLAIN_CONSTANTS):
         return not (isinstance(a, Node) or isinstance(b, Node)) and bool(a == b)
     return tracer.state.numbers.equal(a, b)
@@ -220,7 +232,7 @@ def _attribute(tracer: "Interpreter", node: ast.Attribute) -> Any:
     elif is_array(owner):
         return _array_attribute(tracer, owner, name)
     elif isinstance(owner, ModuleType | np.finfo | np.iinfo | enum.EnumMeta | enum.Enum) and hasattr(owner, name):
-        return usable(tracer.constant(getattr(owner, name), name), node)
+        return usable(tracer.global_value(owner, name, getattr(owner, name)), node)
     raise TraceError(f"the attribute {name!r} of {_kind_of(owner)} is not supported")
 
 
@@ -232,7 +244,7 @@ def _array_attribute(tracer: "Interpreter", array: Any, name: str) -> Any:
     if name == "ndim":
         return len(array.shape)
     if name == "size":
-        return functools.reduce(tracer.state.numbers.multiply, array.shape, 1) if len(array.shape) != 1 else array.shape[0]
+        return functools.reduce(tracer.state.numbers.multiply, array.shape or (1,))
     if name == "dtype":
         return np.dtype(array.dtype)
     if name == "T":

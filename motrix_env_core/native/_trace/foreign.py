@@ -48,8 +48,8 @@ def call_elsewhere(boundary: Boundary, name: str, arguments: list[Any], keywords
 
 def _new_column(boundary: Boundary, dtype: str) -> View:
     """A number for each env, which lasts for one call."""
-    assert boundary.row_count is not None
-    rows = boundary.new_output(boundary.state.numbers.extreme("max", boundary.row_count, 0), (), dtype, False)
+    assert boundary.state.row_count is not None
+    rows = boundary.new_output(boundary.state.numbers.extreme("max", boundary.state.row_count, 0), (), dtype, False)
     column = rows.part((boundary.state.row_number,))
     assert isinstance(column, View)
     return column
@@ -102,7 +102,9 @@ class _SourceWriter:
 
 def _key_source(key: Any) -> str:
     if isinstance(key, slice):
-        return ":".join("" if bound is None else _key_source(bound) for bound in (key.start, key.stop, key.step)).removesuffix(":")
+        return ":".join(
+            "" if bound is None else _key_source(bound) for bound in (key.start, key.stop, key.step)
+        ).removesuffix(":")
     if isinstance(key, Node):
         raise TraceError("a view at a computed index cannot be passed to the host")
     return "..." if key is ... else repr(key)

@@ -16,7 +16,7 @@ from .._program.graph import FLOATS, Failure, Number
 from . import array_math, creation, formulas, iteration
 from .array_math import as_array, elementwise, is_array, result_of, shape_and_numbers
 from .errors import TraceError
-from .inputs import ARRAY_DTYPES
+from .inputs import ARRAY_DTYPES, Input
 from .numbers import Numbers, type_of
 from .state import State
 
@@ -40,6 +40,17 @@ def _scaled(factor: float) -> Function:
     return lambda n, x: n.multiply(x, np.float32(factor) if type_of(x) == "float32" else factor)
 
 
+def _signed(formula: Function) -> Function:
+    """The result for an unsigned integer depends on its width, and we compute all of them in 64 bits."""
+
+    def call(n: Numbers, x: Number) -> Any:
+        if type_of(x) == "uint64":
+            raise TraceError("- and ~ are not supported for an unsigned integer: subtract it, or use ^ with a mask")
+        return formula(n, x)
+
+    return call
+
+
 def _nan_to_num(n: Numbers, x: Number, nan: Number = 0.0) -> Number:
     dtype = type_of(x)
     if dtype not in FLOATS:
@@ -59,23 +70,24 @@ _UNARY_IN_BOTH: dict[str, Function] = {
     "isinf": Numbers.is_infinite,
     "isfinite": Numbers.is_finite,
 }
-_UNARY_UFUNCS: dict[str, Function] = {
+UNARY_UFUNCS: dict[str, Function] = {
     **_UNARY_IN_BOTH,
     **{f"arc{name[1:]}": _real(name) for name in _INVERSES},
     **{name: lambda n, x, name=name: n.rounded(name, x) for name in ("floor", "ceil", "trunc", "rint")},
+    "round": lambda n, x: n.rounded("rint", x),
     "abs": Numbers.absolute,
-    "negative": Numbers.negate,
+    "negative": _signed(Numbers.negate),
     "positive": lambda n, x: x,
     "sign": Numbers.sign,
     "square": lambda n, x: n.multiply(x, x),
     "rad2deg": _UNARY_IN_BOTH["degrees"],
     "deg2rad": _UNARY_IN_BOTH["radians"],
-    "invert": Numbers.invert,
+    "invert": _signed(Numbers.invert),
     "logical_not": lambda n, x: n.graph.negation(n.truth(x)),
 }
 BINARY_UFUNCS: dict[str, Function] = {
     **{name: getattr(Numbers, name) for name in "add subtract multiply divide floor_divide remainder power".split()},
-    **{name: getattr(Numbers, name) for name in "less less_equal equal not_equal".split()},
+    **{name: getattr(Numbers, name) for name in ["less", "less_equal", "equal", "not_equal"]},
     "greater": lambda n, a, b: n.less(b, a),
     "greater_equal": lambda n, a, b: n.less_equal(b, a),
     **{f"{op}imum": lambda n, a, b, op=op: n.extreme_or_nan(op, a, b) for op in ("min", "max")},
@@ -141,6 +153,12 @@ def _to_integer(op: str) -> Function:
     return _on_numbers(lambda n, x: n.cast(n.rounded(op, x), "int64"), 1)
 
 
+def _float(n: Numbers, x: Any) -> Number:
+    if isinstance(x, str) and x in ("inf", "-inf", "nan"):
+        return float(x)
+    return x if type_of(x) in FLOATS else n.cast(x, "float64")
+
+
 def _cast(dtype: str) -> Function:
     def call(tracer: "Interpreter", value: Any) -> Any:
         if is_array(value) or isinstance(value, tuple):
@@ -178,8 +196,19 @@ def _searchsorted(tracer: "Interpreter", a: Any, v: Any, side: str = "left") -> 
 
 def _cumsum(tracer: "Interpreter", a: Any) -> Any:
     _, numbers = shape_and_numbers(tracer.state, a)
-    sums = list(itertools.accumulate(numbers, tracer.state.numbers.add, initial=False))
+    sums = list(itertools.accumulate([False, *numbers], tracer.state.numbers.add))
     return result_of(tracer.state, (len(numbers),), sums[1:])
+
+
+def _ravel(tracer: "Interpreter", a: Any) -> Any:
+    for view in as_array(tracer.state, a).views():
+        if isinstance(view.storage, Input):
+            view.storage.raveled = True
+    return creation.reshape(tracer, a, -1)
+
+
+def _unchanged(tracer: "Interpreter", value: Any) -> Any:
+    return value
 
 
 def _reduction(formula: Callable[[State, list[Number], str], Number]) -> Function:
@@ -195,7 +224,7 @@ def _truths(state: State, numbers: list[Number]) -> list[Number]:
 
 _REDUCTIONS: dict[str, Callable[[State, list[Number], str], Number]] = {
     "sum": array_math.total,
-    "prod": lambda s, numbers, _: functools.reduce(s.numbers.multiply, numbers, True),
+    "prod": lambda s, numbers, _: functools.reduce(s.numbers.multiply, [True, *numbers]),
     "mean": array_math.mean,
     "var": array_math.variance,
     "std": lambda s, numbers, dtype: s.numbers.real_function("sqrt", array_math.variance(s, numbers, dtype)),
@@ -203,8 +232,8 @@ _REDUCTIONS: dict[str, Callable[[State, list[Number], str], Number]] = {
     "max": lambda s, numbers, _: array_math.extreme(s, "max", numbers),
     "argmin": lambda s, numbers, _: array_math.place_of_extreme(s, "min", numbers),
     "argmax": lambda s, numbers, _: array_math.place_of_extreme(s, "max", numbers),
-    "any": lambda s, numbers, _: functools.reduce(s.graph.disjunction, _truths(s, numbers), False),
-    "all": lambda s, numbers, _: functools.reduce(s.graph.conjunction, _truths(s, numbers), True),
+    "any": lambda s, numbers, _: s.graph.any_of(_truths(s, numbers)),
+    "all": lambda s, numbers, _: s.graph.all_of(_truths(s, numbers)),
 }
 _FUNCTIONS_AND_METHODS: dict[str, Function] = {
     **{name: _reduction(formula) for name, formula in _REDUCTIONS.items()},
@@ -214,7 +243,7 @@ _FUNCTIONS_AND_METHODS: dict[str, Function] = {
     "searchsorted": _searchsorted,
     "copy": lambda tracer, a: creation.array(tracer, a),
     "reshape": creation.reshape,
-    "ravel": lambda tracer, a: creation.reshape(tracer, a, -1),
+    "ravel": _ravel,
     "transpose": lambda tracer, a: as_array(tracer.state, a).transposed(),
 }
 
@@ -228,7 +257,7 @@ BUILTINS: dict[str, Function] = {
     "round": _to_integer("rint"),
     "bool": _on_numbers(Numbers.truth, 1),
     "int": _on_numbers(lambda n, x: n.cast(x, "int64"), 1),
-    "float": _on_numbers(lambda n, x: x if type_of(x) in FLOATS else n.cast(x, "float64"), 1),
+    "float": _on_numbers(_float, 1),
     "len": _length,
     "range": lambda tracer, *bounds: iteration.range_items(tracer.state, *bounds),
     "enumerate": lambda tracer, values, start=0: iteration.enumerated(tracer.state, values, start),
@@ -241,7 +270,7 @@ MATH: dict[str, Function] = {
     **{name: _to_integer(name) for name in ("floor", "ceil", "trunc")},
 }
 NUMPY: dict[str, Function] = {
-    **{name: _ufunc(formula, 1) for name, formula in _UNARY_UFUNCS.items()},
+    **{name: _ufunc(formula, 1) for name, formula in UNARY_UFUNCS.items()},
     **{name: _ufunc(formula, 2) for name, formula in BINARY_UFUNCS.items()},
     **{"bool_" if dtype == "bool" else dtype: _cast(dtype) for dtype in sorted(ARRAY_DTYPES)},
     **_FUNCTIONS_AND_METHODS,
@@ -251,6 +280,8 @@ NUMPY: dict[str, Function] = {
     "count_nonzero": _reduction(lambda s, numbers, _: array_math.total(s, _truths(s, numbers), "int64")),
     "nan_to_num": lambda tracer, x, nan=0.0: _ufunc(functools.partial(_nan_to_num, nan=nan), 1)(tracer, x),
     "where": _where,
+    "finfo": lambda tracer, dtype: np.finfo(creation.dtype_name(dtype)),
+    "iinfo": lambda tracer, dtype: np.iinfo(creation.dtype_name(dtype)),
     "cross": lambda tracer, a, b: array_math.cross(tracer.state, a, b),
     "linalg.norm": lambda tracer, x, ord=None: array_math.norm(tracer.state, x, ord),
 }
@@ -264,11 +295,11 @@ ARRAY_METHODS: dict[str, Function] = {
 # Numba is not imported, so these are known by their names.
 NUMBA: dict[str, Function] = {
     "prange": lambda tracer, *bounds: iteration.range_items(tracer.state, *bounds, parallel=True),
-    "literally": lambda tracer, value: value,
-    "literal_unroll": lambda tracer, values: values,
+    "literally": _unchanged,
+    "literal_unroll": _unchanged,
 }
 
-_BY_OBJECT = {
+_BY_OBJECT: dict[Any, Function] = {
     functools.reduce(getattr, name.split("."), module): function
     for module, table in ((builtins, BUILTINS), (math, MATH), (np, NUMPY))
     for name, function in table.items()

@@ -17,6 +17,7 @@ from .branches import NeverReturns
 from .callees import python_behind
 from .dialect import Dialect
 from .errors import TraceError
+from .frozen_globals import FrozenGlobals
 from .inputs import OWN_ROW
 from .interpreter import Interpreter
 from .state import Storage
@@ -61,7 +62,7 @@ def trace_into(builder: Builder, function: Any, arguments: Sequence[Any], size: 
     boundary, result = _RunBoundary(), builder.scratch(size)
     code = python_behind(function, function.__name__).function.__code__
     try:
-        value = Interpreter(boundary, Dialect()).call_function(
+        value = Interpreter(boundary, Dialect(), FrozenGlobals()).call_function(
             function, function.__name__, list(map(boundary.symbol, arguments)), {}
         )
     except NeverReturns:

@@ -50,6 +50,7 @@ class Input(Storage):
     leaf: int | None = None
     constant: bool = False
     filled: bool = False
+    raveled: bool = False
     written: bool = False
     rows: set[Hashable] = field(default_factory=set)
 

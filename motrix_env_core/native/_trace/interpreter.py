@@ -17,6 +17,7 @@ from .dialect import Dialect
 from .errors import LimitError, TraceError
 from .expressions import EXPRESSIONS
 from .foreign import call_elsewhere
+from .frozen_globals import FrozenGlobals
 from .functions import ARRAY_METHODS, entry_for
 from .numbers import is_number
 from .source import definition_of
@@ -29,10 +30,11 @@ _MISTAKES = ArithmeticError, AttributeError, LookupError, RecursionError, TypeEr
 
 
 class Interpreter:
-    def __init__(self, boundary: Boundary, dialect: Dialect) -> None:
+    def __init__(self, boundary: Boundary, dialect: Dialect, frozen: FrozenGlobals) -> None:
         self.boundary = boundary
         self.state = boundary.state
         self.dialect = dialect
+        self._globals = frozen
         self.loops_on_data = 0  # that are open
         self._frames: list[Frame] = []
         self.frame: Frame  # the last of those
@@ -126,15 +128,19 @@ class Interpreter:
         return variable.value
 
     def _global(self, name: str) -> Any:
-        """As in Numba, a global or an enclosing function's variable keeps the value that it has now."""
+        """As in Numba, a global or an enclosing function's variable is a constant."""
         function = self.frame.function
         free = function.__code__.co_freevars
         if name in free and function.__closure__:
-            return self.constant(function.__closure__[free.index(name)].cell_contents, name)
+            cell = function.__closure__[free.index(name)]
+            return self.global_value(cell, name, cell.cell_contents)
         for namespace in (function.__globals__, vars(builtins)):
             if name in namespace:
-                return self.constant(namespace[name], name)
+                return self.global_value(namespace, name, namespace[name])
         raise TraceError(f"the name {name!r} is not defined")
+
+    def global_value(self, owner: object, name: str, value: Any) -> Any:
+        return self.constant(self._globals.first_value(owner, name, value), name)
 
     def constant(self, value: Any, name: str) -> Any:
         return self.boundary.constant(value, name)

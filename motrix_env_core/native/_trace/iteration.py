@@ -27,7 +27,7 @@ def array_item(state: State, array: Any, keys: tuple[Any, ...]) -> Any:
     place = lists[0]
     before, after = keys[:place], keys[place + 1 :]
     axis = sum(isinstance(key, slice) for key in before)
-    apart = axis and (isinstance(before[-1], slice) and axis < place or any(isinstance(key, slice) for key in after))
+    apart = axis and ((isinstance(before[-1], slice) and axis < place) or any(isinstance(key, slice) for key in after))
     if len(lists) > 1 or apart or any(key is None or key is ... for key in keys):
         raise TraceError("a list of indices may only be used with integers, or alone with slices on one side")
     kept = as_array(state, array.part((*before, slice(None), *after)))
@@ -67,7 +67,7 @@ def unpacked(state: State, value: Any) -> Sequence[Any]:
         return value
     array = value.whole() if isinstance(value, Rows) else value
     if is_array(array) and len(array.shape) == 1:
-        return array.load()  # type: ignore[no-any-return]
+        return array.load()
     items = items_of(state, array)
     length = state.integer(items.length)
     if length > MAX_ARRAY_SIZE:

@@ -7,6 +7,7 @@ from typing import Any
 
 from .. import _core
 from .dialect import Dialect
+from .frozen_globals import FrozenGlobals
 from .variant import Variant
 
 # For arguments of one kind. After this many traces, integers and index lists are read at run time where they can be.
@@ -20,6 +21,7 @@ class Kernel:
     def __init__(self, function: Any, dialect: Dialect | None = None) -> None:
         self.function = function
         self._dialect = dialect or Dialect()
+        self._globals = FrozenGlobals()
         self._variants: dict[tuple[Any, ...], list[Variant]] = {}
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
@@ -57,8 +59,11 @@ class Kernel:
         # A graph is many small objects. Collecting while they are made would walk the whole process again and again.
         was_collecting = gc.isenabled()
         gc.disable()
+        frozen = self._globals.copy()  # a trace that fails must leave the user free to correct a global
         try:
-            return Variant(self.function, arguments, flattened, self._dialect, specialise=specialise)
+            variant = Variant(self.function, arguments, flattened, self._dialect, frozen, specialise=specialise)
         finally:
             if was_collecting:
                 gc.enable()
+        self._globals = frozen
+        return variant

@@ -80,7 +80,7 @@ def run_while(tracer: "Interpreter", statement: ast.While) -> None:
 
 
 class _Unrolled:
-    """Around the turns of a loop that are traced one after another. At the end it takes back the envs that broke out."""
+    """Around the turns of a loop that are traced one after another. At the end, envs that broke out come back."""
 
     def __init__(self, tracer: "Interpreter") -> None:
         self._tracer = tracer
@@ -283,7 +283,9 @@ def _widened(state: State, initial: Any, final: Any) -> Any:
         return state.graph.convert(initial, common_type(dtype_of(initial), dtype_of(final)))
     if _is_group(initial) and type(initial) is type(final) and len(initial) == len(final):
         items = [_widened(state, *pair) for pair in zip(initial, final, strict=True)]
-        return initial if all(a is b for a, b in zip(items, initial, strict=True)) else same_kind_of_tuple(initial, items)
+        return (
+            initial if all(a is b for a, b in zip(items, initial, strict=True)) else same_kind_of_tuple(initial, items)
+        )
     return initial if isinstance(initial, PLAIN_CONSTANTS) and initial == final else _CHANGES_IN_LOOP
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeGuard
 
 from .._program.graph import Access, Failure, Graph, Memory, Node, Number, Place, register_dtype
 from .assumptions import Assumptions
@@ -58,6 +58,7 @@ class State:
         self.specialise = specialise
         self.mask = Mask(True)
         self.row_number: Node | None = None  # the variable of the loop over envs, once it has begun
+        self.row_count: Number | None = None  # its length
         self.in_env_loop = False
         self.cuts = 0  # calls so far that were left to the host
         self.lengths: set[Node] = set()  # of the arguments' first axes
@@ -122,9 +123,7 @@ class State:
         if stored is None or mask is None or not self.mask.implies(mask):
             storage.note_access(self.row_of_place[place], writes=False)
             loaded = self.graph.effect("load", register_dtype(storage.dtype), (), access)
-        elif storage.local or not isinstance(stored, Node) or stored.dtype != "float32":
-            return stored
-        elif stored.op == "load" and stored.detail == access:
+        elif storage.local or not _is_new_float32(stored, access):
             return stored
         else:
             # Row operations read memory, so the graph must show that this number is there too.
@@ -142,3 +141,8 @@ class State:
         columns = self._known.get(storage, {}).get(place, {})
         columns[offset] = value, self.mask
         self._known[storage] = {place: columns}
+
+
+def _is_new_float32(value: Number, access: Access) -> TypeGuard[Node]:
+    """Whether it is computed, or loaded from somewhere else."""
+    return isinstance(value, Node) and value.dtype == "float32" and not (value.op == "load" and value.detail == access)

@@ -110,7 +110,9 @@ def merged(state: State, condition: Number, yes: Any, no: Any) -> Any:
     if is_number(yes) and is_number(no):
         return state.numbers.select(condition, yes, no)
     if isinstance(yes, Maybe) or isinstance(no, Maybe):
-        return _merged_maybe(state, condition, *[each if isinstance(each, Maybe) else Maybe(each, True) for each in (yes, no)])
+        return _merged_maybe(
+            state, condition, *[each if isinstance(each, Maybe) else Maybe(each, True) for each in (yes, no)]
+        )
     if isinstance(yes, Unusable) or isinstance(no, Unusable):
         return yes if isinstance(yes, Unusable) else no
     if is_array(yes) and is_array(no):

@@ -1,5 +1,6 @@
 """One trace of a function: its programs, and how a call's arguments reach them."""
 
+import itertools
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -19,6 +20,7 @@ from .callees import python_behind
 from .dialect import Dialect
 from .errors import LimitError, TraceError
 from .foreign import ForeignCall, split_at_cuts
+from .frozen_globals import FrozenGlobals
 from .inputs import OWN_ROW, Input, ListedRow
 from .interpreter import Interpreter
 
@@ -38,13 +40,21 @@ class Variant:
     """Traces `function` for arguments like these. `flattened` is what `flatten_arguments` gives, without the key."""
 
     def __init__(
-        self, function: Any, arguments: tuple[Any, ...], flattened: Sequence[Any], dialect: Dialect, *, specialise: bool
+        self,
+        function: Any,
+        arguments: tuple[Any, ...],
+        flattened: Sequence[Any],
+        dialect: Dialect,
+        frozen: FrozenGlobals,
+        *,
+        specialise: bool,
     ) -> None:
         self._name = function.__name__
         boundary = Boundary(*flattened, specialise=specialise)
         names = dialect.argument_names(arguments) or _parameter_names(function, len(arguments))
+        tracer = Interpreter(boundary, dialect, frozen)
         try:
-            result = Interpreter(boundary, dialect).call_function(function, self._name, boundary.arguments(arguments, names), {})
+            result = tracer.call_function(function, self._name, boundary.arguments(arguments, names), {})
         except NeverReturns:
             result = None
         try:
@@ -64,8 +74,12 @@ class Variant:
             self._foreign_stage(part, dialect) if isinstance(part, ForeignCall) else self._lower(boundary, part)
             for part in parts
         ]
+        self._inputs = boundary.inputs.arrays
+        self._written_if_packed = [storage for storage in self._inputs if storage.raveled and storage.written]
         self._extras, self._fills = boundary.extras, boundary.fills
-        self._row_count: Number = 1 if boundary.row_count is None else boundary.row_count  # once, to raise if it does
+        self._row_count: Number = (
+            1 if boundary.state.row_count is None else boundary.state.row_count
+        )  # once, to raise if it does
         self.serves = boundary.state.assumptions.hold_for
 
     @staticmethod
@@ -106,6 +120,9 @@ class Variant:
         arrays = self._with_few_axes(given) if self._flattened else given
         rows = max(int(evaluate(self._row_count, floats, integers)), 0)
         ids = None if self._ids is None else _first_ids(arrays[self._ids.position], rows, self._ids.name)
+        for storage in self._written_if_packed:
+            if not given[storage.position].flags.c_contiguous:
+                raise TraceError(f"{self._name}: ravel would copy {storage.name}, which is strided and is written")
         if self._fills:
             self._fill(arrays, rows, ids, floats, integers)
         for pick, program, by_ids, kernel in self._stages:
@@ -144,11 +161,16 @@ class Variant:
                 program.check(pick(arrays), ids if by_ids else rows)
         if not all(arrays[position].flags.writeable for position in self._fills):
             raise ValueError(f"{self._name}: expected a writable array to fill, got a read-only one")
+        for position, other in itertools.product(self._fills, self._inputs):
+            if position != other.position and np.shares_memory(arrays[position], arrays[other.position]):
+                raise ValueError(f"{self._name}: {other.name} shares some of its memory with an array that is filled")
         for position, value in self._fills.items():
             arrays[position][...] = evaluate(value, floats, integers)
 
     def __str__(self) -> str:
-        return "\n\n".join("a call that runs in the host" if stage.kernel else str(stage.program) for stage in self._stages)
+        return "\n\n".join(
+            "a call that runs in the host" if stage.kernel else str(stage.program) for stage in self._stages
+        )
 
 
 def _parameter_names(function: Any, count: int) -> list[str]:
@@ -162,11 +184,15 @@ def _index_by_listed_envs(boundary: Boundary) -> None:
     state, listed = boundary.state, boundary.inputs.listed
     written = [storage for storage in boundary.inputs.arrays if storage.written and listed in storage.rows]
     lengths = {state.assumptions.example(storage.length) for storage in written}
+    by_ids = [storage.length for storage in written]
     for place, row in state.row_of_place.items():
         storage = place.memory
-        if isinstance(row, ListedRow) and row == listed and isinstance(storage, Input):
-            if state.assumptions.example(storage.length) in lengths:
-                place.entry, place.shared = None, False
+        is_listed = isinstance(row, ListedRow) and row == listed
+        if is_listed and isinstance(storage, Input) and state.assumptions.example(storage.length) in lengths:
+            place.entry, place.shared = None, False
+            by_ids.append(storage.length)
+    if len(lengths) == 1:
+        state.assumptions.fix_equal(by_ids)
     checks = {check for check, place in state.row_checks.items() if place.entry is None}
     state.graph.effects = [node for node in state.graph.effects if node not in checks]
 
@@ -178,7 +204,9 @@ def _picker(positions: list[int]) -> Callable[[list[Any]], Sequence[Any]]:
 
 
 def _made(new: NewArray, floats: Array, integers: Array) -> Array:
-    return np.full((int(evaluate(new.length, floats, integers)), *new.row_shape), evaluate(new.fill, floats, integers), new.dtype)
+    return np.full(
+        (int(evaluate(new.length, floats, integers)), *new.row_shape), evaluate(new.fill, floats, integers), new.dtype
+    )
 
 
 def _first_ids(ids: Array, count: int, name: str) -> Array:

@@ -81,7 +81,9 @@ def _progress() -> Iterator[Callable[[str, int, int], None]]:
     """A live bar in a terminal, and in a log one line for each stage."""
     console = Console(stderr=True)
     columns = SpinnerColumn(), TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal) as bars:
+    with Progress(
+        *columns, console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal
+    ) as bars:
         tasks: dict[str, Any] = {}
 
         def update(stage: str, done: int, total: int) -> None:
@@ -140,14 +142,24 @@ def _show(report: dict[str, Any]) -> None:
         if term["runs_in_c"] is False:
             console.print(f"{term['name']} is left to the host: {term['reason']}", soft_wrap=True)
 
-    table = Table("Time", *[Column(name, justify="right") for name in ("Stock", "Swapped", "Stock time / swapped time")])
-    rows = ("start", "Start", 1, "s"), ("outside_physics", "Outside physics", 1e3, "ms"), ("whole_step", "Whole step", 1e3, "ms")
+    table = Table(
+        "Time", *[Column(name, justify="right") for name in ("Stock", "Swapped", "Stock time / swapped time")]
+    )
+    rows = (
+        ("start", "Start", 1, "s"),
+        ("outside_physics", "Outside physics", 1e3, "ms"),
+        ("whole_step", "Whole step", 1e3, "ms"),
+    )
     for key, title, factor, unit in rows:
         stock, swapped = (report["seconds"][side][key] for side in SIDES)
-        table.add_row(title, f"{stock * factor:.2f} {unit}", f"{swapped * factor:.2f} {unit}", f"{stock / swapped:.2f}x")
+        table.add_row(
+            title, f"{stock * factor:.2f} {unit}", f"{swapped * factor:.2f} {unit}", f"{stock / swapped:.2f}x"
+        )
     console.print(table)
 
     flags, draws = ("agree" if report[key] else "DIFFER" for key in ("flags_agree", "draws_agree"))
     console.print(f"Flags {flags}, and random draws {draws}.")
     run = f"{report['steps']} steps of {report['envs']} envs, with {report['resets']} resets"
-    console.print(f"All numbers agree within {TOLERANCE:g} in {run}." if report["agrees"] else f"The two sides DIFFER in {run}.")
+    console.print(
+        f"All numbers agree within {TOLERANCE:g} in {run}." if report["agrees"] else f"The two sides DIFFER in {run}."
+    )

@@ -92,7 +92,12 @@ def make_parser() -> argparse.ArgumentParser:
     compare.add_argument("task", metavar="TASK", help="such as g1-wbt-dance, or for UniLab g1_walk_flat/mujoco")
     compare.add_argument("overrides", nargs="*", default=(), metavar="KEY=VALUE", help="changes to the task's config")
     compare.add_argument(
-        "--import", dest="modules", action="append", default=[], metavar="MODULE", help="a module that registers the task"
+        "--import",
+        dest="modules",
+        action="append",
+        default=[],
+        metavar="MODULE",
+        help="a module that registers the task",
     )
     compare.add_argument("--envs", type=_count, default=256, metavar="N", help="default: 256")
     compare.add_argument("--steps", type=_count, default=100, metavar="N", help="default: 100")

@@ -58,7 +58,9 @@ def _other_changes(built: TrackingCfg, now: TrackingCfg) -> list[str]:
         after = getattr(now, field)
         if field in ("rewards", "terminations"):
             names = {**before, **after}
-            changed += [f"{field}[{name!r}]" for name in names if _fixed_part(before.get(name)) != _fixed_part(after.get(name))]
+            changed += [
+                f"{field}[{name!r}]" for name in names if _fixed_part(before.get(name)) != _fixed_part(after.get(name))
+            ]
         elif after is not before and after != before:
             changed.append(field)
     return changed

@@ -125,7 +125,7 @@ class TrackingStep:
         # A state may have any number of contacts, and a program is built for each.
         build = functools.partial(_programs.step_and_observe, scoring.cfg, task, self._observations, ctrl_dt)
         self._programs_for = functools.lru_cache(maxsize=16)(build)
-        # This refuses a bad config now. A traced term may need the real number of contacts, so the first reset judges it.
+        # This refuses a bad config now. A traced term may need the real contacts, so the first reset judges it.
         with contextlib.suppress(TraceError):
             self._programs_for(self._actions, 0)
         bins = len(self._sampler.history) if self._sampler else 0

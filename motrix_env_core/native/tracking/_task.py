@@ -107,7 +107,8 @@ class Scene:
 
     def users_term(self, function: JitFunction, size: int = 1) -> Run:
         """It takes the env's state and frame, and if it has a third parameter the clip at that frame."""
-        reference = ClipFrame(*self.clip.values(), self.clip_joints[: self.task.joints], self.clip_joints[self.task.joints :])
+        joint_pos, joint_vel = self.clip_joints[: self.task.joints], self.clip_joints[self.task.joints :]
+        reference = ClipFrame._make([*self.clip.values(), joint_pos, joint_vel])
         arguments = RobotState(**self.robot), self.counters[FRAME], reference  # type: ignore[arg-type]
         wants_reference = function.py_func.__code__.co_argcount - len(function.py_func.__defaults__ or ()) > 2
         return self.traced(function, *arguments[: 3 if wants_reference else 2], size=size)

@@ -121,8 +121,8 @@ class UndesiredContactsRewardCfg(RewardCfg):
 class PythonRewardCfg(RewardCfg):
     """`function(state, frames)` gives the raw values, (N,).
 
-    A `jit` function is traced into the step instead. It takes one env's `(state, frame)`, or `(state, frame, reference)`
-    with the clip at that frame, and returns a number.
+    A `jit` function is traced into the step instead. It takes one env's `(state, frame)`, or
+    `(state, frame, reference)` with the clip at that frame, and returns a number.
     """
 
     function: BatchedTerm

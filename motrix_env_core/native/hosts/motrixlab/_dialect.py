@@ -30,7 +30,11 @@ class MotrixLabDialect(Dialect):
         self._kind, self._terms, self._load_kernel = kind, terms, load_kernel
 
     def argument_names(self, arguments: tuple[Any, ...]) -> Sequence[Any]:
-        others = {"evaluate": ("weights", "buffers", "outputs"), "observe": ("outputs",), "reset": ("env_ids", "writes")}
+        others = {
+            "evaluate": ("weights", "buffers", "outputs"),
+            "observe": ("outputs",),
+            "reset": ("env_ids", "writes"),
+        }
         names = self.input_names, *others.get(self._kind, ())
         return names if (len(names), len(self.input_names)) == (len(arguments), len(arguments[0])) else ()
 

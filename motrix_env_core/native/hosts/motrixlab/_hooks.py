@@ -62,7 +62,9 @@ def _init_env(init: Callable[..., None], env: Any, /, *arguments: Any, **keyword
     init(env, *arguments, **keywords)
     is_requested = installation.active or any(hasattr(action, _REQUEST) for action in env.action_cfgs.values())
     if is_requested and attachment_of(env) is None:
-        from ._attachment import Attachment, NumbaKernelCompiler
+        from motrix_env_core.numba.manager.compiler import NumbaKernelCompiler
+
+        from ._attachment import Attachment
 
         _wrap(NumbaKernelCompiler, "build", _build_kernels)
         setattr(env, _ATTACHMENT, Attachment(env))

@@ -55,7 +55,7 @@ class TracedKernel(Kernel):
         elif self._terms_dialect.foreign:
             self.variant_for(*self._examples).compile_foreign_calls(self._examples)
 
-    def __call__(self, *arguments: Any) -> None:  # type: ignore[override]
+    def __call__(self, *arguments: Any) -> None:
         if self._stock is None:
             try:
                 super().__call__(*arguments)

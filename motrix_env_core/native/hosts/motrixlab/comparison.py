@@ -8,10 +8,10 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+import motrix_env_core.manager as manager
+import motrix_env_core.registry as registry
 import numpy as np
 from omegaconf import OmegaConf
-
-from motrix_env_core import manager, registry
 
 from ..._types import Array
 from ..comparison import DRAWS, Differences
@@ -50,7 +50,9 @@ def _apply(cfg: Any, override: str) -> None:
     owner = cfg
     for name in names:
         if not has_value or not (name in owner if isinstance(owner, dict) else hasattr(owner, name)):
-            raise ValueError(f"expected an override such as rewards.alive.weight=2 of an existing field, got {override!r}")
+            raise ValueError(
+                f"expected an override such as rewards.alive.weight=2 of an existing field, got {override!r}"
+            )
         parent, owner = owner, owner[name] if isinstance(owner, dict) else getattr(owner, name)
     value = OmegaConf.to_container(OmegaConf.from_dotlist([f"value={text}"]))["value"]
     value = tuple(value) if isinstance(owner, tuple) and isinstance(value, list) else value
@@ -128,7 +130,9 @@ def _results(kind: str, env: Any, arguments: Sequence[Any]) -> Iterator[tuple[st
             yield DRAWS if name == "rand.state" else f"state.{name}", value
     if kind == "evaluate":
         _, _, (raw, weighted, fired), outputs = arguments
-        yield from ((f"rewards.{term.name}", each[:, term.index]) for term in layout.rewards for each in (raw, weighted))
+        yield from (
+            (f"rewards.{term.name}", each[:, term.index]) for term in layout.rewards for each in (raw, weighted)
+        )
         yield from ((f"terminations.{term.name}", fired[:, term.index]) for term in layout.terminations)
         yield from (("total reward", outputs.reward), ("terminated", outputs.terminated))
     elif kind == "observe":

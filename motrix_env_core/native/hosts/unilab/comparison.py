@@ -96,7 +96,7 @@ def step_both(stock: Any, swapped: Any, actions: Array, differences: Differences
         return value
 
     def replay(name: str, value: Any) -> Any:
-        expected = recorded[name].popleft() if recorded[name] else None
+        expected: Any = recorded[name].popleft() if recorded[name] else None
         differences.add(name, value, expected)
         return expected if np.shape(expected) == np.shape(value) else value
 
@@ -122,8 +122,12 @@ def _followed(env: Any, follow: _Follow) -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         for name, methods in _SIMULATOR_INPUTS.items():
             for owner, method in [(owner, method) for owner in owners for method in methods if hasattr(owner, method)]:
-                stack.enter_context(mock.patch.object(owner, method, _with_inputs(getattr(owner, method), name, follow)))
-        stack.enter_context(mock.patch.object(manager, "compute", functools.partial(_flags, manager, manager.compute, follow)))
+                stack.enter_context(
+                    mock.patch.object(owner, method, _with_inputs(getattr(owner, method), name, follow))
+                )
+        stack.enter_context(
+            mock.patch.object(manager, "compute", functools.partial(_flags, manager, manager.compute, follow))
+        )
         yield
 
 
@@ -151,7 +155,9 @@ def _results(env: Any, state: Any) -> Iterator[tuple[str, Any]]:
     for index, name in enumerate(rewards.active_terms):
         yield f"rewards.{name}", rewards._step_reward[:, index]
     for group, values in state.obs.items():
-        name = group if group in env.observation_manager.active_terms else next(iter(env.observation_manager.active_terms))
+        name = (
+            group if group in env.observation_manager.active_terms else next(iter(env.observation_manager.active_terms))
+        )
         yield f"observations.{name}", values
     for command in env.command_manager.active_terms:
         for name, values in env.command_manager.get_term(command).metrics.items():
