@@ -61,7 +61,7 @@ static const ptrdiff_t IN_ORDER[MN_MAX_LANES] = {0, 1, 2,  3,  4,  5,  6,  7,
     }                                                                                              \
   } while (0)
 
-#define FOR_ALL_LANES(lane) _Pragma("GCC unroll 16") for (int lane = 0; (lane) < LANES; (lane)++)
+#define FOR_ALL_LANES(lane) _Pragma("GCC unroll 16") for (int(lane) = 0; (lane) < LANES; (lane)++)
 
 // Whether the tile is full, and the mask is set for all of it.
 MN_INLINE bool is_set_throughout(const tile *t, const mask *when) {

@@ -39,15 +39,17 @@ enum { SPANS_OVERLAP = true };
 
 MN_INLINE vec load_span(const real *run, span items) { return load_n(run + items.first, items.n); }
 
+// The lanes that the vector before did not hold.
+MN_INLINE mask new_lanes(span items) { return (mask)(lane_numbers() >= (real_bits)items.repeated); }
+
 // A sum must take each item once: zeroes the lanes that the vector before held.
 MN_INLINE vec drop_repeated(vec value, span items) {
-  return SPANS_OVERLAP ? keep((mask)(lane_numbers() >= (real_bits)items.repeated), value) : value;
+  return SPANS_OVERLAP ? keep(new_lanes(items), value) : value;
 }
 
 // An update in place must take each item once, too.
 MN_INLINE vec where_new(span items, vec updated, vec unchanged) {
-  const mask is_new = (mask)(lane_numbers() >= (real_bits)items.repeated);
-  return SPANS_OVERLAP ? choose(is_new, updated, unchanged) : updated;
+  return SPANS_OVERLAP ? choose(new_lanes(items), updated, unchanged) : updated;
 }
 
 // Zeroes the repeated lanes, and also those past the run's end.

@@ -30,4 +30,6 @@ def pages_with(language, host=""):
 
 def run_python(page, folder, host=""):
     """A page's examples build on each other."""
-    python("\n".join(examples(page, "python", host)), cwd=folder)
+    script = folder / "examples_of_the_page.py"  # only what is in a file can be traced
+    script.write_text("\n".join(examples(page, "python", host)))
+    python(f"import runpy; runpy.run_path({str(script)!r}, run_name='__main__')", cwd=folder)

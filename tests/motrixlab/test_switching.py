@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 from motrix_env_core.manager import ManagerEnv
-from motrix_env_core.mdp.action import JointPositionActionCfg
+from motrix_env_core.mdp.action import JointPositionActionCfg, JointPositionActionTerm
 from motrix_env_core.numba.manager.compiler.codegen import KernelSourceGenerator
 from motrix_envs import common
 
@@ -50,18 +50,25 @@ def test_accelerate_makes_a_copy_that_can_be_copied():
 
 
 def test_an_env_prints_one_line_and_reports_each_reason(capsys, monkeypatch):
-    class MyAction(JointPositionActionCfg):
-        pass
+    class MyAction(JointPositionActionTerm):
+        def _process(self, actions):
+            return super()._process(actions) / 2
+
+    class MyActionCfg(JointPositionActionCfg):
+        def __call__(self, *arguments):
+            term = super().__call__(*arguments)
+            term.__class__ = MyAction
+            return term
 
     cfg = ball_balance()
-    cfg.actions = {"joint_position": MyAction()}
+    cfg.actions = {"joint_position": MyActionCfg()}
     env = swapped(cfg)
     rest(env), env.init_state(), env.warmup()
     assert capsys.readouterr().err == (
         f"motrix-native: MotrixLab: 36 of 37 terms run in C ({info()['isa']}); "
         "left to the host: actions.joint_position\n"
     )
-    assert hosts.report(env)["actions.joint_position"] == "MyAction is not a class that we know"
+    assert hosts.report(env)["actions.joint_position"] == "MyAction._process is not the joint-position action that we know"
     assert len(str(hosts.report(env)).splitlines()) == 37
     monkeypatch.setenv("MOTRIX_NATIVE_QUIET", "1")
     rest(swapped(cfg))
