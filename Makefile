@@ -107,7 +107,7 @@ test-sanitizers: .venv/ready-tools
 	rm -rf build/sanitized
 	CC=gcc CFLAGS='$(SANITIZE) -g1' LDFLAGS='$(SANITIZE)' MOTRIX_NATIVE_OPTIMIZE=-O1 \
 		.venv/bin/python setup.py -q build --build-lib build/sanitized --build-temp build/sanitized/objects
-	cp -r tests pyproject.toml build/sanitized
+	cp -r tests examples wiki pyproject.toml build/sanitized
 	cd build/sanitized && export LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so)" \
 		ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc \
 		MOTRIX_NATIVE_G1_DATA="$${MOTRIX_NATIVE_G1_DATA:-$(CURDIR)/../shared/data/g1}" \

@@ -164,6 +164,10 @@ static PyObject *result_of(const description *found) {
 
 static PyObject *flatten_arguments(PyObject *module, PyObject *arguments) {
   (void)module;
+  if (!PyTuple_Check(arguments)) {
+    return PyErr_Format(PyExc_TypeError, "expected a tuple of arguments, got %R",
+                        Py_TYPE(arguments));
+  }
   description *found = PyMem_Malloc(sizeof *found);
   if (!found) {
     return PyErr_NoMemory();

@@ -87,9 +87,8 @@ def test_a_spawn_with_no_input_for_each_env_runs_in_c():
     cfg = TASKS["flat"]()
     cfg.sim_reset.humanoid_state.randomization.enabled = False
     env = swapped(cfg)
-    env.init_state()
     assert not left_to_the_host(env)
-    assert not np.ptp(env.sim_data.view("robot_dof_pos"), axis=0).any()
+    assert not rest(env).terminated.any()
 
 
 def test_an_array_argument_can_change_after_the_build():

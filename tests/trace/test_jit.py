@@ -321,6 +321,15 @@ def test_a_hot_formula_gets_its_row_operation_and_a_near_miss_keeps_its_own_mean
             np.testing.assert_allclose(got, expected, rtol=1e-5, atol=1e-5)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_what_follows_a_cosine_is_in_float32_only_for_float32_data(dtype):
+    kernel = kernel_from("out[e] = (1.0 - math.cos(0.5 * x[e])) * 1e6")
+    x, out = np.full(3, 1e-3, dtype), np.zeros(3, np.float32)
+    assert ("subtract_float64" in operations_in(kernel, x, out)) == (dtype is np.float64)
+    kernel(x, out)
+    assert out == pytest.approx(0.125, abs=1e-6 if dtype is np.float64 else 0.06)
+
+
 def test_a_long_loop_is_not_unrolled():
     kernel = kernel_from("for i in range(x.shape[1]):\n    out[e, i] = math.sqrt(abs(x[e, i])) + i")
     x, out = normal(3, 10_000), np.zeros((3, 10_000), np.float32)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from . import _patterns
 from ._noise import NoiseRun, noise_runs
-from ._precision import exact_nodes
+from ._precision import exact_nodes, with_float64_data
 from .folding import as_type
 from .graph import FLOATS, Graph, Memory, Node, Place, RowWork
 
@@ -50,6 +50,7 @@ class _Optimizer:
         self._old = old
         self._new = Graph()
         self._exact = exact_nodes(old)
+        self._with_float64_data = with_float64_data(old.nodes)
         # A float64 node may become a float32 one.
         self._becomes: dict[Node, Node] = {}
         # The new effects that come in the place of an old one.
@@ -92,13 +93,19 @@ class _Optimizer:
                 return with_rows
         if args and args[-1].dtype in FLOATS:
             may_absorb = self._uses[_patterns.without_rounding(node.args[0])] == 1
-            return self._float_operation(op, node.dtype, args, exact=node in self._exact, may_absorb=may_absorb)
+            result = self._float_operation(op, node.dtype, args, exact=node in self._exact, may_absorb=may_absorb)
+            return self._as(result, "float32") if self._is_wide_only_for_its_angle(node) else result
         if op == "add" and args[1].op == "constant" and args[0].op == "add" and args[0].args[1].op == "constant":
             # so that a state which many draws advance takes one addition
             start, step = args[0].args
             return new.node(new.apply(op, node.dtype, start, new.apply(op, node.dtype, step.detail, args[1].detail)))
         uniform = op != "row_number" and all(arg.uniform for arg in args)
         return new.pure(op, node.dtype, tuple(args), node.detail, uniform=uniform)
+
+    def _is_wide_only_for_its_angle(self, node: Node) -> bool:
+        """An angle keeps its bits, but what is computed from its sine or cosine need not stay in float64."""
+        keeps_bits = node in self._exact or node in self._with_float64_data or node.uniform
+        return node.op in ("sin", "cos") and not keeps_bits
 
     def _in_order(self, after: Node, op: str, dtype: str, args: Sequence[Node], detail: object) -> Node:
         effect = Node(op, dtype, tuple(args), detail, False, self._new)

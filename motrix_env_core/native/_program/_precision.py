@@ -44,6 +44,17 @@ def exact_nodes(graph: Graph) -> set[Node]:
     return exact
 
 
+def with_float64_data(nodes: list[Node]) -> set[Node]:
+    """The floats that come from float64 memory, an integer or a loop. The others come from float32 data alone."""
+    found: set[Node] = set()
+    for node in nodes:
+        if node.dtype == "float64":
+            from_integer = node.op == "convert" and node.args[0].dtype not in FLOATS
+            if from_integer or node.op in ("load", "read") or not found.isdisjoint(node.args):
+                found.add(node)
+    return found
+
+
 def _classify(nodes: list[Node]) -> tuple[set[Node], set[Node], set[Node]]:
     """The nodes that come from an approximated function, those that may be huge, and those that cannot cancel."""
     approximate: set[Node] = set()
