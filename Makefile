@@ -92,9 +92,18 @@ test-unilab: build .venv-unilab-numba/ready .venv-unilab-torch/ready
 
 # One release of each shape, with the unisim-core of its day. Too slow for CI.
 UNILAB_SHAPES := 1.0.0:0.1.14:3.10.0 1.2.0:1.2.0 1.3.0:1.4.0 1.3.2:1.7.4 1.3.4:1.7.15 1.3.5:1.7.17 1.4.0:2.0.0 1.5.0:2.1.0
-.PHONY: test-unilab-releases
+.PHONY: test-unilab-releases unilab-sources
 test-unilab-releases: build .venv-unilab-numba/ready
-	tests/unilab/each_release.sh $(UNILAB_SHAPES)
+	tests/unilab/each_release.sh '-m tests.unilab.rollout' $(UNILAB_SHAPES)
+
+# The table of the host's functions that we may replace. Read each function that its diff adds.
+RECORD_SOURCES := -m tests.unilab.known_sources record build/sources
+unilab-sources: build .venv-unilab-numba/ready .venv-unilab-torch/ready
+	rm -rf build/sources && mkdir -p build/sources
+	for release in numba torch; do \
+		TORCHDYNAMO_DISABLE=1 .venv-unilab-$$release/bin/python $(RECORD_SOURCES)/$$release.json || exit; done
+	tests/unilab/each_release.sh '$(RECORD_SOURCES)/{}.json' $(UNILAB_SHAPES)
+	.venv/bin/python -m tests.unilab.known_sources merge build/sources/*.json
 
 test-training: build .venv-torch/ready
 	.venv-torch/bin/pytest tests/training

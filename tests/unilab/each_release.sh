@@ -1,8 +1,11 @@
 #!/usr/bin/env bash
-# Runs stock against swapped on each UNILAB:UNISIM[:MUJOCO] set of versions, and prints what the release gets.
+# each_release.sh 'ARGUMENTS' UNILAB:UNISIM[:MUJOCO]... runs Python with those arguments on each set of versions.
+# In the arguments, {} stands for UniLab's version.
 # Each is installed in a folder of its own, in front of the environment that has Numba, torch and MuJoCo.
 set -uo pipefail
 python=.venv-unilab-numba/bin/python
+arguments=$1
+shift
 status=0
 for versions in "$@"; do
   IFS=: read -r unilab unisim mujoco <<<"$versions"
@@ -13,10 +16,6 @@ for versions in "$@"; do
     sed -nE 's/^Requires-Dist: ((unilab-rl|mujoco-uni-runtime|mjbatch-uni)[^ ;]*).*/\1/p' "$folder"/unilab-*/METADATA |
       sort -u | xargs -r $python -m pip install -q --no-compile --no-deps --target "$folder"
   fi
-  algos=(ppo)
-  [ "$unilab" = 1.3.4 ] && algos+=(flashsac) # it has two motion commands, and this config takes the torch one
-  for algo in "${algos[@]}"; do
-    TORCHDYNAMO_DISABLE=1 PYTHONPATH=$folder $python -m tests.unilab.rollout "$algo" || status=1
-  done
+  TORCHDYNAMO_DISABLE=1 PYTHONPATH=$folder $python ${arguments//'{}'/$unilab} || status=1
 done
 exit $status

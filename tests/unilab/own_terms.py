@@ -1,5 +1,9 @@
 """A user's terms, which work on arrays and on tensors."""
 
+import importlib
+
+TRACKING_TERMS = "unilab.tasks.motion_tracking.common.manager_terms"
+
 
 def height(env):
     return env.command_manager.get_term("motion").robot_body_pos_w[:, 0, 2] * 1
@@ -26,6 +30,30 @@ def edit(cfg):
     action = cfg.env.actions.joint_pos
     action.simulate_action_latency, action.clip = True, {".*knee.*": [0.5, 0.8]}
     action.scale = {".*hip.*": 0.3, ".*(ankle|knee|waist|shoulder|elbow|wrist).*": 0.2}
+
+
+def every_tracking_term(cfg):
+    """Adds those that this release has and its PPO config lacks."""
+    module = importlib.import_module(TRACKING_TERMS)
+
+    def add(terms, name, settings, **params):
+        for spelling in (name, name.title().replace("_", "")):
+            if hasattr(module, spelling):
+                params = {"command_name": "motion", "body_names": ["left_knee_link", "pelvis"], **params}
+                terms[name] = {"func": f"{TRACKING_TERMS}.{spelling}", "params": params, **settings}
+                return
+
+    cfg.reward.motion_joint_pos.weight, cfg.reward.motion_joint_vel.weight = 0.3, 0.2
+    add(cfg.reward, "motion_relative_body_position_z_error_exp", {"weight": 0.5}, std=0.1)
+    add(cfg.reward, "undesired_body_contacts", {"weight": -0.1}, threshold=0.45)
+    add(cfg.env.terminations, "bad_undesired_body_contacts", {}, threshold=0.3)
+
+
+def short_episodes(cfg):
+    """A quadruped seldom falls."""
+    cfg.env.max_episode_seconds = 1.3
+    if "bad_orientation" in cfg.env.terminations:
+        cfg.env.terminations.bad_orientation.params.limit_angle = 0.3
 
 
 def with_history(cfg):

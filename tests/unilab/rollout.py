@@ -1,8 +1,6 @@
-"""Stock against swapped, side by side. As a command, prints what this release gets with an algorithm's config."""
+"""Stock against swapped, side by side. As a command, prints what this release gets."""
 
-import sys
 import tempfile
-import warnings
 
 import numpy as np
 import torch
@@ -11,9 +9,11 @@ from motrix_env_core.native import hosts
 from motrix_env_core.native.hosts.comparison import SIDES, Comparison
 from motrix_env_core.native.hosts.unilab import comparison
 
-from .task import IS_NUMBA, VERSION, make_env
+from . import own_terms
+from .task import IS_NUMBA, RELEASE, VERSION, WALKERS, make_env
 
 ENVS = 19
+USUAL = "runs in C", "terms of this kind", "as fast", "calls our clip copy"
 
 
 def swapped_env(*arguments, **options):
@@ -27,24 +27,29 @@ def step(env, actions):
 
 
 def left_to_the_host(env):
-    return {name for name, reason in hosts.report(env).items() if reason != "runs in C"}
+    """Without the terms that always are."""
+    return {name for name, reason in hosts.report(env).items() if not any(words in reason for words in USUAL)}
 
 
 def as_under_a_curriculum(env):
+    if "motion" not in env.command_manager.active_terms:
+        env.reward_manager.get_term_cfg("tracking_lin_vel").weight = 0.4
+        env.reward_manager.get_term_cfg("lin_vel_z").weight = 0.0
+        return
     reward = env.reward_manager.get_term_cfg("motion_body_pos")
     reward.weight, reward.params["std"] = 0.4, 0.11
     env.termination_manager.get_term_cfg("anchor_pos").params["threshold"] = 0.1
 
 
-def compare(folder, steps=200, **options):
+def compare(folder, steps=200, envs=ENVS, **options):
     """Returns the swapped env. A weight and two parameters change midway."""
-    both = Comparison(comparison, lambda: make_env(folder, ENVS, **options))
+    both = Comparison(comparison, lambda: make_env(folder, envs, **options))
     before = both.differences(steps // 2)
     for env in both.envs.values():
         as_under_a_curriculum(env)
     after = both.differences(steps // 2)
     for found in (before, after):
-        assert not found.wrong
+        assert not found.wrong, found.wrong
         assert found.by_name["controls"].largest == found.by_name["reset state"].largest == 0
     assert before.resets + after.resets > ENVS
     stock, swapped = (sorted(both.envs[side].state.info["timing"]) for side in SIDES)
@@ -52,9 +57,23 @@ def compare(folder, steps=200, **options):
     return both.envs["swapped"]
 
 
+def configs_of_this_release():
+    yield {"edit": own_terms.every_tracking_term}
+    if RELEASE == (1, 3, 4):  # it has two motion commands, and this config takes the torch one
+        yield {"algo": "flashsac"}
+    if RELEASE == (1, 3, 3) or RELEASE >= (1, 5):
+        yield from ({"task": task, "edit": own_terms.short_episodes} for task in WALKERS)
+
+
+def print_outcome(env, options):
+    report = hosts.report(env)
+    in_c = list(report.values()).count("runs in C")
+    print(f"UniLab {VERSION}, {options.get('task', 'tracking')}, agrees: {in_c} of {len(report)} in C")
+    for name in sorted(left_to_the_host(env)):
+        print(f"    {name}: {report[name]}")
+
+
 if __name__ == "__main__":
-    warnings.filterwarnings("error", ".*stays UniLab's")  # a release is no edited checkout
-    with tempfile.TemporaryDirectory() as scratch:
-        report = hosts.report(compare(scratch, algo=sys.argv[1]))
-    left = {name: reason for name, reason in report.items() if reason != "runs in C"}
-    print(f"UniLab {VERSION} agrees: {len(report) - len(left)} of {len(report)} in C; left: {left}")
+    for config in configs_of_this_release():
+        with tempfile.TemporaryDirectory() as scratch:
+            print_outcome(compare(scratch, **config), config)

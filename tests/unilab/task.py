@@ -1,4 +1,4 @@
-"""UniLab's own g1_motion_tracking env, on the shared model and a converted clip in place of its downloads."""
+"""UniLab's own envs. Tracking has the shared model and a converted clip, and walking has cubes for its meshes."""
 
 import importlib.metadata
 import importlib.util
@@ -11,8 +11,12 @@ import numpy as np
 import motrix_env_core.native as native
 from tests import g1
 
+from . import stand_ins
+
 VERSION = importlib.metadata.version("unilab")
-IS_NUMBA = tuple(map(int, VERSION.split(".")[:3])) < (1, 3, 4)
+RELEASE = tuple(map(int, VERSION.split(".")[:3]))
+IS_NUMBA = RELEASE < (1, 3, 4)
+WALKERS = {"g1_walk_flat": "g1", "go2_joystick_flat": "go2"}
 
 # A task must never fetch its assets here.
 os.environ["HF_HUB_OFFLINE"] = "1"
@@ -28,8 +32,10 @@ def make_env(folder, envs, backend="mujoco", algo="ppo", task="g1_motion_trackin
     with initialize_config_dir(str(configs), version_base=None):
         cfg = compose("config", [f"task={task}/{backend}"])
     OmegaConf.set_struct(cfg, False)
-    cfg.env.scene.model_file = str(g1.MODEL)
-    if "motion" in cfg.env.commands:
+    if task in WALKERS:
+        cfg.env.scene.model_file = str(stand_ins.scene_with_cubes(Path(folder), WALKERS[task], "scene_flat.xml"))
+    else:
+        cfg.env.scene.model_file = str(g1.MODEL)
         cfg.env.commands.motion.params.motion_file = str(clip_in(folder))
     if not IS_NUMBA and cfg.training.task_name == "G1MotionTrackingSAC" and VERSION >= "1.5":
         cfg.training.task_name = "G1MotionTracking"  # its Motrix config names a task that is gone

@@ -3,7 +3,7 @@
 import os
 import sys
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from .. import info
@@ -39,10 +39,13 @@ def attach(env: object, reasons: Callable[[], Mapping[str, str]]) -> None:
     setattr(env, _ATTRIBUTE, reasons)
 
 
-def announce(subject: str, reasons: Mapping[str, str], remark: str = "") -> None:
-    """The one line that an env prints."""
-    left = [name for name, reason in reasons.items() if reason != IN_C]
-    line = f"motrix-native: {subject}: {len(reasons) - len(left)} of {len(reasons)} terms run in C ({info()['isa']})"
+def announce(subject: str, terms: Mapping[str, str], remark: str = "", parts: Mapping[str, str] | None = None) -> None:
+    """The one line that an env prints. `parts` has the reasons for work that is not a term."""
+    counts = f"{_share_in_c(terms)} terms"
+    if parts:
+        counts += f" and {_share_in_c(parts)} other parts"
+    line = f"motrix-native: {subject}: {counts} run in C ({info()['isa']})"
+    left = [*_terms_left(terms), *(name for name, reason in (parts or {}).items() if reason != IN_C)]
     if remark:
         line += f"; {remark}"
     elif left:
@@ -52,19 +55,18 @@ def announce(subject: str, reasons: Mapping[str, str], remark: str = "") -> None
         print(line, file=sys.stderr)
 
 
-class NotOurs(Exception):
-    """A part that we do not cover, which is no cause for a warning."""
+def _terms_left(terms: Mapping[str, str]) -> Iterator[str]:
+    """By name, or as a count where the host keeps all terms of a kind."""
+    kinds: dict[str, list[str]] = {}
+    for name in terms:
+        kinds.setdefault(name.partition(".")[0], []).append(name)
+    for kind, names in kinds.items():
+        left = [name for name in names if terms[name] != IN_C]
+        yield from [f"all {len(left)} {kind}"] if len(left) == len(names) > 2 else left
 
 
-class Mismatch(Exception):
-    """The host's term is not the one that ours stands for."""
-
-
-def warn_of_difference(name: str, host: str, error: Exception) -> str:
-    """For a term that we know by name and cannot take. Returns the reason."""
-    reason = str(error) if isinstance(error, Mismatch) else f"it cannot be probed: {type(error).__name__}: {error}"
-    warn_of_host_term(name, host, reason)
-    return reason
+def _share_in_c(reasons: Mapping[str, str]) -> str:
+    return f"{list(reasons.values()).count(IN_C)} of {len(reasons)}"
 
 
 def warn_of_host_term(name: str, host: str, reason: str) -> None:

@@ -3,21 +3,10 @@
 import ast
 import hashlib
 import inspect
-import textwrap
 from typing import Any
 
 from .._trace.errors import TraceError
 from .._trace.source import definition_of
-from ._report import NotOurs
-
-
-def digest(*definitions: Any) -> str:
-    """Of some functions or classes. Empty if one has no source."""
-    try:
-        trees = [ast.parse(textwrap.dedent(inspect.getsource(definition))) for definition in definitions]
-    except (OSError, SyntaxError, TypeError):
-        return ""
-    return hashlib.sha256(repr(list(map(essence, trees))).encode()).hexdigest()[:12]
 
 
 def digest_of_function(function: object) -> str:
@@ -27,13 +16,6 @@ def digest_of_function(function: object) -> str:
     except TraceError:
         return ""
     return hashlib.sha256(repr(essence(definition)).encode()).hexdigest()[:12] if definition else ""
-
-
-def require_source(known: str, *definitions: Any) -> None:
-    """`known` lists the digests that are accepted."""
-    if (found := digest(*definitions)) not in known.split():
-        names = ", ".join(definition.__qualname__ for definition in definitions)
-        raise NotOurs(f"the source of {names} is not one that we know ({found or 'no source'})")
 
 
 def essence(node: Any) -> Any:

@@ -12,7 +12,7 @@ from .._jit import JitFunction
 from .._observation_names import OWN_NAMES
 from .._program import Operand, Run
 from .._types import Array
-from . import _formulas
+from .._trace import robot_formulas
 from ._cfg import ObservationCfg, TrackingCfg
 from ._task import EPISODE, GLOBAL_ENV, STEP, Scene, Task
 from ._terms import BatchedTerm
@@ -168,7 +168,7 @@ class Observations:
         imu_pos = self._imu_pos if self._imu_pos.any() else None
         imu_quat = self._imu_quat if self._imu_quat[1:].any() else None
         if name == "base_lin_vel":
-            return scene.traced(_formulas.imu_lin_vel, quat, lin_vel, ang_vel, imu_pos, imu_quat, size=3)
+            return scene.traced(robot_formulas.imu_lin_vel, quat, lin_vel, ang_vel, imu_pos, imu_quat, size=3)
         if name == "base_ang_vel":
-            return scene.traced(_formulas.imu_ang_vel, quat, ang_vel, imu_quat, size=3)
-        return scene.traced(_formulas.projected_gravity, quat, size=3)
+            return scene.traced(robot_formulas.imu_ang_vel, quat, ang_vel, imu_quat, size=3)
+        return scene.traced(robot_formulas.projected_gravity, quat, size=3)

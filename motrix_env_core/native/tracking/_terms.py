@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from .._checks import finite_numbers, positive_number
 from .._jit import JitFunction
 from .._program import Run
-from . import _formulas
+from .._trace import robot_formulas
 from ._state import RobotState
 from ._task import Scene
 
@@ -47,7 +47,7 @@ class ReferencePositionRewardCfg(ExpRewardCfg):
     """The anchor's distance from the clip's, in the world."""
 
     def _measure(self, scene: Scene, name: str) -> Run:
-        return scene.traced(_formulas.squared_distance, scene.reference_pos, scene.anchor_pos)
+        return scene.traced(robot_formulas.squared_distance, scene.reference_pos, scene.anchor_pos)
 
 
 class ReferenceOrientationRewardCfg(ExpRewardCfg):
@@ -89,7 +89,7 @@ class ActionRateRewardCfg(RewardCfg):
     """The squared change in the raw action."""
 
     def _measure(self, scene: Scene, name: str) -> Run:
-        return scene.traced(_formulas.squared_distance, scene.robot["action"], scene.robot["previous_action"])
+        return scene.traced(robot_formulas.squared_distance, scene.robot["action"], scene.robot["previous_action"])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -148,14 +148,14 @@ class ReferenceHeightTerminationCfg(TerminationCfg):
     """The anchor's height error."""
 
     def _measure(self, scene: Scene, name: str) -> Run:
-        return scene.traced(_formulas.height_error, scene.reference_pos, scene.anchor_pos)
+        return scene.traced(robot_formulas.height_error, scene.reference_pos, scene.anchor_pos)
 
 
 class ReferenceTiltTerminationCfg(TerminationCfg):
     """The error in the vertical component of gravity, in the anchor's frame."""
 
     def _measure(self, scene: Scene, name: str) -> Run:
-        return scene.traced(_formulas.tilt_error, scene.reference_quat, scene.anchor_quat)
+        return scene.traced(robot_formulas.tilt_error, scene.reference_quat, scene.anchor_quat)
 
 
 class BodyHeightTerminationCfg(BodyTerminationCfg):

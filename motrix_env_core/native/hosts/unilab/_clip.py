@@ -1,24 +1,21 @@
 """The motion command's copy of each env's frame: one pass from the clip to all its buffers."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from ..._program import Builder, Program, Run
-from .._sources import require_source
-from ._arrays import REFUSALS, declare, view
-from ._seams import methods
+from ._arrays import declare, view
+from ._recognition import Replacement, replace
 
 _FIELDS = "joint_pos", "joint_vel", "body_pos_w", "body_quat_w", "body_lin_vel_w", "body_ang_vel_w"
 
 
-def take(command: Any) -> None:
+def take(command: Any) -> Callable[[], str]:
     """Puts our pass in the place of the command's own gather."""
-    if hasattr(command, "_refresh_motion_torch"):
-        _take_torch(command)
-    else:
-        _take_numpy(command)
+    gather = _take_torch(command) if hasattr(command, "_refresh_motion_torch") else _take_numpy(command)
+    return gather.reason
 
 
 def _buffers(command: Any) -> dict[str, Any]:
@@ -43,27 +40,23 @@ def _at_frames() -> Builder:
     return program
 
 
-def _take_numpy(command: Any) -> None:
-    require_source(
-        "8f8e95f9091b", *methods(command, "_refresh_motion"), *methods(command.motion, "get_motion_at_frame")
-    )
+def _take_numpy(command: Any) -> Replacement:
+    loader = command.motion
 
     def tables() -> dict[str, Any]:
-        return {f"clip {name}": getattr(command.motion, name) for name in _FIELDS}
+        return {f"clip {name}": getattr(loader, name) for name in _FIELDS}
 
-    builder, theirs = _at_frames(), command._refresh_motion
-    program = _finished(builder, command, dict(zip(_FIELDS, declare(builder, tables(), "frame").values(), strict=True)))
+    builder = _at_frames()
+    frame = dict(zip(_FIELDS, declare(builder, tables(), "frame").values(), strict=True))
+    program = _finished(builder, command, frame)
 
-    def refresh(env_ids: Any = None) -> None:
-        if env_ids is None:
-            places = {"frames": command.time_steps.astype(np.int64), "origins": command._env.scene.env_origins}
-            try:
-                return program({**tables(), **_buffers(command), **places})
-            except REFUSALS:
-                pass
-        theirs(env_ids)
+    def refresh(env_ids: Any = None) -> Any:
+        if env_ids is not None or command.motion is not loader:
+            return NotImplemented
+        places = {"frames": command.time_steps.astype(np.int64), "origins": command._env.scene.env_origins}
+        return program({**tables(), **_buffers(command), **places})
 
-    command._refresh_motion = refresh
+    return replace(command, "_refresh_motion", refresh, (loader, "get_motion_at_frame"))
 
 
 def _from_packets(program: Builder, command: Any, scope: str) -> Program:
@@ -74,25 +67,18 @@ def _from_packets(program: Builder, command: Any, scope: str) -> Program:
     return _finished(program, command, frame)
 
 
-def _take_torch(command: Any) -> None:
-    names = "_refresh_motion_torch", "_motion_packet", "_ingest_motion_packet_mask"
-    require_source("1223c6915f3f", *methods(command, *names))
-    gather, ingest = _from_packets(_at_frames(), command, "frame"), _from_packets(Builder("reset"), command, "env")
-    their_refresh, their_ingest = command._refresh_motion_torch, command._ingest_motion_packet_mask
+def _take_torch(command: Any) -> Replacement:
+    gather = _from_packets(_at_frames(), command, "frame")
+    ingest = _from_packets(Builder("reset"), command, "env")
 
     def arrays(packets: Any) -> dict[str, Any]:
         return {**_buffers(command), "packets": packets, "origins": command._env_origins}
 
     def refresh() -> None:
-        try:
-            gather({**arrays(command._motion_features), "frames": view(command.time_steps).astype(np.int64)})
-        except REFUSALS:
-            their_refresh()
+        gather({**arrays(command._motion_features), "frames": view(command.time_steps).astype(np.int64)})
 
     def ingest_rows(reset_mask: Any, packet: Any) -> None:
-        try:
-            ingest(arrays(packet), np.flatnonzero(view(reset_mask)))
-        except REFUSALS:
-            their_ingest(reset_mask, packet)
+        ingest(arrays(packet), np.flatnonzero(view(reset_mask)))
 
-    command._refresh_motion_torch, command._ingest_motion_packet_mask = refresh, ingest_rows
+    replace(command, "_ingest_motion_packet_mask", ingest_rows)
+    return replace(command, "_refresh_motion_torch", refresh)

@@ -1,18 +1,36 @@
-"""Takes the stages of each env as it is built, one seam at a time."""
+"""Takes the parts of each env as it is built, and keeps its report."""
 
 import functools
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
 from .. import _report
 from .._support import Installation
-from . import _action, _clip, _kernels, _observations, _packet, _scans, _terms
+from . import _action, _batches, _clip, _kernels, _packet
 from ._arrays import is_on_cpu
-from ._seams import attempt, read_plan
+from ._observations import Groups
+from ._recognition import NotOurs
+from ._scans import Scans
+from ._terms import Terms
+
+_MANAGERS = {
+    "actions": "action_manager",
+    "commands": "command_manager",
+    "events": "event_manager",
+    "curricula": "curriculum_manager",
+    "metrics": "metrics_manager",
+    "rewards": "reward_manager",
+    "terminations": "termination_manager",
+    "observations": "observation_manager",
+}
+_Reason = Callable[..., str]
+"""Gives a part's reason for the report. That of a manager takes the name of a term or group."""
 
 
 def swap(installation: Installation) -> None:
-    """Has every manager env hand us its stages at the end of its constructor."""
+    """Has every manager env hand us its parts at the end of its constructor."""
+    installation.when_imported("mjbatch", _batches.watch)
     installation.when_imported("unilab.envs.manager_based_rl_env", functools.partial(_patch, installation))
 
 
@@ -28,40 +46,88 @@ def _patch(installation: Installation, module: ModuleType) -> None:
 
 
 def _accelerate(env: Any) -> None:
-    reasons: dict[str, str] = {}
-    remark = ""
-    if is_on_cpu(env):
-        outcome = attempt("this env", _take_stages, env, reasons)
-        reasons.update({} if outcome == _report.IN_C else {"the rest": outcome})
-    else:
-        reasons["update_state"] = remark = f"its tensors are on {env.device}, and we run on the CPU alone"
-    _report.attach(env, lambda: reasons)
-    _report.announce("UniLab", reasons, remark)
+    attachment = _Attachment(env)
+    _report.attach(env, lambda: attachment.terms() | attachment.parts())
+    _report.announce("UniLab", attachment.terms(), attachment.remark, attachment.parts())
 
 
-def _take_stages(env: Any, reasons: dict[str, str]) -> None:
-    def take(name: str, seam: Any, *arguments: Any) -> None:
-        reasons[name] = attempt(name, seam, *arguments)
+def _term_names(env: Any) -> list[str]:
+    """Events are listed by their mode, and observations by their group."""
+    names = []
+    for kind, manager in _MANAGERS.items():
+        active = getattr(getattr(env, manager, None), "active_terms", [])
+        if isinstance(active, dict):
+            active = [f"{heading}.{name}" for heading, listed in active.items() for name in listed]
+        names += [f"{kind}.{name}" for name in active]
+    return names
 
-    take("finiteness scans", _scans.take, env)
-    for name in env.action_manager.active_terms:
-        take(f"actions.{name}", _action.take, env.action_manager.get_term(name))
-    commands = {name: env.command_manager.get_term(name) for name in env.command_manager.active_terms}
-    motions = {name: command for name, command in commands.items() if hasattr(command, "body_pos_relative_w")}
-    if not motions:
-        return
-    for name, command in motions.items():
-        take(f"commands.{name}.clip", _clip.take, command)
-    reasons.update(_kernels.reasons)
-    command = next(iter(motions.values()))
-    reasons.update(_terms.take_all(env, command))
-    for group in env.observation_manager.active_terms:
-        take(f"observations.{group}", _observations.take, env.observation_manager, group)
-    if plan := read_plan(env, command):
-        take("state.packet", _packet.take_packing, plan)
-        take("state.bodies", _packet.take_bodies, plan, command)
-        take("state.joints", _packet.take_joints, plan, command)
-    elif env._backend.backend_type == "mujoco":
-        from . import _kinematics
 
-        take("state.kinematics", _kinematics.take, env._backend, reasons)
+class _Attachment:
+    """All that we add to one env. A part's reason is asked for anew, since the part may go back to the host."""
+
+    def __init__(self, env: Any) -> None:
+        self._env = env
+        self._parts: dict[str, _Reason] = {}
+        self._terms: dict[str, _Reason] = {}
+        self.remark = ""
+        if not is_on_cpu(env):
+            self.remark = f"its tensors are on {env.device}, and we run on the CPU alone"
+            self._parts["update_state"] = lambda: self.remark
+        else:
+            self._take_all()
+
+    def terms(self) -> dict[str, str]:
+        default = self.remark or "we leave terms of this kind to the host"
+        return {name: self._terms[name]() if name in self._terms else default for name in _term_names(self._env)}
+
+    def parts(self) -> dict[str, str]:
+        return {name: reason() for name, reason in self._parts.items()}
+
+    def _take_all(self) -> None:
+        env = self._env
+        self._parts["finiteness scans"] = _taken(lambda: Scans(env).reason)
+        for name in env.action_manager.active_terms:
+            self._terms[f"actions.{name}"] = _taken(_action.take, env.action_manager.get_term(name))
+        rewards = _taken(lambda: Terms(env.reward_manager, env.reward_manager._reward_buf).reason)
+        for name in env.reward_manager.active_terms:
+            self._terms[f"rewards.{name}"] = functools.partial(rewards, name)
+        terminations = _taken(lambda: Terms(env.termination_manager, env.termination_manager.terminated).reason)
+        for name in env.termination_manager.active_terms:
+            self._terms[f"terminations.{name}"] = functools.partial(terminations, name)
+        groups = _taken(lambda: Groups(env.observation_manager).reason)
+        for name in env.observation_manager.active_terms:
+            self._parts[f"observations.{name}"] = functools.partial(groups, name)
+        self._take_state(self._take_motion_commands())
+
+    def _take_motion_commands(self) -> list[Any]:
+        manager = self._env.command_manager
+        commands = {name: manager.get_term(name) for name in manager.active_terms}
+        motions = {name: command for name, command in commands.items() if hasattr(command, "body_pos_relative_w")}
+        for name, command in motions.items():
+            self._parts[f"commands.{name}.clip"] = _taken(_clip.take, command)
+            self._terms[f"commands.{name}"] = lambda: "the host runs it, and calls our clip copy and kernels"
+        if motions:
+            self._parts.update(_kernels.reasons)
+        return list(motions.values())
+
+    def _take_state(self, motion_commands: list[Any]) -> None:
+        scene, backend = self._env.scene, self._env._backend
+        if plan := getattr(scene, "read_plan", None) or getattr(scene, "_tensor_read_plan", None):
+            self._parts["state.packet"] = _taken(_packet.take_packing, plan)
+            self._parts["state.bodies"] = _taken(_packet.take_bodies, plan, motion_commands)
+            self._parts["state.joints"] = _taken(_packet.take_joints, plan)
+        if backend.backend_type == "mujoco":
+            from . import _kinematics
+
+            self._parts["state.kinematics"] = _taken(_kinematics.take, backend)
+
+
+def _taken(take: Callable[..., _Reason], *arguments: Any) -> _Reason:
+    """Takes a part, or leaves it. The result tells which."""
+    try:
+        return take(*arguments)
+    except NotOurs as error:
+        reason = str(error)
+    except Exception as error:  # whatever an edited part lacks, it still works in the host
+        reason = f"it is not laid out as we expect: {type(error).__name__}: {error}"
+    return lambda *name: reason

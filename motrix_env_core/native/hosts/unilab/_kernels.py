@@ -1,4 +1,4 @@
-"""The kernels that UniLab would compile, with Numba or with torch. They are swapped in their modules, once probed."""
+"""The kernels that UniLab would compile, with Numba or with torch. They are replaced in their modules."""
 
 import functools
 import operator
@@ -10,17 +10,22 @@ from typing import Any
 import numpy as np
 
 from ... import kernels
-from .._plain import without_jit
-from .._report import IN_C
 from .._support import Installation
-from . import _kernel_probes as probes
 from ._arrays import REFUSALS, Bodies, is_on_cpu
-from ._seams import attempt
+from ._recognition import Replacement
 
 _COMMON = "unilab.tasks.motion_tracking.common"
+_CONFIGURE = "configure_motion_kernel_runtime"
+_NUMBA_KERNELS = sorted(set(kernels.__all__) - {_CONFIGURE})
+_BINDER_PREFIX = "_bind_compiled_motion_"
 
-reasons: dict[str, str] = {}
+reasons: dict[str, Callable[[], str]] = {}
 """For each kernel of the modules that have been imported."""
+
+
+def is_replaced(name: str) -> bool:
+    """Whether we replace what the host's modules have under this name."""
+    return name in kernels.__all__ or name.startswith(_BINDER_PREFIX)
 
 
 def swap(installation: Installation) -> None:
@@ -32,18 +37,16 @@ def swap(installation: Installation) -> None:
 
 
 def _swap_numba(installation: Installation, module: ModuleType) -> None:
-    outcomes = {}
-    for name in probes.NUMBA_CALLS.keys() & vars(module).keys():
-        ours, theirs = getattr(kernels, name), without_jit(getattr(module, name))
-        outcomes[name] = attempt(name, probes.compare, ours, theirs, probes.NUMBA_CALLS[name])
-    taken = [name for name, outcome in outcomes.items() if outcome == IN_C]
-    if len(taken) == len(outcomes) and hasattr(module, "configure_motion_kernel_runtime"):
-        taken.append("configure_motion_kernel_runtime")  # which would start Numba's threads
-    for name in taken:
-        theirs, ours = getattr(module, name), getattr(kernels, name)
-        _rebind(name, theirs, ours)
-        installation.on_end(functools.partial(_rebind, name, ours, theirs))
-    reasons.update({f"kernels.{name}": outcomes[name] for name in sorted(outcomes)})
+    names = [name for name in _NUMBA_KERNELS if hasattr(module, name)]
+    replacements = {name: Replacement(module, name, getattr(kernels, name)) for name in names}
+    reasons.update({f"kernels.{name}": replacement.reason for name, replacement in replacements.items()})
+    if hasattr(module, _CONFIGURE):  # it starts Numba's threads, which only a kernel that stays the host's needs
+        members = [(module, name) for name in names]
+        replacements[_CONFIGURE] = Replacement(module, _CONFIGURE, getattr(kernels, _CONFIGURE), *members)
+    for name, replacement in replacements.items():
+        if not replacement.source.difference():
+            _rebind(name, replacement.original, replacement)
+            installation.on_end(functools.partial(_rebind, name, replacement, replacement.original))
 
 
 def _rebind(name: str, old: object, new: object) -> None:
@@ -56,11 +59,6 @@ def _rebind(name: str, old: object, new: object) -> None:
 def _metrics(*args: Any) -> None:
     *inputs, outputs = args
     kernels.update_motion_metrics_kernel(*inputs, *outputs)
-
-
-def copies_are_ours() -> bool:
-    """Whether both kernels that copy the robot's bodies are ours, which skip a copy onto itself."""
-    return reasons.get("kernels.robot_refresh") == reasons.get("kernels.post_compute") == IN_C
 
 
 def _copy_bodies(rows: Any, source: Bodies, target: Bodies) -> None:
@@ -98,15 +96,12 @@ _TORCH_KERNELS: dict[str, tuple[str, Callable[..., None] | None]] = {
 
 def _swap_torch(installation: Installation, module: ModuleType) -> None:
     for name, (function, ours) in _TORCH_KERNELS.items():
-        binder = f"_bind_compiled_motion_{name}"
-        if not (hasattr(module, binder) and hasattr(module, function)):
-            continue
-        theirs = getattr(module, function)
-        if ours:
-            reasons[f"kernels.{name}"] = attempt(function, probes.compare, ours, theirs, probes.TORCH_CALLS[name])
-            if reasons[f"kernels.{name}"] != IN_C:
-                continue
-        installation.replace(module, binder, _binder(ours, theirs, getattr(module, binder)))
+        binder = _BINDER_PREFIX + name
+        if hasattr(module, binder) and hasattr(module, function):
+            replacement = Replacement(module, binder, _binder(ours, getattr(module, function), getattr(module, binder)))
+            installation.replace(module, binder, replacement)
+            if ours:
+                reasons[f"kernels.{name}"] = replacement.reason
 
 
 def _binder(ours: Any, uncompiled: Any, bind_compiled: Any) -> Callable[[], Callable[..., None]]:

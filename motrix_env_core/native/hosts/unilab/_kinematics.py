@@ -1,5 +1,6 @@
-"""The NumPy releases' refresh of MuJoCo's body sensors after each step, as our forward kinematics."""
+"""The backend's refresh of MuJoCo's body sensors after each step, as our forward kinematics."""
 
+from collections.abc import Callable
 from typing import Any
 
 import mujoco
@@ -8,12 +9,9 @@ import numpy as np
 from ..._program import Builder, Program, Run
 from ..._program.kinematics import GEOMETRY_FIELDS, Kinematics, UnsupportedTree
 from ..._types import Array
-from .._compare import require_same
-from .._report import Mismatch, NotOurs
-from .._sources import require_source
-from ._seams import methods
+from ._batches import expanded_fields
+from ._recognition import NotOurs, replace
 
-_DIFFERS = "the envs' geometry differs"
 _SENSOR, _LINK = mujoco.mjtSensor, mujoco.mjtObj.mjOBJ_XBODY
 _FIELDS = {
     _SENSOR.mjSENS_FRAMEQUAT: "quat",
@@ -56,60 +54,43 @@ def _sensor_program(model: Any, columns: Array) -> Program:
     return program.build()
 
 
+def _geometry(model: Any) -> list[bytes]:
+    return [getattr(model, name).tobytes() for name in GEOMETRY_FIELDS]
+
+
 class _Refresh:
     """Stands in for `_sync_tracked_body_state`."""
 
-    def __init__(self, backend: Any, reasons: dict[str, str]) -> None:
-        self._backend, self._theirs, self._reasons = backend, backend._sync_tracked_body_state, reasons
-        self._columns = np.r_[tuple(backend._tracked_sensor_slices)]
-        self._program = _sensor_program(backend._model, self._columns)
-        # The pose that an env is built in may hide a joint's geometry, so the first step is compared too.
-        self._compared_in_motion = False
+    def __init__(self, backend: Any) -> None:
+        self._backend = backend
+        self._geometry = _geometry(backend._model)
+        self._program = _sensor_program(backend._model, np.r_[tuple(backend._tracked_sensor_slices)])
 
-    def _run(self, sensors: Array, rows: Array | None) -> None:
-        self._program({"qpos": self._backend._qpos_view, "qvel": self._backend._qvel_view, "sensors": sensors}, rows)
+    def obstacle(self) -> str:
+        """Why the backend must do the refresh now, or "" if it need not."""
+        expanded = expanded_fields(self._backend._pool)
+        if expanded is None:
+            return "its batch of simulations was made before we were installed"
+        if not expanded.isdisjoint(GEOMETRY_FIELDS):
+            return "the envs' geometry differs"
+        if _geometry(self._backend._model) != self._geometry:
+            return "the model's geometry has changed since the env was built"
+        return ""
 
-    def agrees_in_every_env(self) -> bool:
-        backend, ours = self._backend, self._backend._sensor_data.copy()
-        backend._tracked_body_state_dirty.fill(True)
-        self._theirs()
-        self._run(ours, None)
-        try:
-            require_same("the sensors", ours[:, self._columns], backend._sensor_data[:, self._columns])
-        except Mismatch:
-            return False
-        return True
-
-    def hand_back(self) -> None:
-        self._backend._sync_tracked_body_state, self._reasons["state.kinematics"] = self._theirs, _DIFFERS
-
-    def __call__(self, env_ids: Any = None) -> None:
-        dirty = self._backend._tracked_body_state_dirty
-        if self._backend._pre_step_control_active or not dirty.any():
-            return
-        if env_ids is not None or not dirty.all():
-            self._theirs(env_ids)
-        elif self._compared_in_motion:
-            self._run(self._backend._sensor_data, None)
-            dirty.fill(False)
-        elif self.agrees_in_every_env():
-            self._compared_in_motion = True
-        else:
-            self.hand_back()
+    def __call__(self, env_ids: Any = None) -> Any:
+        backend = self._backend
+        dirty = backend._tracked_body_state_dirty
+        if env_ids is not None or backend._pre_step_control_active or not dirty.all() or self.obstacle():
+            return NotImplemented
+        self._program({"qpos": backend._qpos_view, "qvel": backend._qvel_view, "sensors": backend._sensor_data})
+        dirty.fill(False)
+        return None
 
 
-def take(backend: Any, reasons: dict[str, str]) -> None:
-    """Takes the refresh. If the envs' geometry comes to differ, it goes back, and `reasons` says so."""
-    require_source("5f8836c94b1a", *methods(backend, "_sync_tracked_body_state"))
-    if backend._sensor_data.dtype != np.float32 or not backend._tracked_sensor_slices:
-        raise NotOurs("the backend tracks no bodies in float32")
-    refresh, expand = _Refresh(backend, reasons), backend._pool.expand
-    if not refresh.agrees_in_every_env():
-        raise NotOurs(_DIFFERS)
-
-    def expand_and_notice(name: str, *args: Any, **kwargs: Any) -> Any:
-        if name in GEOMETRY_FIELDS:
-            refresh.hand_back()
-        return expand(name, *args, **kwargs)
-
-    backend._pool.expand, backend._sync_tracked_body_state = expand_and_notice, refresh
+def take(backend: Any) -> Callable[[], str]:
+    """Takes the refresh, for as long as all envs have the geometry that the model has now."""
+    if not getattr(backend, "_tracked_sensor_slices", None) or backend._sensor_data.dtype != np.float32:
+        raise NotOurs("the backend has no refresh of tracked bodies in float32")
+    refresh = _Refresh(backend)
+    replacement = replace(backend, "_sync_tracked_body_state", refresh)
+    return lambda: refresh.obstacle() or replacement.reason()

@@ -4,6 +4,7 @@ The terms and their noise are the host's own calls, in its order. Groups with hi
 """
 
 import functools
+import sys
 import time
 from typing import Any
 
@@ -11,13 +12,10 @@ import numpy as np
 
 from ..._program import Builder, Program
 from ..._types import Array
-from .._report import NotOurs
-from .._sources import require_source
-from ._arrays import REFUSALS, like, view
-from ._seams import methods
+from .._report import IN_C
+from ._arrays import REFUSALS, like
+from ._recognition import Wrapper, replace
 
-_NUMPY_SOURCE = "9bb44a631b7d"
-_TORCH_SOURCES = "7af5526ca4bd 2f2da4974fb8"
 _TIMERS = "term_dispatch", "validation", "noise", "transform", "temporal", "concatenation", "boundary"
 
 
@@ -32,54 +30,65 @@ def _join(widths: tuple[int, ...]) -> Program:
     return program.build()
 
 
-class Group:
-    """Stands in for the manager's `compute_group`, for one group."""
+class Groups:
+    """Stands in for the manager's `compute_group`."""
 
-    def __init__(self, manager: Any, name: str) -> None:
-        self._manager, self._name, self._theirs = manager, name, manager.compute_group
+    def __init__(self, manager: Any) -> None:
+        self._manager = manager
         self._is_torch = hasattr(manager, "_scale_tensors")
-        self._widths = tuple(int(dims[0]) for dims in manager._group_obs_term_dim[name])
-        self._terms = list(zip(manager._group_obs_term_names[name], manager._group_obs_term_cfgs[name], strict=True))
+        self._noise_cfgs = sys.modules["unilab.managers.observation_manager"].noise_cfg
+        self._replacement = replace(manager, "compute_group", self._compute, kind=Wrapper)
 
-    def __call__(self, group_name: str, *args: Any, **kwargs: Any) -> Any:
-        shared = kwargs.get("share_cache")
-        # the NumPy releases compute only the rows that were reset, which are few
-        some_rows = not self._is_torch and (args[1] if len(args) > 1 else kwargs.get("env_ids")) is not None
-        if group_name != self._name or shared is None or some_rows or self.obstacle():
-            return self._theirs(group_name, *args, **kwargs)
+    def reason(self, group: str) -> str:
+        """For the report."""
+        return self._replacement.source.difference() or self._obstacle(group) or IN_C
+
+    def _obstacle(self, group: str) -> str:
+        """Why the host must compute the group now, or "" if it need not."""
+        manager, cfg = self._manager, self._manager.cfg[group]
+        terms = manager._group_obs_term_cfgs[group]
+        if manager._group_obs_temporal[group] or any(term.delay_max_lag or term.history_length for term in terms):
+            return "it has history or delay, which the host keeps"
+        if not (manager._group_obs_concatenate[group] and cfg.nan_check_per_term and cfg.nan_policy == "error"):
+            return "it is not concatenated, or has another NaN policy than the default"
+        has_rows = all(len(dims) == 1 for dims in manager._group_obs_term_dim[group])
+        if not has_rows or manager._group_obs_concatenate_dim[group] not in (1, -1):
+            return "its terms are not rows that lie side by side"
+        return ""
+
+    def _compute(
+        self, group_name: str, update_history: bool = False, env_ids: Any = None, *, share_cache: Any = None
+    ) -> Any:
+        manager = self._manager
+        # The NumPy releases compute only the rows that were reset, which are few.
+        some_rows = env_ids is not None and not self._is_torch
+        if share_cache is None or some_rows or self._obstacle(group_name):
+            return self._replacement.original(group_name, update_history, env_ids, share_cache=share_cache)
         started = time.perf_counter()
-        parts = [self._term(name, cfg, shared) for name, cfg in self._terms]
+        terms = zip(manager._group_obs_term_names[group_name], manager._group_obs_term_cfgs[group_name], strict=False)
+        parts = {name: self._term(group_name, name, cfg, share_cache) for name, cfg in terms}
         computed = time.perf_counter()
-        result = self._joined(parts)
-        if self._is_torch and (len(args) < 2 or args[1] is None):
+        result = self._joined(group_name, parts)
+        if self._is_torch and env_ids is None:
             self._add_times(term_dispatch=computed - started, concatenation=time.perf_counter() - computed)
         return result
 
-    def obstacle(self) -> str:
-        """Why the host must compute the group now, or "" if it need not."""
-        manager, cfg = self._manager, self._manager.cfg[self._name]
-        if manager._group_obs_temporal[self._name]:
-            return "it has history or delay, which the host keeps"
-        if not (cfg.concatenate_terms and cfg.nan_check_per_term and cfg.nan_policy == "error"):
-            return "it is not concatenated, or has another NaN policy than the default"
-        return ""
-
-    def _term(self, name: str, cfg: Any, shared: dict[Any, Any]) -> Any:
+    def _term(self, group: str, name: str, cfg: Any, shared: dict[Any, Any]) -> Any:
         manager = self._manager
-        key = manager._group_obs_term_share.get(self._name, {}).get(name)
+        key = manager._group_obs_term_share.get(group, {}).get(name)
         values = shared[key] if key in shared else cfg.func(manager._env, **cfg.params)
         if key is not None:
             shared[key] = values
         if not self._is_plain(values):
-            self._raise_hosts_error(name, cfg, values)
-        if model := manager._group_obs_class_instances[self._name].get(name):
-            values = model(values)
-        elif hasattr(cfg.noise, "apply") and self._is_torch:
+            self._raise_hosts_error(group, cfg, values)
+        if isinstance(cfg.noise, self._noise_cfgs.NoiseModelCfg):
+            values = manager._group_obs_class_instances[group][name](values)
+        elif isinstance(cfg.noise, self._noise_cfgs.NoiseCfg) and self._is_torch:
             values = cfg.noise.apply(values.clone(), torch_rng=manager._generator)
-        elif hasattr(cfg.noise, "apply"):
+        elif isinstance(cfg.noise, self._noise_cfgs.NoiseCfg):
             values = cfg.noise.apply(values, rng=manager._env.rng)
         if cfg.clip:
-            values = values.clip(*cfg.clip)
+            values = values.clip(cfg.clip[0], cfg.clip[1])
         if cfg.scale is not None:
             values = values * (manager._scale_tensors[id(cfg)] if self._is_torch else cfg.scale)
         return values
@@ -92,41 +101,32 @@ class Group:
             is_its_type = isinstance(values, np.ndarray)
         return bool(is_its_type and values.ndim >= 2 and len(values) == self._manager.num_envs)
 
-    def _raise_hosts_error(self, name: str, cfg: Any, values: Any) -> None:
+    def _raise_hosts_error(self, group: str, cfg: Any, values: Any) -> None:
         function, cfg.func = cfg.func, lambda *args, **kwargs: values
         try:
-            self._theirs(self._name)
+            self._replacement.original(group)
         finally:
             cfg.func = function
 
-    def _joined(self, parts: list[Any]) -> Any:
-        envs = self._manager.num_envs
-        result: Any = np.empty((envs, sum(self._widths)), np.float32)
-        largest: Array = np.empty(envs, np.float32)
+    def _joined(self, group: str, parts: dict[str, Any]) -> Any:
+        values = list(parts.values())
+        widths = tuple(part.shape[1] for part in values)
+        rows: Array = np.empty((self._manager.num_envs, sum(widths)), np.float32)
+        largest: Array = np.empty(len(rows), np.float32)
         try:
-            _join(self._widths)({"out": result, "largest": largest, **{str(i): part for i, part in enumerate(parts)}})
+            _join(widths)({"out": rows, "largest": largest, **{str(i): part for i, part in enumerate(values)}})
         except REFUSALS:  # such as a user's term in float64
-            result = np.concatenate([view(part.detach() if self._is_torch else part) for part in parts], axis=1)
+            result = (sys.modules["torch"].cat if self._is_torch else np.concatenate)(values, 1)
             largest.fill(np.inf)
+        else:
+            result = like(values[0], rows)
         if not np.isfinite(largest).all():
-            for (name, _), part in zip(self._terms, parts, strict=True):
-                self._manager._check_and_handle_nans(part, context=f"{self._name}/{name}", policy="error")
-        return like(parts[0], result)
+            for name, part in parts.items():
+                self._manager._check_and_handle_nans(part, context=f"{group}/{name}", policy="error")
+        return result
 
     def _add_times(self, **seconds: float) -> None:
         timing = self._manager.last_step_timing_ms
         for timer in _TIMERS:
             key = f"update_state_observation_{timer}_ms"
             timing[key] = timing.get(key, 0.0) + 1e3 * seconds.get(timer, 0)
-
-
-def take(manager: Any, name: str) -> None:
-    """Puts our pass in front of the manager's `compute_group`, for the group of this name."""
-    require_source(f"{_NUMPY_SOURCE} {_TORCH_SOURCES}", *methods(manager, "compute_group"))
-    if any(len(dims) != 1 for dims in manager._group_obs_term_dim[name]):
-        raise NotOurs("a term has more than one axis")
-    group = Group(manager, name)
-    if obstacle := group.obstacle():
-        raise NotOurs(obstacle)
-    _join(group._widths)
-    manager.compute_group = group

@@ -1,29 +1,37 @@
 """The torch releases' state reads: packing the simulator's arrays into one packet, and cutting views out of it."""
 
 import dataclasses
+import functools
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from ..._types import Array
-from .._report import NotOurs
-from .._sources import digest, require_source
-from . import _kernels
-from ._arrays import REFUSALS, column_copy, like, view
-from ._seams import methods
+from ._arrays import column_copy, like
+from ._recognition import NotOurs, Wrapper, replace
+
+_BODY_SENSORS = {
+    "pos_w": "track_pos_w_",
+    "quat_w": "track_quat_w_",
+    "lin_vel_w": "track_linvel_w_",
+    "ang_vel_w": "track_angvel_w_",
+}
 
 
-def take_packing(plan: Any) -> None:
-    """Fills the read plan's packet from MuJoCo's arrays in one pass."""
+def _mujoco_bridge(plan: Any) -> Any:
     bridge = plan.host_plan
     if getattr(getattr(bridge, "_backend", None), "backend_type", None) != "mujoco":
-        raise NotOurs("we pack MuJoCo's state alone")
-    backend, theirs = bridge._backend, bridge._pack_host_packet
-    require_source(
-        "fde846524487 325f1f139488", *methods(bridge, "_pack_host_packet"), *methods(backend, "_host_read_sensor")
-    )
+        raise NotOurs("we read MuJoCo's packet alone")
     if getattr(bridge, "_body_block", None) is not None:
         raise NotOurs("its packet has a block of body poses")
+    return bridge
+
+
+def take_packing(plan: Any) -> Callable[[], str]:
+    """Fills the read plan's packet from MuJoCo's arrays in one pass."""
+    bridge = _mujoco_bridge(plan)
+    backend = bridge._backend
 
     def sources() -> dict[str, Array]:
         return {"qpos": backend._qpos_view, "qvel": backend._qvel_view, "sensors": backend._sensor_data}
@@ -31,91 +39,114 @@ def take_packing(plan: Any) -> None:
     widths = {name: array.shape[1] for name, array in sources().items()}
     origins = [(name, column) for name in bridge._spec.state_fields for column in range(widths[name])]
     for name in bridge._spec.sensor_names:
+        if name not in backend._sensor_views:
+            raise NotOurs(f"{name!r} is not one of the model's sensors")
         sensor = backend._model.sensor(name)
         origins += [("sensors", int(sensor.adr[0]) + column) for column in range(int(sensor.dim[0]))]
     program = column_copy(widths, {"packet": origins})
 
     def pack(rows: Any = None) -> Any:
-        if rows is None:
-            bridge._refresh_tracked_sensors(None)
-            try:
-                program({**sources(), "packet": bridge._host_packet})
-            except REFUSALS:
-                pass
-            else:
-                return bridge._host_packet
-        return theirs(rows)
+        if rows is not None:
+            return NotImplemented
+        bridge._refresh_tracked_sensors(None)
+        program({**sources(), "packet": bridge._host_packet})
+        return bridge._host_packet
 
-    bridge._pack_host_packet = pack
+    return replace(bridge, "_pack_host_packet", pack, (backend, "_host_read_sensor")).reason
 
 
 class _Cut:
-    """One of the plan's views, as fresh tensors. Which column goes where is learnt from the host's own method."""
+    """Copies the packet's `columns` into the fields of a view like `example`, which the host has made."""
 
-    def __init__(self, plan: Any, name: str, *arguments: Any) -> None:
-        self._plan, self._theirs, self._arguments = plan, getattr(plan, name), arguments
-        self._lent: dict[str, Any] = {}
-        self._base = plan._packet["qpos"]._base
-        if self._base is None or self._base.ndim != 2:
-            raise NotOurs("this backend's state is not one packet")
-        packet = view(self._base)
-        try:
-            self._learn(packet)
-        finally:
-            plan.refresh()
-
-    def _learn(self, packet: Array) -> None:
-        packet[...] = np.arange(packet.shape[1])
-        self._sample = self._theirs(*self._arguments)
-        columns = {name: view(value)[0] for name, value in vars(self._sample).items() if hasattr(value, "numpy")}
-        self._shapes = {name: (len(packet), *row.shape) for name, row in columns.items()}
-        origins = {name: [("packet", int(x) % packet.shape[1]) for x in row.flat] for name, row in columns.items()}
+    def __init__(self, packet: Any, example: Any, columns: Mapping[str, list[int]]) -> None:
+        self.packet, self._example = packet, example
+        self._shapes = {field: tuple(getattr(example, field).shape) for field in columns}
+        origins = {field: [("packet", column) for column in listed] for field, listed in columns.items()}
         self._program = column_copy({"packet": packet.shape[1]}, origins)
 
-        self._plan.refresh()
-        packet[...] = np.random.default_rng(0).standard_cauchy(packet.shape) * 100
-        expected, got = self._theirs(*self._arguments), self._copied()
-        if not all(np.array_equal(getattr(expected, name), getattr(got, name)) for name in columns):
-            raise NotOurs("this backend's view is not a copy out of the packet")
+    def fresh(self) -> Any:
+        arrays = {field: np.empty(shape, np.float32) for field, shape in self._shapes.items()}
+        self._program({"packet": self.packet, **{field: each.reshape(len(each), -1) for field, each in arrays.items()}})
+        return dataclasses.replace(self._example, **{field: like(self.packet, each) for field, each in arrays.items()})
 
-    def _copied(self) -> Any:
-        if self._lent:
-            self._program({"packet": self._base, **{name: each.flatten(1) for name, each in self._lent.items()}})
-            return dataclasses.replace(self._sample, **self._lent)
-        fresh = {name: np.empty(shape, np.float32) for name, shape in self._shapes.items()}
-        self._program({"packet": self._base, **{name: array.reshape(len(array), -1) for name, array in fresh.items()}})
-        return dataclasses.replace(self._sample, **{name: like(self._base, array) for name, array in fresh.items()})
-
-    def straight_into(self, buffers: dict[str, Any], method: Any) -> Any:
-        """For a method that would only copy the view into these buffers."""
-
-        def call(*arguments: Any, **named: Any) -> None:
-            self._lent = buffers if named.get("rows") is None else {}
-            try:
-                method(*arguments, **named)
-            finally:
-                self._lent = {}
-
-        return call
-
-    def __call__(self, *arguments: Any, **named: Any) -> Any:
-        plan = self._plan
-        if not named and arguments == self._arguments and plan.ready and plan._packet["qpos"]._base is self._base:
-            return self._copied()
-        return self._theirs(*arguments, **named)
+    def into(self, buffers: Mapping[str, Any]) -> Any:
+        self._program({"packet": self.packet, **{field: each.view(len(each), -1) for field, each in buffers.items()}})
+        return dataclasses.replace(self._example, **buffers)
 
 
-def take_bodies(plan: Any, command: Any) -> None:
-    """Cuts the tracked bodies out of the packet, straight into the command's buffers where that is safe."""
-    plan.body_tensor_view = cut = _Cut(plan, "body_tensor_view", command.robot, command.cfg.body_names)
-    copiers = "_refresh_robot_state", "post_compute"
-    if digest(*methods(command, *copiers)) == "0cfa7b8c3c49" and _kernels.copies_are_ours():
-        buffers = {
-            name: getattr(command, f"_robot_body_{name}") for name in ("pos_w", "quat_w", "lin_vel_w", "ang_vel_w")
-        }
-        vars(command).update({name: cut.straight_into(buffers, getattr(command, name)) for name in copiers})
+def _whole_packet(plan: Any) -> Any:
+    """The tensor of which the plan's entries are slices, or None."""
+    packet = plan._packet["qpos"]._base if plan.ready else None
+    return packet if packet is not None and packet.ndim == 2 and packet.is_contiguous() else None
 
 
-def take_joints(plan: Any, command: Any) -> None:
-    """Cuts the robot's joints out of the packet."""
-    plan.joint_tensor_view = _Cut(plan, "joint_tensor_view", command.robot)
+def _columns(plan: Any, name: str) -> list[int]:
+    entry, packet = plan._packet[name], _whole_packet(plan)
+    if entry._base is not packet or entry.stride() != packet.stride():
+        raise ValueError(f"{name} is not a slice of the packet")
+    start = entry.storage_offset() - packet.storage_offset()
+    return list(range(start, start + entry.shape[1]))
+
+
+class _Views:
+    """The host answers the first request of each kind, and so checks it. We copy the same columns after that."""
+
+    def __init__(self, plan: Any, method: str, columns: Callable[..., Mapping[str, list[int]]]) -> None:
+        self._plan, self._columns = plan, columns
+        self._cuts: dict[tuple[Any, ...], _Cut] = {}
+        self.lent_buffers: Mapping[str, Any] = {}
+        self.replacement = replace(plan, method, self)
+
+    def __call__(self, entity: Any, *body_names: Any) -> Any:
+        packet = _whole_packet(self._plan)
+        if packet is None:
+            return NotImplemented
+        owner = self._plan._require_entity(entity)
+        cut = self._cuts.get((owner.name, *body_names))
+        if cut is not None and cut.packet is packet:
+            return cut.into(self.lent_buffers) if self.lent_buffers else cut.fresh()
+        example = self.replacement.original(entity, *body_names)
+        self._cuts[(owner.name, *body_names)] = _Cut(packet, example, self._columns(self._plan, owner, example))
+        return example
+
+
+def _joint_columns(plan: Any, owner: Any, example: Any) -> dict[str, list[int]]:
+    positions, velocities = plan._joint_columns(owner)
+    return {
+        "joint_pos": np.take(_columns(plan, "qpos"), positions.tolist()).tolist(),
+        "joint_vel": np.take(_columns(plan, "qvel"), velocities.tolist()).tolist(),
+    }
+
+
+def _body_columns(plan: Any, owner: Any, example: Any) -> dict[str, list[int]]:
+    return {
+        field: [column for body in example.body_names for column in _columns(plan, prefix + body)]
+        for field, prefix in _BODY_SENSORS.items()
+    }
+
+
+def take_joints(plan: Any) -> Callable[[], str]:
+    """Cuts each entity's joints out of the packet."""
+    return _Views(plan, "joint_tensor_view", _joint_columns).replacement.reason
+
+
+def take_bodies(plan: Any, motion_commands: list[Any]) -> Callable[[], str]:
+    """Cuts bodies out of the packet. Those of a motion command go straight into its buffers."""
+    backend = _mujoco_bridge(plan)._backend
+    if getattr(backend.get_tensor_capabilities(), "tracked_body_views", False):
+        raise NotOurs("the backend makes these views itself")
+    views = _Views(plan, "body_tensor_view", _body_columns)
+    for command in motion_commands:
+        for method in ("_refresh_robot_state", "post_compute"):
+            replace(command, method, functools.partial(_with_buffers_lent, views, command, method), kind=Wrapper)
+    return views.replacement.reason
+
+
+def _with_buffers_lent(views: _Views, command: Any, method: str, *arguments: Any, **keywords: Any) -> Any:
+    """For a method that would only copy its view of the bodies into the command's buffers."""
+    if keywords.get("rows") is None:
+        views.lent_buffers = {field: getattr(command, f"_robot_body_{field}") for field in _BODY_SENSORS}
+    try:
+        return getattr(type(command), method)(command, *arguments, **keywords)
+    finally:
+        views.lent_buffers = {}

@@ -1,21 +1,22 @@
-"""The host's own checks, whatever their release, with a faster `isfinite` under them.
+"""The host's checks for NaN and infinity, with the scan in C.
 
-Its methods are rebound to a copy of their module in which `torch` or `np` has our scan. An array with a fault goes to
-the library's own function, so every error and every dump is the host's.
+Each function here answers only for values that pass. For any other it returns NotImplemented, and the host's own check
+then runs and words the error.
 """
 
 import functools
-import inspect
 import math
-import types
+import sys
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ..._program import Builder, Program
 from ..._types import Array
-from .._report import NotOurs
-from ._arrays import REFUSALS, view
+from .._report import IN_C
+from ._arrays import view
+from ._recognition import Replacement, replace
 
 _SMALL = 4096  # numbers, below which NumPy's own scan is as quick
 
@@ -36,118 +37,107 @@ def all_finite(array: Array) -> bool:
     return bool(np.isfinite(array).all())
 
 
-def _all_true(base: Any, ones: Any) -> Any:
-    """Makes arrays that hold True everywhere, take no memory, and reduce without looking."""
-
-    class AllTrue(base):  # type: ignore[misc]
-        def all(self, *axes: Any, **options: Any) -> Any:
-            return _reduced(self, "all", axes, options)
-
-        def any(self, *axes: Any, **options: Any) -> Any:
-            return _reduced(self, "any", axes, options)
-
-        def reshape(self, *shape: Any, **options: Any) -> Any:
-            unchanged = self.ndim == 2 and shape == (len(self), -1)
-            return self if unchanged else ones(self.shape).reshape(*shape, **options)
-
-    def _reduced(values: Any, name: str, axes: Any, options: dict[str, Any]) -> Any:
-        options = {key: value for key, value in options.items() if value is not None}
-        if not axes and not options:
-            return ones(())[()]
-        if not axes and values.ndim == 2 and options in ({"dim": 1}, {"axis": (1,)}):
-            return ones(len(values))
-        return getattr(ones(values.shape), name)(*axes, **options)
-
-    if base is np.ndarray:
-        return functools.cache(lambda shape: np.broadcast_to(True, shape).view(AllTrue))
-    AllTrue.__torch_function__ = classmethod(_as_plain_tensors(base))
-    return functools.cache(lambda shape: ones(()).expand(shape).as_subclass(AllTrue))
+def _passes(values: Any, envs: int, kind: type) -> bool:
+    """Whether it is a plain array or tensor of finite float32 numbers, with a row for each env."""
+    if type(values) is not kind:
+        return False
+    array = view(values)
+    return array.dtype == np.float32 and array.shape[:1] == (envs,) and array.size > 0 and all_finite(array)
 
 
-def _as_plain_tensors(tensor: Any) -> Any:
-    import torch
-
-    def call(cls: Any, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        with torch._C.DisableTorchFunctionSubclass():
-            return function(*args, **(kwargs or {}))
-
-    return call
+def _tensor_passes(values: Any, envs: int) -> bool:
+    return _passes(values, envs, sys.modules["torch"].Tensor)
 
 
-@functools.cache
-def _with_our_scan(library: Any) -> Any:
-    base = np.ndarray if library is np else library.Tensor
-    all_true = _all_true(base, functools.partial(library.ones, dtype=bool))
-
-    def isfinite(values: Any, *args: Any, **kwargs: Any) -> Any:
-        if type(values) is base and not args and not kwargs:
-            try:
-                array = view(values)
-            except REFUSALS:
-                return library.isfinite(values)
-            if array.size < _SMALL and array.ndim:
-                return np.isfinite(array) if library is np else library.from_numpy(np.isfinite(array))
-            if array.ndim and all_finite(array):
-                return all_true(array.shape)
-        return library.isfinite(values, *args, **kwargs)
-
-    def all_(values: Any, *args: Any, **kwargs: Any) -> Any:
-        if type(values).__name__ == "AllTrue" and not args and kwargs.keys() == {"out"}:
-            values = values.all()
-        return library.all(values, *args, **kwargs)
-
-    module = types.ModuleType(library.__name__)
-    vars(module).update(vars(library), isfinite=isfinite, all=all_)
-    return module
+def _observations_pass(env: Any, observations: Any) -> bool:
+    widths = env.obs_groups_spec
+    if type(observations) is not dict or observations.keys() != widths.keys():
+        return False
+    return all(
+        _tensor_passes(values, env.num_envs) and values.dtype == env._dtype and values.shape[1:] == (widths[name],)
+        for name, values in observations.items()
+    )
 
 
-def _rebound(function: Any, helpers: bool = True) -> Any:
-    """None unless it, or a helper in its module, asks what is finite."""
-    if not inspect.isfunction(function) or not function.__module__.startswith("unilab."):
-        return None
-    names, module = function.__code__.co_names, function.__globals__
-    changes = {name: new for name in names if helpers and (new := _rebound(module.get(name), helpers=False))}
-    if "isfinite" in names:
-        changes.update({name: _with_our_scan(module[name]) for name in ("np", "torch") if name in module})
-    if not changes:
-        return None
-    copy = types.FunctionType(function.__code__, module | changes, None, function.__defaults__, function.__closure__)
-    copy.__kwdefaults__ = function.__kwdefaults__
-    return copy
+def _record_pass(owner: Any, flag: str) -> None:
+    """The later releases keep each check's verdict in a tensor."""
+    if hasattr(owner, flag):
+        view(getattr(owner, flag)).fill(True)
 
 
-def _take_methods(owner: Any) -> int:
-    cls, methods, properties = type(owner), {}, {}
-    for name in dir(cls):
-        member = inspect.getattr_static(cls, name)
-        if isinstance(member, property) and (getter := _rebound(member.fget)):
-            properties[name] = member.getter(getter)
-        elif not name.startswith("__") and name not in vars(owner) and (method := _rebound(member)):
-            methods[name] = types.MethodType(method, owner)
-    vars(owner).update(methods)
-    if properties:
-        members = {"__module__": cls.__module__, **properties}
-        owner.__class__ = types.new_class(cls.__name__, (cls,), exec_body=lambda body: body.update(members))
-    return len(methods) + len(properties)
+def _state(env: Any, state: Any) -> Any:
+    if not (_observations_pass(env, state.obs) and _tensor_passes(state.reward, env.num_envs)):
+        return NotImplemented
+    torch = sys.modules["torch"]
+    env._validate_vector(state.reward, "reward", env._dtype)
+    env._validate_vector(state.terminated, "terminated", torch.bool)
+    env._validate_vector(state.truncated, "truncated", torch.bool)
+    env._validate_vector(state.info.get("steps"), "info['steps']", torch.int64)
+    env._validate_final_observation(state.final_observation)
+    return _record_pass(env, "_state_finite_valid")
 
 
-def _is_instance(owner: Any) -> bool:
-    return hasattr(owner, "__dict__") and not inspect.isroutine(owner)
+def _reset_observations(env: Any, obs: Any) -> Any:
+    return _record_pass(env, "_reset_obs_finite_valid") if _observations_pass(env, obs) else NotImplemented
 
 
-def take(env: Any) -> None:
-    """Rebinds the checks of the env, its managers, terms and entities, and of any NaN guard that it is given."""
-    managers = [value for name, value in vars(env).items() if name.endswith("_manager")]
-    terms = [each.get_term(name) for each in (env.command_manager, env.action_manager) for name in each.active_terms]
-    terms += [cfg.func for group in env.observation_manager._group_obs_term_cfgs.values() for cfg in group]
-    terms += [env._reset_state, *env.scene.entities.values()]
-    if not sum(_take_methods(owner) for owner in (env, *managers, *terms) if _is_instance(owner)):
-        raise NotOurs("this UniLab has no scan that we know")
-    set_guard = env.set_nan_guard
+def _action(manager: Any, action: Any) -> Any:
+    return _record_pass(manager, "_action_finite_valid") if _tensor_passes(action, manager.num_envs) else NotImplemented
 
-    def set_nan_guard(guard: Any) -> None:
-        set_guard(guard)
-        if guard is not None:
-            _take_methods(guard)
 
-    env.set_nan_guard = set_nan_guard
+def _command(manager: Any, name: str, command: Any) -> Any:
+    if not _tensor_passes(command, manager.num_envs):
+        return NotImplemented
+    manager._validate_command_contract(name, command)
+    _record_pass(manager._terms[name], "_command_finite_valid")
+    return command
+
+
+def _metrics(command: Any) -> Any:
+    passed = all(_tensor_passes(values, command.num_envs) and values.ndim == 1 for values in command.metrics.values())
+    return None if passed else NotImplemented
+
+
+def _guard_check(kind: type, guard: Any, obs: Any, reward: Any, step: int = 0) -> Any:
+    if type(obs) is not dict or np.ndim(reward) != 1:
+        return NotImplemented
+    return None if all(_passes(values, guard._num_envs, kind) for values in (*obs.values(), reward)) else NotImplemented
+
+
+def _guard_check_controls(kind: type, guard: Any, ctrl: Any, step: int = 0) -> Any:
+    return None if _passes(ctrl, guard._num_envs, kind) else NotImplemented
+
+
+class Scans:
+    """The checks of one env, and of each NaN guard that it is given."""
+
+    def __init__(self, env: Any) -> None:
+        uses_torch = not isinstance(env.reward_manager._reward_buf, np.ndarray)
+        self._env = env
+        self._kind = sys.modules["torch"].Tensor if uses_torch else np.ndarray
+        self._checks: list[Replacement] = []
+        if uses_torch:  # the NumPy releases check little, outside their guard
+            self._take_torch_checks(env)
+        vars(env).setdefault("set_nan_guard", self._set_nan_guard)
+
+    def _take_torch_checks(self, env: Any) -> None:
+        self._take(env, "_validate_state", _state)
+        self._take(env, "_validate_reset_observation_mask", _reset_observations)
+        self._take(env.action_manager, "record_public_action_finite", _action)
+        if hasattr(env.command_manager, "_validate_command_contract"):
+            self._take(env.command_manager, "_validate_command", _command)
+        for name in env.command_manager.active_terms:
+            self._take(env.command_manager.get_term(name), "_validate_metrics", _metrics)
+
+    def _take(self, owner: Any, name: str, check: Callable[..., Any]) -> None:
+        if hasattr(type(owner), name):
+            self._checks.append(replace(owner, name, functools.partial(check, owner)))
+
+    def _set_nan_guard(self, guard: Any) -> None:
+        type(self._env).set_nan_guard(self._env, guard)
+        self._take(guard, "check", functools.partial(_guard_check, self._kind))
+        self._take(guard, "check_ctrl", functools.partial(_guard_check_controls, self._kind))
+
+    def reason(self) -> str:
+        """For the report: the first check that is the host's, if there is one."""
+        return next((reason for check in self._checks if (reason := check.reason()) != IN_C), IN_C)

@@ -1,74 +1,150 @@
-"""Rewards and terminations as programs, which the host's managers call in the place of their own.
+"""Runs the rewards and terminations that we know in C, each row of neighbours as one program.
 
-The managers keep their loops, and so their weights, order, logs and errors, in any release.
+The host's manager keeps its loop, and so its weights, order, logs and errors. We call that loop on a view of the
+manager in which a known term's config has our function. The configs themselves are never changed.
 """
 
-import math
+import functools
+import inspect
 from typing import Any
 
-import numpy as np
+from .._report import IN_C
+from . import _calls, _locomotion_terms, _tracking_terms
+from ._arrays import REFUSALS, like, view
+from ._calls import Call
+from ._recognition import Source, Wrapper, replace
 
-from ..._types import Array
-from . import _term_probe
-from ._arrays import REFUSALS, like
-from ._recipes import Recipe, Scene, recipes_for
-from ._seams import attempt
+_BINDERS = _tracking_terms.BINDERS | _locomotion_terms.BINDERS
+_OUR_TERMS = {name.removesuffix(".__call__") for name in _BINDERS}
+_COMPARISONS = "time_out", "motion_clip_end"
 
 
-class NativeTerm:
-    """Its other attributes are those of the host's term."""
+class Overlay:
+    """An object with some attributes in front of its own. Assignments go to the object."""
 
-    def __init__(self, env: Any, command: Any, cfg: Any, recipe: Recipe, dtype: type) -> None:
-        self.__wrapped__ = cfg.func
-        scene = Scene(env, command, cfg)
-        result, out = recipe(scene), scene.program.array("out", (), dtype)
-        scene.apply("to_flag" if dtype is bool else "copy", result, into=out)
-        self._program, self._readers, self.settings = scene.program.build(), scene.readers, scene.settings
-        self._others = self._fixed_part(cfg.params)
-        self._out: Array = np.zeros(env.num_envs, dtype)
-        self._result = like(command.body_pos_relative_w, self._out)
+    def __init__(self, target: object, **attributes: object) -> None:
+        vars(self).update(attributes, _target=target)
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self.__wrapped__, name) if "__wrapped__" in vars(self) else object.__getattribute__(self, name)
+        return getattr(self._target, name)
 
-    def __call__(self, env: Any, **params: Any) -> Any:
-        usable = all(_is_usable(name, params.get(name)) for name in self.settings)
-        if usable and self._fixed_part(params) == self._others:
-            try:
-                self.run(params)
-            except REFUSALS:
-                pass
-            else:
-                return self._result
-        return self.__wrapped__(env, **params)
-
-    def run(self, params: dict[str, Any]) -> Array:
-        """Our values, one for each env, in an array that the next call overwrites."""
-        for name, setting in self.settings.items():
-            setting.fill(params[name])
-        self._program({**{name: read() for name, read in self._readers.items()}, **self.settings, "out": self._out})
-        return self._out
-
-    def _fixed_part(self, params: dict[str, Any]) -> str:
-        return repr([item for item in params.items() if item[0] not in self.settings])
+    def __setattr__(self, name: str, value: object) -> None:
+        setattr(self._target, name, value)
 
 
-def _is_usable(name: str, value: Any) -> bool:
-    """The host words the error for any other."""
-    return isinstance(value, int | float) and not isinstance(value, bool) and (name != "std" or 0 < value < math.inf)
+def _has_a_formula(function: Any) -> bool:
+    """By its name or a base class's, which only says that its source is worth a look."""
+    definitions = [function] if inspect.isfunction(function) else type(function).__mro__
+    return any(f"{each.__module__}.{each.__qualname__}" in _OUR_TERMS for each in definitions)
 
 
-def take_all(env: Any, command: Any) -> dict[str, str]:
-    """Takes each reward and termination that passes its probe. Returns every one's reason."""
+def _packed_names(manager: Any) -> set[str]:
+    """A reward pack gives the values of several terms, which the host then does not call."""
+    packs = zip(manager._term_names, manager._term_cfgs, strict=False)
+    return {each for name, cfg in packs if getattr(cfg, "reward_pack_names", ()) for each in (name, *cfg.reward_pack_names)}
 
-    def take(cfg: Any, dtype: type) -> None:
-        forms = [NativeTerm(env, command, cfg, recipe, dtype) for recipe in recipes_for(cfg.func)]
-        cfg.func = _term_probe.first_that_agrees(env, states, cfg, forms)
 
-    groups = ("rewards", env.reward_manager, np.float32), ("terminations", env.termination_manager, bool)
-    with _term_probe.made_up_states(env, command) as states:
-        return {
-            f"{group}.{name}": attempt(f"{group}.{name}", take, manager.get_term_cfg(name), dtype)
-            for group, manager, dtype in groups
-            for name in manager.active_terms
-        }
+class _Term:
+    """The function or instance in one term's config."""
+
+    def __init__(self, function: Any) -> None:
+        self.function = function
+        self.source = Source(lambda reach: reach.add_function(function)) if _has_a_formula(function) else None
+        self.last_refusal = ""
+
+    def obstacle(self) -> str:
+        """Why the host must run it now, or "" if it need not."""
+        if self.source and (difference := self.source.difference()):
+            return difference
+        if self.source and self.source.name in _BINDERS:
+            return ""
+        name = getattr(self.function, "__name__", type(self.function).__name__)
+        if name in _COMPARISONS and self.function.__module__.startswith("unilab."):
+            return "it is one comparison, which the host makes as fast"
+        return f"{name} is not a term that we know"
+
+    def call(self, env: Any, params: dict[str, Any]) -> Call | None:
+        if self.source is None or self.obstacle():
+            return None
+        try:
+            call = _calls.with_arrays(_BINDERS[self.source.name](self.function, env, **params), env.num_envs)
+        except Exception as error:  # the host's term meets the same values next, and words any error
+            self.refuse(error)
+            return None
+        self.last_refusal = ""
+        return call
+
+    def refuse(self, error: Exception) -> None:
+        self.last_refusal = f"our formula did not take its values: {error}"
+
+
+class Terms:
+    """Stands in for the `compute` of a reward manager or a termination manager. A term's value is like `example`."""
+
+    def __init__(self, manager: Any, example: Any) -> None:
+        self._manager, self._example = manager, example
+        self._terms: dict[str, _Term] = {}
+        self._results: dict[int, tuple[Call, Any]] = {}  # by position, until the host asks for them
+        self._packed: set[str] = set()
+        self._replacement = replace(manager, "compute", self._compute, kind=Wrapper)
+
+    def reason(self, name: str) -> str:
+        """For the report."""
+        term = self._term(self._manager._term_names.index(name))
+        if name in _packed_names(self._manager):
+            return "it is one of a pack of terms, which the host computes together"
+        return term.obstacle() or self._replacement.source.difference() or term.last_refusal or IN_C
+
+    def _term(self, position: int) -> _Term:
+        name, function = self._manager._term_names[position], self._manager._term_cfgs[position].func
+        if name not in self._terms or self._terms[name].function is not function:
+            self._terms[name] = _Term(function)
+        return self._terms[name]
+
+    def _compute(self, *arguments: Any, **keywords: Any) -> Any:
+        manager = self._manager
+        cfgs = list(manager._term_cfgs)
+        self._packed = _packed_names(manager)
+        for position, (name, cfg) in enumerate(zip(manager._term_names, manager._term_cfgs, strict=False)):
+            if name not in self._packed and self._term(position).source:
+                cfgs[position] = Overlay(cfg, func=self._function_at(position))
+        self._results.clear()
+        return type(manager).compute(Overlay(manager, _term_cfgs=cfgs), *arguments, **keywords)
+
+    def _function_at(self, position: int) -> Any:
+        function = functools.partial(self._value, position)
+        vars(function).update(returns_transient_tensor=True)  # so the host does not copy the result
+        return function
+
+    def _value(self, position: int, env: Any, /, **params: Any) -> Any:
+        if position not in self._results:
+            self._run_neighbours(position, env)
+        if position not in self._results:
+            return self._manager._term_cfgs[position].func(env, **params)
+        call, values = self._results.pop(position)
+        if call.commit:
+            call.commit()
+        return like(self._example, values)
+
+    def _run_neighbours(self, first: int, env: Any) -> None:
+        """Stops at a term that is the host's, since that may change what the later ones read."""
+        calls: dict[int, Call] = {}
+        cfgs = self._manager._term_cfgs
+        for position, cfg in enumerate(cfgs[first:], first):
+            if getattr(cfg, "weight", 1) == 0 or self._manager._term_names[position] in self._packed:
+                continue
+            # A term with a state that is listed twice must see what its first call stored.
+            is_repeat = any(cfgs[earlier].func is cfg.func for earlier, call in calls.items() if call.commit)
+            call = None if is_repeat else self._term(position).call(env, cfg.params)
+            if call is None:
+                break
+            calls[position] = call
+        if not calls:
+            return
+        try:
+            results = _calls.run(list(calls.values()), env.num_envs, view(self._example).dtype)
+        except REFUSALS as error:
+            for position in calls:
+                self._term(position).refuse(error)
+        else:
+            self._results.update(zip(calls, zip(calls.values(), results, strict=True), strict=True))

@@ -21,7 +21,8 @@ from omegaconf import OmegaConf
 
 from ..._types import Array
 from ..comparison import DRAWS, Differences
-from . import _installation, _kernel_probes, install, uninstall
+from . import _installation, _kernels, install, uninstall
+from ._terms import Overlay
 
 _KERNELS = "_motrix_native_kernels"
 _TRANSACTIONS = "unisim.backend.packed_reset"
@@ -71,11 +72,7 @@ def _bound_kernels() -> list[tuple[Any, dict[str, Any]]]:
     """The host keeps its kernels in modules, which both envs share, so each env remembers its own."""
 
     def kernels_in(module: Any) -> dict[str, Any]:
-        return {
-            name: value
-            for name, value in vars(module).items()
-            if name in _kernel_probes.NUMBA_CALLS or name.startswith("_bind_compiled_motion_")
-        }
+        return {name: value for name, value in vars(module).items() if _kernels.is_replaced(name)}
 
     modules = [module for name, module in sys.modules.items() if name.partition(".")[0] in ("unilab", "unisim")]
     return [(module, kernels) for module in modules if module and (kernels := kernels_in(module))]
@@ -125,9 +122,9 @@ def _followed(env: Any, follow: _Follow) -> Iterator[None]:
                 stack.enter_context(
                     mock.patch.object(owner, method, _with_inputs(getattr(owner, method), name, follow))
                 )
-        stack.enter_context(
-            mock.patch.object(manager, "compute", functools.partial(_flags, manager, manager.compute, follow))
-        )
+        # A patch on the manager itself would make the adapter hand its terms back.
+        followed = Overlay(manager, compute=functools.partial(_flags, manager, follow))
+        stack.enter_context(mock.patch.object(env, "termination_manager", followed))
         yield
 
 
@@ -141,8 +138,8 @@ def _with_inputs(method: Callable[..., Any], name: str, follow: _Follow) -> Call
     return call
 
 
-def _flags(manager: Any, compute: Callable[[], Any], follow: _Follow) -> Any:
-    done = compute()
+def _flags(manager: Any, follow: _Follow) -> Any:
+    done = manager.compute()
     flags = {f"terminations.{name}": manager.get_term(name) for name in manager.active_terms}
     flags |= {"terminated": manager.terminated, "truncated": manager.time_outs, "done": done}
     for name, values in flags.items():

@@ -1,4 +1,4 @@
-"""The built-in terms that have no tuned code. Each is for one env, and is traced as a user's term is."""
+"""Formulas that the built-in terms and the adapters share. Each is for one env, and is traced as a user's term is."""
 
 from typing import Any
 

@@ -1,0 +1,212 @@
+"""Finds everything that a function reaches in the host: its helpers, the methods that it calls, and its constants."""
+
+import ast
+import dataclasses
+import functools
+import hashlib
+import inspect
+import sys
+from collections.abc import Callable, Iterator
+from types import CodeType, FunctionType
+from typing import Any
+
+import numpy as np
+
+from ..._trace.errors import TraceError
+from ..._trace.source import Definition, definition_of
+from .._sources import essence
+
+_HOST_PACKAGES = {"unilab", "unisim"}
+_LIBRARIES = {"mujoco", "numba", "numpy", "torch", *sys.stdlib_module_names}
+_LITERALS = type(None), bool, int, float, str, slice
+
+
+class StandIn:
+    """An object of ours in the place of a host's function. The search looks through it, at `original`."""
+
+    original: Any
+
+
+class Reach:
+    """The result of a search, which starts with `add_function` or `add_member`.
+
+    `digests` has each host function that was reached, with its helpers before it. A function's digest covers its source
+    and what each name in it stands for. `strangers` has the callables that are not the host's or have no source.
+    """
+
+    def __init__(self) -> None:
+        self.digests: dict[str, str] = {}
+        self.strangers: list[str] = []
+        self._visited: set[tuple[FunctionType, int]] = set()
+        self._readers: list[Callable[[], object]] = []
+        self._values: list[object] = []
+
+    def is_current(self) -> bool:
+        """Whether every name that the search followed still stands for the same object."""
+        return all(read() is value for read, value in zip(self._readers, self._values, strict=True))
+
+    def add_function(self, function: object) -> str:
+        """Returns the full name of what a call runs. For an instance, that is its `__call__`."""
+        if inspect.isroutine(function) or not hasattr(function, "__dict__"):
+            return self._root(self._describe(function, None), _label(function))
+        return self.add_member(function, "__call__")
+
+    def add_member(self, owner: object, name: str) -> str:
+        """Returns the full name of the function that an object or a module has under this name."""
+        found = self._member(owner, name)
+        label = f"{getattr(owner, '__name__', type(owner).__name__)}.{name}"
+        return self._root(found if found.endswith(f".{name}") else "", label)
+
+    def _root(self, found: str, label: str) -> str:
+        if found not in self.digests:
+            self.strangers.append(label)
+        return found
+
+    def _watch(self, function: Callable[..., object], *arguments: object) -> Any:
+        read = functools.partial(function, *arguments)
+        self._readers.append(read)
+        self._values.append(read())
+        return self._values[-1]
+
+    def _member(self, owner: object, name: str) -> str:
+        if inspect.ismodule(owner):
+            return self._describe(self._watch(vars(owner).get, name), None)
+        if inspect.isclass(owner):
+            return self._describe(self._in_classes(owner.__mro__, name), None)
+        in_class = self._in_classes(self._watch(type, owner).__mro__, name)
+        if in_class is None:
+            return "data"  # our code reads an instance's own data at every call
+        own = self._watch(vars(owner).get, name)
+        if own is None or isinstance(own, StandIn):
+            return self._describe(in_class, owner)
+        return self._describe(own, None)
+
+    def _in_classes(self, classes: tuple[type, ...], name: str) -> Any:
+        if not any(name in vars(cls) for cls in classes):
+            return None
+        return next((found for cls in classes if (found := self._watch(vars(cls).get, name)) is not None), None)
+
+    def _describe(self, value: Any, owner: object) -> str:
+        """What a name stands for, in words that do not depend on the process or on Python's version."""
+        if isinstance(value, StandIn):
+            return self._describe(value.original, owner)
+        if inspect.ismethod(value):
+            return self._describe(value.__func__, value.__self__)
+        if isinstance(value, staticmethod | classmethod):
+            return self._describe(value.__func__, None)
+        if isinstance(value, property):
+            return self._describe(value.fget, owner)
+        if _package(type(value).__module__) == "numba" and hasattr(value, "py_func"):
+            return self._describe(value.py_func, None)
+        if inspect.isfunction(value):
+            return self._function(value, owner)
+        if inspect.ismodule(value):
+            return f"module {value.__name__}"
+        if inspect.isclass(value) or inspect.isbuiltin(value):
+            return f"{_package(value.__module__ or '')} {value.__name__}"
+        if isinstance(value, dict | list | set | np.ndarray) or dataclasses.is_dataclass(value):
+            return str(self._watch(_constant, value))  # these can change in place
+        return _constant(value)
+
+    def _function(self, function: FunctionType, owner: object) -> str:
+        # A wrapper can copy the names of what it wraps, but not its globals or its code.
+        module = function.__globals__.get("__name__", "")
+        if _package(module) in _LIBRARIES:
+            return f"{_package(module)} {function.__code__.co_name}"
+        if _package(module) not in _HOST_PACKAGES:
+            self.strangers.append(function.__qualname__)
+            return "stranger"
+        name = f"{module}.{function.__qualname__}"
+        if (function, id(owner)) not in self._visited:
+            self._visited.add((function, id(owner)))
+            self._add_digest(name, function, owner)
+        return name
+
+    def _add_digest(self, name: str, function: FunctionType, owner: object) -> None:
+        self._watch(getattr, function, "__code__")
+        try:
+            definition = definition_of(function)
+        except TraceError:
+            self.strangers.append(function.__qualname__)
+            return
+        meanings = [
+            *self._defaults(function),
+            *self._globals(function, definition),
+            *self._attributes(function, definition, owner),
+        ]
+        self.digests[name] = hashlib.sha256(repr([essence(definition), meanings]).encode()).hexdigest()[:12]
+
+    def _defaults(self, function: FunctionType) -> Iterator[str]:
+        positional = self._watch(getattr, function, "__defaults__") or ()
+        by_keyword = self._watch(getattr, function, "__kwdefaults__") or {}
+        cells = _closure(function)
+        cells.pop("__class__", None)
+        for value in (*positional, *by_keyword.values(), *cells.values()):
+            yield self._describe(value, None)
+
+    def _globals(self, function: FunctionType, definition: Definition) -> Iterator[str]:
+        nodes = list(ast.walk(definition))
+        # An annotation is in the tree but not in the code. A name that the function assigns is its cache.
+        names = {node.id for node in nodes if isinstance(node, ast.Name)} & set(_names_in(function.__code__))
+        names -= {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
+        for name in sorted(names):
+            yield self._describe(self._watch(function.__globals__.get, name), None)
+
+    def _attributes(self, function: FunctionType, definition: Definition, owner: object) -> Iterator[str]:
+        accesses = {(ast.unparse(node.value), node.attr) for node in ast.walk(definition) if _is_simple_access(node)}
+        for base, name in sorted(accesses):
+            if base == "self" and owner is not None:
+                yield self._member(owner, name)
+            elif base == "super()" and owner is not None:
+                classes = type(owner).__mro__
+                later = classes[classes.index(_closure(function)["__class__"]) + 1 :]
+                yield self._describe(self._in_classes(later, name), owner)
+            elif _is_host_namespace(function.__globals__.get(base)):
+                yield self._member(function.__globals__[base], name)
+
+
+def _is_simple_access(node: Any) -> bool:
+    return isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name | ast.Call)
+
+
+def _is_host_namespace(value: Any) -> bool:
+    if inspect.ismodule(value):
+        return _package(value.__name__) in _HOST_PACKAGES
+    return inspect.isclass(value) and _package(value.__module__) in _HOST_PACKAGES
+
+
+def _package(module: str) -> str:
+    return module.partition(".")[0]
+
+
+def _label(function: object) -> str:
+    return str(getattr(function, "__qualname__", type(function).__name__))
+
+
+def _closure(function: FunctionType) -> dict[str, Any]:
+    cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+    return {name: cell.cell_contents for name, cell in cells}
+
+
+def _names_in(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names_in(constant)
+
+
+def _constant(value: Any) -> str:
+    """The text is interned, so that equal constants give the same object."""
+    if isinstance(value, _LITERALS) or dataclasses.is_dataclass(value):
+        text = repr(value)
+    elif isinstance(value, np.ndarray | np.generic):
+        text = f"{value.dtype} {value.tolist()}"
+    elif isinstance(value, tuple | list):
+        text = repr([_constant(item) for item in value])
+    elif isinstance(value, set | frozenset):
+        text = repr(sorted(map(_constant, value)))
+    elif isinstance(value, dict):
+        text = _constant(list(value.items()))
+    else:
+        text = f"an object of {_package(type(value).__module__)}"
+    return sys.intern(text)
