@@ -68,7 +68,9 @@ def test_an_env_prints_one_line_and_reports_each_reason(capsys, monkeypatch):
         f"motrix-native: MotrixLab: 36 of 37 terms run in C ({info()['isa']}); "
         "left to the host: actions.joint_position\n"
     )
-    assert hosts.report(env)["actions.joint_position"] == "MyAction._process is not the joint-position action that we know"
+    assert (
+        hosts.report(env)["actions.joint_position"] == "MyAction._process is not the joint-position action that we know"
+    )
     assert len(str(hosts.report(env)).splitlines()) == 37
     monkeypatch.setenv("MOTRIX_NATIVE_QUIET", "1")
     rest(swapped(cfg))

@@ -58,3 +58,28 @@ def short_episodes(cfg):
 
 def with_history(cfg):
     cfg.env.observations.actor.history_length = 3
+
+
+def stores_a_metric(env):
+    command = env.command_manager.get_term("motion")
+    command.metrics["height"] = height(env)
+    return height(env)
+
+
+def two_widths(env):
+    """Calls a known term twice, by keyword and by position."""
+    reward = env.reward_manager.get_term_cfg("motion_global_root_pos").func
+    return reward(env, command_name="motion", std=0.3) + reward(env, "motion", 0.03)
+
+
+def checks_in_place(env):
+    action = env.action_manager.action
+    ok = importlib.import_module(type(action).__module__).isfinite(action)
+    ok &= abs(action) < 1.0
+    return height(env) * ok[:, 0]
+
+
+def moves_the_targets(env):
+    """The known terms after this one must see what it wrote."""
+    env.command_manager.get_term("motion").body_pos_relative_w[:, :, 0] += 0.05
+    return height(env)

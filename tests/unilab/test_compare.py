@@ -3,7 +3,7 @@
 import json
 
 from motrix_env_core.native import cli
-from motrix_env_core.native.hosts.unilab import _action
+from motrix_env_core.native.hosts.unilab import _env
 from tests import g1
 
 from .task import clip_in
@@ -27,13 +27,20 @@ def test_the_tracking_task_agrees(folder, capfd):
 
 
 def test_a_planted_difference_is_caught_and_does_not_spread_through_the_simulator(folder, capfd, monkeypatch):
-    process = _action._Process.__call__
+    accelerate = _env._accelerate
 
-    def faulty(self, actions):
-        process(self, actions)
-        self._term._processed_actions[2, 5] += 0.3
+    def with_a_fault(env):
+        accelerate(env)
+        term = env.action_manager.get_term("joint_pos")
+        process = term.process_actions
 
-    monkeypatch.setattr(_action._Process, "__call__", faulty)
+        def faulty(actions):
+            process(actions)
+            term._processed_actions[2, 5] += 0.3
+
+        term.process_actions = faulty
+
+    monkeypatch.setattr(_env, "_accelerate", with_a_fault)
     status, report = compare(folder, capfd)
     assert status == 1
     assert [term["name"] for term in report["terms"] if not term["agrees"]] == ["controls"]

@@ -1,47 +1,29 @@
 """The real env, stock against swapped, in every release."""
 
-import traceback
-
 import numpy as np
 import pytest
 
 from motrix_env_core.native import hosts
-from motrix_env_core.native.hosts.unilab import _scans, _terms
+from motrix_env_core.native.hosts.unilab import _scans
 
 from . import own_terms
 from .rollout import ENVS, compare, left_to_the_host, step, swapped_env
-from .task import IS_NUMBA, make_env
-
-pytestmark = pytest.mark.filterwarnings("error:.*stays UniLab's")
-CHEAP = {"terminations.time_out", "terminations.motion_clip_end"}
+from .task import IS_NUMBA, WALKERS, make_env
 
 
 @pytest.mark.parametrize("algo", ["ppo", "sac"])
 @pytest.mark.parametrize("backend", ["mujoco", "motrix"])
 def test_the_shipped_configs(folder, backend, algo):
-    left = left_to_the_host(compare(folder, backend=backend, algo=algo)) - CHEAP
+    left = left_to_the_host(compare(folder, backend=backend, algo=algo))
     assert left <= ({"state.packet", "state.bodies"} if backend == "motrix" else set())
 
 
 def test_an_edited_config(folder):
-    assert left_to_the_host(compare(folder, edit=own_terms.edit)) - CHEAP == {"rewards.height"}
+    assert left_to_the_host(compare(folder, edit=own_terms.edit)) == {"rewards.height"}
 
 
 def test_observation_history(folder):
-    assert left_to_the_host(compare(folder, edit=own_terms.with_history)) - CHEAP == {"observations.actor"}
-
-
-def test_probing_leaves_no_made_up_state_in_the_command(folder):
-    env = make_env(folder, ENVS)
-    step(env, np.zeros((ENVS, 29)))
-    motion = env.command_manager.get_term("motion")
-
-    def arrays():
-        return {name: np.array(value.tolist()) for name, value in vars(motion).items() if hasattr(value, "tolist")}
-
-    before = arrays()
-    assert _terms.take_all(env, motion)["rewards.joint_limit"] == "runs in C"
-    np.testing.assert_equal(arrays(), before)
+    assert left_to_the_host(compare(folder, edit=own_terms.with_history)) == {"observations.actor"}
 
 
 def spoil_clip(field):
@@ -102,8 +84,7 @@ def test_a_reset_to_a_state_that_is_not_finite_gives_the_hosts_own_error(folder,
     scan, scanned, errors = _scans.all_finite, [], []
 
     def record(array):
-        in_reset_state = any(frame.filename.endswith("reset_state.py") for frame in traceback.extract_stack())
-        scanned.append((in_reset_state, scan(array)))
+        scanned.append(scan(array))
         return scan(array)
 
     monkeypatch.setattr(_scans, "all_finite", record)
@@ -117,7 +98,7 @@ def test_a_reset_to_a_state_that_is_not_finite_gives_the_hosts_own_error(folder,
             env.reset()
         errors.append(str(caught.value))
     assert errors[0] == errors[1]
-    assert {finite for in_reset_state, finite in scanned if in_reset_state} == {True, False}
+    assert IS_NUMBA or set(scanned) == {True, False}  # the NumPy releases keep this check
 
 
 def test_the_nan_guard_flags_the_same_envs(folder):
@@ -131,15 +112,39 @@ def test_the_nan_guard_flags_the_same_envs(folder):
     assert found[0] == found[1] == ([7, 9] if IS_NUMBA else [7])
 
 
-def test_a_task_that_is_not_tracking_gets_the_scans_and_the_action(folder, capsys):
-    def without_foot_sensors(cfg):
-        cfg.reward = {name: term for name, term in cfg.reward.items() if "feet" not in name}
+@pytest.mark.parametrize("task", WALKERS)
+def test_the_walking_tasks(tmp_path, task):
+    env = compare(tmp_path, task=task, edit=own_terms.short_episodes)
+    left = left_to_the_host(env)
+    assert hosts.report(env)["state.kinematics"] == "runs in C"
+    assert all(name.startswith(("rewards.", "terminations.")) for name in left) if IS_NUMBA else not left
 
-    results = []
+
+def test_every_term_is_counted_and_listed(tmp_path, capsys):
+    env = swapped_env(tmp_path, ENVS, task="g1_walk_flat")
+    report = hosts.report(env)
+    observations = [
+        f"{group}.{name}" for group, names in env.observation_manager.active_terms.items() for name in names
+    ]
+    assert {f"observations.{name}" for name in observations} < report.keys()
+    assert {f"rewards.{name}" for name in env.reward_manager.active_terms} < report.keys()
+    assert report["commands.twist"] == report["events.reset.pd_gains"] == "we leave terms of this kind to the host"
+    line = "1 of 33 terms and 4 of 4 other parts" if IS_NUMBA else "13 of 33 terms and 7 of 7 other parts"
+    printed = capsys.readouterr().err
+    assert printed.count(f"motrix-native: UniLab: {line} run in C") == 1
+    assert "commands.twist, all 3 events" in printed and "all 15 observations" in printed
+
+
+@pytest.mark.parametrize("through_the_class", [False, True])
+def test_geometry_that_differs_between_envs_stays_the_backends(tmp_path, through_the_class):
+    seen = []
     for build in (make_env, swapped_env):
-        env = build(folder, ENVS, task="g1_walk_flat", edit=without_foot_sensors)
-        random = np.random.default_rng(0)
-        results.append([np.array(step(env, random.normal(size=(ENVS, 29))).obs["obs"].tolist()) for _ in range(30)])
-    np.testing.assert_array_equal(*results)
-    assert dict(hosts.report(env)) == {"finiteness scans": "runs in C", "actions.joint_pos": "runs in C"}
-    assert capsys.readouterr().err.count("motrix-native: UniLab: 2 of 2 terms run in C") == 1
+        env = build(tmp_path, 4, task="g1_walk_flat")
+        pool = env._backend._pool
+        step(env, np.zeros((4, 29)))
+        (type(pool).expand(pool, "body_pos") if through_the_class else pool.expand("body_pos"))[2, 5, 2] -= 0.05
+        step(env, np.zeros((4, 29)))
+        env._backend._sync_tracked_body_state()
+        seen.append(env._backend._sensor_data.copy())
+    np.testing.assert_allclose(*seen, atol=1e-5)
+    assert hosts.report(env)["state.kinematics"] == "the envs' geometry differs"

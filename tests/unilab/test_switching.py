@@ -15,7 +15,7 @@ TERMS = "unilab.tasks.motion_tracking.common.manager_terms"
 IS_OURS = (
     f"__import__('{TERMS}', fromlist=['_'])."
     + ("reward_motion_body_pos_kernel" if IS_NUMBA else "_bind_compiled_motion_metrics")
-    + ".__module__.startswith('motrix_env_core.native')"
+    + ".__class__.__module__.startswith('motrix_env_core.native')"
 )
 
 
@@ -86,6 +86,18 @@ EDITS = [
         "{} + env.common_step_counter / 100",
         "rewards.motion_global_root_pos",
     ),
+    (
+        f"{COMMON}/manager_terms.py",
+        "np.abs(motion_z - robot_z) > threshold" if IS_NUMBA else "(motion_z - robot_z).abs() > threshold",
+        "({}) | (command.time_steps >= 100)",
+        "terminations.anchor_ori",
+    ),
+    (
+        f"{COMMON}/manager_terms.py",
+        '_positive_std(std, term_name="motion anchor orientation")',
+        "{} * (0.1 if env.reward_manager.get_term_cfg('motion_body_pos').weight < 1 else 1)",
+        "rewards.motion_global_root_ori",
+    ),
     ("managers/observation_manager.py", "fresh = False", "{}; obs = obs * 2", "observations.actor observations.critic"),
     (
         f"{COMMON}/kernels.py",
@@ -98,7 +110,7 @@ EDITS = [
 ]
 
 
-def test_each_edit_in_a_checkout_costs_only_its_own_seam(folder, tmp_path):
+def test_each_edit_in_a_checkout_costs_only_its_own_part(folder, tmp_path):
     shutil.copytree(Path(importlib.util.find_spec("unilab").origin).parent, tmp_path / "unilab")
     for file, old, new, _ in EDITS:
         path = tmp_path / "unilab" / file
@@ -106,10 +118,10 @@ def test_each_edit_in_a_checkout_costs_only_its_own_seam(folder, tmp_path):
         path.write_text(path.read_text().replace(old, new.format(old)))
     code = f"""
         from tests.unilab.rollout import compare, left_to_the_host
-        print(*left_to_the_host(compare({str(folder)!r}, steps=60)))
+        print(*left_to_the_host(compare({str(folder)!r}, steps=60, envs=160)))
     """
     left = python(code, cwd=tmp_path, PYTHONPATH=ROOT).stdout.splitlines()[-1].split()
-    assert set(left) == {"terminations.time_out", *" ".join(edit[-1] for edit in EDITS).split()}
+    assert set(left) == set(" ".join(edit[-1] for edit in EDITS).split())
 
 
 @pytest.mark.parametrize("imports", ["torch, motrix_env_core.native", "motrix_env_core.native, torch"])

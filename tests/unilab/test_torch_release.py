@@ -16,8 +16,20 @@ def test_an_env_on_a_gpu_says_so(capsys):
     """This machine has none, so only the device is there."""
     env = SimpleNamespace(device=torch.device("cuda:0"))
     _env._accelerate(env)
-    assert "0 of 1 terms run in C" in capsys.readouterr().err
+    assert "its tensors are on cuda:0" in capsys.readouterr().err
     assert "cuda:0" in native.hosts.report(env)["update_state"]
+
+
+@pytest.mark.parametrize("ids", [list(range(31)), [30, 2]])
+def test_the_metrics_kernel_against_the_hosts(isa, ids):
+    native.hosts.unilab.install()
+    results = []
+    for kernel in (terms._bind_compiled_motion_metrics(), terms._update_motion_metrics_torch):
+        call = all_calls(env_ids=ids)["update_motion_metrics_kernel"]
+        tensors = [torch.from_numpy(a) if isinstance(a, np.ndarray) else a for a in call.arguments.values()]
+        kernel(*tensors[:-10], tuple(tensors[-10:]))
+        results.append([call.arguments[key] for key in call.outputs])
+    call.compare(*results)
 
 
 def test_tensors_on_another_device_go_to_the_hosts_compiled_kernel(monkeypatch):

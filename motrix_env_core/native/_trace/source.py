@@ -60,6 +60,7 @@ class _File:
         self._statements = self._compile(text, ast.PyCF_ONLY_AST).body
         self._imports = [each for each in self._statements if isinstance(each, ast.Import | ast.ImportFrom)]
         self._definitions: dict[CodeType, Definition] = {}
+        self._compiled: dict[tuple[ast.stmt, ...], list[CodeType]] = {}
 
     def definition_of(self, code: CodeType) -> Definition | None:
         if code not in self._definitions:
@@ -77,10 +78,16 @@ class _File:
             return None
         # Python compiles a call differently if the module imports its object. A notebook compiles each statement alone.
         for statements in ([*self._imports, *holders], self._statements, holders):
-            module = self._compile(ast.Module(statements, []))
-            if any(inner.co_firstlineno == line and _is_same_code(inner, code) for inner in _nested_code(module)):
+            if any(inner.co_firstlineno == line and _is_same_code(inner, code) for inner in self._code_of(statements)):
                 return candidates[0]
         return None
+
+    def _code_of(self, statements: list[ast.stmt]) -> list[CodeType]:
+        """Kept, since a large class may be asked for one method after another."""
+        key = tuple(statements)
+        if key not in self._compiled:
+            self._compiled[key] = list(_nested_code(self._compile(ast.Module(statements, []))))
+        return self._compiled[key]
 
     def _compile(self, source: str | ast.Module, flags: int = 0) -> Any:
         with warnings.catch_warnings():

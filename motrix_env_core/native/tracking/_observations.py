@@ -11,8 +11,8 @@ from .._checks import bounds, finite_numbers, one_of, positive_number, whole_num
 from .._jit import JitFunction
 from .._observation_names import OWN_NAMES
 from .._program import Operand, Run
-from .._types import Array
 from .._trace import robot_formulas
+from .._types import Array
 from ._cfg import ObservationCfg, TrackingCfg
 from ._task import EPISODE, GLOBAL_ENV, STEP, Scene, Task
 from ._terms import BatchedTerm

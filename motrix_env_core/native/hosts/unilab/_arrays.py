@@ -37,6 +37,11 @@ def is_on_cpu(values: Any) -> bool:
     return str(getattr(values, "device", "cpu")) == "cpu"
 
 
+def read_plan(env: Any) -> Any:
+    """The torch releases' packet of simulator state, or None."""
+    return getattr(env.scene, "read_plan", None) or getattr(env.scene, "_tensor_read_plan", None)
+
+
 def declare(program: Builder, arrays: Mapping[str, Any], scope: str = "env") -> dict[str, Any]:
     """A run for each float array, by its name."""
     return {name: program.array(name, tuple(array.shape[1:]), scope=scope) for name, array in arrays.items()}

@@ -45,6 +45,11 @@ def positive(value: Any) -> np.float32:
     return number(value)
 
 
+def require_finite(*arrays: Array) -> None:
+    if not all(np.isfinite(array).all() for array in arrays):
+        raise ValueError("expected finite numbers")
+
+
 def indices(selector: Any, count: int) -> Array:
     """Those that a slice, a list or a tensor selects."""
     chosen = np.arange(count)[view(selector) if hasattr(selector, "numpy") else selector]

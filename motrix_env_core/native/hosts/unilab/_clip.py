@@ -51,7 +51,7 @@ def _take_numpy(command: Any) -> Replacement:
     program = _finished(builder, command, frame)
 
     def refresh(env_ids: Any = None) -> Any:
-        if env_ids is not None or command.motion is not loader:
+        if env_ids is not None or command.motion is not loader or getattr(loader, "joint_torque", None) is not None:
             return NotImplemented
         places = {"frames": command.time_steps.astype(np.int64), "origins": command._env.scene.env_origins}
         return program({**tables(), **_buffers(command), **places})

@@ -8,7 +8,7 @@ from typing import Any
 from .. import _report
 from .._support import Installation
 from . import _action, _batches, _clip, _kernels, _packet
-from ._arrays import is_on_cpu
+from ._arrays import is_on_cpu, read_plan
 from ._observations import Groups
 from ._recognition import NotOurs
 from ._scans import Scans
@@ -111,8 +111,8 @@ class _Attachment:
         return list(motions.values())
 
     def _take_state(self, motion_commands: list[Any]) -> None:
-        scene, backend = self._env.scene, self._env._backend
-        if plan := getattr(scene, "read_plan", None) or getattr(scene, "_tensor_read_plan", None):
+        backend = self._env._backend
+        if plan := read_plan(self._env):
             self._parts["state.packet"] = _taken(_packet.take_packing, plan)
             self._parts["state.bodies"] = _taken(_packet.take_bodies, plan, motion_commands)
             self._parts["state.joints"] = _taken(_packet.take_joints, plan)

@@ -11,7 +11,7 @@ from ..._trace.robot_formulas import squared_distance
 from ..._types import Array
 from . import _formulas
 from ._arrays import like, view
-from ._calls import Binder, Call, indices, number, positive
+from ._calls import Binder, Call, indices, number, positive, require_finite
 
 _SENSOR_TERMS = "unilab.tasks.locomotion.common.sensor_reward_terms"
 _COMMON_TERMS = "unilab.tasks.locomotion.common.manager_terms"
@@ -120,8 +120,7 @@ def _base_tilted(term: Any, env: Any, limit_angle: float, asset_cfg: Any = None)
     (asset_cfg,) = term.__defaults__ if asset_cfg is None else (asset_cfg,)
     asset, root = term.__globals__["root_body_view"](env, asset_cfg, "bad_orientation")
     quats, gravity = view(root.quat_w)[:, 0], view(asset.data.gravity_vec_w(env.device))[0]
-    if not (np.isfinite(quats).all() and np.isfinite(gravity).all()):
-        raise ValueError("expected a finite orientation")
+    require_finite(quats, gravity)  # the host raises for any other
     return Call(_formulas.is_body_tilted, (quats,), (gravity, number(limit_angle)))
 
 

@@ -56,14 +56,13 @@ class Groups:
             return "its terms are not rows that lie side by side"
         return ""
 
-    def _compute(
-        self, group_name: str, update_history: bool = False, env_ids: Any = None, *, share_cache: Any = None
-    ) -> Any:
-        manager = self._manager
+    def _compute(self, group_name: str, *arguments: Any, **keywords: Any) -> Any:
+        manager, share_cache = self._manager, keywords.get("share_cache")
+        env_ids = arguments[1] if len(arguments) > 1 else keywords.get("env_ids")
         # The NumPy releases compute only the rows that were reset, which are few.
         some_rows = env_ids is not None and not self._is_torch
         if share_cache is None or some_rows or self._obstacle(group_name):
-            return self._replacement.original(group_name, update_history, env_ids, share_cache=share_cache)
+            return self._replacement.original(group_name, *arguments, **keywords)
         started = time.perf_counter()
         terms = zip(manager._group_obs_term_names[group_name], manager._group_obs_term_cfgs[group_name], strict=False)
         parts = {name: self._term(group_name, name, cfg, share_cache) for name, cfg in terms}

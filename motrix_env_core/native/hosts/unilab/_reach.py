@@ -38,12 +38,16 @@ class Reach:
         self.digests: dict[str, str] = {}
         self.strangers: list[str] = []
         self._visited: set[tuple[FunctionType, int]] = set()
-        self._readers: list[Callable[[], object]] = []
+        self._watched: set[tuple[object, ...]] = set()
+        self._readers: list[functools.partial[object]] = []
         self._values: list[object] = []
 
     def is_current(self) -> bool:
-        """Whether every name that the search followed still stands for the same object."""
-        return all(read() is value for read, value in zip(self._readers, self._values, strict=True))
+        """Whether every name that the search followed still stands for the same thing. Every step asks this."""
+        try:
+            return list(map(functools.partial.__call__, self._readers)) == self._values
+        except (RuntimeError, ValueError):  # something has become an array
+            return False
 
     def add_function(self, function: object) -> str:
         """Returns the full name of what a call runs. For an instance, that is its `__call__`."""
@@ -62,29 +66,40 @@ class Reach:
             self.strangers.append(label)
         return found
 
-    def _watch(self, function: Callable[..., object], *arguments: object) -> Any:
-        read = functools.partial(function, *arguments)
-        self._readers.append(read)
-        self._values.append(read())
-        return self._values[-1]
+    def _watch(self, read: Callable[..., object], subject: object, *arguments: object) -> Any:
+        """Returns `read(subject, *arguments)`, which `is_current` will read again."""
+        value = read(subject, *arguments)
+        if (read, id(subject), *arguments) not in self._watched:
+            self._watched.add((read, id(subject), *arguments))
+            self._readers.append(functools.partial(read, subject, *arguments))
+            self._values.append(value)
+        return value
+
+    def _global(self, namespace: dict[str, Any], name: str) -> Any:
+        # One count stands for all the names that a module lacks, such as those of builtins.
+        if name in namespace:
+            return self._watch(dict.get, namespace, name)
+        self._watch(len, namespace)
+        return None
 
     def _member(self, owner: object, name: str) -> str:
         if inspect.ismodule(owner):
-            return self._describe(self._watch(vars(owner).get, name), None)
+            return self._describe(self._global(vars(owner), name), None)
         if inspect.isclass(owner):
-            return self._describe(self._in_classes(owner.__mro__, name), None)
-        in_class = self._in_classes(self._watch(type, owner).__mro__, name)
+            return self._describe(self._in_class(owner, name), None)
+        in_class = self._in_class(self._watch(type, owner), name)
         if in_class is None:
             return "data"  # our code reads an instance's own data at every call
-        own = self._watch(vars(owner).get, name)
+        own = self._watch(dict.get, vars(owner), name, None)
         if own is None or isinstance(own, StandIn):
             return self._describe(in_class, owner)
         return self._describe(own, None)
 
-    def _in_classes(self, classes: tuple[type, ...], name: str) -> Any:
-        if not any(name in vars(cls) for cls in classes):
+    def _in_class(self, cls: type, name: str) -> Any:
+        if not hasattr(cls, name):
             return None
-        return next((found for cls in classes if (found := self._watch(vars(cls).get, name)) is not None), None)
+        self._watch(getattr, cls, name, None)
+        return inspect.getattr_static(cls, name)
 
     def _describe(self, value: Any, owner: object) -> str:
         """What a name stands for, in words that do not depend on the process or on Python's version."""
@@ -105,7 +120,7 @@ class Reach:
         if inspect.isclass(value) or inspect.isbuiltin(value):
             return f"{_package(value.__module__ or '')} {value.__name__}"
         if isinstance(value, dict | list | set | np.ndarray) or dataclasses.is_dataclass(value):
-            return str(self._watch(_constant, value))  # these can change in place
+            self._watch(repr, value)  # these can change in place
         return _constant(value)
 
     def _function(self, function: FunctionType, owner: object) -> str:
@@ -137,8 +152,8 @@ class Reach:
         self.digests[name] = hashlib.sha256(repr([essence(definition), meanings]).encode()).hexdigest()[:12]
 
     def _defaults(self, function: FunctionType) -> Iterator[str]:
-        positional = self._watch(getattr, function, "__defaults__") or ()
-        by_keyword = self._watch(getattr, function, "__kwdefaults__") or {}
+        positional = self._watch(getattr, function, "__defaults__") if function.__defaults__ else ()
+        by_keyword = self._watch(getattr, function, "__kwdefaults__") if function.__kwdefaults__ else {}
         cells = _closure(function)
         cells.pop("__class__", None)
         for value in (*positional, *by_keyword.values(), *cells.values()):
@@ -150,23 +165,27 @@ class Reach:
         names = {node.id for node in nodes if isinstance(node, ast.Name)} & set(_names_in(function.__code__))
         names -= {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
         for name in sorted(names):
-            yield self._describe(self._watch(function.__globals__.get, name), None)
+            yield self._describe(self._global(function.__globals__, name), None)
 
     def _attributes(self, function: FunctionType, definition: Definition, owner: object) -> Iterator[str]:
-        accesses = {(ast.unparse(node.value), node.attr) for node in ast.walk(definition) if _is_simple_access(node)}
+        nodes = [node for node in ast.walk(definition) if isinstance(node, ast.Attribute)]
+        accesses = {
+            (ast.unparse(node.value), node.attr) for node in nodes if isinstance(node.value, ast.Name | ast.Call)
+        }
         for base, name in sorted(accesses):
             if base == "self" and owner is not None:
                 yield self._member(owner, name)
             elif base == "super()" and owner is not None:
                 classes = type(owner).__mro__
                 later = classes[classes.index(_closure(function)["__class__"]) + 1 :]
-                yield self._describe(self._in_classes(later, name), owner)
+                inherited = [self._watch(_own_attribute, cls, name) for cls in later]
+                yield self._describe(next(filter(None, inherited), None), owner)
             elif _is_host_namespace(function.__globals__.get(base)):
                 yield self._member(function.__globals__[base], name)
 
 
-def _is_simple_access(node: Any) -> bool:
-    return isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name | ast.Call)
+def _own_attribute(cls: type, name: str) -> Any:
+    return vars(cls).get(name)
 
 
 def _is_host_namespace(value: Any) -> bool:
@@ -196,17 +215,14 @@ def _names_in(code: CodeType) -> Iterator[str]:
 
 
 def _constant(value: Any) -> str:
-    """The text is interned, so that equal constants give the same object."""
     if isinstance(value, _LITERALS) or dataclasses.is_dataclass(value):
-        text = repr(value)
-    elif isinstance(value, np.ndarray | np.generic):
-        text = f"{value.dtype} {value.tolist()}"
-    elif isinstance(value, tuple | list):
-        text = repr([_constant(item) for item in value])
-    elif isinstance(value, set | frozenset):
-        text = repr(sorted(map(_constant, value)))
-    elif isinstance(value, dict):
-        text = _constant(list(value.items()))
-    else:
-        text = f"an object of {_package(type(value).__module__)}"
-    return sys.intern(text)
+        return repr(value)
+    if isinstance(value, np.ndarray | np.generic):
+        return f"{value.dtype} {value.tolist()}"
+    if isinstance(value, tuple | list):
+        return repr([_constant(item) for item in value])
+    if isinstance(value, set | frozenset):
+        return repr(sorted(map(_constant, value)))
+    if isinstance(value, dict):
+        return _constant(list(value.items()))
+    return f"an object of {_package(type(value).__module__)}"

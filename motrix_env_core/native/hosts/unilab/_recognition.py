@@ -77,7 +77,7 @@ class Replacement(StandIn):
         functools.update_wrapper(self, self.original, updated=())
 
     @property
-    def original(self) -> Any:  # type: ignore[override]
+    def original(self) -> Any:
         """A method is looked up at each call, since its class may be patched later."""
         if self._in_module is not None:
             return self._in_module

@@ -15,10 +15,12 @@ import numpy as np
 from ..._program import Builder, Program
 from ..._types import Array
 from .._report import IN_C
-from ._arrays import view
-from ._recognition import Replacement, replace
+from ._arrays import read_plan, view
+from ._overlay import Overlay
+from ._recognition import Replacement, Wrapper, replace
 
 _SMALL = 4096  # numbers, below which NumPy's own scan is as quick
+_CLEARLY_UNIT = 5e-6  # half of what the host allows a quaternion's length, so that rounding cannot decide
 
 
 @functools.cache
@@ -98,6 +100,42 @@ def _metrics(command: Any) -> Any:
     return None if passed else NotImplemented
 
 
+def _scans_itself(command: Any) -> bool:
+    return hasattr(command, "body_pos_relative_w") and hasattr(command, "_command_finite_valid")
+
+
+class _ScannedMotion(Overlay):
+    """A motion command, whose `command` scans the clip's frame each time that it is read."""
+
+    @property
+    def command(self) -> Any:
+        motion = self._target
+        if not _tensor_passes(motion._command, motion.num_envs):
+            return motion.command
+        _record_pass(motion, "_command_finite_valid")
+        return motion._command
+
+
+def _with_scanned_motions(manager: Any, motions: dict[str, Any], method: str, *arguments: Any, **keywords: Any) -> Any:
+    terms = {name: _ScannedMotion(term) if motions.get(name) is term else term for name, term in manager._terms.items()}
+    return getattr(type(manager), method)(Overlay(manager, _terms=terms), *arguments, **keywords)
+
+
+def _sensor(term: Any, env: Any) -> Any:
+    plan, names = read_plan(env), term._tensor_sensor_names
+    if plan is None or not set(names) <= set(plan.sensor_names.get(term._entity_name, ())):
+        return NotImplemented
+    values = plan.sensor_tensor_views(env.scene[term._entity_name], names).values[term._sensor_name]
+    return values if _tensor_passes(values, env.num_envs) else NotImplemented
+
+
+def _motion_reset(owner: Any, *, root_state: Any, joint_position: Any, joint_velocity: Any, term_name: str) -> Any:
+    if not all(_tensor_passes(values, len(root_state)) for values in (root_state, joint_position, joint_velocity)):
+        return NotImplemented
+    lengths = np.linalg.norm(view(root_state)[:, 3:7], axis=1)
+    return None if np.abs(lengths - 1).max() < _CLEARLY_UNIT else NotImplemented
+
+
 def _guard_check(kind: type, guard: Any, obs: Any, reward: Any, step: int = 0) -> Any:
     if type(obs) is not dict or np.ndim(reward) != 1:
         return NotImplemented
@@ -124,10 +162,23 @@ class Scans:
         self._take(env, "_validate_state", _state)
         self._take(env, "_validate_reset_observation_mask", _reset_observations)
         self._take(env.action_manager, "record_public_action_finite", _action)
-        if hasattr(env.command_manager, "_validate_command_contract"):
-            self._take(env.command_manager, "_validate_command", _command)
-        for name in env.command_manager.active_terms:
-            self._take(env.command_manager.get_term(name), "_validate_metrics", _metrics)
+        self._take(env.command_manager, "_validate_command", _command)
+        self._take(env._reset_state, "_validate_motion_tensor_payload", _motion_reset)
+        commands = {name: env.command_manager.get_term(name) for name in env.command_manager.active_terms}
+        for command in commands.values():
+            self._take(command, "_validate_metrics", _metrics)
+        self._take_motions(env.command_manager, commands)
+        for group in env.observation_manager._group_obs_term_cfgs.values():
+            for term in [cfg.func for cfg in group if hasattr(cfg.func, "_tensor_sensor_names")]:
+                self._take(term, "_read_tensor", _sensor)
+
+    def _take_motions(self, manager: Any, commands: dict[str, Any]) -> None:
+        """The scan is in a property, which one object cannot replace. So we wrap the two methods that read it."""
+        motions = {name: command for name, command in commands.items() if _scans_itself(command)}
+        properties = [(command, "command") for command in motions.values()]
+        for method in ("compute", "get_command") if motions else ():
+            ours = functools.partial(_with_scanned_motions, manager, motions, method)
+            self._checks.append(replace(manager, method, ours, *properties, kind=Wrapper))
 
     def _take(self, owner: Any, name: str, check: Callable[..., Any]) -> None:
         if hasattr(type(owner), name):

@@ -12,24 +12,12 @@ from .._report import IN_C
 from . import _calls, _locomotion_terms, _tracking_terms
 from ._arrays import REFUSALS, like, view
 from ._calls import Call
+from ._overlay import Overlay
 from ._recognition import Source, Wrapper, replace
 
 _BINDERS = _tracking_terms.BINDERS | _locomotion_terms.BINDERS
 _OUR_TERMS = {name.removesuffix(".__call__") for name in _BINDERS}
 _COMPARISONS = "time_out", "motion_clip_end"
-
-
-class Overlay:
-    """An object with some attributes in front of its own. Assignments go to the object."""
-
-    def __init__(self, target: object, **attributes: object) -> None:
-        vars(self).update(attributes, _target=target)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._target, name)
-
-    def __setattr__(self, name: str, value: object) -> None:
-        setattr(self._target, name, value)
 
 
 def _has_a_formula(function: Any) -> bool:
@@ -41,7 +29,9 @@ def _has_a_formula(function: Any) -> bool:
 def _packed_names(manager: Any) -> set[str]:
     """A reward pack gives the values of several terms, which the host then does not call."""
     packs = zip(manager._term_names, manager._term_cfgs, strict=False)
-    return {each for name, cfg in packs if getattr(cfg, "reward_pack_names", ()) for each in (name, *cfg.reward_pack_names)}
+    return {
+        each for name, cfg in packs if getattr(cfg, "reward_pack_names", ()) for each in (name, *cfg.reward_pack_names)
+    }
 
 
 class _Term:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from . import _formulas
-from ._arrays import view
-from ._calls import Binder, Call, indices, number, positive
+from ._arrays import read_plan, view
+from ._calls import Binder, Call, indices, number, positive, require_finite
 
 _MODULE = "unilab.tasks.motion_tracking.common.manager_terms"
 
@@ -39,8 +39,12 @@ def _body_reward(
 ) -> Call:
     command = _own_command(term, command_name)
     reference, actual = getattr(command, reference_name), getattr(command, actual_name)
-    # The torch terms ignore the bodies that they were given, and ask the command.
-    selector = term._kernel_body_ids if isinstance(reference, np.ndarray) else getattr(command, "_body_ids", slice(None))
+    if isinstance(reference, np.ndarray):
+        selector = term._kernel_body_ids
+    elif hasattr(term, "_kernel_body_ids"):  # on tensors, 1.3.4 scores every body
+        selector = slice(None)
+    else:  # the later terms also ignore the bodies that they were given, and ask the command
+        selector = getattr(command, "_body_ids", slice(None))
     formula = _formulas.body_orientation_reward if reference.shape[2] == 4 else _formulas.body_vector_reward
     return Call(formula, (reference, actual), (indices(selector, reference.shape[1]), positive(std)))
 
@@ -53,18 +57,22 @@ def _body_height(term: Any, env: Any, command_name: str, std: float, body_names:
 
 def _joint_reward(field: str, term: Any, env: Any, command_name: str, std: float) -> Call:
     command = _command(env, command_name)
-    rows = getattr(command, field), getattr(command, f"robot_{field}")
-    return Call(_formulas.joint_reward, rows, (positive(std),))
+    reference = getattr(command, field)
+    # 1.3.4 and 1.3.5 keep the robot's tensors under a second name.
+    has_second_name = hasattr(type(command), f"device_robot_{field}") and not isinstance(reference, np.ndarray)
+    actual = getattr(command, f"device_robot_{field}" if has_second_name else f"robot_{field}")
+    return Call(_formulas.joint_reward, (reference, actual), (positive(std),))
 
 
 def _joint_limits(term: Any, env: Any, asset_cfg: Any = None) -> Call:
     (asset_cfg,) = term.__defaults__ if asset_cfg is None else (asset_cfg,)
     asset = env.scene[asset_cfg.name]
-    limits = asset.data.soft_joint_pos_limits
+    limits = getattr(asset.data, "soft_joint_pos_limits", None)
+    limits = asset.data.soft_joint_pos_limits_torch if limits is None else limits  # as 1.3.5 names it
     if isinstance(limits, np.ndarray):
         positions = asset.data.joint_pos
     else:
-        positions, limits = env.scene.read_plan.joint_tensor_view(asset).joint_pos, limits(env.device)
+        positions, limits = read_plan(env).joint_tensor_view(asset).joint_pos, limits(env.device)
     joints = indices(asset_cfg.joint_ids, positions.shape[1])
     return Call(_formulas.squared_limit_excess, (positions,), (view(limits), joints))
 
@@ -93,6 +101,7 @@ def _anchor_tilted(term: Any, env: Any, command_name: str, threshold: float, ass
     quats = command.anchor_quat_w, command.robot_anchor_quat_w
     if not isinstance(quats[0], np.ndarray):
         return Call(_formulas.tilt_error_beyond, quats, (number(threshold),))
+    require_finite(*quats)  # on those, the host's order of operations decides between NaN and infinity
     asset = command.robot if asset_cfg is None else env.scene[asset_cfg.name]
     return Call(_formulas.gravity_error_beyond, (*quats, asset.data.gravity_vec_w), (number(threshold),))
 
@@ -106,7 +115,9 @@ _FUNCTIONS: dict[str, Binder] = {
     "bad_anchor_ori": _anchor_tilted,
 }
 _CLASSES: dict[str, Binder] = {
-    "motion_relative_body_position_error_exp": functools.partial(_body_reward, "body_pos_relative_w", "robot_body_pos_w"),
+    "motion_relative_body_position_error_exp": functools.partial(
+        _body_reward, "body_pos_relative_w", "robot_body_pos_w"
+    ),
     "motion_relative_body_orientation_error_exp": functools.partial(
         _body_reward, "body_quat_relative_w", "robot_body_quat_w"
     ),

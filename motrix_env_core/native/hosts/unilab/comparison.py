@@ -22,7 +22,7 @@ from omegaconf import OmegaConf
 from ..._types import Array
 from ..comparison import DRAWS, Differences
 from . import _installation, _kernels, install, uninstall
-from ._terms import Overlay
+from ._overlay import Overlay
 
 _KERNELS = "_motrix_native_kernels"
 _TRANSACTIONS = "unisim.backend.packed_reset"

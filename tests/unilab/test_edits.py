@@ -1,0 +1,181 @@
+"""A user's patches and terms give stock's values, whenever they are made."""
+
+import copy
+import dataclasses
+import functools
+import importlib
+import pickle
+
+import numpy as np
+import pytest
+import torch
+
+from motrix_env_core.native import hosts
+from motrix_env_core.native.hosts.comparison import Comparison
+from motrix_env_core.native.hosts.unilab import comparison
+
+from . import own_terms
+from .rollout import left_to_the_host, step, swapped_env
+from .task import IS_NUMBA, make_env
+
+ENVS = 160  # enough for the scans to run in C
+TERMS = importlib.import_module(own_terms.TRACKING_TERMS)
+
+
+def left_after(folder, change=lambda env: None, before_first_step=False, **options):
+    """Changes both envs, checks that they agree, and returns what the swapped one then leaves to the host."""
+    both = Comparison(comparison, lambda: make_env(folder, ENVS, **options))
+    if not before_first_step:
+        assert not both.differences(2).wrong
+    for env in both.envs.values():
+        change(env)
+    assert not both.differences(6).wrong
+    return left_to_the_host(both.envs["swapped"])
+
+
+def action_of(env):
+    return env.action_manager.get_term("joint_pos")
+
+
+def halving(process):
+    @functools.wraps(process)
+    def halved(*arguments):
+        process(*arguments[:-1], arguments[-1] * 0.5)
+
+    return halved
+
+
+ACTION = set() if IS_NUMBA else {"actions.joint_pos"}
+
+
+def test_a_method_that_is_wrapped_before_the_build(folder, monkeypatch):
+    cls = TERMS.MotionJointPositionAction
+    monkeypatch.setattr(cls, "process_actions", halving(cls.process_actions))
+    assert left_after(folder) == ACTION
+
+
+def test_a_method_that_is_patched_later_is_handed_back_and_taken_again(folder, monkeypatch):
+    cls, envs = TERMS.MotionJointPositionAction, []
+    halved = halving(cls.process_actions)
+
+    def patch(env):
+        monkeypatch.setattr(cls, "process_actions", halved)
+        envs.append(env)
+
+    assert left_after(folder, patch) == ACTION
+    monkeypatch.undo()
+    assert not left_to_the_host(envs[0])
+
+
+def test_a_method_that_is_wrapped_on_one_object(folder):
+    def wrap(env):
+        action_of(env).process_actions = halving(action_of(env).process_actions)
+
+    assert left_after(folder, wrap) == ACTION
+
+
+def test_a_helper_that_is_patched_later_is_named(folder, monkeypatch):
+    original, reports = TERMS._positive_std, []
+
+    def wider(value, *, term_name):
+        return 2 * original(value, term_name=term_name)
+
+    def patch(env):
+        monkeypatch.setattr(TERMS, "_positive_std", wider)
+        reports.append(hosts.report(env))
+
+    left = left_after(folder, patch)
+    assert {"rewards.motion_body_pos", "rewards.motion_global_root_ori"} <= left
+    assert "rewards.action_rate_l2" not in left
+    assert "wider is not UniLab's own function" in reports[0]["rewards.motion_body_pos"]
+
+
+def test_a_builtin_that_a_module_shadows_later(folder, monkeypatch):
+    def shadow(env):
+        rewards = importlib.import_module("unilab.managers.reward_manager")
+        monkeypatch.setattr(rewards, "enumerate", lambda terms: list(enumerate(terms))[1:], raising=False)
+
+    assert "rewards.motion_global_root_pos" in left_after(folder, shadow)
+
+
+def test_an_observations_config_that_is_replaced(folder):
+    def replace(env):
+        cfgs = env.observation_manager._group_obs_term_cfgs["critic"]
+        cfgs[0] = dataclasses.replace(cfgs[0], clip=(-0.1, 0.1))
+
+    assert not left_after(folder, replace)
+
+
+def test_a_terms_function_that_is_replaced(folder):
+    def replace(env):
+        env.reward_manager.get_term_cfg("action_rate_l2").func = own_terms.height
+
+    assert left_after(folder, replace) == {"rewards.action_rate_l2"}
+
+
+def test_bodies_that_are_chosen_later(folder):
+    def choose(env):
+        ids = np.array([0, 3, 3]) if IS_NUMBA else torch.tensor([0, 3, 3])
+        if IS_NUMBA:
+            env.reward_manager.get_term_cfg("motion_body_pos").func._kernel_body_ids = ids
+        else:
+            env.command_manager.get_term("motion")._body_ids = ids
+        env.termination_manager.get_term_cfg("ee_body_pos").func._body_ids = ids
+
+    assert not left_after(folder, choose)
+
+
+def with_rewards(*names):
+    """Puts the user's terms between known ones."""
+
+    def edit(cfg):
+        first, *others = cfg.reward.items()
+        own = {name: {"func": f"{own_terms.__name__}.{name}", "weight": 1.0} for name in names}
+        cfg.reward = dict([first, *own.items(), *others])
+
+    return edit
+
+
+@pytest.mark.parametrize("name", ["stores_a_metric", "two_widths", "checks_in_place", "moves_the_targets"])
+def test_a_users_term(folder, name):
+    assert left_after(folder, before_first_step=True, edit=with_rewards(name)) == {f"rewards.{name}"}
+
+
+def test_a_terms_config_keeps_its_function_and_can_be_copied(folder):
+    env = swapped_env(folder, ENVS)
+    step(env, np.zeros((ENVS, 29)))
+    cfg = env.reward_manager.get_term_cfg("action_rate_l2")
+    assert cfg.func is importlib.import_module("unilab.envs.mdp").action_rate_l2
+    assert copy.deepcopy(cfg) == pickle.loads(pickle.dumps(cfg)) == cfg
+    assert dataclasses.asdict(cfg)["weight"] == cfg.weight
+
+
+def test_a_copy_of_the_nan_guard_checks_by_itself(folder):
+    env = swapped_env(folder, ENVS)
+    state = step(env, np.zeros((ENVS, 29)))
+    guard = pickle.loads(pickle.dumps(env._nan_guard))
+    state.obs["critic"][7] = np.nan
+    assert guard.check(state.obs, state.reward).tolist() == [7]
+
+
+def test_a_check_may_write_into_the_result_of_isfinite(folder, monkeypatch):
+    library = np if IS_NUMBA else torch
+    guards = importlib.import_module("unilab.utils.nan_guard" if IS_NUMBA else "unilab.training.tensor_diagnostics")
+    seen = []
+
+    def check_ctrl(self, ctrl, step=0):
+        ok = library.isfinite(ctrl)
+        ok &= abs(ctrl) < 1e3
+        seen.append(bool(ok.all()))
+
+    monkeypatch.setattr(guards.NanGuard, "check_ctrl", check_ctrl)
+    assert left_after(folder) == {"finiteness scans"}
+    assert seen == [True] * 16
+
+
+def test_no_class_of_the_hosts_is_changed(folder):
+    def classes(env):
+        managers = [value for name, value in vars(env).items() if name.endswith("_manager")]
+        return list(map(type, [env, *managers, env.command_manager.get_term("motion"), action_of(env)]))
+
+    assert classes(make_env(folder, 4)) == classes(swapped_env(folder, 4))
