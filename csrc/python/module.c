@@ -3,6 +3,7 @@
 #include "python/call.h"
 
 #include "program/program.h"
+#include "runtime/team.h"
 #include "runtime/threads.h"
 
 // A list of the strings before the first NULL.
@@ -54,6 +55,31 @@ static PyObject *set_threads(PyObject *module, PyObject *args) {
   return Py_NewRef(Py_None);
 }
 
+static PyObject *set_cpu_quota(PyObject *module, PyObject *args) {
+  int cpus = 0;
+  (void)module;
+  if (!PyArg_ParseTuple(args, "i", &cpus)) {
+    return NULL;
+  }
+  mn_set_cpu_quota(cpus);
+  return Py_NewRef(Py_None);
+}
+
+static PyObject *prefer_openmp(PyObject *module, PyObject *args) {
+  int prefer = 0;
+  (void)module;
+  if (!PyArg_ParseTuple(args, "p", &prefer)) {
+    return NULL;
+  }
+  mn_prefer_openmp(prefer);
+  return Py_NewRef(Py_None);
+}
+
+static PyObject *uses_openmp(PyObject *module, PyObject *unused) {
+  (void)module, (void)unused;
+  return PyBool_FromLong(mn_uses_openmp());
+}
+
 static PyObject *thread_limit(PyObject *module, PyObject *unused) {
   (void)module, (void)unused;
   return PyLong_FromLong(mn_thread_limit());
@@ -86,6 +112,9 @@ static PyMethodDef methods[] = {
     {"isa", isa, METH_NOARGS, "The instruction set in use."},
     {"select_isa", select_isa, METH_VARARGS, "Switch instruction set; False if it cannot run."},
     {"set_threads", set_threads, METH_VARARGS, "Fix the thread count; 0 is the default policy."},
+    {"set_cpu_quota", set_cpu_quota, METH_VARARGS, "Cap the default thread count; 0 is no cap."},
+    {"prefer_openmp", prefer_openmp, METH_VARARGS, "Choose OpenMP's team, or else our helpers."},
+    {"uses_openmp", uses_openmp, METH_NOARGS, "Whether a call would use OpenMP's team now."},
     {"thread_limit", thread_limit, METH_NOARGS, "The most threads that a call would use now."},
     {"entry_points", entry_points, METH_NOARGS, "Each entry point's parameter types and address."},
     {0},
@@ -100,7 +129,7 @@ static struct PyModuleDef definition = {
 
 PyMODINIT_FUNC PyInit__core(void) { // NOLINT(misc-use-internal-linkage): Python finds it by name
   import_array();
-  mn_threads_init();
+  mn_team_init();
   mn_select_variant(NULL);
   PyObject *module = PyModule_Create(&definition);
   if (module &&

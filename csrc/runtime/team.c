@@ -1,80 +1,73 @@
 #include "runtime/team.h"
 
+#include <fenv.h>
 #include <pthread.h>
-#include <sched.h>
-#include <signal.h>
 #include <stdatomic.h>
-#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
-// Held by the one call that the helpers serve.
-static pthread_mutex_t in_use = PTHREAD_MUTEX_INITIALIZER;
-static int helpers;
+#ifdef _OPENMP
+#include <omp.h>
+#endif
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t wanted = PTHREAD_COND_INITIALIZER;
-static struct {
-  mn_task task;
-  void *context;
-  int vacancies;
-} offer;
-static atomic_int working;
+static atomic_bool prefers_openmp;
+// After a fork, libgomp would wait for ever for workers that stayed in the parent.
+static atomic_bool forked;
 
-static void *help(void *unused) {
-  (void)unused;
-  for (;;) {
-    pthread_mutex_lock(&lock);
-    while (offer.vacancies == 0) {
-      pthread_cond_wait(&wanted, &lock);
-    }
-    const int member = offer.vacancies--;
-    working++;
-    pthread_mutex_unlock(&lock);
-    // each wakes two more, so that the caller pays for one
-    for (int others = 1; others < member && others <= 2; others++) {
-      pthread_cond_signal(&wanted);
-    }
-    offer.task(offer.context, member);
-    working--;
-  }
-  return NULL;
+static void after_fork(void) {
+  forked = true;
+  mn_forget_helpers();
 }
 
-// Signals are for Python's threads. If the system has no more threads, fewer do the work.
-static void hire(int count) {
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  pthread_t thread; // NOLINT(cppcoreguidelines-init-variables)
-  for (; helpers < count && pthread_create(&thread, NULL, help, NULL) == 0; helpers++) {
-    pthread_detach(thread);
+// pthread_atfork misses a fork made before we were loaded. Linux records it as PF_FORKNOEXEC, in
+// the seventh field after the command's name.
+static bool forked_before_import(void) {
+  char line[512];
+  FILE *file = fopen("/proc/self/stat", "r");
+  if (!file) {
+    return false;
   }
-  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  const char *field = fgets(line, sizeof line, file) ? strrchr(line, ')') : NULL;
+  fclose(file);
+  for (int i = 0; field && i < 7; i++) {
+    field = strchr(field + 1, ' ');
+  }
+  return field && (strtoul(field, NULL, 10) & 0x40);
 }
+
+void mn_team_init(void) {
+  forked = forked_before_import();
+  pthread_atfork(NULL, NULL, after_fork);
+}
+
+bool mn_has_openmp(void) {
+#ifdef _OPENMP
+  return true;
+#else
+  return false;
+#endif
+}
+
+void mn_prefer_openmp(bool prefer) { prefers_openmp = prefer; }
+
+bool mn_uses_openmp(void) { return prefers_openmp && !forked && mn_has_openmp(); }
 
 void mn_run_with_team(mn_task task, void *context, int members) {
-  if (pthread_mutex_trylock(&in_use) != 0) {
-    task(context, 0);
+#ifdef _OPENMP
+  if (mn_uses_openmp()) {
+    // libgomp ends the workers that a smaller team leaves out, and torch would start them again.
+    const int most = omp_get_max_threads();
+#pragma omp parallel num_threads(members > most ? members : most)
+    if (omp_get_thread_num() < members) {
+      // the task may set its floating-point mode, and other libraries share these threads
+      fenv_t own;
+      fegetenv(&own);
+      task(context, omp_get_thread_num());
+      fesetenv(&own);
+    }
     return;
   }
-  if (helpers < members - 1) {
-    hire(members - 1);
-  }
-  pthread_mutex_lock(&lock);
-  offer.task = task;
-  offer.context = context;
-  offer.vacancies = members - 1;
-  pthread_mutex_unlock(&lock);
-  pthread_cond_signal(&wanted);
-
-  task(context, 0);
-
-  pthread_mutex_lock(&lock);
-  offer.vacancies = 0;
-  pthread_mutex_unlock(&lock);
-  // a last share is short: sleeping would take longer
-  while (working > 0) {
-    sched_yield();
-  }
-  pthread_mutex_unlock(&in_use);
+#endif
+  mn_run_with_helpers(task, context, members);
 }

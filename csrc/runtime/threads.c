@@ -1,12 +1,10 @@
 #define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier): for sched_getaffinity
 #include "runtime/threads.h"
 
-#include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
+#include <unistd.h>
 
 #ifdef _OPENMP
 #include <omp.h>
@@ -16,66 +14,37 @@
 static const double BYTES_PER_DEFAULT_THREAD = 512e3;
 
 static atomic_int requested;
-static atomic_bool forked;
-
-static void note_fork(void) { forked = true; }
-
-// pthread_atfork misses a fork made before we were loaded. Linux records it as PF_FORKNOEXEC, in
-// the seventh field after the command's name.
-static bool forked_before_import(void) {
-  char line[512];
-  FILE *file = fopen("/proc/self/stat", "r");
-  if (!file) {
-    return false;
-  }
-  const char *field = fgets(line, sizeof line, file) ? strrchr(line, ')') : NULL;
-  fclose(file);
-  for (int i = 0; field && i < 7; i++) {
-    field = strchr(field + 1, ' ');
-  }
-  return field && (strtoul(field, NULL, 10) & 0x40);
-}
-
-void mn_threads_init(void) {
-  forked = forked_before_import();
-  pthread_atfork(NULL, NULL, note_fork);
-}
-
-bool mn_has_openmp(void) {
-#ifdef _OPENMP
-  return true;
-#else
-  return false;
-#endif
-}
+static atomic_int quota;
 
 void mn_set_threads(int count) { requested = count; }
 
+void mn_set_cpu_quota(int cpus) { quota = cpus; }
+
 static int capped(int count, long cap) { return cap >= 1 && cap < count ? (int)cap : count; }
 
+static int capped_by_variable(int count, const char *name) {
+  const char *value = getenv(name);
+  return value ? capped(count, strtol(value, NULL, 10)) : count;
+}
+
 static int default_limit(void) {
-  int limit = 1;
 #ifdef _OPENMP
-  limit = omp_get_max_threads();
+  int limit = omp_get_max_threads(); // which torch and threadpoolctl set too
+#else
+  int limit = capped(MN_MAX_THREADS, sysconf(_SC_NPROCESSORS_ONLN));
+  limit = capped_by_variable(limit, "OMP_NUM_THREADS");
 #endif
-  const char *numba = getenv("NUMBA_NUM_THREADS");
-  if (numba) {
-    limit = capped(limit, strtol(numba, NULL, 10));
-  }
+  limit = capped_by_variable(limit, "NUMBA_NUM_THREADS");
 #ifdef __linux__
   cpu_set_t cpus;
   if (sched_getaffinity(0, sizeof cpus, &cpus) == 0) {
     limit = capped(limit, CPU_COUNT(&cpus));
   }
 #endif
-  return limit;
+  return capped(limit, quota);
 }
 
 int mn_thread_limit(void) {
-  // helpers do not survive a fork, and their locks may be held
-  if (forked || !mn_has_openmp()) {
-    return 1;
-  }
   const int count = requested;
   return count ? count : default_limit();
 }

@@ -3,6 +3,11 @@
 import importlib as _importlib
 import typing as _typing
 
+from ._cpus import affinity_kept as _affinity_kept
+
+with _affinity_kept():
+    from . import _core as _core
+
 from . import kernels
 from ._runtime import get_num_threads, info, set_num_threads
 from ._version import VERSION as _VERSION

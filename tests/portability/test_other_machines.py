@@ -28,7 +28,7 @@ FLAGS = [
     f"-I{ROOT}/csrc",
 ]
 PORTABLE = [
-    *(ROOT / "csrc" / name for name in ("runtime/dispatch.c", "runtime/job.c", "runtime/team.c")),
+    *(ROOT / "csrc" / name for name in ("runtime/dispatch.c", "runtime/helpers.c", "runtime/job.c", "runtime/team.c")),
     *ROOT.glob("csrc/program/*.c"),
     *ROOT.glob("csrc/variants/*.c"),
 ]

@@ -14,7 +14,7 @@ from tests.kernels.calls import all_calls
 
 def test_an_env_on_a_gpu_says_so(capsys):
     """This machine has none, so only the device is there."""
-    env = SimpleNamespace(device=torch.device("cuda:0"))
+    env = SimpleNamespace(_backend=None, device=torch.device("cuda:0"))
     _env._accelerate(env)
     assert "its tensors are on cuda:0" in capsys.readouterr().err
     assert "cuda:0" in native.hosts.report(env)["update_state"]

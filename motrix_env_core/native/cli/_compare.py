@@ -17,6 +17,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from .. import hosts, info
+from .._runtime import wants_tuned_physics
 from ..hosts.comparison import DRAWS, SIDES, TOLERANCE, Comparison, Differences
 
 _IN_C = "runs in C"
@@ -59,21 +60,27 @@ def _compare(args: argparse.Namespace) -> dict[str, Any]:
     for module in args.modules:
         importlib.import_module(module)
 
+    # The variable may be set for other programs, so only the flag is an error in MotrixLab.
+    tune_physics = wants_tuned_physics(args.tune_physics) if args.host == "unilab" else bool(args.tune_physics)
+    make_env = host.env_maker(args.task, args.overrides, args.envs)
     with _progress() as progress:
-        comparison = Comparison(host, host.env_maker(args.task, args.overrides, args.envs), progress)
-        differences = comparison.differences(args.steps)
-        seconds = comparison.seconds(min(args.steps, _MOST_TIMED_STEPS))
+        # Tuning changes the simulator's bits, so the numbers are compared on a second pair of envs, without it.
+        timed = Comparison(host, make_env, progress, tune_physics=tune_physics)
+        compared = Comparison(host, make_env, progress) if tune_physics else timed
+        differences = compared.differences(args.steps)
+        seconds = timed.seconds(min(args.steps, _MOST_TIMED_STEPS))
     times = {
         side: {
-            "start": comparison.start_seconds[side],
+            "start": timed.start_seconds[side],
             "outside_physics": float(np.median(seconds["outside physics"][side])),
             "whole_step": float(np.median(seconds["whole step"][side])),
         }
         for side in SIDES
     }
     settings = {name: getattr(args, name) for name in ("host", "task", "envs", "steps")}
-    findings = _findings(differences, hosts.report(comparison.envs["swapped"]))
-    return {"format_version": 1, **settings, "isa": info()["isa"], **findings, "seconds": times}
+    findings = _findings(differences, hosts.report(compared.envs["swapped"]))
+    physics = hosts.report(timed.envs["swapped"]).get("physics")
+    return {"format_version": 1, **settings, "isa": info()["isa"], **findings, "physics": physics, "seconds": times}
 
 
 @contextlib.contextmanager
@@ -138,9 +145,11 @@ def _show(report: dict[str, Any]) -> None:
         verdict = "yes" if term["agrees"] else f"NO, from step {term['first_differing_step']}"
         table.add_row(Text(term["name"]), in_c, size, verdict)
     console.print(table)
-    for term in report["terms"]:
-        if term["runs_in_c"] is False:
-            console.print(f"{term['name']} is left to the host: {term['reason']}", soft_wrap=True)
+    left = [term for term in report["terms"] if term["runs_in_c"] is False]
+    for reason in dict.fromkeys(term["reason"] for term in left):
+        names = [term["name"] for term in left if term["reason"] == reason]
+        subject = f"{names[0]} is" if len(names) == 1 else f"{len(names)} terms are"
+        console.print(f"{subject} left to the host: {reason}", soft_wrap=True)
 
     table = Table(
         "Time", *[Column(name, justify="right") for name in ("Stock", "Swapped", "Stock time / swapped time")]
@@ -156,6 +165,8 @@ def _show(report: dict[str, Any]) -> None:
             title, f"{stock * factor:.2f} {unit}", f"{swapped * factor:.2f} {unit}", f"{stock / swapped:.2f}x"
         )
     console.print(table)
+    if report["physics"]:
+        console.print(f"Physics in the swapped side's times is {report['physics']}. The numbers were compared untuned.")
 
     flags, draws = ("agree" if report[key] else "DIFFER" for key in ("flags_agree", "draws_agree"))
     console.print(f"Flags {flags}, and random draws {draws}.")

@@ -111,6 +111,12 @@ def make_parser() -> argparse.ArgumentParser:
     convert.add_argument("--layout", choices=LAYOUTS, help="default: mjlab, or csv for a name that ends so")
     for command in (run, check, compare):
         command.add_argument("--json", action="store_true", help="print one JSON object")
+    for command in (run, compare):
+        command.add_argument(
+            "--tune-physics",
+            action=argparse.BooleanOptionalAction,
+            help="set the MuJoCo options that make the model faster; default: off, or MOTRIX_NATIVE_PHYSICS",
+        )
     for command in (run, check):
         command.add_argument("--plot", type=Path, metavar="out.png", help="draw the figures over time")
     run.add_argument("--video", type=Path, metavar="out.mp4", help="film the first env, with the clip as a ghost")

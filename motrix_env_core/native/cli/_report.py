@@ -42,6 +42,7 @@ class Tally:
         ended = self._finished + self._terminations
         return {
             "isa": info()["isa"],
+            "tuned_options": list(env.tuned_options),
             "envs": env.num_envs,
             "steps": self._steps,
             "terminations": self._terminations,
@@ -79,6 +80,8 @@ def show(report: dict[str, Any]) -> None:
         for name, value in rows.items():
             table.add_row(name, format(value, form))
         console.print(table)
+    if report["tuned_options"]:
+        console.print(f"Tuned physics: {', '.join(report['tuned_options'])}")
     if report["finished_share"] is None:
         console.print("No episode fell, and none has reached the end of its clip yet")
     else:

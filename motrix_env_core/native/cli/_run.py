@@ -102,6 +102,7 @@ def _build(args: argparse.Namespace) -> tuple[sim.TrackingEnv, _Act]:
         "num_threads": args.threads,
         "render_mode": "rgb_array" if args.video else None,
         "autoreset": "same_step",
+        "tune_physics": args.tune_physics,
         "copy": False,
         "derived_fields": False,
     }

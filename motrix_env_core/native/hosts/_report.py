@@ -39,7 +39,9 @@ def attach(env: object, reasons: Callable[[], Mapping[str, str]]) -> None:
     setattr(env, _ATTRIBUTE, reasons)
 
 
-def announce(subject: str, terms: Mapping[str, str], remark: str = "", parts: Mapping[str, str] | None = None) -> None:
+def announce(
+    subject: str, terms: Mapping[str, str], remark: str = "", parts: Mapping[str, str] | None = None, physics: str = ""
+) -> None:
     """The one line that an env prints. `parts` has the reasons for work that is not a term."""
     counts = f"{_share_in_c(terms)} terms"
     if parts:
@@ -50,6 +52,8 @@ def announce(subject: str, terms: Mapping[str, str], remark: str = "", parts: Ma
         line += f"; {remark}"
     elif left:
         line += f"; left to the host: {', '.join(left)}"
+    if physics:
+        line += f"; physics {physics}"
     log.info(line)
     if os.environ.get("MOTRIX_NATIVE_QUIET", "") in ("", "0"):
         print(line, file=sys.stderr)

@@ -62,7 +62,7 @@ def _gaps(swapped: Array, stock: Array) -> tuple[Array, bool]:
 class Host(Protocol):
     """What a comparison needs from each adapter."""
 
-    def build(self, make_env: Callable[[], Any], *, swapped: bool) -> Any:
+    def build(self, make_env: Callable[[], Any], *, swapped: bool, tune_physics: bool = False) -> Any:
         """An env that is ready to step."""
 
     def step_both(self, stock: Any, swapped: Any, actions: Array, differences: Differences) -> None:
@@ -73,10 +73,18 @@ class Host(Protocol):
 
 
 class Comparison:
-    """`progress` is told what is happening, and how many of how many steps are done."""
+    """`progress` is told what is happening, and how many of how many steps are done.
+
+    With `tune_physics`, the two simulators differ in their last bits, so only `seconds` has a meaning.
+    """
 
     def __init__(
-        self, host: Host, make_env: Callable[[], Any], progress: Callable[[str, int, int], None] = lambda *_: None
+        self,
+        host: Host,
+        make_env: Callable[[], Any],
+        progress: Callable[[str, int, int], None] = lambda *_: None,
+        *,
+        tune_physics: bool = False,
     ) -> None:
         self._host, self._progress = host, progress
         self._random = np.random.default_rng(0)
@@ -85,7 +93,8 @@ class Comparison:
         for side in SIDES[::-1]:  # ours first, so that a mistake in the task shows before a long compile
             progress(f"building the {side} env", 0, 0)
             began = time.perf_counter()
-            self.envs[side] = host.build(make_env, swapped=side == "swapped")
+            swapped = side == "swapped"
+            self.envs[side] = host.build(make_env, swapped=swapped, tune_physics=swapped and tune_physics)
             self.start_seconds[side] = time.perf_counter() - began
 
     def _actions(self, step: int) -> Array:

@@ -15,6 +15,8 @@ from ..tracking import TrackingStep
 from ._physics import Physics
 
 FORMAT_VERSION = 2
+TUNED_PHYSICS = "tuned physics"
+"""A setting that the checkpoints of 0.2 lack. They load whether the env is tuned or not."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,6 +74,8 @@ class Checkpoint:
 
     def _compare(self, stored: Mapping[str, Any]) -> None:
         ours = json.loads(as_json(self.settings))
+        if TUNED_PHYSICS not in stored:
+            del ours[TUNED_PHYSICS]
         if keys := [key for key, value in ours.items() if not _same(stored.get(key), value)]:
             raise ValueError(
                 f"state_dict: it was saved with other {', '.join(keys)}. "

@@ -12,17 +12,19 @@ import numpy as np
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike
 
+from .. import _physics_options
 from .._checks import checked_seed, env_indices, one_of, positions_of, start_frames, whole_number
 from .._models import own_model
 from .._names import expand
 from .._robot import Robot
+from .._runtime import wants_tuned_physics
 from .._types import Array, StrPath
 from .._viewer import Viewer
 from ..action import ActionCfg
 from ..motion import Clip
 from ..tracking import RobotState, StartState, TrackingCfg, TrackingStep, UndesiredContactsRewardCfg, default_cfg
 from . import _metadata, _scene, _setup
-from ._checkpoint import Checkpoint
+from ._checkpoint import TUNED_PHYSICS, Checkpoint
 from ._drive import Drive
 from ._physics import Physics
 from ._randomization import RandomizationCfg, Randomizer
@@ -37,7 +39,8 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
 
     `batch` is MuJoCo's, `tracking` has each term's values and each env's frame, `action_manager` the action's state,
     and `phase_seconds` the time so far in each phase of a step. `model`, `clip` and `ctrl_dt` are those in use, and
-    `driven_joint_names` label the columns of a joint-position action.
+    `driven_joint_names` label the columns of a joint-position action. `tuned_options` names what `tune_physics`
+    changed in the model.
     """
 
     def __init__(
@@ -67,6 +70,7 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
         contact_substeps: Literal["last", "any"] = "last",
         num_threads: int | None = None,
         render_mode: Literal["rgb_array"] | None = None,
+        tune_physics: bool | None = None,
     ) -> None:
         """`model` is a path, an MjSpec or an MjModel, and is copied. Every joint or body name may be a pattern.
 
@@ -85,6 +89,8 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
             delay: The action's range of delays in control steps, with its scales left as they are.
             contact_substeps: Count the contacts of a step's last substep, or of any.
             num_threads: For the physics. The default is one for each CPU that this process may use.
+            tune_physics: Set the MuJoCo options that make this model faster. They change the last bits of a step.
+                The default is False, unless MOTRIX_NATIVE_PHYSICS is "tuned".
         """
         self.num_envs = whole_number("num_envs", num_envs, 1)
         self._substeps = _setup.substeps(ctrl_dt, sim_dt)
@@ -94,6 +100,7 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
         self._on_reset, self._copy = on_reset, copy
         self.model = own_model(model)
         self.model.opt.timestep = sim_dt
+        self.tuned_options = _physics_options.tune(self.model, model) if wants_tuned_physics(tune_physics) else ()
         self._robot = robot = Robot(self.model)
         apply_servos(servos or ServoCfg(), robot)
         self.clip = _setup.library(clips, robot, fps, resample_fps)
@@ -273,8 +280,9 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
     def load_state_dict(self, state_dict: Mapping[str, Any], *, strict: bool = True) -> None:
         """Resume, to the bit, in an env built with the same arguments. `tracking.policy_obs` is restored too.
 
-        A checkpoint with other clips, joints, gains, observations, delays or randomisation is refused, and changes
-        nothing. With `strict=False`, any that fits is taken, and its delays and default angles replace the action's.
+        A checkpoint with other clips, joints, gains, observations, delays, randomisation or tuned physics is refused,
+        and changes nothing.
+        With `strict=False`, any that fits is taken, and its delays and default angles replace the action's.
         """
         refuse_if_forked(self.batch)
         checkpoint, was_torn, self._torn = self._checkpoint(), self._torn, True
@@ -325,6 +333,7 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
             "default_pose": self._default_angles.tolist(),
             "randomization": randomizer.kinds,
             "autoreset": self._same_step,
+            TUNED_PHYSICS: self.tuned_options,
         }
         return Checkpoint(
             physics=self._physics, actions=self.action_manager, tracking=self.tracking, arrays=arrays, settings=settings

@@ -6,6 +6,7 @@ import weakref
 from typing import Any
 
 from .._checks import whole_number
+from .._cpus import usable_cpus
 from .._mujoco import mujoco
 
 _threaded: "weakref.WeakSet[Any]" = weakref.WeakSet()
@@ -15,7 +16,7 @@ _left_without_threads: "weakref.WeakSet[Any]" = weakref.WeakSet()
 def make_batch(model: Any, num_envs: int, num_threads: int | None) -> Any:
     from mujoco.batch import Batch  # only here, so that the rest of the package works with any MuJoCo
 
-    threads = _usable_cpus() if num_threads is None else whole_number("num_threads", num_threads, 1, 4096)
+    threads = usable_cpus() if num_threads is None else whole_number("num_threads", num_threads, 1, 4096)
     # these features keep state outside the batch's rows
     stateful = sum(int(getattr(mujoco.mjtEnableBit, f"mjENBL_{name}", 0)) for name in ("SLEEP", "IPC"))
     batch = Batch(model, num_envs, min(threads, num_envs), persistent=bool(model.opt.enableflags & stateful))
@@ -30,10 +31,6 @@ def refuse_if_forked(batch: Any) -> None:
             "this env was made before a fork, and its physics threads stayed in the parent. "
             "Make it in the child, or with num_threads=1"
         )
-
-
-def _usable_cpus() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _disown_batches() -> None:

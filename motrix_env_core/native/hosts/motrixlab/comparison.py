@@ -62,7 +62,9 @@ def _apply(cfg: Any, override: str) -> None:
         object.__setattr__(parent, names[-1], value)
 
 
-def build(make_env: Callable[[], Any], *, swapped: bool) -> Any:
+def build(make_env: Callable[[], Any], *, swapped: bool, tune_physics: bool = False) -> Any:
+    if tune_physics:
+        raise ValueError("tuned physics is for MuJoCo, and MotrixLab runs on MotrixSim")
     was_installed = _hooks.installation.active
     (install if swapped else uninstall)()
     try:

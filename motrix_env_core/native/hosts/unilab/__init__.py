@@ -6,22 +6,33 @@ Call `install()` before the env is built, or set MOTRIX_NATIVE_HOST=unilab.
 import importlib.util as _importlib_util
 import pathlib as _pathlib
 
+from ... import _runtime
 from .. import _support
+from . import _physics
 
 __all__ = ["install", "uninstall"]
 
 _installation = _support.Installation("unilab")
 
 
-def install() -> None:
+def install(*, tune_physics: bool | None = None) -> None:
     """Accelerate every UniLab env that this process, or a worker that it spawns, builds from now on.
 
-    UniLab may be imported before or after. Each part is checked first, and one that differs stays UniLab's. Each env
+    UniLab may be imported before or after. A part whose source differs from a known release stays UniLab's. Each env
     prints one line to stderr that says how many parts run in C. Workers are reached by adding "unilab" to
-    MOTRIX_NATIVE_HOST. A second call does nothing. Raises UnsupportedHostError without UniLab 1.0 or later.
+    MOTRIX_NATIVE_HOST. Raises UnsupportedHostError without UniLab 1.0 or later.
+
+    `tune_physics=True` also sets the MuJoCo options that make the model faster, which changes the last bits of a step.
+    The default is False, unless MOTRIX_NATIVE_PHYSICS is "tuned". A second call changes only this choice.
     """
-    if _installation.active:
-        return
+    _runtime.wants_tuned_physics(tune_physics)  # a bad value raises before anything is swapped
+    if not _installation.active:
+        _swap()
+    if tune_physics is not None:
+        _physics.choose(_installation, tune_physics)
+
+
+def _swap() -> None:
     spec = _importlib_util.find_spec("unilab")
     if spec is None or spec.origin is None:
         raise _support.UnsupportedHostError("UniLab is not installed: expected 1.0 or later. Nothing was swapped")
@@ -33,6 +44,7 @@ def install() -> None:
 
     _installation.begin()
     _kernels.swap(_installation)
+    _physics.swap(_installation)
     _env.swap(_installation)
 
 

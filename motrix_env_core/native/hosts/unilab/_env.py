@@ -5,9 +5,12 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
+import numpy as np
+
+from ..._runtime import share_torchs_threads
 from .. import _report
 from .._support import Installation
-from . import _action, _batches, _clip, _kernels, _packet
+from . import _action, _batches, _clip, _kernels, _packet, _physics
 from ._arrays import is_on_cpu, read_plan
 from ._observations import Groups
 from ._recognition import NotOurs
@@ -47,8 +50,9 @@ def _patch(installation: Installation, module: ModuleType) -> None:
 
 def _accelerate(env: Any) -> None:
     attachment = _Attachment(env)
-    _report.attach(env, lambda: attachment.terms() | attachment.parts())
-    _report.announce("UniLab", attachment.terms(), attachment.remark, attachment.parts())
+    physics = _physics.outcome(env)
+    _report.attach(env, lambda: attachment.terms() | attachment.parts() | ({"physics": physics} if physics else {}))
+    _report.announce("UniLab", attachment.terms(), attachment.remark, attachment.parts(), physics)
 
 
 def _term_names(env: Any) -> list[str]:
@@ -85,6 +89,8 @@ class _Attachment:
 
     def _take_all(self) -> None:
         env = self._env
+        if not isinstance(env.termination_manager.terminated, np.ndarray):
+            share_torchs_threads()
         self._parts["finiteness scans"] = _taken(lambda: Scans(env).reason)
         for name in env.action_manager.active_terms:
             self._terms[f"actions.{name}"] = _taken(_action.take, env.action_manager.get_term(name))

@@ -9,6 +9,7 @@ import contextlib
 import copy
 import functools
 import importlib.resources
+import os
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -21,7 +22,7 @@ from omegaconf import OmegaConf
 
 from ..._types import Array
 from ..comparison import DRAWS, Differences
-from . import _installation, _kernels, install, uninstall
+from . import _installation, _kernels, _physics, install, uninstall
 from ._overlay import Overlay
 
 _KERNELS = "_motrix_native_kernels"
@@ -53,13 +54,14 @@ def env_maker(task: str, overrides: Sequence[str], envs: int) -> Callable[[], An
     return make_env
 
 
-def build(make_env: Callable[[], Any], *, swapped: bool) -> Any:
+def build(make_env: Callable[[], Any], *, swapped: bool, tune_physics: bool = False) -> Any:
     was_installed = _installation.active
     (install if swapped else uninstall)()
     try:
         np.random.seed(0)
         torch.manual_seed(0)
-        env = make_env()
+        with mock.patch.dict(os.environ, {_physics.CHOICE_VARIABLE: "tuned" if tune_physics else "stock"}):
+            env = make_env()
         if env.state is None:
             env.init_state()
         setattr(env, _KERNELS, _bound_kernels())

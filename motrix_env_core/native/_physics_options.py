@@ -1,0 +1,101 @@
+"""Three of MuJoCo's options that solve the same problem sooner, and the rules for where each one pays.
+
+The rules read the model and never a clock, so runs repeat. `benchmarks/physics_options.py` has their evidence.
+"""
+
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ._mujoco import mujoco
+
+_SPARSE_BY_DEFAULT = 60  # degrees of freedom from which MuJoCo itself turns to the sparse Jacobian
+_SPARSE_PAYS = 32
+_FEW_TREES = 2
+_FEW_GEOMS = 32
+_COSTLY_GEOMS = [int(mujoco.mjtGeom.mjGEOM_MESH), int(mujoco.mjtGeom.mjGEOM_SDF)]
+_ISLAND, _MIDPHASE = int(mujoco.mjtDisableBit.mjDSBL_ISLAND), int(mujoco.mjtDisableBit.mjDSBL_MIDPHASE)
+
+
+class Option(NamedTuple):
+    """`attribute` is its name in a model's file."""
+
+    attribute: str
+    pays: Callable[[Any], bool]
+    apply: Callable[[Any], None]
+
+
+def _uses_newton(model: Any) -> bool:
+    return bool(model.opt.solver == mujoco.mjtSolver.mjSOL_NEWTON and not model.opt.noslip_iterations)
+
+
+def _sparse_pays(model: Any) -> bool:
+    """Friction in the joints adds a row with one entry for each joint, which a dense Jacobian stores whole."""
+    if model.opt.jacobian != mujoco.mjtJacobian.mjJAC_AUTO or model.nv >= _SPARSE_BY_DEFAULT or not _uses_newton(model):
+        return False
+    has_many_short_rows = model.nv >= _SPARSE_PAYS and model.dof_frictionloss.any()
+    # MuJoCo 4 made its dense elliptic cones faster than its sparse ones.
+    has_slow_cones = model.opt.cone == mujoco.mjtCone.mjCONE_ELLIPTIC and mujoco.__version__.startswith("3.")
+    return bool(has_many_short_rows or has_slow_cones)
+
+
+def _one_island_pays(model: Any) -> bool:
+    """With a robot and at most one object, there is little to split. Sleeping needs the islands."""
+    sleeps = model.opt.enableflags & int(getattr(mujoco.mjtEnableBit, "mjENBL_SLEEP", 0))
+    is_small = model.ntree <= _FEW_TREES and not model.nflex
+    return bool(is_small and _uses_newton(model) and not sleeps and not model.opt.disableflags & _ISLAND)
+
+
+def _no_midphase_pays(model: Any) -> bool:
+    """Its trees of bounding boxes cost more than they save, unless a body has many geoms or costly ones."""
+    collides = (model.geom_contype | model.geom_conaffinity) != 0
+    most_geoms = np.bincount(model.geom_bodyid[collides], minlength=1).max()
+    is_costly = model.nflex or np.isin(model.geom_type[collides], _COSTLY_GEOMS).any()
+    return bool(most_geoms <= _FEW_GEOMS and not is_costly and not model.opt.disableflags & _MIDPHASE)
+
+
+def _make_sparse(model: Any) -> None:
+    model.opt.jacobian = mujoco.mjtJacobian.mjJAC_SPARSE
+
+
+def _disable_islands(model: Any) -> None:
+    model.opt.disableflags |= _ISLAND
+
+
+def _disable_midphase(model: Any) -> None:
+    model.opt.disableflags |= _MIDPHASE
+
+
+OPTIONS = {
+    "sparse Jacobian": Option("jacobian", _sparse_pays, _make_sparse),
+    "islands off": Option("island", _one_island_pays, _disable_islands),
+    "midphase off": Option("midphase", _no_midphase_pays, _disable_midphase),
+}
+
+
+def tune(model: Any, *sources: object) -> tuple[str, ...]:
+    """Changes the model, and returns the names of the changes. `sources` are the files that it may have come from."""
+    files = [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
+    written = {attribute for file in files for attribute in _options_written_in(file, file.parent, set())}
+    chosen = [name for name, option in OPTIONS.items() if option.attribute not in written and option.pays(model)]
+    for name in chosen:
+        OPTIONS[name].apply(model)
+    return tuple(chosen)
+
+
+def _options_written_in(file: Path, model_folder: Path, seen: set[Path]) -> set[str]:
+    """A compiled model cannot tell a default from the same value in its file, so we read the file and its includes."""
+    if file.resolve() in seen or file.suffix == ".mjb" or not file.is_file():
+        return set()
+    seen.add(file.resolve())
+    # MuJoCo accepts files that a strict XML parser refuses.
+    text = re.sub(r"<!--.*?-->", "", file.read_text(encoding="utf-8", errors="replace"), flags=re.DOTALL)
+    written = set(re.findall(r"(\w+)\s*=", " ".join(re.findall(r"<(?:option|flag)\b([^>]*)>", text))))
+    for _, included in re.findall(r"""<include\s+file\s*=\s*(["'])(.*?)\1""", text):
+        for folder in (model_folder, file.parent):
+            written |= _options_written_in(folder / included, model_folder, seen)
+    return written
