@@ -81,31 +81,73 @@ MN_INLINE quat load_orientations(const real *source, mn_subset bodies, span chos
              : gather4(source, bodies.ids + chosen.first, 4 * sizeof(real), chosen.n);
 }
 
-// For n envs from `first` on, the squared angles of their bodies, or with `root` the angles.
-// `counts` is NULL to take each body once. The asin form is MotrixLab's, and so is in xyzw order.
+// The squared angles of `vectors` times LANES pairs of packed quaternions. No lane is spare,
+// however many bodies an env has.
+MN_INLINE void angles_of_run(const real *reference, const real *actual, ptrdiff_t vectors,
+                             angle_form form, bool root, vec *angles) {
+  const ptrdiff_t step = 4 * (ptrdiff_t)LANES;
+  half_angle halves[MOST_BLOCK_VECTORS];
+  for (ptrdiff_t i = 0; i < vectors; i++) {
+    prefetch_run(reference, (i + vectors) * step, step);
+    prefetch_run(actual, (i + vectors) * step, step);
+    halves[i] =
+        half_angle_between(in_order(form == BY_ASIN, load4_shuffled(reference + i * step)),
+                           in_order(form == BY_ASIN, load4_shuffled(actual + i * step)), form);
+  }
+  whole_angles_squared(halves, vectors, angles);
+  for (ptrdiff_t i = 0; i < vectors; i++) {
+    angles[i] = unshuffled(root ? vec_sqrt(angles[i]) : angles[i]);
+  }
+}
+
+// `counts` is NULL to take each body once.
+MN_INLINE vec to_add(vec values, const real *counts, span chosen) {
+  return counts ? counted(values, drop_repeated(load(counts + chosen.first), chosen))
+                : keep_new(values, chosen);
+}
+
+// Partial sums for each of LANES envs, from a flat run of their bodies' values.
+MN_INLINE void sum_each_env(const vec *run, ptrdiff_t bodies, const real *counts, vec sums[LANES]) {
+  clear_parts(sums);
+  FOR_EACH_SPAN(chosen, bodies, {
+    _Pragma("GCC unroll 16") for (ptrdiff_t lane = 0; lane < LANES; lane++) {
+      sums[lane] += to_add(load_span((const real *)run + lane * bodies, chosen), counts, chosen);
+    }
+  });
+}
+
+// For n envs from `first` on, the squared angles of their bodies, or with `root` the angles. The
+// asin form is MotrixLab's, and so is in xyzw order. Both paths add in one order, for equal bits.
 MN_INLINE void angles_of_each(mn_array reference, mn_array actual, ptrdiff_t first, ptrdiff_t n,
                               mn_subset bodies, const real *counts, angle_form form, bool root,
                               vec *sums) {
+  if (bodies.consecutive && is_flat_run(reference, n, 4, bodies.count) &&
+      is_flat_run(actual, n, 4, bodies.count)) {
+    const ptrdiff_t start = 4 * bodies.ids[0];
+    vec angles[MOST_BLOCK_VECTORS];
+    angles_of_run((const real *)row(reference, first) + start,
+                  (const real *)row(actual, first) + start, bodies.count, form, root, angles);
+    sum_each_env(angles, bodies.count, counts, sums);
+    return;
+  }
   for (ptrdiff_t lane = 0; lane < n; lane++) {
     sums[lane] = splat(0);
   }
   FOR_EACH_SPAN(chosen, bodies.count, {
     half_angle halves[LANES];
+    vec squares[LANES];
     for (ptrdiff_t lane = 0; lane < n; lane++) {
+      prefetch(reference, first + lane + ENVS_AHEAD, 4 * chosen.first, 4 * chosen.n);
+      prefetch(actual, first + lane + ENVS_AHEAD, 4 * chosen.first, 4 * chosen.n);
       halves[lane] = half_angle_between(
           in_order(form == BY_ASIN,
                    load_orientations(row(reference, first + lane), bodies, chosen)),
           in_order(form == BY_ASIN, load_orientations(row(actual, first + lane), bodies, chosen)),
           form);
     }
+    whole_angles_squared(halves, n, squares);
     for (ptrdiff_t lane = 0; lane < n; lane++) {
-      // memory is idle during this stage
-      prefetch(reference, first + lane + ENVS_AHEAD, 4 * chosen.first, 4 * chosen.n);
-      prefetch(actual, first + lane + ENVS_AHEAD, 4 * chosen.first, 4 * chosen.n);
-      const vec squared = whole_angle_squared(halves[lane]);
-      const vec value = root ? vec_sqrt(squared) : squared;
-      sums[lane] += counts ? counted(value, drop_repeated(load(counts + chosen.first), chosen))
-                           : keep_new(value, chosen);
+      sums[lane] += to_add(root ? vec_sqrt(squares[lane]) : squares[lane], counts, chosen);
     }
   });
 }

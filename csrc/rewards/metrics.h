@@ -9,6 +9,19 @@
 MN_INLINE vec mean_distances(mn_array a, mn_array b, ptrdiff_t first, ptrdiff_t n,
                              ptrdiff_t bodies) {
   vec sums[LANES];
+  if (is_flat_run(a, n, 3, bodies) && is_flat_run(b, n, 3, bodies)) {
+    const ptrdiff_t step = 3 * (ptrdiff_t)LANES;
+    const real *from = row(a, first);
+    const real *to = row(b, first);
+    vec distances[MOST_BLOCK_VECTORS];
+    for (ptrdiff_t i = 0; i < bodies; i++) {
+      prefetch_run(from, (i + bodies) * step, step);
+      prefetch_run(to, (i + bodies) * step, step);
+      distances[i] = vec_sqrt(load_distances_squared(from + i * step, to + i * step, LANES));
+    }
+    sum_each_env(distances, bodies, NULL, sums);
+    return reduce_each(SUM, sums, n) / (real)bodies;
+  }
   clear_parts(sums);
   FOR_EACH_SPAN(items, bodies, {
     const ptrdiff_t at = 3 * items.first;
@@ -46,7 +59,12 @@ static void motion_metrics(const void *args, ptrdiff_t begin, ptrdiff_t end) {
     const block envs = block_at(first, end);
     const ptrdiff_t n = envs.count;
 
-    // bodies and joints, one env at a time
+    for (ptrdiff_t lane = 0; lane < n; lane++) {
+      prefetch_line(motion->pos, first + lane, 3 * a->anchor);
+      prefetch_line(motion->quat, first + lane, 4 * a->anchor);
+    }
+
+    // bodies and joints
     vec angles[LANES];
     angles_of_each(a->relative_quat, robot->quat, first, n, all_bodies(a->bodies), NULL, BY_ATAN2,
                    true, angles);

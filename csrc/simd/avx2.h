@@ -67,6 +67,12 @@ MN_INLINE vec zip_high(vec a, vec b) {
   return _mm256_permute2f128_ps(_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b), 0x31);
 }
 
+#define MN_OWN_PICK
+
+MN_INLINE vec pick(vec value, mask index) {
+  return _mm256_permutevar8x32_ps(value, (__m256i)index);
+}
+
 // Lanes 0, 3, 6 of a; 1, 4, 7 of b; 2, 5 of c.
 MN_INLINE vec blend_thirds(vec a, vec b, vec c) {
   return _mm256_blend_ps(_mm256_blend_ps(a, b, 0x92), c, 0x24);
@@ -74,7 +80,7 @@ MN_INLINE vec blend_thirds(vec a, vec b, vec c) {
 
 // Lane i takes lane (3 i + offset) mod 8.
 MN_INLINE vec every_third(vec value, int offset) {
-  return _mm256_permutevar8x32_ps(value, (__m256i)(lane_numbers() * 3 + offset));
+  return pick(value, lane_numbers() * 3 + offset);
 }
 
 MN_INLINE vec3 load3(const real *source, ptrdiff_t n) {
@@ -103,6 +109,12 @@ MN_INLINE quat transpose(const vec rows[4]) {
   return (quat){_mm256_shuffle_ps(ab_low, cd_low, 0x44), _mm256_shuffle_ps(ab_low, cd_low, 0xEE),
                 _mm256_shuffle_ps(ab_high, cd_high, 0x44),
                 _mm256_shuffle_ps(ab_high, cd_high, 0xEE)};
+}
+
+#define MN_SHUFFLED_LOADS
+
+MN_INLINE vec unshuffled(vec value) {
+  return pick(value, (lane_numbers() >> 1) + ((lane_numbers() & 1) << 2));
 }
 
 #define MN_OWN_QUADRUPLES

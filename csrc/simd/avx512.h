@@ -47,6 +47,10 @@ MN_INLINE vec load_part(const real *source, ptrdiff_t count, ptrdiff_t part) {
   return load_n(source + part * LANES, count - part * LANES);
 }
 
+#define MN_OWN_PICK
+
+MN_INLINE vec pick(vec value, mask index) { return _mm512_permutexvar_ps((__m512i)index, value); }
+
 // Lanes of a (0 to 15) and b (16 to 31).
 MN_INLINE vec pick2(vec a, vec b, mask index) {
   return _mm512_permutex2var_ps(a, (__m512i)index, b);
@@ -98,6 +102,23 @@ MN_INLINE quat load4(const real *source, ptrdiff_t n) {
                 pick2(wy_low, wy_high, odd), pick2(xz_low, xz_high, odd)};
 }
 
+// rows[i] holds quadruples i, i + 4, i + 8 and i + 12.
+MN_INLINE quat transpose(const vec rows[4]) {
+  const vec ab_low = _mm512_unpacklo_ps(rows[0], rows[1]);
+  const vec ab_high = _mm512_unpackhi_ps(rows[0], rows[1]);
+  const vec cd_low = _mm512_unpacklo_ps(rows[2], rows[3]);
+  const vec cd_high = _mm512_unpackhi_ps(rows[2], rows[3]);
+  return (quat){_mm512_shuffle_ps(ab_low, cd_low, 0x44), _mm512_shuffle_ps(ab_low, cd_low, 0xEE),
+                _mm512_shuffle_ps(ab_high, cd_high, 0x44),
+                _mm512_shuffle_ps(ab_high, cd_high, 0xEE)};
+}
+
+#define MN_SHUFFLED_LOADS
+
+MN_INLINE vec unshuffled(vec value) {
+  return pick(value, (lane_numbers() >> 2) + ((lane_numbers() & 3) << 2));
+}
+
 MN_INLINE __m128 load_quad(const real *source, int width) {
   return width == 4 ? _mm_loadu_ps(source) : _mm_maskz_loadu_ps(0x7, source);
 }
@@ -120,13 +141,7 @@ MN_INLINE quat gather(const void *base, const ptrdiff_t *index, ptrdiff_t stride
           _mm512_insertf32x4(rows[i], load_quad(element_at(base, index[i + 12], stride), width), 3);
     }
   }
-  const vec ab_low = _mm512_unpacklo_ps(rows[0], rows[1]);
-  const vec ab_high = _mm512_unpackhi_ps(rows[0], rows[1]);
-  const vec cd_low = _mm512_unpacklo_ps(rows[2], rows[3]);
-  const vec cd_high = _mm512_unpackhi_ps(rows[2], rows[3]);
-  return (quat){_mm512_shuffle_ps(ab_low, cd_low, 0x44), _mm512_shuffle_ps(ab_low, cd_low, 0xEE),
-                _mm512_shuffle_ps(ab_high, cd_high, 0x44),
-                _mm512_shuffle_ps(ab_high, cd_high, 0xEE)};
+  return transpose(rows);
 }
 
 MN_INLINE vec3 gather3(const void *base, const ptrdiff_t *index, ptrdiff_t stride, ptrdiff_t n) {

@@ -19,6 +19,11 @@ MN_INLINE vec double_angle_squared(vec sine_squared, vec cosine) {
   return angle * angle;
 }
 
+MN_INLINE vec narrow_double_angle_squared(vec sine_squared, vec cosine, mask *wide) {
+  *wide = (mask){0};
+  return double_angle_squared(sine_squared, cosine);
+}
+
 #else
 
 #define REAL_MAX FLT_MAX
@@ -74,19 +79,25 @@ MN_INLINE vec any_double_angle_squared(vec sine_squared, vec cosine) {
   return (16 * u) * polynomial(u, series, 9);
 }
 
-// The same, with no square root for angles under 60 degrees, as nearly all tracking errors are.
-// Each lane chooses for itself, so its bits do not depend on its neighbours.
-MN_INLINE vec double_angle_squared(vec sine_squared, vec cosine) {
+// The same, with no square root, for angles under 60 degrees, as most tracking errors are. The
+// other lanes are marked in `wide`.
+MN_INLINE vec narrow_double_angle_squared(vec sine_squared, vec cosine, mask *wide) {
   // 4 asin(sqrt(t))^2 / t for t < 1/4, minimax, relative error 2e-8
   static const float series[] = {0.469479228F, 0.255185352F, 0.466449316F,
                                  0.7105839F,   1.33334291F,  4.0F};
   const vec t = sine_squared / mul_add(cosine, cosine, sine_squared);
-  const vec if_small = t * polynomial(t, series, 6);
-  const mask others = ~(mask)(t < 0.25F);
-  if (__builtin_expect(!any_lane(others), true)) {
-    return if_small;
+  *wide = ~(mask)(t < 0.25F);
+  return t * polynomial(t, series, 6);
+}
+
+// Each lane chooses its formula for itself, so its bits do not depend on its neighbours.
+MN_INLINE vec double_angle_squared(vec sine_squared, vec cosine) {
+  mask wide;
+  const vec if_narrow = narrow_double_angle_squared(sine_squared, cosine, &wide);
+  if (__builtin_expect(!any_lane(wide), true)) {
+    return if_narrow;
   }
-  return choose(others, any_double_angle_squared(sine_squared, cosine), if_small);
+  return choose(wide, any_double_angle_squared(sine_squared, cosine), if_narrow);
 }
 
 typedef struct {

@@ -25,6 +25,10 @@ MN_INLINE void prefetch(mn_array array, ptrdiff_t index, ptrdiff_t first, ptrdif
   }
 }
 
+MN_INLINE void prefetch_run(const real *run, ptrdiff_t first, ptrdiff_t count) {
+  prefetch((mn_array){.data = (char *)run}, 0, first, count);
+}
+
 // The first `count` elements of the row that a loop now at `env` will reach soon. A row may end
 // in one more line, which in an arena no next row asks for.
 MN_INLINE void prefetch_ahead(mn_array array, ptrdiff_t env, ptrdiff_t count) {

@@ -122,6 +122,21 @@ MN_INLINE vec whole_angle_squared(half_angle half) {
   return double_angle_squared(half.sine_squared, half.cosine);
 }
 
+// The second stage for a block. Vectors with a wide angle are redone afterwards, since a branch on
+// each one would often be mispredicted.
+MN_INLINE void whole_angles_squared(const half_angle *halves, ptrdiff_t count, vec *squares) {
+  uint64_t to_redo = 0;
+  for (ptrdiff_t i = 0; i < count; i++) {
+    mask wide;
+    squares[i] = narrow_double_angle_squared(halves[i].sine_squared, halves[i].cosine, &wide);
+    to_redo |= (uint64_t)any_lane(wide) << i;
+  }
+  for (; to_redo; to_redo &= to_redo - 1) {
+    const int i = __builtin_ctzll(to_redo);
+    squares[i] = whole_angle_squared(halves[i]);
+  }
+}
+
 MN_INLINE vec angle_squared(quat a, quat b, angle_form form) {
   return whole_angle_squared(half_angle_between(a, b, form));
 }

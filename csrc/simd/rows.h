@@ -31,6 +31,31 @@ MN_INLINE void store6(real *target, vec6 value, ptrdiff_t n) {
 }
 #endif
 
+// LANES packed quadruples, in whichever order of lanes is quickest. `unshuffled` puts a result that
+// was computed from them back in order.
+#ifdef MN_SHUFFLED_LOADS
+MN_INLINE quat load4_shuffled(const real *source) {
+  const ptrdiff_t width = LANES;
+  return transpose((const vec[]){load(source), load(source + width), load(source + 2 * width),
+                                 load(source + 3 * width)});
+}
+#else
+MN_INLINE quat load4_shuffled(const real *source) { return load4(source, LANES); }
+
+MN_INLINE vec unshuffled(vec value) { return value; }
+#endif
+
+#ifndef MN_OWN_PICK
+// Lane i of the result is lane index[i] of the value.
+MN_INLINE vec pick(vec value, mask index) {
+  vec result = {0};
+  for (int lane = 0; lane < LANES; lane++) {
+    result[lane] = value[index[lane]];
+  }
+  return result;
+}
+#endif
+
 // Four numbers for each lane, as they lie in memory.
 typedef struct {
   quadruple of_lane[LANES];
@@ -58,6 +83,14 @@ MN_INLINE block block_at(ptrdiff_t first, ptrdiff_t end) {
     result.index[lane] = smaller(first + lane, end - 1);
   }
   return result;
+}
+
+enum { MOST_BLOCK_VECTORS = 64 };
+
+// Whether a whole block's bodies, of `width` numbers each, lie end to end and fit our buffers.
+MN_INLINE bool is_flat_run(mn_array array, ptrdiff_t n, ptrdiff_t width, ptrdiff_t bodies) {
+  return n == LANES && bodies <= MOST_BLOCK_VECTORS &&
+         array.stride == width * bodies * (ptrdiff_t)sizeof(real);
 }
 
 MN_INLINE vec3 vector_of_each(mn_array array, const block *rows, ptrdiff_t body) {

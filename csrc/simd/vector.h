@@ -9,8 +9,9 @@
 // - load3, load4, store3: n packed triples or quadruples <-> one vector per component.
 // - gather3, gather4: the same, from base + index[lane] * stride bytes.
 //
-// It may also define MN_CHEAP_MASKS (see spans.h), MN_OWN_WIDE_STORES with store4 and store6, and
-// MN_OWN_QUADRUPLES with split_into_quadruples.
+// It may also define MN_CHEAP_MASKS (see spans.h), MN_OWN_WIDE_STORES with store4 and store6,
+// MN_OWN_QUADRUPLES with split_into_quadruples, MN_OWN_PICK with pick, and MN_SHUFFLED_LOADS with
+// transpose and unshuffled.
 //
 // No load touches memory past its n elements. After load3, load4 and the gathers, lanes from n on
 // hold anything. A gather's index has LANES valid entries whatever n is.
