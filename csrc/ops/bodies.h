@@ -55,11 +55,12 @@ MN_INLINE void set_squared_angles(const batch *b, operand out, operand from, ope
       halves[lane] = half_angle_between(quaternion_span(xyzw, from, lane, bodies),
                                         quaternion_span(xyzw, to, lane, bodies), form);
     }
+    vec squares[LANES];
+    whole_angles_squared(halves, b->count, squares);
     FOR_EACH_LANE(lane, b) {
-      // memory is idle during this stage
       fetch_ahead(from, lane, 4 * bodies.first, 4 * bodies.n);
       fetch_ahead(to, lane, 4 * bodies.first, 4 * bodies.n);
-      set_span(out, lane, bodies, whole_angle_squared(halves[lane]));
+      set_span(out, lane, bodies, squares[lane]);
     }
   });
 }

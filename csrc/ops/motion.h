@@ -43,12 +43,14 @@ MN_INLINE void measure_span(const batch *b, const measure_bodies_operands *o, co
     set_span(o->ang_vel, lane, bodies,
              distances_in_span(o->clip_ang_vel, o->robot_ang_vel, lane, bodies));
   }
+  vec squares[LANES];
+  whole_angles_squared(halves, b->count, squares);
   FOR_EACH_LANE(lane, b) {
-    // the divider is busy and memory idle: fetch the frame that the observations will show
+    // the frame that the observations will show
     fetch_next_row(o->seen_next, lane, o->seen_next.count + LANES);
     fetch_next_row(o->clip_anchor_pos, lane, 1);
     fetch_next_row(o->clip_anchor_quat, lane, 1);
-    set_span(o->orientation, lane, bodies, whole_angle_squared(halves[lane]));
+    set_span(o->orientation, lane, bodies, squares[lane]);
   }
 }
 
