@@ -34,7 +34,8 @@ MN_INLINE prefetch_cursor cursor_for(const tile *t, ptrdiff_t slot) {
     return (prefetch_cursor){0};
   }
   const uintptr_t bytes = (uintptr_t)array.stride * (uintptr_t)t->count;
-  const uintptr_t first = (uintptr_t)row(array, t->envs[0].rows.index[0]) + bytes;
+  const uintptr_t first = (uintptr_t)row(
+      array, t->envs[0].rows.index[0] + (is_mostly_rows(t->program) ? LANES : t->count));
   const uintptr_t step =
       padded(bytes / (uintptr_t)(t->program->row_instruction_count * t->block_count + 1));
   return (prefetch_cursor){first, first + bytes, step};

@@ -88,6 +88,11 @@ static void find_scratch_and_windows(tile *t, lane_rows *windows) {
   }
 }
 
+// Such a program spends its time on one block after another, and so prefetches one block ahead.
+MN_INLINE bool is_mostly_rows(const mn_program *program) {
+  return 3 * program->row_instruction_count > program->instruction_count;
+}
+
 static operand operand_for(const tile *t, mn_run run, ptrdiff_t block) {
   const mn_slot *slot = &t->program->slots[run.slot];
   const slot_rows rows = t->slots[run.slot];
@@ -101,7 +106,7 @@ static operand operand_for(const tile *t, mn_run run, ptrdiff_t block) {
   // a prefetch never faults, so the distance may wrap
   const bool in_order = slot->scope == MN_PER_ENV || slot->scope == MN_PER_ROW;
   const size_t ahead =
-      in_order ? (size_t)rows.stride * (t->program->has_lanes ? MN_TILE : ENVS_AHEAD) : 0;
+      in_order ? (size_t)rows.stride * (is_mostly_rows(t->program) ? ENVS_AHEAD : MN_TILE) : 0;
   return (operand){data, rows.stride, rows.blocks + block, count, (int32_t)ahead, false};
 }
 

@@ -141,13 +141,13 @@ def test_editable_from_the_checkouts_root_and_elsewhere(checkout, env):
         assert env("python", "-c", BOTH, cwd=folder).stdout.startswith("EnvCfg")
 
 
-def test_a_compiler_without_openmp_builds_a_serial_package(built, env):
+def test_a_compiler_without_openmp_builds_a_package_with_threads(built, env):
     compiler = env.folder / "cc"
     compiler.write_text('#!/bin/sh\ncase "$*" in *-fopenmp*) exit 1;; esac\nexec cc "$@"\n')
     compiler.chmod(0o755)
     env("pip", "install", "--no-cache-dir", built["sdist"], "pytest", "hypothesis", CC=compiler)
     info = json.loads(env("motrix-native", "info", MOTRIX_NATIVE_THREADS=4).stdout)
-    assert (info["openmp"], info["threads"]) == (False, 1)
+    assert (info["openmp"], info["threads"]) == (False, 4)
     shutil.copytree(ROOT / "tests", env.folder / "tests")
     env(
         "python",

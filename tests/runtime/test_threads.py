@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import motrix_env_core.native as native
+from motrix_env_core.native import _cpus, _runtime
 from tests.kernels.calls import all_calls
 from tests.process import ROOT, python, run
 
@@ -30,6 +31,7 @@ def score(envs=8192, threads=None, ids=None):
 """
 CPUS = len(os.sched_getaffinity(0)) if sys.platform == "linux" else 1
 HUGE = 1_000_000
+LAYERS = ["helpers", "openmp"] if native.info()["openmp"] else ["helpers"]
 
 
 @pytest.mark.parametrize(
@@ -52,10 +54,10 @@ HUGE = 1_000_000
         ("score(threads=3, ids=np.r_[np.arange(8192), -1])", {}, 1),
     ],
 )
-def test_how_many_threads_a_call_starts(call, variables, threads):
-    assert int(python(f"{SCORE}\nprint(({call})[0])", **variables).stdout) == (
-        threads if native.info()["openmp"] else 1
-    )
+@pytest.mark.parametrize("layer", LAYERS)
+def test_how_many_threads_a_call_starts(call, variables, threads, layer):
+    variables = {**variables, "MOTRIX_NATIVE_THREADING_LAYER": layer}
+    assert int(python(f"{SCORE}\nprint(({call})[0])", **variables).stdout) == threads
 
 
 def test_bad_settings():
@@ -64,7 +66,7 @@ def test_bad_settings():
         with pytest.raises((TypeError, ValueError), match="n: expected"):
             native.set_num_threads(value)
     assert native.info()["threads"] == default
-    for variable in ("MOTRIX_NATIVE_THREADS", "MOTRIX_NATIVE_ISA"):
+    for variable in ("MOTRIX_NATIVE_THREADS", "MOTRIX_NATIVE_ISA", "MOTRIX_NATIVE_THREADING_LAYER"):
         assert f"{variable}: expected" in python("import motrix_env_core.native", ok=False, **{variable: "many"}).stderr
 
 
@@ -82,15 +84,17 @@ FOREIGN_POOL = """import ctypes; gomp = ctypes.CDLL("libgomp.so.1")
 
 @pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
 @pytest.mark.parametrize("parent", ["score(threads=2)", FOREIGN_POOL], ids=["our pool", "foreign pool"])
-def test_workers_finish_with_the_same_bits(method, parent, tmp_path):
+@pytest.mark.parametrize("layer", LAYERS)
+def test_workers_use_threads_and_give_the_same_bits(method, parent, layer, tmp_path):
     (tmp_path / "main.py").write_text(f"""{SCORE}
 if __name__ == "__main__":
     import multiprocessing
     {parent}
     with multiprocessing.get_context("{method}").Pool(1) as pool:
-        assert pool.apply_async(score, (8192, 2)).get(timeout=60)[1] == score(threads=2)[1] > 0
+        threads, total = pool.apply_async(score, (8192, 2)).get(timeout=60)
+        assert threads == 2 and total == score(threads=2)[1] > 0
 """)
-    run(sys.executable, tmp_path / "main.py", cwd=ROOT)
+    run(sys.executable, tmp_path / "main.py", cwd=ROOT, MOTRIX_NATIVE_THREADING_LAYER=layer)
 
 
 def test_python_threads_run_during_a_kernel():
@@ -118,7 +122,65 @@ def test_python_threads_run_during_a_kernel():
     assert overlapped
 
 
-def test_calls_from_several_threads_are_correct():
+@pytest.fixture(params=LAYERS)
+def layer(request):
+    native._core.prefer_openmp(request.param == "openmp")
+    assert native.info()["threading_layer"] == request.param
+    yield request.param
+    native._core.prefer_openmp(False)
+
+
+def test_every_layer_and_count_gives_the_same_bits(layer):
+    results = []
+    for threads in (1, 2, 5):
+        native.set_num_threads(threads)
+        results.append([call.run() for call in all_calls(700).values()])
+    np.testing.assert_equal(results[1:], [results[0]] * 2)
+
+
+@pytest.mark.skipif(CPUS < 2, reason="needs two CPUs")
+@pytest.mark.parametrize("layer", LAYERS)
+def test_importing_us_does_not_pin_the_process(layer):
+    code = f"""{SCORE}
+before = os.sched_getaffinity(0)
+assert score({HUGE})[0] > 1 and os.sched_getaffinity(0) == before
+from motrix_env_core.native import _cpus
+assert _cpus.usable_cpus() == {CPUS}
+"""
+    python(code, OMP_PROC_BIND="true", MOTRIX_NATIVE_THREADING_LAYER=layer)
+
+
+@pytest.mark.parametrize(
+    ("membership", "files", "cpus"),
+    [
+        ("0::/", {"cpu.max": "100000 100000"}, 1),
+        ("0::/", {"cpu.max": "max 100000"}, None),
+        ("0::/pod/job", {"pod/job/cpu.max": "max 100000", "pod/cpu.max": "250000 100000"}, 3),
+        ("0::/pod/job", {"pod/job/cpu.max": "50000 100000", "pod/cpu.max": "800000 100000"}, 1),
+        (
+            "3:cpu,cpuacct:/docker/a",
+            {"cpu,cpuacct/cpu.cfs_quota_us": "200000", "cpu,cpuacct/cpu.cfs_period_us": "100000"},
+            2,
+        ),
+        ("3:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, None),
+        ("3:memory:/", {}, None),
+    ],
+)
+def test_a_containers_quota_caps_the_default(tmp_path, monkeypatch, membership, files, cpus):
+    for name, text in {"membership": membership, **files}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    unlimited = native.get_num_threads()
+    with monkeypatch.context() as patch:
+        patch.setattr(_cpus, "_MEMBERSHIPS", tmp_path / "membership")
+        patch.setattr(_cpus, "_CGROUPS", tmp_path)
+        _runtime._read_environment()
+        found = _cpus.cpu_quota(), _cpus.usable_cpus(), native.get_num_threads()
+    _runtime._read_environment()
+    assert found == (cpus, min(CPUS, cpus or CPUS), min(unlimited, cpus or unlimited))
+
+
+def test_calls_from_several_threads_are_correct(layer):
     from concurrent.futures import ThreadPoolExecutor
 
     native.set_num_threads(2)
@@ -137,11 +199,11 @@ states = [open(f"/proc/self/task/{{task}}/stat").read().rpartition(")")[2].split
 print(sorted(fields[0] for fields in states))
 """
     # A helper that a busy machine has not yet run may still be on its way to sleep. One that spins always is.
-    expected = str(["R", "S", "S"] if native.info()["openmp"] else ["R"])
+    expected = str(["R", "S", "S"])
     assert any(python(code, OPENBLAS_NUM_THREADS=1).stdout.strip() == expected for _ in range(10))
 
 
-def test_many_short_calls_on_more_threads_than_cores():
+def test_many_short_calls_on_more_threads_than_cores(layer):
     native.set_num_threads(7)
     rows = np.random.default_rng(0).random((2, 700, 14, 3), np.float32)
     outputs = np.zeros((3000, 700), np.float32)

@@ -9,10 +9,10 @@ from tests import g1
 from .task import clip_in
 
 
-def compare(folder, capfd):
+def compare(folder, capfd, *options):
     files = f"env.scene.model_file={g1.MODEL}", f"env.commands.motion.params.motion_file={clip_in(folder)}"
     status = cli.main(
-        ["compare", "unilab", "g1_motion_tracking/mujoco", *files, "--envs", "8", "--steps", "40", "--json"]
+        ["compare", "unilab", "g1_motion_tracking/mujoco", *files, "--envs", "8", "--steps", "40", "--json", *options]
     )
     return status, json.loads(capfd.readouterr().out)
 
@@ -24,6 +24,11 @@ def test_the_tracking_task_agrees(folder, capfd):
     for name in ("rewards.motion_body_pos", "observations.actor"):
         assert terms[name]["runs_in_c"] and 0 < terms[name]["largest_difference"] < 1e-5
     assert 0 < report["seconds"]["swapped"]["outside_physics"] < report["seconds"]["swapped"]["whole_step"]
+
+
+def test_with_tuned_physics_the_numbers_are_still_compared(folder, capfd):
+    status, report = compare(folder, capfd, "--tune-physics")
+    assert status == 0 and report["resets"] and report["physics"].startswith("tuned: sparse Jacobian")
 
 
 def test_a_planted_difference_is_caught_and_does_not_spread_through_the_simulator(folder, capfd, monkeypatch):

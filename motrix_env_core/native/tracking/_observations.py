@@ -107,6 +107,12 @@ class Observations:
         functions = self.functions.items()
         return {name: scene.users_term(each, size) for name, (each, size) in functions if isinstance(each, JitFunction)}
 
+    def seen_from_base(self, scene: Scene) -> dict[str, Run]:
+        """Adds the built-in observations that are formulas, each once however many groups show it."""
+        shown = {each.name for group in self._groups for each in group} - self.functions.keys()
+        names = [name for name in ("base_lin_vel", "base_ang_vel", "projected_gravity") if name in shown]
+        return {name: self._seen_from_base(scene, name) for name in names}
+
     def write(self, scene: Scene, traced: Mapping[str, Run], unsound: Run, moment: Moment) -> None:
         """An env that is `unsound` sees zeros."""
         users_values = {**self.given(scene), **traced}
@@ -149,8 +155,6 @@ class Observations:
         robot = scene.robot
         if name in users_values:
             return "copy", [users_values[name]]
-        if name in ("base_lin_vel", "base_ang_vel", "projected_gravity"):
-            return "copy", [self._seen_from_base(scene, name)]
         operations: dict[str, _Operation] = {
             "motion_joint": ("copy", [scene.clip_joints]),
             "motion_ref_pos_b": ("positions_from", [scene.anchor_pos, scene.anchor_quat, scene.reference_pos]),

@@ -45,16 +45,20 @@ def step_and_observe(
 ) -> Programs:
     """For states with so many actions and contacts."""
 
-    def begin() -> tuple[Scene, Run]:
-        """A scene at each env's frame, and the sum of the squares of its state."""
-        p = Builder(NAME)
-        scene = Scene(p, task, actions, contacts)
-        p.emit("locate_frames", scene.counters[FRAME])
+    def begin() -> Scene:
+        """A scene at each env's frame."""
+        scene = Scene(Builder(NAME), task, actions, contacts)
+        scene.program.emit("locate_frames", scene.counters[FRAME])
+        return scene
+
+    def state_squares(scene: Scene) -> Run:
+        """The sum of the squares of each env's state."""
+        p = scene.program
         squares = p.apply("copy", 0)
         for values in (*scene.robot.values(), *observations.given(scene).values()):
             if values.size:
                 p.emit("add_large_squares", squares, values)
-        return scene, squares
+        return squares
 
     def traced_observations(scene: Scene, squares: Run) -> dict[str, Run]:
         traced = observations.traced(scene)
@@ -63,15 +67,21 @@ def step_and_observe(
         return traced
 
     def observe(moment: Moment) -> Program:
-        scene, squares = begin()
-        traced = traced_observations(scene, squares)
+        scene = begin()
+        from_base = observations.seen_from_base(scene)
+        squares = state_squares(scene)
+        traced = from_base | traced_observations(scene, squares)
         observations.write(scene, traced, 1 - (squares < _SOUND_SQUARES), moment)
         return scene.program.build()
 
-    scene, squares = begin()
-    fired, total = _score(scene, cfg, squares)
+    scene = begin()
+    # The formulas come together. The row operations after them then run on one block at a time, in the fastest cache.
+    measures = {name: term._measure(scene, name) for name, term in _named(cfg).items() if term._is_traced}  # noqa: SLF001
+    from_base = observations.seen_from_base(scene)
+    squares = state_squares(scene)
+    fired, total = _score(scene, cfg, squares, measures)
     clip_ended = _advance(scene)
-    traced = traced_observations(scene, squares)
+    traced = from_base | traced_observations(scene, squares)
     # a number in the env's state or in its terms is not finite
     unsound = 1 - (squares + total * 0 < _SOUND_SQUARES)
     _set_flags(scene, episode_limit(cfg, ctrl_dt), fired, unsound, clip_ended)
@@ -92,16 +102,21 @@ def term_settings(cfg: TrackingCfg, ctrl_dt: float) -> dict[str, Array]:
         return {"weights and thresholds": np.array(factors, np.float32), "stds": np.array(stds, np.float64)}
 
 
-def _score(scene: Scene, cfg: TrackingCfg, squares: Run) -> tuple[Run, Run]:
+def _named(cfg: TrackingCfg) -> dict[str, terms.RewardCfg | terms.TerminationCfg]:
+    return {**cfg.rewards, **cfg.terminations}
+
+
+def _score(scene: Scene, cfg: TrackingCfg, squares: Run, measured: dict[str, Run]) -> tuple[Run, Run]:
     """How many terminations fired, and the total reward. An error that is not finite makes `squares` NaN."""
     p = scene.program
-    named: dict[str, terms.RewardCfg | terms.TerminationCfg] = {**cfg.rewards, **cfg.terminations}
+    named = _named(cfg)
     values, errors = p.array("values", (len(named),)), p.array("errors", (len(named),))
     settings = p.array("weights and thresholds", (len(named),), scope="shared")
     stds = p.array("stds", (len(cfg.rewards),), np.float64, "shared")
     total, fired = p.apply("copy", 0), p.apply("copy", 0)
     for index, (name, term) in enumerate(named.items()):
-        measure, columns = term._measure(scene, name), (values[index], errors[index])  # noqa: SLF001
+        measure = measured[name] if name in measured else term._measure(scene, name)  # noqa: SLF001
+        columns = values[index], errors[index]
         if isinstance(term, terms.TerminationCfg):
             error = p.apply("root", measure) if term._squared else measure  # noqa: SLF001
             p.emit("score_threshold", fired, squares, error, settings[index], into=columns)

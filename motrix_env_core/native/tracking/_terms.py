@@ -18,6 +18,8 @@ BatchedTerm = Callable[[RobotState, NDArray[Any]], ArrayLike]
 
 
 class TermCfg:
+    _is_traced: ClassVar[bool] = False  # whether the measure is a formula in Python
+
     # Users see these classes, so the hooks that only this package calls have private names.
     def _measure(self, scene: Scene, name: str) -> Run:
         """Add the instructions that give one number for each env."""
@@ -45,6 +47,8 @@ class BodyRewardCfg(ExpRewardCfg):
 
 class ReferencePositionRewardCfg(ExpRewardCfg):
     """The anchor's distance from the clip's, in the world."""
+
+    _is_traced = True
 
     def _measure(self, scene: Scene, name: str) -> Run:
         return scene.traced(robot_formulas.squared_distance, scene.reference_pos, scene.anchor_pos)
@@ -87,6 +91,8 @@ class BodyAngularVelocityRewardCfg(BodyRewardCfg):
 
 class ActionRateRewardCfg(RewardCfg):
     """The squared change in the raw action."""
+
+    _is_traced = True
 
     def _measure(self, scene: Scene, name: str) -> Run:
         return scene.traced(robot_formulas.squared_distance, scene.robot["action"], scene.robot["previous_action"])
@@ -147,12 +153,16 @@ class BodyTerminationCfg(TerminationCfg):
 class ReferenceHeightTerminationCfg(TerminationCfg):
     """The anchor's height error."""
 
+    _is_traced = True
+
     def _measure(self, scene: Scene, name: str) -> Run:
         return scene.traced(robot_formulas.height_error, scene.reference_pos, scene.anchor_pos)
 
 
 class ReferenceTiltTerminationCfg(TerminationCfg):
     """The error in the vertical component of gravity, in the anchor's frame."""
+
+    _is_traced = True
 
     def _measure(self, scene: Scene, name: str) -> Run:
         return scene.traced(robot_formulas.tilt_error, scene.reference_quat, scene.anchor_quat)

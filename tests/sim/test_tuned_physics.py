@@ -1,0 +1,102 @@
+"""MuJoCo's tuned options: where they are set, that they solve the same problem, and that checkpoints know of them."""
+
+import copy
+import json
+
+import mujoco
+import numpy as np
+import pytest
+
+from benchmarks import physics_options
+from motrix_env_core.native import cli, sim
+from motrix_env_core.native._physics_options import tune
+from tests import g1
+
+pytestmark = pytest.mark.filterwarnings("ignore::motrix_env_core.native.motion.ClipWarning")
+SPARSE, ISLANDS, MIDPHASE = ALL = "sparse Jacobian", "islands off", "midphase off"
+CHAIN = '<body><joint frictionloss="0.1"/><geom size="0.1"/>' * 32 + "</body>" * 32
+BALL = '<body><freejoint/><geom size="0.1"/></body>'
+MESH = '<asset><mesh name="m" vertex="0 0 0 1 0 0 0 1 0 0 0 1"/></asset>'
+
+
+@pytest.mark.parametrize(
+    ("header", "bodies", "expected"),
+    [
+        ("", CHAIN, ALL),
+        ("", CHAIN.replace('0.1"/><geom', '0"/><geom'), (ISLANDS, MIDPHASE)),
+        ("", CHAIN + BALL, ALL),
+        ("", CHAIN + BALL * 2, (SPARSE, MIDPHASE)),
+        ("", CHAIN + '<geom size="0.1"/>' * 33, (SPARSE, ISLANDS)),
+        (MESH, CHAIN + '<geom type="mesh" mesh="m"/>', (SPARSE, ISLANDS)),
+        (MESH, CHAIN + '<geom type="mesh" mesh="m" contype="0" conaffinity="0"/>', ALL),
+        ('<option solver="CG"/>', CHAIN, (MIDPHASE,)),
+        ('<option><flag sleep="enable"/></option>', CHAIN, (SPARSE, MIDPHASE)),
+        ('<option jacobian="dense"/>', CHAIN, (ISLANDS, MIDPHASE)),
+        ('<option jacobian="auto"><flag island="enable"/></option>', CHAIN, (MIDPHASE,)),
+        ('<!-- <option jacobian="auto"/> -->', CHAIN, ALL),
+        ('<include file="options.xml"/>', CHAIN, (SPARSE, ISLANDS)),
+    ],
+    ids=range(13),
+)
+def test_the_rules(tmp_path, header, bodies, expected):
+    (tmp_path / "options.xml").write_text("<mujoco><option><flag midphase = 'enable'/></option></mujoco>")
+    file = tmp_path / "model.xml"
+    file.write_text(f"<mujoco>{header}<worldbody>{bodies}</worldbody></mujoco>")
+    model = mujoco.MjModel.from_xml_path(str(file))
+    assert tune(model, file) == expected
+    disabled = [
+        model.opt.disableflags & int(getattr(mujoco.mjtDisableBit, f"mjDSBL_{x}")) for x in ("ISLAND", "MIDPHASE")
+    ]
+    is_set = [model.opt.jacobian == mujoco.mjtJacobian.mjJAC_SPARSE, *map(bool, disabled)]
+    assert is_set == [name in expected for name in ALL]
+
+
+def test_from_the_same_states_a_step_gives_the_same_velocities(data):
+    for name, model in physics_options.scenes():
+        tuned = copy.copy(model)
+        assert tune(tuned) or "boxes" in name
+        sides = [(each, mujoco.MjData(each)) for each in (model, tuned)]
+        gaps = []
+        for state in physics_options.visited_states(model, 0.5):
+            for each, its_data in sides:
+                mujoco.mj_setState(each, its_data, state, mujoco.mjtState.mjSTATE_INTEGRATION)
+                mujoco.mj_step(each, its_data)
+            gaps.append(np.abs(sides[0][1].qvel - sides[1][1].qvel).max())
+        assert max(gaps) < 1e-4 and np.median(gaps) < 1e-9, name
+
+
+@pytest.mark.parametrize(
+    "files", [("g1/B_Fence1.onnx", "g1/B_Fence1.npz"), ("field/dance_102.onnx", "field/dance_102.npz")]
+)
+def test_the_published_policies_still_play(data, files, capsys):
+    policy, clip = (data.parent / name for name in files)
+    deploy = policy.with_suffix(".deploy.yaml")
+    arguments = ["--model", g1.MODEL, "--motion", clip, "--policy", policy, "--resample", 50, "--envs", 1]
+    arguments += ["--deploy", deploy] if deploy.exists() else []
+    assert cli.main(["run", *map(str, arguments), "--steps", "300", "--tune-physics", "--json"]) == 0
+    report = json.loads(capsys.readouterr().out)
+    assert report["tuned_options"] == list(ALL) and report["terminations"] == 0
+
+
+def test_the_argument_and_the_variable(humanoid, monkeypatch):
+    model, clip = humanoid
+    assert sim.TrackingEnv(model, clip, 1).tuned_options == ()
+    monkeypatch.setenv("MOTRIX_NATIVE_PHYSICS", "tuned")
+    assert sim.TrackingEnv(model, clip, 1).tuned_options == (ISLANDS, MIDPHASE)
+    assert sim.TrackingEnv(model, clip, 1, tune_physics=False).tuned_options == ()
+    assert not model.opt.disableflags
+    with pytest.raises(TypeError, match="tune_physics: expected"):
+        sim.TrackingEnv(model, clip, 1, tune_physics="no")
+
+
+def test_a_checkpoint_records_the_options_and_an_older_one_loads_either_way(humanoid):
+    plain, tuned = (sim.TrackingEnv(*humanoid, 2, tune_physics=choice) for choice in (False, True))
+    plain.reset(seed=0)
+    saved = plain.state_dict()
+    with pytest.raises(ValueError, match="saved with other tuned physics"):
+        tuned.load_state_dict(saved)
+    settings = json.loads(saved["settings"].tobytes())
+    del settings["tuned physics"]
+    for env in (plain, tuned):
+        env.load_state_dict({**saved, "settings": np.frombuffer(json.dumps(settings).encode(), np.uint8)})
+        np.testing.assert_array_equal(env.batch.state, saved["physics"])
