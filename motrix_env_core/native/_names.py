@@ -1,7 +1,8 @@
-"""Names of bodies, joints and actuators, given exactly or as regular expressions."""
+"""Names of bodies, joints and actuators, given exactly or as regular expressions, and with or without a prefix."""
 
+import os
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from ._checks import positions_of
@@ -16,14 +17,46 @@ def _matches(pattern: str, name: str, what: str) -> bool:
         raise ValueError(f"{what}: {pattern!r} is no name and no regular expression ({error})") from None
 
 
+def _short_names(valid: Collection[str]) -> dict[str, set[str]]:
+    """What each name is without a prefix: one that ends in a slash, or one that all the names share."""
+    shared = os.path.commonprefix(list(valid)) if len(valid) > 1 else ""
+    cuts = [mark.end() for mark in re.finditer(r"[/:_.-]", shared)]
+    return {name: {name.rpartition("/")[2], *(name[cut:] for cut in cuts)} for name in valid}
+
+
+def exact_names(names: Iterable[str], valid: Collection[str]) -> list[str]:
+    """Each name as `valid` spells it, if the two differ only by a prefix such as "robot/". Others stay as they are."""
+    short = _short_names(valid)
+
+    def exact(name: str) -> str:
+        if name in short or not isinstance(name, str):
+            return name
+        found = [each for each in valid if name in short[each] or name.rpartition("/")[2] == each]
+        return found[0] if len(found) == 1 else name
+
+    return [exact(name) for name in names]
+
+
+def has_all(names: Iterable[str], valid: Collection[str]) -> bool:
+    return set(exact_names(names, valid)) <= set(valid)
+
+
+def _matching(pattern: str, spellings: Mapping[str, Collection[str]], what: str) -> list[str]:
+    """The items that have a spelling which matches. Prefixes are left off only if nothing matches with them."""
+    found = [item for item, names in spellings.items() if any(_matches(pattern, name, what) for name in names)]
+    short = _short_names(spellings)
+    return found or [item for item in spellings if any(_matches(pattern, name, what) for name in short[item])]
+
+
 def expand(patterns: Sequence[str], valid: Sequence[str], what: str) -> tuple[str, ...]:
     """`patterns`, with each that is not a name replaced by the names that it adds, in the order of `valid`."""
     if isinstance(patterns, str):
         raise TypeError(f"expected a sequence of {what} names, got the string {patterns!r}")
+    patterns = exact_names(patterns, valid)
     names: list[str] = []
     for pattern in patterns:
         is_pattern = isinstance(pattern, str) and pattern not in valid
-        if is_pattern and (found := [name for name in valid if _matches(pattern, name, what)]):
+        if is_pattern and (found := _matching(pattern, {name: [name] for name in valid}, what)):
             names += [name for name in found if name not in names and name not in patterns]
         else:
             names.append(pattern)
@@ -47,10 +80,12 @@ def values_by_name(
     """
     names_of = {item: {item, *others} for item, others in items.items()}
     exact = set().union(*names_of.values())
+    spelt = dict(zip(values, exact_names(values, items), strict=True))
+    values = {key if key in exact or spelt[key] in values else spelt[key]: value for key, value in values.items()}
     matched = {
         key: [item for item, names in names_of.items() if key in names]
         if key in exact
-        else [item for item, names in names_of.items() if any(_matches(key, name, label) for name in names)]
+        else _matching(key, names_of, label)
         for key in values
     }
     for key, found in matched.items():

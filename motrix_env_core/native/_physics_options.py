@@ -17,6 +17,7 @@ _SPARSE_BY_DEFAULT = 60  # degrees of freedom from which MuJoCo itself turns to 
 _SPARSE_PAYS = 32
 _FEW_TREES = 2
 _FEW_GEOMS = 32
+_WRITTEN = "motrix_native/sets_"
 _COSTLY_GEOMS = [int(mujoco.mjtGeom.mjGEOM_MESH), int(mujoco.mjtGeom.mjGEOM_SDF)]
 _ISLAND, _MIDPHASE = int(mujoco.mjtDisableBit.mjDSBL_ISLAND), int(mujoco.mjtDisableBit.mjDSBL_MIDPHASE)
 
@@ -77,10 +78,19 @@ OPTIONS = {
 }
 
 
-def tune(model: Any, *sources: object) -> tuple[str, ...]:
-    """Changes the model, and returns the names of the changes. `sources` are the files that it may have come from."""
-    files = [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
-    written = {attribute for file in files for attribute in _options_written_in(file, file.parent, set())}
+def note_written_options(spec: Any, file: Path) -> None:
+    """Has the model that this spec compiles to remember which of our options its file sets."""
+    written = _options_written_in(file, file.parent, set())
+    for option in OPTIONS.values():
+        if option.attribute in written and spec.numeric(_WRITTEN + option.attribute) is None:
+            spec.add_numeric(name=_WRITTEN + option.attribute, size=1)
+
+
+def tune(model: Any, source: object = None) -> tuple[str, ...]:
+    """Changes the model, and returns the names of the changes. `source` is the file that it came from, if known."""
+    written = {model.numeric(index).name.removeprefix(_WRITTEN) for index in range(model.nnumeric)}
+    if isinstance(source, str | os.PathLike):
+        written |= _options_written_in(Path(source), Path(source).parent, set())
     chosen = [name for name, option in OPTIONS.items() if option.attribute not in written and option.pays(model)]
     for name in chosen:
         OPTIONS[name].apply(model)

@@ -41,6 +41,40 @@ class Robot:
         """Of a clip."""
         return 4 * (2 * len(self.joints) + 13 * len(self.bodies))
 
+    def own_actuators(self) -> Array:
+        """Those that act on the robot, and not on the rest of the scene."""
+        actuators = range(len(self.model.actuator_trntype))
+        return np.array([index for index in actuators if np.isin(self._driven_bodies(index), self.bodies).any()], int)
+
+    def _driven_bodies(self, actuator: int) -> Array:
+        from ._mujoco import mujoco
+
+        model, target = self.model, self.model.actuator_trnid[actuator, :1]
+        kind = mujoco.mjtTrn(int(model.actuator_trntype[actuator])).name
+        if "JOINT" in kind:
+            return np.asarray(model.jnt_bodyid[target])
+        if "TENDON" in kind:
+            path = model.tendon_adr[target] + np.arange(model.tendon_num[target[0]])
+            joints, sites = (
+                model.wrap_objid[path[model.wrap_type[path] == int(wrap)]]
+                for wrap in (mujoco.mjtWrap.mjWRAP_JOINT, mujoco.mjtWrap.mjWRAP_SITE)
+            )
+            return np.concatenate([model.jnt_bodyid[joints], model.site_bodyid[sites]])
+        if "SITE" in kind or "SLIDERCRANK" in kind:
+            return np.asarray(model.site_bodyid[target])
+        return np.asarray(target if "BODY" in kind else self.bodies)
+
+    @property
+    def rest_keyframe(self) -> int:
+        """The keyframe "stand" or "home", or else the first, or -1 if there is none."""
+        keys = [self.model.key(index).name.rpartition("/")[2] for index in range(self.model.nkey)]
+        return next((keys.index(name) for name in ("stand", "home") if name in keys), 0 if keys else -1)
+
+    @property
+    def rest_qpos(self) -> Array:
+        """The whole scene's, in that keyframe."""
+        return np.array(self.model.key_qpos[self.rest_keyframe] if self.model.nkey else self.model.qpos0)
+
     def breadth_first_joints(self, by_name: bool = True) -> Array:
         """The model's joint in each of Isaac Lab's columns. Isaac sorts siblings by joint name; others may not."""
         model = self.model

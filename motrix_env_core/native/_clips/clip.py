@@ -40,6 +40,7 @@ class Clip:
         body_lin_vel_w: (T, B, 3), at the link's origin and not its centre of mass.
         body_ang_vel_w: (T, B, 3).
         clip_starts: The first frame of each clip.
+        clip_names: The path of each clip's file, as it was given. Empty for a clip that was not loaded from files.
     """
 
     fps: float
@@ -52,6 +53,7 @@ class Clip:
     body_lin_vel_w: Array = field(repr=False)
     body_ang_vel_w: Array = field(repr=False)
     clip_starts: tuple[int, ...] = (0,)
+    clip_names: tuple[str, ...] = ()
 
     @property
     def num_frames(self) -> int:
@@ -97,6 +99,7 @@ def concatenate(clips: list[Clip]) -> Clip:
         clip_starts=tuple(
             offset + start for clip, offset in zip(clips, offsets, strict=True) for start in clip.clip_starts
         ),
+        clip_names=tuple(name for clip in clips for name in clip.clip_names or [""] * len(clip.clip_starts)),
     )
 
 

@@ -66,7 +66,7 @@ def load_clip(
         # beside CSV files, fps is theirs, and an archive keeps its own
         keeps_rate = tables_present and not is_table(file)
         found = inspect(file, robot, dataclasses.replace(hints, fps=None) if keeps_rate else hints)
-        clip = found.clip
+        clip = dataclasses.replace(found.clip, clip_names=(file,))
         for kind, defect in found.defects().items():
             if kind in ("non_finite", "kinematics"):
                 raise ClipError(f"{file}: {defect}")

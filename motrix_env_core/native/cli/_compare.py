@@ -97,6 +97,7 @@ def _progress() -> Iterator[Callable[[str, int, int], None]]:
             if stage not in tasks:
                 for earlier in bars.task_ids:
                     bars.remove_task(earlier)
+                tasks.clear()
                 text = f"{stage}, which may compile for some minutes" if "stock" in stage else stage
                 tasks[stage] = bars.add_task(text, total=total or None)
                 if not console.is_terminal:

@@ -15,6 +15,10 @@ def _count(text: str) -> int:
     return int(text)
 
 
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
+
+
 def _by_joint(text: str) -> float | dict[str, float]:
     try:
         if "=" not in text:
@@ -64,63 +68,111 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     return args
 
 
+def _add_env_options(parser: argparse.ArgumentParser, *, plays: bool) -> None:
+    """`plays` is for a command that takes a policy, which then supplies the defaults."""
+    default = "default: the policy's, or" if plays else "default:"
+    parser.add_argument("--model", metavar="X.xml", help="default: a built-in humanoid")
+    parser.add_argument("--motion", nargs="+", metavar="CLIP", help="files or folders")
+    if plays:
+        parser.add_argument("--policy", metavar="X.onnx", help="default: send the clip's joint angles")
+        parser.add_argument("--deploy", metavar="deploy.yaml", help="the description of a unitree_rl_lab policy")
+        parser.add_argument(
+            "--bodies", type=_names, metavar="A,B,...", help="the tracked bodies; default: the policy's"
+        )
+        parser.add_argument("--anchor", metavar="BODY", help="the anchor body; default: the policy's")
+    parser.add_argument("--delay", type=int, nargs=2, metavar=("LO", "HI"), help=f"in control steps; {default} 0 0")
+    parser.add_argument("--ctrl-dt", type=float, help=f"{default} 0.02")
+    parser.add_argument("--sim-dt", type=float, help=f"{default} 0.005")
+    parser.add_argument("--threads", type=_count, metavar="N", help="for the physics; default: one for each usable CPU")
+    parser.add_argument("--seed", type=int, default=0)
+    _add_tuning(parser, default=None if plays else True)
+    servos = parser.add_argument_group("servos (each takes a number, or JOINT=number,... where JOINT may be a pattern)")
+    for name in ("stiffness", "damping", "effort-limit"):
+        servos.add_argument(f"--{name}", type=_by_joint, metavar="X", help=f"{default} the model's")
+    _add_clip_options(parser, changes=True)
+
+
+def _add_tuning(parser: argparse.ArgumentParser, default: bool | None) -> None:
+    usual = "on" if default else "off, unless MOTRIX_NATIVE_PHYSICS is tuned"
+    text = f"set the MuJoCo options that make the model faster; default: {usual}"
+    parser.add_argument("--tune-physics", action=argparse.BooleanOptionalAction, default=default, help=text)
+
+
+def _add_size(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--envs", type=_count, default=256, metavar="N", help="default: 256")
+    parser.add_argument("--steps", type=_count, default=100, metavar="N", help="default: 100")
+
+
+def _add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def _add_plot(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--plot", type=Path, metavar="out.png", help="draw the figures")
+
+
+def _define_run(parser: argparse.ArgumentParser) -> None:
+    _add_size(parser)
+    _add_env_options(parser, plays=True)
+    _add_json(parser)
+    _add_plot(parser)
+    parser.add_argument("--video", type=Path, metavar="out.mp4", help="film the first env, with the clip as a ghost")
+
+
+def _define_train(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--envs", type=_count, default=256, metavar="N", help="across all ranks; default: 256")
+    parser.add_argument("--iterations", type=_count, default=200, metavar="N", help="how many more; default: 200")
+    parser.add_argument("--log-dir", type=Path, default=Path("logs"), metavar="FOLDER", help="default: logs")
+    text = "go on from a checkpoint; without a name, from the one in the log folder"
+    parser.add_argument("--resume", type=Path, nargs="?", const=True, metavar="X.pt", help=text)
+    _add_env_options(parser, plays=False)
+
+
+def _define_evaluate(parser: argparse.ArgumentParser) -> None:
+    text = "play each clip N times under randomisation; default: once, without it"
+    parser.add_argument("--repeats", type=_count, metavar="N", help=text)
+    _add_env_options(parser, plays=True)
+    _add_json(parser)
+    _add_plot(parser)
+    parser.add_argument("--csv", type=Path, metavar="out.csv", help="write a row for each clip")
+
+
+def _define_compare(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("host", choices=("motrixlab", "unilab"), metavar="HOST", help="motrixlab or unilab")
+    parser.add_argument("task", metavar="TASK", help="such as g1-wbt-dance, or for UniLab g1_walk_flat/mujoco")
+    parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="changes to the task's config")
+    text = "a module that registers the task"
+    parser.add_argument("--import", dest="modules", action="append", default=[], metavar="MODULE", help=text)
+    _add_size(parser)
+    _add_tuning(parser, default=None)
+    _add_json(parser)
+
+
+def _define_check(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("clip", metavar="CLIP", help="a file or a folder")
+    parser.add_argument("--model", metavar="X.xml", required=True)
+    _add_json(parser)
+    _add_plot(parser)
+    parser.add_argument("--video", type=Path, metavar="out.mp4", help="film the clip")
+    _add_clip_options(parser, changes=False)
+
+
+def _define_convert(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("clip", metavar="CLIP")
+    parser.add_argument("--model", metavar="X.xml", required=True)
+    parser.add_argument("output", metavar="OUT.npz|OUT.csv")
+    parser.add_argument("--layout", choices=LAYOUTS, help="default: mjlab, or csv for a name that ends so")
+    _add_clip_options(parser, changes=True)
+
+
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="motrix-native", description="C kernels for humanoid motion tracking.")
-    commands = parser.add_subparsers(dest="command", required=True)
-    commands.add_parser("info", help="print the version, instruction sets and threads")
-
-    run = commands.add_parser("run", help="step a batch of robots in MuJoCo, and score them against a clip")
-    run.add_argument("--model", metavar="X.xml", help="default: a built-in humanoid")
-    run.add_argument("--motion", nargs="+", metavar="CLIP", help="files or folders")
-    run.add_argument("--policy", metavar="X.onnx", help="default: send the clip's joint angles")
-    run.add_argument("--envs", type=_count, default=256, metavar="N", help="default: 256")
-    run.add_argument("--steps", type=_count, default=100, metavar="N", help="default: 100")
-    run.add_argument("--deploy", metavar="deploy.yaml", help="the description of a unitree_rl_lab policy")
-    run.add_argument(
-        "--delay", type=int, nargs=2, metavar=("LO", "HI"), help="in control steps; default: the policy's, or 0 0"
-    )
-    run.add_argument("--ctrl-dt", type=float, help="default: the policy's, or 0.02")
-    run.add_argument("--sim-dt", type=float, help="default: the policy's, or 0.005")
-    run.add_argument("--threads", type=_count, metavar="N", help="for the physics; default: one for each usable CPU")
-    servos = run.add_argument_group("servos (each takes a number, or JOINT=number,... where JOINT may be a pattern)")
-    for name in ("stiffness", "damping", "effort-limit"):
-        servos.add_argument(f"--{name}", type=_by_joint, metavar="X", help="default: the policy's, or the model's")
-    run.add_argument("--seed", type=int, default=0)
-
-    compare = commands.add_parser("compare", help="run a host's task as stock and in C, and compare numbers and times")
-    compare.add_argument("host", choices=("motrixlab", "unilab"), metavar="HOST", help="motrixlab or unilab")
-    compare.add_argument("task", metavar="TASK", help="such as g1-wbt-dance, or for UniLab g1_walk_flat/mujoco")
-    compare.add_argument("overrides", nargs="*", default=(), metavar="KEY=VALUE", help="changes to the task's config")
-    compare.add_argument(
-        "--import",
-        dest="modules",
-        action="append",
-        default=[],
-        metavar="MODULE",
-        help="a module that registers the task",
-    )
-    compare.add_argument("--envs", type=_count, default=256, metavar="N", help="default: 256")
-    compare.add_argument("--steps", type=_count, default=100, metavar="N", help="default: 100")
-
-    check = commands.add_parser("check", help="report a clip's layout and defects")
-    convert = commands.add_parser("convert", help="write a clip in another layout")
-    for command in (check, convert):
-        command.add_argument("clip", metavar="CLIP")
-        command.add_argument("--model", metavar="X.xml", required=True)
-    convert.add_argument("output", metavar="OUT.npz|OUT.csv")
-    convert.add_argument("--layout", choices=LAYOUTS, help="default: mjlab, or csv for a name that ends so")
-    for command in (run, check, compare):
-        command.add_argument("--json", action="store_true", help="print one JSON object")
-    for command in (run, compare):
-        command.add_argument(
-            "--tune-physics",
-            action=argparse.BooleanOptionalAction,
-            help="set the MuJoCo options that make the model faster; default: off, or MOTRIX_NATIVE_PHYSICS",
-        )
-    for command in (run, check):
-        command.add_argument("--plot", type=Path, metavar="out.png", help="draw the figures over time")
-    run.add_argument("--video", type=Path, metavar="out.mp4", help="film the first env, with the clip as a ghost")
-    check.add_argument("--video", type=Path, metavar="out.mp4", help="film the clip")
-    for command in (run, check, convert):
-        _add_clip_options(command, changes=command is not check)
+    add = parser.add_subparsers(dest="command", required=True).add_parser
+    add("info", help="print the version, instruction sets and threads")
+    _define_run(add("run", help="step a batch of robots in MuJoCo, and score them against a clip"))
+    _define_train(add("train", help="train a tracking policy with rsl-rl's PPO, and export it"))
+    _define_evaluate(add("evaluate", help="play a policy over each clip, and report its success and errors"))
+    _define_compare(add("compare", help="run a host's task as stock and in C, and compare numbers and times"))
+    _define_check(add("check", help="report a clip's layout and defects"))
+    _define_convert(add("convert", help="write a clip in another layout"))
     return parser

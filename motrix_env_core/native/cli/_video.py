@@ -5,7 +5,7 @@ import importlib.util
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from .._files import replacing_path
+from .._files import check_writable, replacing_path
 from .._types import Array
 
 
@@ -15,7 +15,7 @@ def check_target(path: Path) -> None:
         raise ModuleNotFoundError("--video needs imageio and FFmpeg: install motrix-native with its [video] extra")
     if path.suffix.lower() != ".mp4":
         raise ValueError(f"--video: expected a name that ends in .mp4, got {path}")
-    path.parent.stat()
+    check_writable(path)
 
 
 @contextlib.contextmanager
@@ -23,9 +23,28 @@ def recording(path: Path, fps: float) -> Iterator[Callable[[Array], object]]:
     """A function that adds a picture."""
     import imageio.v2 as imageio
 
+    pictures = 0
+
+    def add(picture: Array) -> None:
+        nonlocal pictures
+        writer.append_data(picture)
+        pictures += 1
+
     with replacing_path(path) as partial:
         writer = imageio.get_writer(partial, fps=fps)
         try:
-            yield writer.append_data
+            yield add
         finally:
             writer.close()
+        # imageio does not tell us when FFmpeg fails, as it does on a full disk.
+        if _frames_in(partial) != pictures:
+            raise OSError(f"{path}: FFmpeg could not write the whole video. Is the disk full?")
+
+
+def _frames_in(path: Path) -> int:
+    import imageio_ffmpeg
+
+    try:
+        return int(imageio_ffmpeg.count_frames_and_secs(path)[0])
+    except RuntimeError:
+        return 0

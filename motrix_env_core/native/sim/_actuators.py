@@ -10,6 +10,10 @@ from ..action import ActuatorSpec
 _JOINT_TRANSMISSIONS = (mujoco.mjtTrn.mjTRN_JOINT, mujoco.mjtTrn.mjTRN_JOINTINPARENT)
 _SCALAR_JOINTS = (mujoco.mjtJoint.mjJNT_HINGE, mujoco.mjtJoint.mjJNT_SLIDE)
 _FOLLOWING_DYNAMICS = (mujoco.mjtDyn.mjDYN_NONE, mujoco.mjtDyn.mjDYN_FILTER, mujoco.mjtDyn.mjDYN_FILTEREXACT)
+NO_ACTUATORS = (
+    "model: the robot has no actuators. To have servos added, give the model as a path or an MjSpec, and give gains: "
+    "a policy's, servos=sim.ServoCfg(stiffness=..., damping=...), or --stiffness and --damping"
+)
 
 
 def actuators_from_model(model: Any, keyframe: str | int | None = None) -> tuple[ActuatorSpec, ...]:
@@ -49,6 +53,10 @@ def _control_count(model: Any, index: int) -> int:
 
 def control_of(model: Any, index: int) -> int:
     return int(model.actuator_ctrladr[index]) if hasattr(model, "actuator_ctrladr") else index
+
+
+def controls_of(model: Any, index: int) -> range:
+    return range(control_of(model, index), control_of(model, index) + _control_count(model, index))
 
 
 def output_of(model: Any, index: int) -> int:
@@ -116,6 +124,9 @@ def _why_not_a_servo(model: Any, index: int) -> str | None:
             "it is a torque motor. Give it gains, with servos=sim.ServoCfg(stiffness=..., damping=...) "
             "in TrackingEnv, or --stiffness and --damping in the command"
         )
+    gain = mujoco.mjtGain(int(model.actuator_gaintype[index])).name.removeprefix("mjGAIN_").lower()
+    if gain in ("pid", "dcmotor", "muscle"):
+        return f"it is a <{gain}> actuator, which is not supported: write it as <position>"
     if (
         model.actuator_gaintype[index] != int(mujoco.mjtGain.mjGAIN_FIXED)
         or model.actuator_biastype[index] != int(mujoco.mjtBias.mjBIAS_AFFINE)

@@ -3,18 +3,19 @@
 import copy
 import dataclasses
 import functools
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from .._checks import positions_of
+from .._models import has_added_motors
 from .._names import expand
 from .._robot import Robot
 from .._types import Array
 from ..action import ActionCfg, ActionManager, ActuatorSpec, JointPositionActionCfg
-from ._actuators import actuators_at
-from ._scene import rest_keyframe
+from ._actuators import NO_ACTUATORS, actuators_at, controls_of
 
 TERM = "joint_position"
 
@@ -76,9 +77,16 @@ def _robot_action(
     action: ActionCfg | None, delay: tuple[int, int] | None, robot: Robot, actuators: tuple[ActuatorSpec, ...]
 ) -> ActionCfg:
     """With "all actuators" narrowed to the robot's: the scene may have a door or a conveyor."""
-    own = [actuator for actuator in actuators if actuator.joint_name in (None, *robot.joint_names)]
+    own = [actuators[column] for index in robot.own_actuators() for column in controls_of(robot.model, index)]
+    if has_added_motors(robot.model):  # a joint that got no gains stays passive
+        own = [actuator for actuator in own if not actuator.not_position_reason]
     if not own:
-        raise ValueError("model: the robot has no actuators. Give its joints position servos or motors")
+        raise ValueError(NO_ACTUATORS)
+    if has_added_motors(robot.model):
+        message = (
+            "the model has no actuators, so servos are added. Their effort limits and armature are the joints' own"
+        )
+        warnings.warn(message, RuntimeWarning, stacklevel=4)
     if action is None:
         by_effort = all(actuator.force_range for actuator in own)
         action = JointPositionActionCfg(action_scales_by_effort_limit_over_p_gain=by_effort)
@@ -97,7 +105,7 @@ def _robot_action(
 def _idle_controls(robot: Robot, actuators: tuple[ActuatorSpec, ...]) -> Array:
     """For what the action does not drive: servos hold the default pose, and the scene runs as in its keyframe."""
     model = robot.model
-    controls = np.array(model.key_ctrl[rest_keyframe(model)]) if model.nkey else np.zeros(len(actuators))
+    controls = np.array(model.key_ctrl[robot.rest_keyframe]) if model.nkey else np.zeros(len(actuators))
     for column, actuator in enumerate(actuators):
         if not actuator.not_position_reason:
             controls[column] = actuator.default_angle

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from .. import _physics_options
 from .._checks import checked_seed, env_indices, one_of, positions_of, start_frames, whole_number
-from .._models import own_model
+from .._models import driven_model
 from .._names import expand
 from .._robot import Robot
 from .._runtime import wants_tuned_physics
@@ -98,9 +98,9 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
         self._same_step = one_of("autoreset", autoreset, list(_AUTORESET_MODES)) == "same_step"
         self.render_mode = None if render_mode is None else one_of("render_mode", render_mode, ["rgb_array"])
         self._on_reset, self._copy = on_reset, copy
-        self.model = own_model(model)
+        self.model = driven_model(model)
         self.model.opt.timestep = sim_dt
-        self.tuned_options = _physics_options.tune(self.model, model) if wants_tuned_physics(tune_physics) else ()
+        self.tuned_options = _physics_options.tune(self.model) if wants_tuned_physics(tune_physics) else ()
         self._robot = robot = Robot(self.model)
         apply_servos(servos or ServoCfg(), robot)
         self.clip = _setup.library(clips, robot, fps, resample_fps)

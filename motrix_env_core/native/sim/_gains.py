@@ -37,10 +37,15 @@ def gains_to_set(declared: Settings, present: Settings, passive: Mapping[str, fl
 
 
 def _is_no_gain(declared: Settings, joint: str) -> bool:
-    """mjlab exports an actuator's raw parameters: 1 and 0 for a motor, and the damping twice for a velocity servo."""
+    """Exporters write an actuator's raw parameters, whatever its kind."""
     stiffness, damping = (declared.get(field, {}).get(joint) for field in ("stiffness", "damping"))
-    return (stiffness, damping) == (1, 0) or stiffness == damping != 0
+    is_explicit_in_isaac = stiffness == 0 and not damping
+    is_motor = (stiffness, damping) == (1, 0)
+    is_velocity_servo = stiffness == damping != 0
+    # mjlab negates a bias that a DC motor does not have, and takes its resistance for a stiffness.
+    is_dc_motor = damping == 0 and math.copysign(1, damping) < 0
+    return is_explicit_in_isaac or is_motor or is_velocity_servo or is_dc_motor
 
 
 def _warn(message: str) -> None:
-    warnings.warn(message, stacklevel=5)
+    warnings.warn(message, stacklevel=6)

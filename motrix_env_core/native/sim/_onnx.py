@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._models import own_model
+from .._models import driven_model
 from .._robot import Robot
 from .._types import Array, StrPath
 from . import _deploy, _metadata
@@ -42,7 +42,7 @@ def load_policy(path: StrPath, *, deploy: StrPath | None = None, model: Any = No
     if deploy is not None:
         if model is None:
             raise ValueError("deploy: it counts a robot's motors, so give the model too")
-        description = {**_deploy.read(deploy, Robot(own_model(model))), **description}
+        description = {**_deploy.read(deploy, Robot(driven_model(model))), **description}
     try:
         fields = {**_metadata.read(session.get_modelmeta().custom_metadata_map, description.keys()), **description}
     except ValueError as error:

@@ -12,7 +12,7 @@ from .._robot import Robot
 from .._types import Array
 from ._contacts import Contacts
 from ._links import Links
-from ._scene import rest_keyframe
+from ._servo_state import ServoState
 from ._threads import make_batch
 
 _DIVERGENCES = [int(getattr(mujoco.mjtWarning, f"mjWARN_BAD{name}")) for name in ("QPOS", "QVEL", "QACC")]
@@ -34,7 +34,8 @@ class Physics:
         model = robot.model
         model.opt.disableflags &= ~int(mujoco.mjtDisableBit.mjDSBL_SENSOR)
         self.batch = batch = make_batch(model, num_envs, num_threads)
-        self._keyframe = rest_keyframe(model)
+        self._keyframe = robot.rest_keyframe
+        self._servo_state = ServoState(batch)
         self._in_any_substep = contacts_in_any_substep and bool(contacts)
         self.qpos, self.qvel, self.ctrl = (batch.bind(name) for name in ("qpos", "qvel", "ctrl"))
         body_ids = robot.bodies[positions_of(bodies, robot.body_names, "body")]
@@ -74,9 +75,10 @@ class Physics:
         self.qpos[ids] = qpos
 
     def place(self, ids: Array, qpos: Array, qvel: Array) -> None:
-        """Sets the robot's own columns, and leaves the rest of the scene."""
+        """Sets the robot's own columns, and leaves the pose of the rest of the scene."""
         self.qpos[ids[:, None], self._robot.qpos_columns] = qpos
         self.qvel[ids[:, None], self._robot.qvel_columns] = qvel
+        self._servo_state.aim_at_present_pose(ids)
 
     def read_after_placing(self, ids: Array) -> None:
         self.batch.forward(ids, stage=mujoco.mjtStage.mjSTAGE_VEL)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import re
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,14 +12,15 @@ import numpy as np
 
 from .._checks import finite_numbers, one_of, positions_of
 from .._g1 import G1_BODIES
-from .._models import own_model
+from .._models import driven_model
 from .._mujoco import mujoco
+from .._names import exact_names, has_all
 from .._observation_names import OWN_NAMES
 from .._robot import Robot
 from .._types import Array
 from ..action import JointPositionActionCfg
 from ..tracking import ObservationCfg, TrackingCfg, default_cfg
-from ._actuators import actuator_name
+from ._actuators import NO_ACTUATORS, actuator_name
 from ._env import TrackingEnv
 from ._gains import gains_to_set
 from ._servos import ServoCfg, by_joint, joint_actuators, passive_damping, servo_settings
@@ -79,8 +81,30 @@ class Policy:
         `cfg` gives the rewards, the terminations and any Python observations; a warning names other changes of yours
         that playback replaces. `delay` replaces the policy's own. `options` go to TrackingEnv.
         """
-        robot = Robot(own_model(model))
+        robot = Robot(driven_model(model))
+        return self._with_names_of(robot)._make_env(robot, clips, num_envs, cfg, delay, options)
+
+    def _with_names_of(self, robot: Robot) -> "Policy":
+        """The model may have been attached to its scene with a prefix, or the one that it was trained on."""
+        bodies = exact_names(self.body_names, robot.body_names)
+        if missing := [body for body in bodies if body not in robot.body_names and re.escape(body) == body]:
+            raise ValueError(
+                f"the policy tracks the body {missing[0]!r}, which the model lacks. Choose the bodies with --bodies "
+                f"and --anchor, or load_policy's body_names= and anchor_body_name=, among {', '.join(robot.body_names)}"
+            )
+        driven = self.driven_joint_names
+        return dataclasses.replace(
+            self,
+            joint_names=exact_names(self.joint_names, robot.joint_names),
+            driven_joint_names=None if driven is None else exact_names(driven, robot.joint_names),
+        )
+
+    def _make_env(
+        self, robot: Robot, clips: Any, num_envs: int, cfg: TrackingCfg | None, delay: Any, options: dict[str, Any]
+    ) -> TrackingEnv:
         actuators = joint_actuators(robot)
+        if not robot.own_actuators().size:
+            raise ValueError(NO_ACTUATORS)
         driven = self._driven_joints(actuators)
         options["servos"] = self._servos(robot, driven, options.get("servos"))
         names = tuple(actuator_name(robot.model, actuators[joint]) for joint in driven)
@@ -94,10 +118,12 @@ class Policy:
             reset_fill=self.reset_fill,
         )
         angles = finite_numbers("default_joint_pos", self.default_joint_pos, (len(self.joint_names),)).tolist()
-        pose = {**(self.default_pose or {}), **dict(zip(self.joint_names, angles, strict=True))}
+        others = self.default_pose or {}
+        others = dict(zip(exact_names(others, robot.joint_names), others.values(), strict=True))
+        pose = {**others, **dict(zip(self.joint_names, angles, strict=True))}
         for name, trained in (("ctrl_dt", self.ctrl_dt), ("sim_dt", self.sim_dt)):
             if trained is not None and not math.isclose(options.setdefault(name, trained), trained, rel_tol=1e-6):
-                warnings.warn(f"the policy was trained with {name} {trained:g}, not {options[name]:g}", stacklevel=2)
+                warnings.warn(f"the policy was trained with {name} {trained:g}, not {options[name]:g}", stacklevel=3)
         cfg = self._playback_cfg(cfg or default_cfg(self.body_names), robot)
         return TrackingEnv(robot.model, clips, num_envs, cfg=cfg, action=action, default_pose=pose, **options)
 
@@ -140,7 +166,7 @@ class Policy:
                 _same(name, getattr(cfg, name), other) for other in (value, *(getattr(c, name) for c in untouched))
             )
         ]:
-            warnings.warn(f"playback replaces the config's {', '.join(replaced)}", stacklevel=3)
+            warnings.warn(f"playback replaces the config's {', '.join(replaced)}", stacklevel=4)
         return dataclasses.replace(cfg, **fields)
 
     def _observations(self, cfg: TrackingCfg) -> tuple[ObservationCfg | str, ...]:
@@ -170,13 +196,13 @@ class Policy:
         for site in model.sensor_objid[model.sensor_type == int(mujoco.mjtSensor.mjSENS_VELOCIMETER)]:
             if model.site_bodyid[site] == robot.bodies[0]:
                 return {"imu_pos": tuple(model.site_pos[site]), "imu_quat": tuple(model.site_quat[site])}
-        if rule == "infer" and set(G1_BODIES) <= set(robot.body_names):
+        if rule == "infer" and has_all(G1_BODIES, robot.body_names):
             return {"imu_pos": _MJLAB_G1_IMU, "imu_quat": level}
         if rule == "infer" and any(each.name == "base_lin_vel" for each in observation_cfgs(self.observations)):
             warnings.warn(
                 "the policy does not say where on the base it feels velocity, and the model has no velocimeter there. "
                 "Add one, or give load_policy an imu_pos",
-                stacklevel=4,
+                stacklevel=5,
             )
         return {}
 

@@ -1,5 +1,7 @@
 """What a model's scene says about its robot: how it rests, what it stands on, and which parts are its feet."""
 
+import collections
+import re
 import warnings
 from collections.abc import Mapping
 from typing import Any
@@ -9,24 +11,19 @@ import numpy as np
 from .._checks import finite_numbers, positions_of
 from .._g1 import G1_EXTREMITIES
 from .._mujoco import mujoco
-from .._names import values_by_name
+from .._names import exact_names, has_all, values_by_name
 from .._robot import Robot
 from .._types import Array
 
 # A sole is welded to its foot at about the foot's height. A point foot hangs further below its shin.
 _SOLE_DEPTH_M = 0.05
-
-
-def rest_keyframe(model: Any) -> int:
-    """The keyframe "stand" or "home", or else the first, or -1 if there is none."""
-    keys = [model.key(index).name for index in range(model.nkey)]
-    return next((keys.index(name) for name in ("stand", "home") if name in keys), 0 if keys else -1)
+_MIDDLE_M = 0.02
+_MOST_NECK_JOINTS = 3  # an arm on a quadruped's back has more
 
 
 def rest_qpos(robot: Robot, default_pose: Mapping[str, float]) -> Array:
     """The whole scene's: that of its rest keyframe, under `default_pose`."""
-    model = robot.model
-    qpos = np.array(model.key_qpos[rest_keyframe(model)] if model.nkey else model.qpos0)
+    qpos = robot.rest_qpos
     angles = values_by_name("default_pose", default_pose, dict.fromkeys(robot.joint_names, ()), "joint")
     columns = robot.qpos_columns[7:][positions_of(list(angles), robot.joint_names, "joint")]
     qpos[columns] = finite_numbers("default_pose", list(angles.values()), columns.shape)
@@ -57,8 +54,9 @@ def inner_bodies(robot: Robot, qpos: Array) -> list[str]:
     names = dict(zip(robot.bodies.tolist(), robot.body_names, strict=True))
     solid = [body for body in names if body in heights]
 
-    if set(G1_EXTREMITIES) <= set(robot.body_names):
-        inner = {body for body in solid if all(names[part] not in G1_EXTREMITIES for part in _chain(model, body))}
+    if has_all(G1_EXTREMITIES, robot.body_names):
+        extremities = exact_names(G1_EXTREMITIES, robot.body_names)
+        inner = {body for body in solid if all(names[part] not in extremities for part in _chain(model, body))}
     else:
         inner = {
             above
@@ -67,7 +65,26 @@ def inner_bodies(robot: Robot, qpos: Array) -> list[str]:
             if above in heights
             and (model.body_weldid[above] != model.body_weldid[body] or heights[above] - heights[body] > _SOLE_DEPTH_M)
         }
+        inner |= {body for body in solid if _is_head(robot, data, body)}
     return [names[body] for body in solid if body in inner]
+
+
+def _is_head(robot: Robot, data: Any, body: int) -> bool:
+    """By its name, or as the end of a short chain that rises from the middle of the robot."""
+    model, base = robot.model, robot.bodies[0]
+    chain = _chain(model, body)
+    if any(re.search(r"(?<![a-z])(head|neck)(?![a-z])", _words(model.body(part).name)) for part in chain[:-1]):
+        return True
+    joints_below = collections.Counter(part for each in robot.bodies[robot.has_joint] for part in _chain(model, each))
+    # The limb begins where the bodies above it also carry other joints.
+    limb = [part for count, part in enumerate(chain, 1) if joints_below[part] <= model.body_jntnum[chain[:count]].sum()]
+    _, sideways, upwards = (data.xipos[body] - data.xpos[base]) @ data.xmat[base].reshape(3, 3)
+    is_short = len(limb) < len(chain) and model.body_jntnum[limb].sum() <= _MOST_NECK_JOINTS
+    return bool(is_short and upwards > 0 and abs(sideways) < _MIDDLE_M)
+
+
+def _words(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
 
 
 def _chain(model: Any, body: int) -> list[int]:

@@ -59,12 +59,16 @@ def servo_settings(robot: Robot) -> dict[str, dict[str, float]]:
 
 
 def passive_damping(robot: Robot) -> dict[str, float]:
-    """What damps each driven joint beside its servo: the joint itself, and velocity actuators."""
+    """What damps each driven joint beside its servo: the joint itself, its actuators' `damping`, and velocity actuators."""
     model, damping = robot.model, {}
     for name, own in joint_actuators(robot).items():
         joint = driven_joint(model, own)
         others = [i for i in range(len(model.actuator_trntype)) if i != own and driven_joint(model, i) == joint]
-        damping[name] = float(model.dof_damping[model.jnt_dofadr[joint]] - model.actuator_biasprm[others, 2].sum())
+        geared = sum(
+            model.actuator_damping[i] * model.actuator_gear[output_of(model, i), 0] ** 2 for i in (own, *others)
+        )
+        in_the_joint = model.dof_damping[model.jnt_dofadr[joint]]
+        damping[name] = float(in_the_joint + geared - model.actuator_biasprm[others, 2].sum())
     return damping
 
 
@@ -108,13 +112,14 @@ def apply_servos(cfg: ServoCfg, robot: Robot) -> None:
 
 
 def _keep_stable(robot: Robot, damping: Mapping[str, float]) -> None:
-    """Euler's method overshoots once a servo's damping can stop its joint within one step."""
+    """An explicit integrator overshoots once a servo's damping can stop its joint within one step."""
     model = robot.model
     inverse_inertia = dict(zip(robot.joint_names, model.dof_invweight0[robot.qvel_columns[6:]], strict=True))
     too_much = [joint for joint, value in damping.items() if value * model.opt.timestep * inverse_inertia[joint] > 1]
-    if too_much and model.opt.integrator == int(mujoco.mjtIntegrator.mjINT_EULER):
+    explicit = {int(mujoco.mjtIntegrator.mjINT_EULER): "Euler", int(mujoco.mjtIntegrator.mjINT_RK4): "RK4"}
+    if too_much and (name := explicit.get(int(model.opt.integrator))):
         model.opt.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
-        message = f"with this damping {too_much[0]} would chatter under the Euler integrator, so implicitfast is used"
+        message = f"with this damping {too_much[0]} would chatter under the {name} integrator, so implicitfast is used"
         warnings.warn(message, RuntimeWarning, stacklevel=4)
 
 

@@ -5,6 +5,8 @@ import os
 import weakref
 from typing import Any
 
+import numpy as np
+
 from .._checks import whole_number
 from .._cpus import usable_cpus
 from .._mujoco import mujoco
@@ -19,7 +21,8 @@ def make_batch(model: Any, num_envs: int, num_threads: int | None) -> Any:
     threads = usable_cpus() if num_threads is None else whole_number("num_threads", num_threads, 1, 4096)
     # these features keep state outside the batch's rows
     stateful = sum(int(getattr(mujoco.mjtEnableBit, f"mjENBL_{name}", 0)) for name in ("SLEEP", "IPC"))
-    batch = Batch(model, num_envs, min(threads, num_envs), persistent=bool(model.opt.enableflags & stateful))
+    persistent = bool(model.opt.enableflags & stateful or np.any(getattr(model, "flex_ipc", False)))
+    batch = Batch(model, num_envs, min(threads, num_envs), persistent=persistent)
     if batch.nthread > 1:
         _threaded.add(batch)
     return batch

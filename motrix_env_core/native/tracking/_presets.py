@@ -4,12 +4,13 @@ import dataclasses
 from collections.abc import Sequence
 
 from .._g1 import G1_BODIES, G1_EXTREMITIES
+from .._names import exact_names, has_all
 from . import _terms as terms
 from ._cfg import ObservationCfg, TrackingCfg, wbt_terminations
 
 
 def _has_g1_links(body_names: Sequence[str]) -> bool:
-    return set(G1_BODIES) <= set(body_names) and body_names[0] == G1_BODIES[0]
+    return has_all(G1_BODIES, body_names) and exact_names(G1_BODIES[:1], body_names) == [body_names[0]]
 
 
 def default_cfg(body_names: Sequence[str] = G1_BODIES) -> TrackingCfg:

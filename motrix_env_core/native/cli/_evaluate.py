@@ -1,0 +1,112 @@
+"""motrix-native evaluate."""
+
+import argparse
+import contextlib
+import csv
+import functools
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rich.console import Console
+from rich.progress import Progress
+from rich.table import Column, Table
+
+from .. import sim
+from .._files import check_writable, replacing_path
+from . import _evaluation, _playback, _plot
+
+_MOST_ENVS = 256
+_RANDOMIZATION = sim.RandomizationCfg(
+    push_interval_s=5.0,
+    friction_scale=(0.6, 1.2),
+    mass_scale=(0.9, 1.1),
+    stiffness_scale=(0.9, 1.1),
+    damping_scale=(0.9, 1.1),
+    encoder_bias=(-0.01, 0.01),
+)
+_CSV_COLUMNS = "name", "frames", "success_rate", "share_reached", "failure", "global_error_mm", "root_relative_error_mm"
+
+
+def main(args: argparse.Namespace) -> int:
+    if args.plot:
+        _plot.check_target(args.plot)
+    if args.csv:
+        if args.csv.suffix.lower() != ".csv":
+            raise ValueError(f"--csv: expected a name that ends in .csv, got {args.csv}")
+        check_writable(args.csv)
+    report = _evaluate(args)
+    if args.json:
+        print(json.dumps(report))
+    else:
+        _show(report)
+    if args.csv:
+        _write_csv(args.csv, report["clips"])
+    if args.plot:
+        _draw(args.plot, report)
+    return 0
+
+
+def _evaluate(args: argparse.Namespace) -> dict[str, Any]:
+    model = _playback.model_of(args)
+    clip = _playback.clip_of(args, model)
+    sources = clip.clip_names or ("built-in clip",)
+    if args.csv and any(args.csv.resolve() == Path(source).resolve() for source in sources):
+        raise ValueError(f"--csv: {args.csv} is one of the clips, and would be overwritten")
+    attempts = _evaluation.attempts_for(clip, args.repeats or 1)
+    envs, randomization = min(len(attempts), _MOST_ENVS), _RANDOMIZATION if args.repeats else None
+    env, act = _playback.playing_env(args, model, clip, envs, at_clip_end="hold", randomization=randomization)
+    with contextlib.closing(env), Progress(console=Console(stderr=True)) as progress:
+        task = progress.add_task("Evaluating", total=sum(attempt.length for attempt in attempts))
+        _evaluation.play(env, act, attempts, functools.partial(progress.advance, task))
+    clips = _evaluation.results_by_clip(sources, attempts)
+    return {
+        "format_version": 1,
+        "repeats": args.repeats or 1,
+        "randomized": bool(args.repeats),
+        "tuned_options": list(env.tuned_options),
+        **{key: float(np.mean([each[key] for each in clips])) for key in ("success_rate", "share_reached")},
+        "clips": clips,
+    }
+
+
+def _show(report: dict[str, Any]) -> None:
+    figures = "Success", "Reached", "Global error (mm)", "Root-relative error (mm)"
+    table = Table(Column("Clip", overflow="fold"), *[Column(title, justify="right") for title in figures], "Failure")
+    for clip in report["clips"]:
+        shares = [f"{clip[key]:.0%}" for key in ("success_rate", "share_reached")]
+        errors = ["" if clip[key] is None else f"{clip[key]:.1f}" for key in _CSV_COLUMNS[-2:]]
+        table.add_row(_plot.printable(clip["name"]), *shares, *errors, clip["failure"] or "")
+    console = Console(highlight=False, markup=False, emoji=False)
+    console.print(table)
+    console.print(_headline(report))
+
+
+def _headline(report: dict[str, Any]) -> str:
+    runs = f"{report['repeats']} randomised run(s)" if report["randomized"] else "one run"
+    return f"Success rate {report['success_rate']:.0%} over {len(report['clips'])} clip(s), with {runs} of each"
+
+
+def _write_csv(path: Path, clips: list[dict[str, Any]]) -> None:
+    # The byte-order mark tells a spreadsheet that the names are UTF-8.
+    with replacing_path(path) as partial, partial.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
+        writer = csv.DictWriter(file, _CSV_COLUMNS, extrasaction="ignore")
+        writer.writeheader()
+        writer.writerows({**clip, "name": _as_spreadsheet_text(clip["name"])} for clip in clips)
+
+
+def _as_spreadsheet_text(name: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    return f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name
+
+
+def _draw(path: Path, report: dict[str, Any]) -> None:
+    def column(key: str, factor: float = 1) -> list[float]:
+        return [np.nan if clip[key] is None else factor * clip[key] for clip in report["clips"]]
+
+    panels = {
+        "%": {"success rate": column("success_rate", 100), "share reached": column("share_reached", 100)},
+        "mean error (mm)": {"global": column("global_error_mm"), "root-relative": column("root_relative_error_mm")},
+    }
+    _plot.draw_bars(path, _headline(report), [clip["name"] for clip in report["clips"]], panels)
