@@ -61,17 +61,20 @@ static PyObject *set_cpu_quota(PyObject *module, PyObject *args) {
   if (!PyArg_ParseTuple(args, "i", &cpus)) {
     return NULL;
   }
+  if (cpus < 0 || cpus > MN_MAX_THREADS) {
+    return PyErr_Format(PyExc_ValueError, "expected at most %d CPUs, got %d", MN_MAX_THREADS, cpus);
+  }
   mn_set_cpu_quota(cpus);
   return Py_NewRef(Py_None);
 }
 
 static PyObject *prefer_openmp(PyObject *module, PyObject *args) {
-  int prefer = 0;
+  PyObject *prefer = NULL;
   (void)module;
-  if (!PyArg_ParseTuple(args, "p", &prefer)) {
+  if (!PyArg_ParseTuple(args, "O!", &PyBool_Type, &prefer)) {
     return NULL;
   }
-  mn_prefer_openmp(prefer);
+  mn_prefer_openmp(prefer == Py_True);
   return Py_NewRef(Py_None);
 }
 

@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import warnings
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -94,6 +95,9 @@ def env_indices(env_ids: ArrayLike | None, num_envs: int) -> NDArray[np.intp]:
         raise TypeError(f"env_ids: expected integers or a mask of {num_envs}, got {ids.dtype} {ids.shape}")
     if ids.ndim != 1:
         raise ValueError(f"env_ids: expected one axis, got shape {ids.shape}")
+    if len(ids) == num_envs > 2 and ids.min() >= 0 and ids.max() <= 1:
+        message = "env_ids has a 0 or a 1 for each env, and is read as the ids 0 and 1. For a mask, use the dtype bool"
+        warnings.warn(message, RuntimeWarning, stacklevel=3)
     for extreme in (int(ids.min()), int(ids.max())) if ids.size else ():
         if not -num_envs <= extreme < num_envs:
             raise IndexError(f"env_ids: expected an index in [{-num_envs}, {num_envs}), got {extreme}")

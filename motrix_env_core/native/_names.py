@@ -17,10 +17,21 @@ def _matches(pattern: str, name: str, what: str) -> bool:
         raise ValueError(f"{what}: {pattern!r} is no name and no regular expression ({error})") from None
 
 
+def _prefix_ends(names: Collection[str]) -> list[int]:
+    """The lengths of the prefixes that all the names share, and that end in punctuation."""
+    shared = os.path.commonprefix(list(names)) if len(names) > 1 else ""  # noqa: RUF071 - these are not paths
+    return [mark.end() for mark in re.finditer(r"[/:_.-]", shared)]
+
+
+def without_prefix(names: Sequence[str], others: Sequence[str]) -> list[str]:
+    """Less the prefix that they share with all the `others`."""
+    length = max(_prefix_ends([*names, *others]), default=0)
+    return [name[length:] for name in names]
+
+
 def _short_names(valid: Collection[str]) -> dict[str, set[str]]:
     """What each name is without a prefix: one that ends in a slash, or one that all the names share."""
-    shared = os.path.commonprefix(list(valid)) if len(valid) > 1 else ""
-    cuts = [mark.end() for mark in re.finditer(r"[/:_.-]", shared)]
+    cuts = _prefix_ends(valid)
     return {name: {name.rpartition("/")[2], *(name[cut:] for cut in cuts)} for name in valid}
 
 

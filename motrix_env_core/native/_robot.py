@@ -75,6 +75,10 @@ class Robot:
         """The whole scene's, in that keyframe."""
         return np.array(self.model.key_qpos[self.rest_keyframe] if self.model.nkey else self.model.qpos0)
 
+    @property
+    def rest_angles(self) -> Array:
+        return np.take(self.rest_qpos, self.qpos_columns[7:])
+
     def breadth_first_joints(self, by_name: bool = True) -> Array:
         """The model's joint in each of Isaac Lab's columns. Isaac sorts siblings by joint name; others may not."""
         model = self.model

@@ -7,21 +7,10 @@ import numpy as np
 import pytest
 
 import motrix_env_core.native as native
-from motrix_env_core.native.cli import main
 from tests import g1
 
 REWARDS = [f"motion_body_{name}" for name in ("pos", "ori", "lin_vel", "ang_vel")]
 PNG = b"\x89PNG"
-
-
-@pytest.fixture
-def command(capsys):
-    def call(*words, status=0):
-        assert main(list(map(str, words))) == status
-        printed = capsys.readouterr()
-        return json.loads(printed.out) if "--json" in words else printed
-
-    return call
 
 
 def test_info(command):

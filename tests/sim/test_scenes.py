@@ -117,6 +117,7 @@ def test_the_manuals_delay_in_substeps():
         env.model.actuator_delay[:] = delay = env.batch.expand("actuator_delay")[0, 0]
         data = mujoco.MjData(env.model)
         data.qpos[:], data.ctrl[:] = env.batch.qpos[0], 0.1 + 0.25 * 20
+        mujoco.mj_initCtrlHistory(env.model, data, 0, None, np.full((4, 1), data.qpos[7]))
         env.step(np.full((2, 1), 20, np.float32))
         mujoco.mj_step(env.model, data, 4)
         np.testing.assert_allclose(env.batch.qpos[0], data.qpos, atol=1e-6)

@@ -1,11 +1,13 @@
 """Finds the base, the joints and the time among a table's columns, by their labels."""
 
+import difflib
 import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from .._names import without_prefix
 from .._robot import Robot
 from .clip import ClipError
 from .csv import Table
@@ -54,6 +56,8 @@ class Columns:
     joint_order: str
     time: Column | None = None
     """Its scale is NaN if its label has no unit."""
+    held: Sequence[str] = ()
+    """The robot's joints that have no column, and so are not in `joints`."""
 
 
 def find_columns(table: Table, robot: Robot, hints: Hints) -> Columns:
@@ -98,7 +102,7 @@ def _scale(words: Sequence[str], units: dict[str, float], default: float = 1.0) 
 def _refuse_stray_names(table: Table, robot: Robot) -> None:
     """Names that cannot be set against the columns may still say that these are in another order."""
     text = _stem(_words(" ".join(table.unlabelled)))
-    stems = {_stem(_words(name)) for name in robot.joint_names}
+    stems = {_stem(_words(name)) for name in without_prefix(robot.joint_names, robot.body_names)}
     names_joints = sum(len(stem) > 3 and stem in text for stem in stems) > 3
     lists = [line for line in table.unlabelled if len(re.findall(r"\w[,;\t|_]\s*\w", line)) >= max(table.width // 2, 6)]
     if names_joints or lists:
@@ -152,8 +156,10 @@ def _by_label(texts: list[str], labels: list[list[str]], robot: Robot, hints: Hi
         position, rotation, order = _base(others, robot)
     if len(joints) < len(robot.joints):
         if hints.joint_order is None:
-            missing = robot.joint_names[named.index(None)]
-            raise ClipError(f"its header names the joints, but no column is the model's {missing!r}: {_REMEDY}")
+            held = [name for name, column in zip(robot.joint_names, named, strict=True) if column is None]
+            if _may_be_misnamed(held, joints, others):
+                raise ClipError(f"its header names the joints, but no column is the model's {held[0]!r}: {_REMEDY}")
+            return Columns(position, rotation, order, joints, "by name", time, held)
         taken = [column.place for column in (*position, *rotation, *filter(None, [time]))]
         joints = [Column(place, _scale(words, _ANGLES)) for place, words in enumerate(labels) if place not in taken]
     if numbered or hints.joint_order is not None:
@@ -161,9 +167,21 @@ def _by_label(texts: list[str], labels: list[list[str]], robot: Robot, hints: Hi
     return Columns(position, rotation, order, joints, "by name", time)
 
 
+def _may_be_misnamed(missing: list[str], joints: list[Column], others: dict[int, list[str]]) -> bool:
+    """Whether a missing joint might be in the file under another name, and must not be held still."""
+    if len(missing) >= len(joints):
+        return True
+    first, last = min(joints).place, max(joints).place
+    stems = [_stem(words) for words in others.values()]
+    looks_alike = any(
+        difflib.get_close_matches(_stem(_words(name.rpartition("/")[2])), stems, cutoff=0.8) for name in missing
+    )
+    return looks_alike or any(first < place < last for place in others)
+
+
 def _named_joints(texts: list[str], labels: list[list[str]], robot: Robot) -> list[Column | None]:
     """By the very name, by its stem, or by the stem without a column's number: whichever tell the joints apart."""
-    own = [_words(name) for name in robot.joint_names]
+    own = [_words(name) for name in without_prefix(robot.joint_names, robot.body_names)]
     spellings = [
         (texts, list(robot.joint_names)),
         *(([_stem(w, digits) for w in labels], [_stem(w, digits) for w in own]) for digits in (True, False)),

@@ -1,6 +1,7 @@
 """Splits a text file, as spreadsheets and scripts save it, into its heading and its cells."""
 
 import array
+import collections
 import csv
 import re
 from collections.abc import Iterator, Sequence
@@ -13,6 +14,7 @@ from .clip import ClipError
 
 _NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?|nan|inf|infinity)", re.IGNORECASE | re.ASCII)
 _DELIMITERS = ";\t|, "
+_SAMPLED_ROWS = 9
 _TEXT_LINE = re.compile(r"\r\n|\r|\n")
 
 
@@ -43,10 +45,8 @@ class Table:
         if self._first == len(self._lines):
             raise ClipError("expected at least two frames, got 0")
         self.heading = [line for line in self._lines[: self._first] if line.strip(_DELIMITERS)]
-        first = self._cells(self._lines[self._first])
-        filled = [index for index, cell in enumerate(first) if cell]
-        self._span = slice(filled[0], filled[-1] + 1)
-        self.width = len(first[self._span])
+        self._span = self._columns_in_use()
+        self.width = self._span.stop - self._span.start
         self.unlabelled: list[str] = []
         """The lines of the heading that have no cell for each column."""
         rows = []
@@ -56,6 +56,16 @@ class Table:
             else:
                 self.unlabelled.append(line)
         self.labels = [" ".join(cells).strip() for cells in zip(*rows, strict=True)]
+
+    def _columns_in_use(self) -> slice:
+        """Those that the first rows fill, and any more that a header names, such as one for notes."""
+        rows = [cells for line in self._lines[self._first :][:_SAMPLED_ROWS] if _is_data(cells := self._cells(line))]
+        start, stop = collections.Counter(map(_filled_span, rows)).most_common(1)[0][0]
+        for line in self.heading:
+            names = self._cells(_without_comment_mark(line))
+            if sum(map(bool, names)) > (stop - start) // 2 and _filled_span(names)[1] <= len(rows[0]):
+                start, stop = min(start, _filled_span(names)[0]), max(stop, _filled_span(names)[1])
+        return slice(start, stop)
 
     def _cells(self, line: str, delimiter: str | None = None) -> list[str]:
         delimiter = delimiter or self._delimiter
@@ -69,7 +79,7 @@ class Table:
 
     def _label_cells(self, line: str) -> list[str] | None:
         """Scripts put a comment mark before the names, and may part them otherwise than the numbers."""
-        line = re.sub(r"^(#+|%|//) *", "", line)
+        line = _without_comment_mark(line)
         own = self._cells(line)
         if len(own) >= self._span.stop and not any(own[self._span.stop :]) and sum(map(bool, own)) > self.width // 2:
             return own[self._span]
@@ -105,6 +115,15 @@ class Table:
                     )
                 values.append(float(cells[column].replace(",", ".")))
         return np.frombuffer(values).reshape(-1, len(columns))
+
+
+def _filled_span(cells: list[str]) -> tuple[int, int]:
+    filled = [index for index, cell in enumerate(cells) if cell]
+    return filled[0], filled[-1] + 1
+
+
+def _without_comment_mark(line: str) -> str:
+    return re.sub(r"^(#+|%|//) *", "", line)
 
 
 def _delimiter(lines: list[str]) -> str:

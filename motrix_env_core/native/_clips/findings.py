@@ -1,6 +1,7 @@
 """What was measured on one file, and the defects that follow."""
 
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +17,8 @@ from .world import World
 LIMIT_ALLOWANCE = 0.2
 # MuJoCo takes a larger number for a divergence.
 _LARGEST_VALUE = 1e10
+# From one frame to the next, at 30 fps or more. In 133 real clips the largest steps are 0.24 m and 0.65 rad.
+_JUMP_M, _JUMP_RAD, _JUMP_FPS = 0.6, 1.5, 30
 
 
 @dataclass
@@ -84,6 +87,7 @@ class Inspection:
             )
             if self.limit_excess.max() > 2 * np.pi:
                 found["joint_limits"] += ": are the joints in degrees?"
+        found.update(self._jump_defect())
         if misplaced := World(self.clip, self.robot).defect():
             found["world"] = misplaced
         return found
@@ -101,10 +105,33 @@ class Inspection:
             return {"revision": f"{where}: was it made for another revision of the robot?"}
         return {}
 
+    def _jump_defect(self) -> dict[str, str]:
+        """An env that starts at a jump gets the speed that it implies."""
+        clip = self.clip
+        base_quat = clip.body_quat_w[:, 0].astype(float)
+        cosines = np.abs((base_quat[1:] * base_quat[:-1]).sum(axis=1))
+        steps = [
+            (np.linalg.norm(np.diff(clip.body_pos_w[:, :1], axis=0), axis=2), ["the base"], _JUMP_M, "m"),
+            (2 * np.arccos(np.minimum(cosines, 1))[:, None], ["the base"], _JUMP_RAD, "rad"),
+            (np.abs(np.diff(clip.joint_pos, axis=0)), clip.joint_names, _JUMP_RAD, "rad"),
+        ]
+        for sizes, names, limit, unit in steps:
+            if sizes.max(initial=0) > limit * max(_JUMP_FPS / clip.fps, 1):
+                frame, part = np.unravel_index(sizes.argmax(), sizes.shape)
+                frames = f"from frame {self._in_file(frame)} to frame {self._in_file(frame + 1)}"
+                return {"jump": f"{names[part]} jumps by {sizes.max():.3g} {unit} {frames}"}
+        return {}
+
     def _in_file(self, frame: np.intp) -> int:
         """A frame's number before the non-finite ones were left out."""
         total = self.clip.num_frames + len(self.non_finite_frames)
         return int(np.delete(np.arange(total), self.non_finite_frames)[frame])
+
+
+def held_joints_defect(held: Sequence[str]) -> dict[str, str]:
+    if not held:
+        return {}
+    return {"held_joints": f"it lacks {len(held)} of the model's joints, which hold their default: {', '.join(held)}"}
 
 
 def finite_frames(arrays: dict[str, Array]) -> tuple[dict[str, Array], list[int]]:

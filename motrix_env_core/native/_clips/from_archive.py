@@ -6,12 +6,14 @@ import itertools
 import numpy as np
 
 from .. import _rotations
+from .._checks import positions_of
+from .._names import exact_names
 from .._robot import Robot
 from .._types import Array
 from . import velocities
 from .clip import BODY_KEYS, Clip, ClipError, same_rate
-from .findings import Inspection, finite_frames
-from .layout import ABSENT, Hints, Layout, find_layout, pose_gap
+from .findings import Inspection, finite_frames, held_joints_defect
+from .layout import ABSENT, Hints, Layout, Order, find_layout, pose_gap
 from .npz import read_npz
 
 _ANGLE_UNITS = {"radians": 1, "degrees": np.pi / 180}
@@ -20,7 +22,7 @@ _LENGTH_UNITS = {"metres": 1, "centimetres": 0.01, "millimetres": 0.001}
 
 def inspect_archive(path: str, robot: Robot, hints: Hints) -> Inspection:
     """Read an .npz in any layout, and measure it against the robot. Raises ClipError if no layout fits."""
-    stored = read_npz(path, robot.bytes_per_frame)
+    stored = read_npz(path, robot.bytes_per_frame, hints.fps)
     if hints.fps is not None and not same_rate(hints.fps, stored.fps):
         raise ClipError(
             f"it stores {stored.fps:g} fps, not the {hints.fps:g} given; to change the rate, give resample_fps= "
@@ -38,6 +40,12 @@ def inspect_archive(path: str, robot: Robot, hints: Hints) -> Inspection:
         joint_order=hints.joint_order or stored.joint_names,
         body_order=hints.body_order or stored.body_names,
     )
+    held = _joints_to_hold(hints.joint_order, joint_pos.shape[1], robot)
+    if held:
+        angles = robot.rest_angles[positions_of(held, robot.joint_names, "joint")].astype(np.float32)
+        joint_pos = np.hstack([joint_pos, np.tile(angles, (len(joint_pos), 1))])
+        joint_vel = np.pad(joint_vel, ((0, 0), (0, len(held))))
+        hints = dataclasses.replace(hints, joint_order=[*(hints.joint_order or ()), *held])
     usual_order = "xyzw" if stored.has_schema else "wxyz"
     layout = _layout_in_metres(robot, joint_pos, arrays["body_pos_w"], arrays["body_quat_w"], hints, usual_order)
 
@@ -73,7 +81,17 @@ def inspect_archive(path: str, robot: Robot, hints: Hints) -> Inspection:
         ang_vel,
     )
     family = _family(layout, stored.has_schema, base_first)
-    return Inspection(clip, family, layout, point, non_finite, error, derived, robot, hints.tolerance, {})
+    defects = held_joints_defect(held)
+    return Inspection(clip, family, layout, point, non_finite, error, derived, robot, hints.tolerance, defects)
+
+
+def _joints_to_hold(names: Order, count: int, robot: Robot) -> list[str]:
+    """Those that a file lacks, if it names most of the robot's joints and no others."""
+    if names is None or isinstance(names, str) or len(names) != count:
+        return []
+    named = set(exact_names(names, robot.joint_names))
+    is_most = named <= set(robot.joint_names) and 2 * len(named) > len(robot.joints)
+    return [name for name in robot.joint_names if name not in named] if is_most else []
 
 
 def _layout_in_metres(robot: Robot, joints: Array, pos: Array, quat: Array, hints: Hints, usual_order: str) -> Layout:

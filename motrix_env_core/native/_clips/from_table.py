@@ -11,7 +11,7 @@ from . import velocities
 from .clip import Clip, ClipError, check_size, checked_rate
 from .columns import Columns, find_columns
 from .csv import Table, count_lines
-from .findings import Inspection, finite_frames
+from .findings import Inspection, finite_frames, held_joints_defect
 from .layout import ABSENT, Hints, Layout
 from .world import World
 
@@ -35,7 +35,9 @@ def inspect_table(path: str, robot: Robot, hints: Hints) -> Inspection:
 
     order = hints.quaternion_order or columns.quaternion_order
     base_quat = _quaternions(rotation, order or "xyzw", columns)
-    joint_pos = np.ascontiguousarray(joint_pos)
+    is_stored = ~np.isin(robot.joint_names, columns.held)
+    stored_pos, joint_pos = joint_pos, np.tile(robot.rest_angles.astype(np.float32), (len(joint_pos), 1))
+    joint_pos[:, is_stored] = stored_pos
     pos, quat = robot.poses(base_pos, base_quat, joint_pos)
     derived = velocities.from_poses(joint_pos, pos, quat, checked_rate(fps))
     joint_vel, lin_vel, ang_vel = (derived[key] for key in velocities.VELOCITY_KEYS)
@@ -45,7 +47,9 @@ def inspect_table(path: str, robot: Robot, hints: Hints) -> Inspection:
             "the feet stay on the floor only if the base's quaternion is wxyz, not the usual xyzw: "
             "give quaternion_order= (--quaternion-order)"
         )
-    joints, bodies = np.array([column.place for column in columns.joints]), np.full(len(robot.bodies), ABSENT)
+    joints, bodies = np.full(len(robot.joints), ABSENT), np.full(len(robot.bodies), ABSENT)
+    joints[is_stored] = [column.place for column in columns.joints]
+    defects |= held_joints_defect(columns.held)
     layout = Layout(columns.joint_order, "computed", False, order or "xyzw", joints, bodies)
     return Inspection(
         clip, "csv", layout, None, non_finite, np.zeros(pos.shape[:2]), derived, robot, hints.tolerance, defects

@@ -16,6 +16,15 @@ _NOT_CLIPS = {
         "this is a pickle, which can run code and is never loaded: save its root_pos, root_rot and dof_pos as CSV",
     ),
 }
+_OTHER_FILES = {
+    ".onnx": "a policy, which goes after --policy",
+    ".pt": "a torch checkpoint",
+    ".npy": "a single array",
+    **dict.fromkeys([".xml", ".urdf", ".mjb"], "a robot's model"),
+    **dict.fromkeys([".bvh", ".fbx", ".c3d"], "motion capture that must first be retargeted to the robot"),
+    ".mp4": "a video",
+    ".yaml": "a configuration file",
+}
 
 
 def is_table(path: str) -> bool:
@@ -31,6 +40,8 @@ def inspect(path: str, robot: Robot, hints: Hints) -> Inspection:
         for mark, cause in _NOT_CLIPS.items():
             if start.startswith(mark):
                 raise ClipError(cause)
+        if kind := _OTHER_FILES.get(os.path.splitext(path)[1].lower()):
+            raise ClipError(f"this is {kind}, and not a clip: expected an .npz or CSV file")
         if not is_table(path):
             return inspect_archive(path, robot, hints)
         check_size(os.path.getsize(path))

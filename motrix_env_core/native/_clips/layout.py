@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import _rotations
 from .._checks import repeated
+from .._names import exact_names
 from .._robot import Robot
 from .._types import Array
 from .clip import ClipError
@@ -116,7 +117,7 @@ def _columns_by_name(what: str, stored: Sequence[str], wanted: Sequence[str], co
         raise ClipError(f"has {count} {what} columns but {len(stored)} {what} names")
     if repeated(stored):
         raise ClipError(f"{what} name {repeated(stored)[0]!r} is used twice")
-    position = {name: index for index, name in enumerate(stored)}
+    position = {name: index for index, name in enumerate(exact_names(stored, wanted))}
     return np.array([position.get(name, ABSENT) for name in wanted], int)
 
 

@@ -1,10 +1,8 @@
 """load_clip: from paths to one checked clip."""
 
 import dataclasses
-import os
 import warnings
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from .. import _rotations
@@ -13,6 +11,7 @@ from .._robot import Robot
 from .._types import StrPath
 from . import velocities
 from .clip import Clip, ClipError, ClipWarning, concatenate, same_rate
+from .files import clip_files
 from .inspect import inspect, is_table
 from .layout import ORDERS, Hints, Order
 from .resample import resample
@@ -40,9 +39,9 @@ def load_clip(
     quaternion as xyzw, and the joints in the model's order.
 
     Args:
-        path: Several files are joined end to end. A folder gives its sorted .npz and .csv files.
+        path: Several files are joined end to end. A folder gives the .npz, .csv and .tsv files in it and below it.
         model: A `mujoco.MjModel`. The robot has a free joint at its base, and hinge or slide joints.
-        fps: The rate of a CSV file with no time column.
+        fps: The rate of a CSV file with no time column, or of an .npz that stores none.
         resample_fps: The rate to resample to. Without it the rate never changes.
         keep_velocities: Keep stored velocities that disagree with the poses, which are otherwise recomputed.
         joint_order, body_order: "model", "breadth_first", or the name in each stored column.
@@ -60,7 +59,7 @@ def load_clip(
     robot = Robot(model)
 
     clips: list[Clip] = []
-    files = _files(path)
+    files = clip_files(path)
     tables_present = any(is_table(file) for file in files)
     for file in files:
         # beside CSV files, fps is theirs, and an archive keeps its own
@@ -110,23 +109,3 @@ def checked_hints(
         velocity_point=velocity_point and one_of("velocity_point", velocity_point, velocities.POINTS),
         tolerance=None if tolerance is None else positive_number("tolerance", tolerance),
     )
-
-
-def _files(paths: StrPath | Sequence[StrPath]) -> list[str]:
-    """As they were typed."""
-    files = []
-    for given in [paths] if isinstance(paths, str | os.PathLike) else paths:
-        path = os.fspath(given)
-        if not os.path.isdir(path):
-            files.append(path)
-            continue
-        visible = [file for file in sorted(Path(path).iterdir()) if not file.name.startswith(".")]
-        archives = {file.stem for file in visible if file.suffix.lower() == ".npz"}
-        # a CSV beside an archive of the same name is that archive's source
-        inside = [file for file in visible if file.suffix.lower() == (".npz" if file.stem in archives else ".csv")]
-        if not inside:
-            raise ClipError(f"{path}: the folder has no .npz or .csv file")
-        files.extend(os.path.join(path, file.name) for file in inside)
-    if not files:
-        raise ValueError("path: expected at least one clip, got none")
-    return files

@@ -11,8 +11,9 @@ from .._types import Array
 from .clip import FRAME_KEYS, JOINT_KEYS, ClipError, check_size, checked_rate
 
 MOTRIXLAB_SCHEMA = 1
-_REQUIRED = ("fps", *FRAME_KEYS)
 _NAME_KEYS = ("joint_names", "body_names")
+_READ = ("fps", *FRAME_KEYS, *_NAME_KEYS, "schema_version")
+_DERIVED_KEYS = ("num_frames", "root_body_name")  # MotrixLab stores what the arrays already say
 
 
 @dataclass
@@ -26,10 +27,11 @@ class Stored:
     has_schema: bool
 
 
-def read_npz(path: str, bytes_per_frame: int) -> Stored:
+def read_npz(path: str, bytes_per_frame: int, fps: float | None) -> Stored:
     """Read an archive's arrays and names, or raise ClipError.
 
     `bytes_per_frame` is for the size limit. It is the loaded clip's, which may have bodies that the file lacks.
+    `fps` is for a file that stores no rate.
     """
     with open(path, "rb") as file:
         try:
@@ -43,7 +45,11 @@ def read_npz(path: str, bytes_per_frame: int) -> Stored:
 
     if "schema_version" in found and found["schema_version"].ravel().tolist() != [MOTRIXLAB_SCHEMA]:
         raise ClipError(f"expected schema_version {MOTRIXLAB_SCHEMA}, got {found['schema_version'].ravel()[:3]}")
-    rate = found["fps"].ravel()
+    rate = found.get("fps", np.zeros(0)).ravel()
+    if not rate.size:
+        if fps is None:
+            raise ClipError("its key fps is missing or empty: give fps= (--fps)")
+        rate = np.array([fps])
     if rate.size != 1 or not 0 < rate[0] < np.inf:
         raise ClipError(f"fps: expected one positive number, got {rate[:4].tolist()}")
     with np.errstate(over="ignore", invalid="ignore"):
@@ -52,9 +58,16 @@ def read_npz(path: str, bytes_per_frame: int) -> Stored:
     return Stored(checked_rate(float(rate[0])), arrays, joints, bodies, "schema_version" in found)
 
 
+def unread_keys(path: str) -> list[str]:
+    """Those of an archive's arrays that are no part of a clip, such as an object's poses."""
+    with zipfile.ZipFile(path) as archive:
+        keys = [name.removesuffix(".npy") for name in archive.namelist()]
+    return [key for key in keys if key not in (*_READ, *_DERIVED_KEYS)]
+
+
 def _read_members(archive: zipfile.ZipFile, bytes_per_frame: int) -> dict[str, Array]:
-    keys = [key for key in (*_REQUIRED, *_NAME_KEYS, "schema_version") if f"{key}.npy" in archive.namelist()]
-    missing = [key for key in _REQUIRED if key not in keys]
+    keys = [key for key in _READ if f"{key}.npy" in archive.namelist()]
+    missing = [key for key in FRAME_KEYS if key not in keys]
     if missing:
         raise ClipError(f"missing key {', '.join(missing)}")
     shapes, sizes = {}, {}

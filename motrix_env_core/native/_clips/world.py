@@ -6,8 +6,10 @@ from .. import _rotations
 from .._robot import Robot
 from .._types import Array
 from .clip import Clip
+from .ground import ground_heights
 
 _SAMPLED_FRAMES = 400
+_GROUND_ALLOWANCE_M = 0.03
 
 
 class World:
@@ -25,12 +27,14 @@ class World:
         self._points = np.concatenate([pos, centres], axis=2)
         self._reach = np.r_[np.zeros(len(robot.bodies)), model.geom_rbound[geoms]]
         self._base_pos, self._base_quat = pos[:, :, :1], quat[:, :, :1]
+        lowest = self._points[0, np.arange(len(first)), self._points[0, :, :, 2].argmin(axis=1)]
+        self._ground = ground_heights(model, np.column_stack([lowest[:, :2], pos[0, :, 0, 2]]))
         self._size = float(np.median(np.linalg.norm(np.ptp(self._points[0], axis=1), axis=1)))
         self._own_up = _rotations.rotate(_rotations.conjugate(model.qpos0[robot.qpos_columns[3:7]]), np.eye(3)[2])
         self._has_limbs = len(robot.joints) > 0 and self._size > 0
 
     def defect(self) -> str | None:
-        """A sentence on how the clip is misplaced in a z-up world with its floor at 0, or None.
+        """A sentence on how the clip is misplaced in a z-up world or on the model's ground, or None.
 
         It names the likeliest cause alone: a clip on its side is also under the floor.
         """
@@ -46,7 +50,12 @@ class World:
                 "the feet would stay on the floor if the base's quaternion were in the other order, wxyz for xyzw or "
                 "the reverse: for a CSV file, give quaternion_order= (--quaternion-order)"
             )
-        depth, gap = -np.median(self._points[..., 2].min(axis=2)), (self._points[..., 2] - self._reach).min()
+        heights = self._points[..., 2] - self._ground[:, None]
+        depth, gap = -np.median(heights.min(axis=2)), (heights - self._reach).min()
+        ground, lowest = np.median(self._ground), np.median(self._points[..., 2].min(axis=2))
+        if abs(ground) > _GROUND_ALLOWANCE_M and abs(lowest) < abs(depth):
+            side = "inside" if ground > 0 else "above"
+            return f"the clip stands on a floor at 0, so the robot starts {abs(ground):.2g} m {side} the model's ground"
         if depth > 0.08 * self._size:
             return f"the robot is {depth:.2g} m into the floor for half of the clip"
         if gap > 0.15 * self._size:

@@ -2,15 +2,18 @@
 
 import argparse
 import contextlib
+import dataclasses
 import json
+import os
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .._clips.clip import Clip
+from .._clips.clip import Clip, ClipError
+from .._clips.files import clip_files
 from .._clips.findings import Inspection
-from .._clips.inspect import inspect
+from .._clips.inspect import inspect, is_table
 from .._clips.load import checked_hints
 from .._models import own_model
 from .._robot import Robot
@@ -20,6 +23,8 @@ from ._parser import clip_options
 
 
 def main(args: argparse.Namespace) -> int:
+    if os.path.isdir(args.clip):
+        return _check_folder(args)
     if args.plot:
         _plot.check_target(args.plot)
     if args.video:
@@ -30,24 +35,62 @@ def main(args: argparse.Namespace) -> int:
     if args.json:
         print(json.dumps({"file": str(args.clip), **report}))
     else:
-        shares = ", ".join(f"{key} {share:.1%} off" for key, share in report["velocity_disagreement"].items())
-        point = f", linear velocity: {found.velocity_point}" if found.velocity_point else ""
-        print(
-            f"{args.clip}: {report['frames']} frames at {report['fps']:g} fps",
-            f"layout             {found.family} ({found.layout}{point})",
-            f"kinematic error    {report['kinematic_error_m']:.2g} m",
-            f"velocities         {shares}",
-            f"joint limits       passed in {report['joint_limit_frames']} frames, "
-            f"by at most {report['joint_limit_excess']:.3g}",
-            f"non-finite frames  {len(found.non_finite_frames)}",
-            *([f"DEFECT: {defect}" for defect in report["defects"]] or ["OK"]),
-            sep="\n",
-        )
+        _show(args.clip, found, report)
     if args.plot:
         _draw(args, found)
     if args.video:
         _film(args.video, robot, found.clip)
     return 0 if report["ok"] else 1
+
+
+def _show(file: str, found: Inspection, report: dict[str, Any]) -> None:
+    point = f", linear velocity: {found.velocity_point}" if found.velocity_point else ""
+    if report["has_body_poses"]:
+        kinematics = f"{report['kinematic_error_m']:.2g} m"
+        velocities = ", ".join(f"{key} {share:.1%} off" for key, share in report["velocity_disagreement"].items())
+    else:
+        kinematics = "not measured, since a CSV file has no body poses to compare"
+        velocities = "not stored, and so computed from the poses"
+    exceeded = f"exceeded in {report['joint_limit_frames']} frames, by at most {report['joint_limit_excess']:.3g}"
+    print(
+        f"{file}: {report['frames']} frames at {report['fps']:g} fps",
+        f"layout             {found.family} ({found.layout}{point})",
+        f"kinematic error    {kinematics}",
+        f"velocities         {velocities}",
+        f"joint limits       {exceeded if report['joint_limit_frames'] else 'never exceeded'}",
+        f"non-finite frames  {len(found.non_finite_frames)}",
+        *([f"DEFECT: {defect}" for defect in report["defects"]] or ["OK"]),
+        sep="\n",
+    )
+
+
+def _check_folder(args: argparse.Namespace) -> int:
+    """A file that cannot be read does not stop the others."""
+    if args.plot or args.video:
+        raise ValueError(f"--plot and --video take one clip, and {args.clip} is a folder")
+    robot, hints = Robot(own_model(args.model)), checked_hints(**clip_options(args))
+    files, reports = clip_files(args.clip), []
+    has_tables = any(map(is_table, files))
+    for file in files:
+        own_hints = dataclasses.replace(hints, fps=None) if has_tables and not is_table(file) else hints
+        try:
+            report = _report(inspect(file, robot, own_hints))
+        except (ClipError, OSError) as error:
+            report = {"ok": False, "error": str(error).removeprefix(f"{file}: ")}
+        reports.append({"file": file, **report})
+        if not args.json:
+            print(_plot.printable(f"{file}: {_verdict(report)}"), flush=True)
+    is_ok = all(report["ok"] for report in reports)
+    if args.json:
+        print(json.dumps({"ok": is_ok, "files": reports}))
+    return 2 if any("error" in report for report in reports) else int(not is_ok)
+
+
+def _verdict(report: dict[str, Any]) -> str:
+    if "error" in report:
+        return f"ERROR: {report['error']}"
+    size = f"{report['frames']} frames at {report['fps']:g} fps"
+    return f"OK, {size}" if report["ok"] else f"DEFECT: {'; '.join(report['defects'])}"
 
 
 def _report(found: Inspection) -> dict[str, Any]:
@@ -61,6 +104,7 @@ def _report(found: Inspection) -> dict[str, Any]:
         **{key: getattr(found.layout, key) for key in ("joint_order", "body_order", "world_row", "quaternion_order")},
         "velocity_point": found.velocity_point,
         "kinematic_error_m": float(found.kinematic_error.max()),
+        "has_body_poses": found.family != "csv",
         "velocity_disagreement": found.disagreements,
         "joint_limit_frames": int((found.limit_excess > 1e-4).any(axis=1).sum()),
         "joint_limit_excess": float(found.limit_excess.max(initial=0)),

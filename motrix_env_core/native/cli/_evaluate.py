@@ -72,7 +72,7 @@ def _evaluate(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def _show(report: dict[str, Any]) -> None:
-    figures = "Success", "Reached", "Global error (mm)", "Root-relative error (mm)"
+    figures = "Success", "Reached", "Global\nerror, mm", "Relative\nerror, mm"
     table = Table(Column("Clip", overflow="fold"), *[Column(title, justify="right") for title in figures], "Failure")
     for clip in report["clips"]:
         shares = [f"{clip[key]:.0%}" for key in ("success_rate", "share_reached")]

@@ -85,7 +85,7 @@ class Runner(OnPolicyRunner):  # type: ignore[misc]
         """rsl-rl calls this on one rank alone, which cannot gather the others' envs. `_write_checkpoint` does."""
 
     def train(self, iterations: int, *, is_resumed: bool) -> None:
-        """Ctrl-C ends the iteration and writes a checkpoint before it raises KeyboardInterrupt. A second one does not wait."""
+        """Ctrl-C lets the iteration end, and writes a checkpoint. A second Ctrl-C does not wait."""
         handlers = {number: signal.signal(number, self._request_stop) for number in _STOP_SIGNALS}
         try:
             self.learn(iterations, init_at_random_ep_len=not is_resumed)

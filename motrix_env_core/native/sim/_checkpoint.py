@@ -18,6 +18,8 @@ FORMAT_VERSION = 2
 TUNED_PHYSICS = "tuned physics"
 """A setting that the checkpoints of 0.2 lack. They load whether the env is tuned or not."""
 
+_MODEL_FIELDS = "model fields"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Checkpoint:
@@ -30,14 +32,16 @@ class Checkpoint:
     settings: Mapping[str, Any]
 
     def save(self) -> dict[str, Array]:
+        fields = self.physics.model_fields()
+        settings = {**self.settings, _MODEL_FIELDS: list(fields)}
         parts = {
             "": {
                 "format_version": np.array(FORMAT_VERSION),
-                "settings": np.frombuffer(as_json(self.settings).encode(), np.uint8),
+                "settings": np.frombuffer(as_json(settings).encode(), np.uint8),
                 "physics": self.physics.batch.state,
                 **self.arrays,
             },
-            "model/": self.physics.model_fields(),
+            "model/": fields,
             "actions/": self.actions.state_dict(),
             "tracking/": self.tracking.state_dict(),
         }
@@ -53,6 +57,8 @@ class Checkpoint:
             ours["format_version"] = np.array(1)  # format 2 only adds keys
         elif np.array_equal(given.get("format_version", 0), FORMAT_VERSION):
             settings = _read_settings(given.pop("settings", b""))
+            if lost := [key for name in settings.get(_MODEL_FIELDS, ()) if (key := f"model/{name}") not in given]:
+                raise ValueError(f"state_dict: it has lost the key {', '.join(map(repr, lost))}")
             if strict:
                 self._compare(settings)
         for name, values in _under("model/", given).items():

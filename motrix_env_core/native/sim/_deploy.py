@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import bounds, finite_numbers, positive_number
+from .._checks import bounds, finite_numbers, positive_number, repeated
+from .._names import expand
 from .._observation_names import OWN_NAMES
 from .._robot import Robot
 from .._types import Array, StrPath
 from ..tracking import ObservationCfg, default_cfg
+from ._actuators import NO_ACTUATORS
 from ._servos import joint_actuators
 
 _KEYS = ("joint_ids_map", "step_dt", "stiffness", "damping", "default_joint_pos", "actions", "observations")
@@ -20,21 +22,37 @@ _OBSERVATION_KEYS = ("params", "clip", "scale", "history_length")
 # Here joint_pos is not relative to the default pose, and the bodies of the other two are not listed.
 _OTHER_MEANINGS = ("joint_pos", "body_pos", "body_ori")
 _ANCHOR = "torso_link"  # fixed in its deployment code
+_MOST_SLOTS = 256
 _ROUNDING = 0.006  # it keeps three digits
 
 
 def read(path: StrPath, robot: Robot) -> dict[str, Any]:
     """The fields of a Policy for this robot."""
+    if not joint_actuators(robot):
+        raise ValueError(NO_ACTUATORS)
     try:
         import yaml
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError("this needs PyYAML: install motrix-native with its [policy] extra") from error
     try:
-        return _fields(yaml.safe_load(Path(path).read_bytes()), robot)
+        content = Path(path).read_bytes()
+        _refuse_repeated_keys(yaml.compose(content, yaml.SafeLoader), set())
+        return _fields(yaml.safe_load(content), robot)
     except yaml.YAMLError as error:
         raise ValueError(f"{path}: not readable YAML ({error})") from None
     except (ValueError, TypeError) as error:
         raise ValueError(f"{path}: {error}") from None
+
+
+def _refuse_repeated_keys(node: Any, seen: set[int]) -> None:
+    """YAML's loader would keep the last one in silence."""
+    if node is None or node.id != "mapping" or id(node) in seen:
+        return
+    seen.add(id(node))
+    if twice := repeated([str(key.value) for key, _ in node.value]):
+        raise ValueError(f"{twice[0]} is given twice: keep one")
+    for _, value in node.value:
+        _refuse_repeated_keys(value, seen)
 
 
 def _section(name: str, value: Any, allowed: tuple[str, ...] | None = None) -> Mapping[str, Any]:
@@ -50,15 +68,14 @@ def _fields(document: Any, robot: Robot) -> dict[str, Any]:
     if missing := [key for key in _KEYS if key not in config]:
         raise ValueError(f"it lacks {', '.join(missing)}")
     # The gains are in the order of the robot's motors. All else is in the policy's.
-    motors, ids = _motor_order(robot, config["joint_ids_map"])
-    joints = [motors[index] for index in ids]
+    slots = _indices("joint_ids_map", config["joint_ids_map"], _MOST_SLOTS)
+    joints = _joints_in(slots, robot)
     pose = _numbers("default_joint_pos", config["default_joint_pos"], len(joints))
-    gains = {key: _numbers(key, config[key], len(motors))[ids] for key in ("stiffness", "damping")}
+    gains = {key: _by_slot(key, config[key], slots) for key in ("stiffness", "damping")}
 
     actions = _section("actions", config["actions"], ("JointPositionAction",))
     action = _section("JointPositionAction", actions.get("JointPositionAction"), _ACTION_KEYS)
-    chosen = action.get("joint_ids")
-    driven = list(range(len(joints))) if chosen is None else _indices("joint_ids", chosen, len(joints))
+    driven = _driven(action, joints)
     scale, offset = (_numbers(key, action.get(key, ()), len(driven)) for key in ("scale", "offset"))
     if not np.allclose(offset, pose[driven], rtol=_ROUNDING, atol=1e-6):
         raise ValueError("the action's offset differs from default_joint_pos, which this release cannot apply")
@@ -101,24 +118,64 @@ def _numbers(name: str, value: Any, count: int) -> Array:
     return finite_numbers(name, _floats(name, value), (count,))
 
 
-def _motor_order(robot: Robot, ids_map: Any) -> tuple[list[str], list[int]]:
-    """A model may list its joints or its actuators in the order of the motors. The right list maps to Isaac's."""
+def _ranks(slots: list[int]) -> list[int]:
+    return [sorted(slots).index(slot) for slot in slots]
+
+
+def _joints_in(slots: list[int], robot: Robot) -> list[str]:
+    """A model may list its joints or its actuators in the order of the motors. The right list maps to Isaac's.
+
+    A robot with fewer motors than its SDK has slots leaves some slots empty.
+    """
     actuators = joint_actuators(robot)
-    ids = _indices("joint_ids_map", ids_map, len(actuators))
     by_joint, by_actuator = list(actuators), sorted(actuators, key=actuators.__getitem__)
-    for motors in (by_joint, by_actuator):
+    has_gaps = max(slots, default=0) >= len(actuators)
+    ids = _ranks(slots) if has_gaps else slots
+    for motors in (by_joint, by_actuator) if not has_gaps or len(slots) == len(actuators) else ():
         mapped = [motors[index] for index in ids]
-        if by_joint == by_actuator or mapped == [joint for joint in robot.isaac_joint_names if joint in mapped]:
-            return motors, ids
+        is_isaacs_order = mapped == [joint for joint in robot.isaac_joint_names if joint in mapped]
+        if is_isaacs_order or (by_joint == by_actuator and not has_gaps):
+            return mapped
+    if has_gaps:
+        raise ValueError(
+            f"joint_ids_map: expected different indices of this model's {len(actuators)} driven joints, got {slots}"
+        )
     message = "the model's joints and actuators are in different orders; joint_ids_map is taken to count the joints"
     warnings.warn(message, stacklevel=5)
-    return by_joint, ids
+    return [by_joint[index] for index in ids]
+
+
+def _by_slot(name: str, value: Any, slots: list[int]) -> Array:
+    """A file has a gain for each of the SDK's slots, or for each slot that is used."""
+    count = len(value) if isinstance(value, list) else 0
+    if count > max(slots, default=0):
+        return _numbers(name, value, count)[slots]
+    return _numbers(name, value, len(slots))[_ranks(slots)]
+
+
+def _driven(action: Mapping[str, Any], joints: list[str]) -> list[int]:
+    """The action's joints, as positions among the policy's."""
+    patterns, ids = action.get("joint_names") or ".*", action.get("joint_ids")
+    try:
+        named = expand([patterns] if isinstance(patterns, str) else patterns, joints, "joint")
+    except ValueError as error:
+        raise ValueError(f"the action's joint_names: {error}") from None
+    if ids is None:
+        driven = [index for index, joint in enumerate(joints) if joint in named]
+    else:
+        driven = _indices("joint_ids", ids, len(joints))
+    fits = {joints[index] for index in driven} == set(named) and np.size(action.get("scale", ())) == len(driven)
+    if len(named) < len(joints) and not fits:
+        raise ValueError(
+            f"the action's joint_names select {len(named)} joints, which its joint_ids or scale do not fit"
+        )
+    return driven
 
 
 def _indices(name: str, value: Any, count: int) -> list[int]:
     fits = isinstance(value, list) and all(type(item) is int and 0 <= item < count for item in value)
     if not fits or len(set(value)) < len(value):
-        raise ValueError(f"{name}: expected different indices of this model's {count} driven joints, got {value}")
+        raise ValueError(f"{name}: expected different indices below {count}, got {value}")
     return list(value)
 
 

@@ -82,7 +82,7 @@ class Policy:
         that playback replaces. `delay` replaces the policy's own. `options` go to TrackingEnv.
         """
         robot = Robot(driven_model(model))
-        return self._with_names_of(robot)._make_env(robot, clips, num_envs, cfg, delay, options)
+        return self._with_names_of(robot)._make_env(robot, clips, num_envs, cfg, delay, options)  # noqa: SLF001
 
     def _with_names_of(self, robot: Robot) -> "Policy":
         """The model may have been attached to its scene with a prefix, or the one that it was trained on."""

@@ -59,7 +59,7 @@ def servo_settings(robot: Robot) -> dict[str, dict[str, float]]:
 
 
 def passive_damping(robot: Robot) -> dict[str, float]:
-    """What damps each driven joint beside its servo: the joint itself, its actuators' `damping`, and velocity actuators."""
+    """What damps each driven joint beside its servo: the joint, its actuators' `damping`, and velocity actuators."""
     model, damping = robot.model, {}
     for name, own in joint_actuators(robot).items():
         joint = driven_joint(model, own)
