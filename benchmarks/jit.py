@@ -48,6 +48,8 @@ def main() -> None:
                     f"{name}: ready", {label: [first_call(each[name], arguments)] for label, each in compiled.items()}
                 )
             contenders = {label: functools.partial(each[name], *arguments) for label, each in compiled.items()}
+            if envs == 1:  # a parallel Numba function spends most of such a call on its threads
+                contenders["serial Numba"] = functools.partial(numba.njit(sources[name]), *arguments)
             report.add(f"{name}: {envs} envs", race(contenders))
 
     load = Workload(ENVS)

@@ -44,8 +44,9 @@ def train(
         "num_steps_per_env": 24,
         "save_interval": 100,
         "obs_groups": {"actor": ["policy"], "critic": ["critic"]},
-        "algorithm": {"class_name": "PPO", "entropy_coef": 0.005},
-        "actor": {**network, "distribution_cfg": {"class_name": "GaussianDistribution", "init_std": 0.3}},
+        # The divergence is summed over the joints. With rsl-rl's 0.01, the learning rate stays at its floor.
+        "algorithm": {"class_name": "PPO", "entropy_coef": 0.005, "desired_kl": 0.05},
+        "actor": {**network, "distribution_cfg": {"class_name": "GaussianDistribution", "init_std": 0.5}},
         "critic": network,
     }
     runner = OnPolicyRunner(RslEnv(make_env(envs, model, clips, fps, servos)), cfg, log_dir)
