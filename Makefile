@@ -8,7 +8,7 @@ PINS := constraints.txt
 RECIPE := $(PINS) pyproject.toml Makefile
 INSTALL = $(@D)/bin/pip install -q -c $(PINS)
 
-.PHONY: demo demo-motrixlab build test lint lint-workflow hooks wheels bench clean
+.PHONY: demo demo-motrixlab build test docs lint lint-workflow hooks wheels bench clean
 .PHONY: test-floors test-motrixlab test-unilab test-training test-sanitizers test-packaging test-portability
 
 demo: build
@@ -133,6 +133,17 @@ lint: .venv/ready-tools
 	.venv/bin/mypy
 	.venv/bin/clang-tidy --quiet $(C_SOURCES) -- -std=gnu11 -Icsrc -DPy_LIMITED_API=0x030A0000 $(INCLUDES)
 
+.venv-docs/ready: $(RECIPE)
+	$(call environment,gymnasium mkdocs mkdocs-material mkdocstrings-python)
+
+# The manual as a site in build/site. A broken link or a public name that the reference lacks fails the build.
+docs: build .venv-docs/ready
+	rm -rf build/pages && mkdir -p build/pages/examples
+	cp -r README.md CHANGELOG.md CONTRIBUTING.md wiki build/pages
+	cp examples/*.py build/pages/examples
+	.venv-docs/bin/mkdocs build
+	.venv-docs/bin/python -m tests.docs.check_site build/site/wiki/api.html
+
 .venv-actionlint/ready: $(PINS)
 	micromamba create -q -y -p $(CURDIR)/$(@D) -c conda-forge $$(grep ^actionlint $(PINS))
 	touch $@
@@ -163,12 +174,13 @@ bench-threads: build .venv-torch/ready-bench
 
 bench-env: build .venv-torch/ready-bench
 	.venv-torch/bin/python -m benchmarks.env $(if $(ENVS),--envs $(ENVS))
+	.venv-torch/bin/python -m benchmarks.physics_options
 
 ONE_THREAD := NUMBA_NUM_THREADS=1 OMP_NUM_THREADS=1
 bench-hosts: build .venv-motrixlab/ready .venv-unilab-numba/ready .venv-unilab-torch/ready
 	$(ONE_THREAD) NUMBA_CACHE_DIR="$$(mktemp -d)" .venv-motrixlab/bin/python -m benchmarks.motrixlab $(if $(TASKS),--folder $(TASKS))
-	for release in numba torch; do for edit in '' --edited; do \
-		.venv-unilab-$$release/bin/python -m benchmarks.unilab $$edit || exit; done; done
+	for release in numba torch; do for task in g1_motion_tracking g1_walk_flat go2_joystick_flat; do \
+		.venv-unilab-$$release/bin/python -m benchmarks.unilab --task $$task || exit; done; done
 
 clean:
 	rm -rf .venv .venv-* build dist wheelhouse *.egg-info $(CORE)

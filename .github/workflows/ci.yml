@@ -24,6 +24,7 @@ jobs:
       matrix:
         target:
           - lint
+          - docs
           - test
           - test-floors
           - test-motrixlab

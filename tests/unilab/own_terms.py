@@ -83,3 +83,10 @@ def moves_the_targets(env):
     """The known terms after this one must see what it wrote."""
     env.command_manager.get_term("motion").body_pos_relative_w[:, :, 0] += 0.05
     return height(env)
+
+
+def keeps_the_last_frame(env):
+    """Takes a difference with no copy, which works where the host swaps its buffers."""
+    now = env.command_manager.get_term("motion").joint_vel
+    before, env.last_joint_vel = getattr(env, "last_joint_vel", now), now
+    return (now - before)[:, 0]

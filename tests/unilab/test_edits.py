@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import importlib
 import pickle
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ import torch
 
 from motrix_env_core.native import hosts
 from motrix_env_core.native.hosts.comparison import Comparison
-from motrix_env_core.native.hosts.unilab import comparison
+from motrix_env_core.native.hosts.unilab import _env, comparison
 
 from . import own_terms
 from .rollout import left_to_the_host, step, swapped_env
@@ -106,6 +107,53 @@ def test_an_observations_config_that_is_replaced(folder):
     assert not left_after(folder, replace)
 
 
+def test_a_noise_models_state_is_clipped_and_scaled_in_place(folder):
+    noise = importlib.import_module("unilab.managers.observation_manager").noise_cfg
+
+    class LowPass:
+        state = 0
+
+        def __call__(self, values):
+            self.state = 0.5 * self.state + values
+            return self.state
+
+        def reset(self, *arguments, **keywords):
+            pass
+
+    def add_filter(env):
+        manager = env.observation_manager
+        cfg = manager.get_term_cfg("critic", "joint_vel")
+        cfg.noise, cfg.clip = noise.NoiseModelCfg(noise_cfg=noise.ConstantNoiseCfg()), (np.float64(-1), np.float64(1))
+        manager._group_obs_class_instances["critic"]["joint_vel"] = LowPass()
+
+    assert not left_after(folder, add_filter, edit=lambda cfg: cfg.env.update(terminations={}))
+
+
+def test_a_check_that_is_mocked(folder):
+    env = swapped_env(folder, 4)
+    with mock.patch.object(type(env._nan_guard), "check", return_value=None) as check:
+        step(env, np.zeros((4, 29)))
+    assert check.call_count == 1
+
+
+def test_a_sensor_of_another_name_is_still_scanned_in_c(folder):
+    def edit(cfg):
+        cfg.env.observations.critic.terms.base_ang_vel.params.sensor_name = "pelvis_gyro"
+
+    assert not left_after(folder, edit=edit)
+
+
+def test_geometry_that_is_edited_while_the_env_is_built(folder, monkeypatch):
+    accelerate = _env._accelerate
+
+    def edit_first(env):
+        env._backend._model.body_pos[5, 2] -= 0.05
+        accelerate(env)
+
+    monkeypatch.setattr(_env, "_accelerate", edit_first)
+    assert left_after(folder, task="g1_walk_flat") >= {"state.kinematics"}
+
+
 def test_a_terms_function_that_is_replaced(folder):
     def replace(env):
         env.reward_manager.get_term_cfg("action_rate_l2").func = own_terms.height
@@ -136,7 +184,7 @@ def with_rewards(*names):
     return edit
 
 
-@pytest.mark.parametrize("name", ["stores_a_metric", "two_widths", "checks_in_place", "moves_the_targets"])
+@pytest.mark.parametrize("name", ["stores_a_metric", "two_widths", "checks_in_place", "moves_the_targets", "keeps_the_last_frame"])
 def test_a_users_term(folder, name):
     assert left_after(folder, before_first_step=True, edit=with_rewards(name)) == {f"rewards.{name}"}
 

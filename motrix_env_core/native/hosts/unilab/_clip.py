@@ -18,8 +18,8 @@ def take(command: Any) -> Callable[[], str]:
     return gather.reason
 
 
-def _buffers(command: Any) -> dict[str, Any]:
-    fields = {name: getattr(command._motion_data, name) for name in _FIELDS}
+def _buffers(command: Any, frames: Any = None) -> dict[str, Any]:
+    fields = {name: getattr(frames or command._motion_data, name) for name in _FIELDS}
     return {**fields, "placed": command._body_pos_w, "command": command._command}
 
 
@@ -71,14 +71,22 @@ def _take_torch(command: Any) -> Replacement:
     gather = _from_packets(_at_frames(), command, "frame")
     ingest = _from_packets(Builder("reset"), command, "env")
 
+    # The host writes into a spare set of buffers and then swaps the two, so a term may keep the frame before.
     def arrays(packets: Any) -> dict[str, Any]:
-        return {**_buffers(command), "packets": packets, "origins": command._env_origins}
+        return {**_buffers(command, command._motion_packet_scratch), "packets": packets, "origins": command._env_origins}
+
+    def swap() -> None:
+        command._motion_data, command._motion_packet_scratch = command._motion_packet_scratch, command._motion_data
 
     def refresh() -> None:
         gather({**arrays(command._motion_features), "frames": view(command.time_steps).astype(np.int64)})
+        swap()
 
     def ingest_rows(reset_mask: Any, packet: Any) -> None:
+        for name in _FIELDS:
+            getattr(command._motion_packet_scratch, name).copy_(getattr(command._motion_data, name))
         ingest(arrays(packet), np.flatnonzero(view(reset_mask)))
+        swap()
 
     replace(command, "_ingest_motion_packet_mask", ingest_rows)
     return replace(command, "_refresh_motion_torch", refresh)

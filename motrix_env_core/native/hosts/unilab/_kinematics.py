@@ -9,7 +9,7 @@ import numpy as np
 from ..._program import Builder, Program, Run
 from ..._program.kinematics import GEOMETRY_FIELDS, Kinematics, UnsupportedTree
 from ..._types import Array
-from ._batches import expanded_fields
+from ._batches import geometry_of, record_of
 from ._recognition import NotOurs, replace
 
 _SENSOR, _LINK = mujoco.mjtSensor, mujoco.mjtObj.mjOBJ_XBODY
@@ -54,27 +54,23 @@ def _sensor_program(model: Any, columns: Array) -> Program:
     return program.build()
 
 
-def _geometry(model: Any) -> list[bytes]:
-    return [getattr(model, name).tobytes() for name in GEOMETRY_FIELDS]
-
-
 class _Refresh:
     """Stands in for `_sync_tracked_body_state`."""
 
     def __init__(self, backend: Any) -> None:
         self._backend = backend
-        self._geometry = _geometry(backend._model)
+        self._geometry = geometry_of(backend._model)
         self._program = _sensor_program(backend._model, np.r_[tuple(backend._tracked_sensor_slices)])
 
     def obstacle(self) -> str:
         """Why the backend must do the refresh now, or "" if it need not."""
-        expanded = expanded_fields(self._backend._pool)
-        if expanded is None:
+        record = record_of(self._backend._pool)
+        if record is None:
             return "its batch of simulations was made before we were installed"
-        if not expanded.isdisjoint(GEOMETRY_FIELDS):
+        if not record.expanded_fields.isdisjoint(GEOMETRY_FIELDS):
             return "the envs' geometry differs"
-        if _geometry(self._backend._model) != self._geometry:
-            return "the model's geometry has changed since the env was built"
+        if not record.geometry == self._geometry == geometry_of(self._backend._model):
+            return "the model's geometry has changed since its simulations were made"
         return ""
 
     def __call__(self, env_ids: Any = None) -> Any:

@@ -36,6 +36,7 @@ class Groups:
     def __init__(self, manager: Any) -> None:
         self._manager = manager
         self._is_torch = hasattr(manager, "_scale_tensors")
+        self._library: Any = sys.modules["torch"] if self._is_torch else np
         self._noise_cfgs = sys.modules["unilab.managers.observation_manager"].noise_cfg
         self._replacement = replace(manager, "compute_group", self._compute, kind=Wrapper)
 
@@ -86,10 +87,13 @@ class Groups:
             values = cfg.noise.apply(values.clone(), torch_rng=manager._generator)
         elif isinstance(cfg.noise, self._noise_cfgs.NoiseCfg):
             values = cfg.noise.apply(values, rng=manager._env.rng)
+        elif cfg.clip is not None or cfg.scale is not None:
+            values = values.clone() if self._is_torch else values.copy()
+        # In place, as in the host: that keeps the dtype, and changes a noise model's state if it returned that.
         if cfg.clip:
-            values = values.clip(cfg.clip[0], cfg.clip[1])
+            self._library.clip(values, cfg.clip[0], cfg.clip[1], out=values)
         if cfg.scale is not None:
-            values = values * (manager._scale_tensors[id(cfg)] if self._is_torch else cfg.scale)
+            self._library.multiply(values, manager._scale_tensors[id(cfg)] if self._is_torch else cfg.scale, out=values)
         return values
 
     def _is_plain(self, values: Any) -> bool:
@@ -115,7 +119,9 @@ class Groups:
         try:
             _join(widths)({"out": rows, "largest": largest, **{str(i): part for i, part in enumerate(values)}})
         except REFUSALS:  # such as a user's term in float64
-            result = (sys.modules["torch"].cat if self._is_torch else np.concatenate)(values, 1)
+            result = self._library.concatenate(values, 1)
+            if self._is_torch:
+                result = self._manager._observations_to_tensor_boundary(result)
             largest.fill(np.inf)
         else:
             result = like(values[0], rows)

@@ -88,7 +88,7 @@ class Reach:
         if inspect.isclass(owner):
             return self._describe(self._in_class(owner, name), None)
         in_class = self._in_class(self._watch(type, owner), name)
-        if in_class is None:
+        if in_class is None or (name in vars(owner) and not callable(vars(owner)[name])):
             return "data"  # our code reads an instance's own data at every call
         own = self._watch(dict.get, vars(owner), name, None)
         if own is None or isinstance(own, StandIn):

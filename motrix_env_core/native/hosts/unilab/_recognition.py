@@ -81,7 +81,8 @@ class Replacement(StandIn):
         """A method is looked up at each call, since its class may be patched later."""
         if self._in_module is not None:
             return self._in_module
-        return inspect.getattr_static(type(self._owner), self._name).__get__(self._owner)
+        member = inspect.getattr_static(type(self._owner), self._name)
+        return member.__get__(self._owner) if hasattr(type(member), "__get__") else member
 
     def _search(self, reach: Reach) -> str:
         name = reach.add_member(self._owner, self._name)
