@@ -9,7 +9,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from motrix_env_core.native import _physics_options
+from motrix_env_core.native._model import physics_options
 from tests import g1
 
 from .timing import Report, race
@@ -100,12 +100,12 @@ def stepping(model: Any, states: Any, change: Callable[[Any], object]) -> Callab
 
 def main() -> None:
     report = Report(f"physics-options-{mujoco.__version__}")
-    changes = {"tuned": _physics_options.tune, "untuned": lambda model: None}
-    changes |= {f"{name} alone": option.apply for name, option in _physics_options.OPTIONS.items()}
+    changes = {"tuned": physics_options.tune, "untuned": lambda model: None}
+    changes |= {f"{name} alone": option.apply for name, option in physics_options.OPTIONS.items()}
     for (name, model), noise in itertools.product(scenes(), (0.5, 0.0)):
         states = visited_states(model, noise)
         times = race({label: stepping(model, states, change) for label, change in changes.items()}, 7, lambda: None)
-        report.add(f"{name}, noise {noise}", times, tuned=_physics_options.tune(copy.copy(model)))
+        report.add(f"{name}, noise {noise}", times, tuned=physics_options.tune(copy.copy(model)))
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from motrix_env_core.native import JointPositionActionCfg, motion, sim, tracking
-from motrix_env_core.native._models import own_model
+from motrix_env_core.native._model.loading import own_model
 from tests import g1
 
 CFG = tracking.TrackingCfg(rotation_6d="columns", start="uniform")

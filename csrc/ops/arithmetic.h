@@ -18,7 +18,7 @@ MN_INLINE void set_each(const batch *b, operand out, formula f, operand x, opera
   if (count < LANES) {
     const span all = {.n = count};
     FOR_EACH_LANE(lane, b) {
-      fetch_ahead(out, lane, 0, 1);
+      prefetch_next_block(out, lane, 0, 1);
       set_span(out, lane, all, f(span_of(x, lane, all), span_of(y, lane, all)));
     }
     return;
@@ -56,8 +56,8 @@ MN_INLINE vec copy_formula(vec x, __attribute__((unused)) vec y) { return x; }
 
 MN_INLINE void copy_short_runs(const batch *b, copy_operands o, size_t count) {
   FOR_EACH_LANE(lane, b) {
-    fetch_ahead(o.values, lane, 0, 1);
-    fetch_ahead(o.out, lane, 0, 1);
+    prefetch_next_block(o.values, lane, 0, 1);
+    prefetch_next_block(o.out, lane, 0, 1);
     memcpy(at(o.out, lane), at(o.values, lane), count * sizeof(real));
   }
 }

@@ -8,7 +8,7 @@
 OPERATION(translate) {
   FOR_EACH_SPAN(
       bodies, o.out.count / 3, FOR_EACH_LANE(lane, b) {
-        fetch_ahead(o.out, lane, 3 * bodies.first, 3 * bodies.n);
+        prefetch_next_block(o.out, lane, 3 * bodies.first, 3 * bodies.n);
         const vec3 moved = add(vector_span(o.positions, lane, bodies), splat3(at(o.shift, lane)));
         store3(floats_at(o.out, lane) + 3 * bodies.first, moved, bodies.n);
       });
@@ -58,8 +58,8 @@ MN_INLINE void set_squared_angles(const batch *b, operand out, operand from, ope
     vec squares[LANES];
     whole_angles_squared(halves, b->count, squares);
     FOR_EACH_LANE(lane, b) {
-      fetch_ahead(from, lane, 4 * bodies.first, 4 * bodies.n);
-      fetch_ahead(to, lane, 4 * bodies.first, 4 * bodies.n);
+      prefetch_next_block(from, lane, 4 * bodies.first, 4 * bodies.n);
+      prefetch_next_block(to, lane, 4 * bodies.first, 4 * bodies.n);
       set_span(out, lane, bodies, squares[lane]);
     }
   });

@@ -22,7 +22,7 @@ OPERATION(count_unless) {
 // From here on, a slot of frames gives each env this frame's row.
 OPERATION(locate_frames) {
   for (int lane = 0; lane < LANES; lane++) {
-    fetch_ahead(o.frame, lane, 0, 1);
+    prefetch_next_block(o.frame, lane, 0, 1);
     const int64_t frame = *(const volatile int64_t *)at(o.frame, lane);
     b->frames->rows.index[lane] = in_range(frame, b->frame_count) ? frame : 0;
   }

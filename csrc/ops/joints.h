@@ -8,7 +8,7 @@
 
 // One env's run, with the next block's on its way.
 MN_INLINE const real *streamed(operand o, ptrdiff_t lane) {
-  fetch_ahead(o, lane, 0, o.count);
+  prefetch_next_block(o, lane, 0, o.count);
   return floats_at(o, lane);
 }
 
@@ -26,7 +26,7 @@ OPERATION(soft_limit_excess) {
     const vec low = load_span(float_setting(o.lower), joints);
     const vec high = load_span(float_setting(o.upper), joints);
     FOR_EACH_LANE(lane, b) {
-      fetch_ahead(o.position, lane, joints.first, 1);
+      prefetch_next_block(o.position, lane, joints.first, 1);
       const vec x = span_of(o.position, lane, joints);
       parts[lane] += drop_repeated(beyond_soft_limit(x, low, high, soft_limit), joints);
     }

@@ -1,4 +1,4 @@
-// The row operations, with their operands. Each works along the numbers in an env's row.
+// The array operations, with their operands. Each works along the numbers in an env's row.
 //
 // An operand is a run of numbers for each env: (name, type, length, axis). Its length is FIXED, or
 // that many for EACH item (a body, a joint, a column), on whose count the operands must agree, or
@@ -26,12 +26,12 @@ OP(gaussian, OUT(out, FLOATS, 1, FIXED) IN(squared, FLOATS, 1, FIXED) SETTING(st
 // score.h
 OP(add_large_squares, UPDATE(sum, FLOATS, 1, FIXED) IN(values, FLOATS, 1, ANY))
 OP(score_linear, OUT(value, FLOATS, 1, FIXED) OUT(error, FLOATS, 1, FIXED) UPDATE(total, FLOATS, 1, FIXED)
-   UPDATE(poison, FLOATS, 1, FIXED) IN(measure, FLOATS, 1, FIXED) SETTING(weight, FLOATS, 1, FIXED))
+   UPDATE(non_finite, FLOATS, 1, FIXED) IN(measure, FLOATS, 1, FIXED) SETTING(weight, FLOATS, 1, FIXED))
 OP(score_gaussian, OUT(value, FLOATS, 1, FIXED) OUT(error, FLOATS, 1, FIXED) UPDATE(total, FLOATS, 1, FIXED)
-   UPDATE(poison, FLOATS, 1, FIXED) IN(squared, FLOATS, 1, FIXED) SETTING(weight, FLOATS, 1, FIXED)
+   UPDATE(non_finite, FLOATS, 1, FIXED) IN(squared, FLOATS, 1, FIXED) SETTING(weight, FLOATS, 1, FIXED)
    SETTING(std, DOUBLES, 1, FIXED))
 OP(score_threshold, OUT(value, FLOATS, 1, FIXED) OUT(error, FLOATS, 1, FIXED) UPDATE(total, FLOATS, 1, FIXED)
-   UPDATE(poison, FLOATS, 1, FIXED) IN(measure, FLOATS, 1, FIXED) SETTING(threshold, FLOATS, 1, FIXED))
+   UPDATE(non_finite, FLOATS, 1, FIXED) IN(measure, FLOATS, 1, FIXED) SETTING(threshold, FLOATS, 1, FIXED))
 
 // counters.h
 OP(to_flag, OUT(out, BOOLS, 1, FIXED) IN(truth, FLOATS, 1, FIXED))

@@ -6,13 +6,34 @@
 #include "ops/bodies.h"
 
 // The same lane's run in the row after its own: in a clip, the next frame.
-MN_INLINE void fetch_next_row(operand o, ptrdiff_t lane, ptrdiff_t count) {
+MN_INLINE void prefetch_next_row(operand o, ptrdiff_t lane, ptrdiff_t count) {
   prefetch((mn_array){.data = at(o, lane), .stride = o.stride}, 1, 0, count);
 }
 
 // A clip's rows are scattered, so they are asked for a loop before they are read.
-MN_INLINE void fetch_now(operand o, ptrdiff_t lane, span bodies, ptrdiff_t width) {
+MN_INLINE void prefetch_own_row(operand o, ptrdiff_t lane, span bodies, ptrdiff_t width) {
   prefetch((mn_array){.data = at(o, lane)}, 0, width * bodies.first, width * bodies.n);
+}
+
+MN_INLINE void prefetch_during_poses(const measure_bodies_operands *o, ptrdiff_t lane,
+                                     span bodies) {
+  prefetch_next_block(o->robot_pos, lane, 3 * bodies.first, 3 * bodies.n);
+  prefetch_next_block(o->robot_quat, lane, 4 * bodies.first, 4 * bodies.n);
+  prefetch_own_row(o->clip_lin_vel, lane, bodies, 3);
+  prefetch_own_row(o->clip_ang_vel, lane, bodies, 3);
+}
+
+MN_INLINE void prefetch_during_velocities(const measure_bodies_operands *o, ptrdiff_t lane,
+                                          span bodies) {
+  prefetch_next_block(o->robot_lin_vel, lane, 3 * bodies.first, 3 * bodies.n);
+  prefetch_next_block(o->robot_ang_vel, lane, 3 * bodies.first, 3 * bodies.n);
+}
+
+// The frame that the observations will show.
+MN_INLINE void prefetch_next_frame(const measure_bodies_operands *o, ptrdiff_t lane) {
+  prefetch_next_row(o->seen_next, lane, o->seen_next.count + LANES);
+  prefetch_next_row(o->clip_anchor_pos, lane, 1);
+  prefetch_next_row(o->clip_anchor_quat, lane, 1);
 }
 
 // One span of bodies, for each env. Short loops, so that the CPU overlaps several envs.
@@ -21,10 +42,7 @@ MN_INLINE void measure_span(const batch *b, const measure_bodies_operands *o, co
   const bool xyzw = b->xyzw;
   half_angle halves[LANES];
   FOR_EACH_LANE(lane, b) {
-    fetch_ahead(o->robot_pos, lane, 3 * bodies.first, 3 * bodies.n);
-    fetch_ahead(o->robot_quat, lane, 4 * bodies.first, 4 * bodies.n);
-    fetch_now(o->clip_lin_vel, lane, bodies, 3);
-    fetch_now(o->clip_ang_vel, lane, bodies, 3);
+    prefetch_during_poses(o, lane, bodies);
     const alignment by = alignment_of(yaw, lane, floats_at(o->clip_anchor_pos, lane),
                                       floats_at(o->robot_anchor_pos, lane));
     const vec3 target = aligned_position(&by, vector_span(o->clip_pos, lane, bodies));
@@ -36,8 +54,7 @@ MN_INLINE void measure_span(const batch *b, const measure_bodies_operands *o, co
     set_span(o->height, lane, bodies, height_error(target.z, position.z));
   }
   FOR_EACH_LANE(lane, b) {
-    fetch_ahead(o->robot_lin_vel, lane, 3 * bodies.first, 3 * bodies.n);
-    fetch_ahead(o->robot_ang_vel, lane, 3 * bodies.first, 3 * bodies.n);
+    prefetch_during_velocities(o, lane, bodies);
     set_span(o->lin_vel, lane, bodies,
              distances_in_span(o->clip_lin_vel, o->robot_lin_vel, lane, bodies));
     set_span(o->ang_vel, lane, bodies,
@@ -46,10 +63,7 @@ MN_INLINE void measure_span(const batch *b, const measure_bodies_operands *o, co
   vec squares[LANES];
   whole_angles_squared(halves, b->count, squares);
   FOR_EACH_LANE(lane, b) {
-    // the frame that the observations will show
-    fetch_next_row(o->seen_next, lane, o->seen_next.count + LANES);
-    fetch_next_row(o->clip_anchor_pos, lane, 1);
-    fetch_next_row(o->clip_anchor_quat, lane, 1);
+    prefetch_next_frame(o, lane);
     set_span(o->orientation, lane, bodies, squares[lane]);
   }
 }
@@ -59,8 +73,8 @@ MN_INLINE void measure_span(const batch *b, const measure_bodies_operands *o, co
 OPERATION(measure_bodies) {
   const span all = {.n = o.position.count};
   FOR_EACH_LANE(lane, b) {
-    fetch_now(o.clip_pos, lane, all, 3);
-    fetch_now(o.clip_quat, lane, all, 4);
+    prefetch_own_row(o.clip_pos, lane, all, 3);
+    prefetch_own_row(o.clip_quat, lane, all, 4);
   }
   const headings yaw = heading_between(quaternions_of(b, o.clip_anchor_quat),
                                        quaternions_of(b, o.robot_anchor_quat));

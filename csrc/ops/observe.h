@@ -14,7 +14,7 @@ OPERATION(positions_from) {
     return;
   }
   FOR_EACH_LANE(lane, b) {
-    fetch_ahead(o.out, lane, 0, o.out.count);
+    prefetch_next_block(o.out, lane, 0, o.out.count);
     store_positions_from(at(o.out, lane), splat3(at(o.origin, lane)),
                          in_order(xyzw, splat4(at(o.frame, lane))), at(o.positions, lane),
                          o.out.count / 3);
@@ -36,7 +36,7 @@ MN_INLINE void set_rotations(const batch *b, operand out, operand frame, operand
     return;
   }
   FOR_EACH_LANE(lane, b) {
-    fetch_ahead(out, lane, 0, out.count);
+    prefetch_next_block(out, lane, 0, out.count);
     const quat anchor = in_order(xyzw, splat4(at(frame, lane)));
     real *numbers = at(out, lane);
     FOR_EACH_SPAN(bodies, out.count / 6, {

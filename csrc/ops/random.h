@@ -33,7 +33,7 @@ OPERATION(add_keyed_noise) {
   FOR_EACH_SPAN(
       columns, o.out.count, FOR_EACH_LANE(lane, b) {
         const vec noise = noise_at(*word_at(o.key, lane), first + (uint32_t)columns.first);
-        fetch_ahead(o.out, lane, columns.first, 1);
+        prefetch_next_block(o.out, lane, columns.first, 1);
         set_span(o.out, lane, columns, span_of(o.values, lane, columns) + amplitude * noise);
       });
 }

@@ -1,5 +1,5 @@
 // Terms that report a value and an error, and the watch for envs that are not finite. A term adds
-// its error times 0 to `poison`, which is then NaN unless every error was finite.
+// its error times 0 to `non_finite`, which is then NaN unless every error was finite.
 #ifndef MN_OPS_SCORE_H
 #define MN_OPS_SCORE_H
 
@@ -30,7 +30,7 @@ OPERATION(add_large_squares) {
     const vec value_ = (term_value);                                                               \
     const vec error_ = (term_error);                                                               \
     set_values(b, (o).total, mul_add(value_, splat(weight), values_of((o).total)));                \
-    set_values(b, (o).poison, mul_add(error_, splat(0), values_of((o).poison)));                   \
+    set_values(b, (o).non_finite, mul_add(error_, splat(0), values_of((o).non_finite)));           \
     set_values(b, (o).value, value_);                                                              \
     set_values(b, (o).error, error_);                                                              \
   } while (0)

@@ -1,7 +1,9 @@
 // Checks a program against the list of instructions, lays out its scratch, and encodes it.
 #include "program/program.h"
 
-static bool is_row_operation(mn_operation operation) { return (int)operation < MN_ROW_OPERATIONS; }
+static bool is_array_operation(mn_operation operation) {
+  return (int)operation < MN_ARRAY_OPERATIONS;
+}
 
 static bool writes(mn_access access) { return access == MN_OUT || access == MN_UPDATE; }
 
@@ -73,7 +75,7 @@ static const char *check_scope(const mn_slot *slot, const mn_slot *owner, mn_acc
   if ((access == MN_REGISTER || access == MN_RESULT) && !is_register) {
     return "a register";
   }
-  if (writes(access) && owner->scope != MN_PER_ENV && owner->scope != MN_PER_ROW &&
+  if (writes(access) && owner->scope != MN_PER_ENV && owner->scope != MN_PER_ITERATION &&
       owner->scope != MN_SCRATCH) {
     return "a slot with a row for each env";
   }
@@ -160,15 +162,15 @@ static mn_fault check_instruction(mn_program *program, ptrdiff_t number) {
 // Gives each instruction its position, and returns the position after the last.
 static ptrdiff_t place_instructions(mn_program *program) {
   ptrdiff_t position = 0;
-  program->row_instruction_count = 0;
+  program->array_operation_count = 0;
   for (ptrdiff_t i = 0; i < program->instruction_count; i++) {
     mn_instruction *instruction = &program->instructions[i];
-    const bool on_rows = is_row_operation(instruction->operation);
+    const bool is_array_operation = is_array_operation(instruction->operation);
     instruction->position = position;
-    position += 1 + (on_rows ? 1 : mn_operations[instruction->operation].count);
-    program->row_instruction_count += on_rows;
+    position += 1 + (is_array_operation ? 1 : mn_operations[instruction->operation].count);
+    program->array_operation_count += is_array_operation;
   }
-  program->has_lanes = program->row_instruction_count < program->instruction_count;
+  program->has_lanes = program->array_operation_count < program->instruction_count;
   return position;
 }
 
@@ -187,14 +189,14 @@ static mn_word word_for(const mn_program *program, mn_access access, ptrdiff_t r
 
 static void encode(mn_program *program, ptrdiff_t end) {
   mn_word *next = program->code;
-  program->row_operand_count = 0;
+  program->array_operand_count = 0;
   for (ptrdiff_t i = 0; i < program->instruction_count; i++) {
     const mn_instruction *instruction = &program->instructions[i];
     const mn_operation_spec *spec = &mn_operations[instruction->operation];
     *next++ = instruction->operation;
-    if (is_row_operation(instruction->operation)) {
-      *next++ = (mn_word)program->row_operand_count;
-      program->row_operand_count += spec->count;
+    if (is_array_operation(instruction->operation)) {
+      *next++ = (mn_word)program->array_operand_count;
+      program->array_operand_count += spec->count;
       continue;
     }
     for (int k = 0; k < spec->count; k++) {

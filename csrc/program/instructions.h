@@ -1,4 +1,4 @@
-// Every instruction as OP(name, operands): the row operations, and then the lane instructions.
+// Every instruction as OP(name, operands): the array operations, and then the lane instructions.
 // Included once for each use of the list.
 // NOLINTBEGIN
 #include "ops/list.h"

@@ -1,4 +1,4 @@
-// What a row operation sees: a block of envs, and for each operand where every env's run lies.
+// What an array operation sees: a block of envs, and for each operand where every env's run lies.
 #ifndef MN_PROGRAM_OPERAND_H
 #define MN_PROGRAM_OPERAND_H
 
@@ -77,7 +77,7 @@ MN_INLINE bool is_one_run(operand o) {
 }
 
 // Asks for `count` numbers from `first` on in the next block's row of this lane.
-MN_INLINE void fetch_ahead(operand o, ptrdiff_t lane, ptrdiff_t first, ptrdiff_t count) {
+MN_INLINE void prefetch_next_block(operand o, ptrdiff_t lane, ptrdiff_t first, ptrdiff_t count) {
   prefetch((mn_array){.data = at(o, lane), .stride = o.ahead}, 1, first, count);
 }
 
@@ -109,7 +109,7 @@ MN_INLINE void set_values(const batch *b, operand o, vec values) {
   }
   if (o.stride == sizeof(real) && o.lanes->whole) {
     // the next block begins in the line that this one ends in
-    fetch_ahead(o, 0, MN_MAX_LANES, 1);
+    prefetch_next_block(o, 0, MN_MAX_LANES, 1);
     store(at(o, 0), values);
     return;
   }
@@ -134,7 +134,7 @@ static __attribute__((noinline)) quat quaternions_of(const batch *b, operand o) 
 // `packed` holds `width` numbers for each lane.
 MN_INLINE void set_rows(const batch *b, operand o, const real *packed, ptrdiff_t width) {
   FOR_EACH_LANE(lane, b) {
-    fetch_ahead(o, lane, 0, 1);
+    prefetch_next_block(o, lane, 0, 1);
     memcpy(at(o, lane), packed + lane * width, (size_t)width * sizeof(real));
   }
 }

@@ -40,10 +40,10 @@ const mn_operation_spec mn_operations[MN_OPERATIONS] = {
 #include "program/instructions.h"
 };
 
-const char *const mn_scope_names[MN_SCOPES] = {[MN_PER_ENV] = "env",     [MN_PER_ROW] = "row",
-                                               [MN_PER_FRAME] = "frame", [MN_TABLE] = "table",
-                                               [MN_SHARED] = "shared",   [MN_SCRATCH] = "scratch",
-                                               [MN_WINDOW] = "window"};
+const char *const mn_scope_names[MN_SCOPES] = {
+    [MN_PER_ENV] = "env",  [MN_PER_ITERATION] = "iteration", [MN_PER_FRAME] = "frame",
+    [MN_TABLE] = "table",  [MN_SHARED] = "shared",           [MN_SCRATCH] = "scratch",
+    [MN_WINDOW] = "window"};
 
 const char *const mn_dtype_names[MN_DTYPES] = {
     [MN_FLOAT32] = "float32", [MN_FLOAT64] = "float64", [MN_BOOL] = "bool",    [MN_INT8] = "int8",

@@ -1,5 +1,5 @@
-// Asks for the next tile's rows of the widest output, a few lines before each row operation. Memory
-// is idle during the small operations.
+// Asks for the next tile's rows of the widest output, a few lines before each array operation.
+// Memory is idle during the small operations.
 #ifndef MN_PROGRAM_PREFETCH_H
 #define MN_PROGRAM_PREFETCH_H
 
@@ -12,10 +12,11 @@ typedef struct {
 // The slot that takes the most writing, or -1 if none takes much. Lane instructions prefetch for
 // themselves.
 static ptrdiff_t widest_output(const mn_program *program) {
-  const bool mostly_rows = 8 * program->row_instruction_count > program->instruction_count;
+  const bool has_many_array_operations =
+      8 * program->array_operation_count > program->instruction_count;
   ptrdiff_t widest = -1;
   ptrdiff_t width = 64;
-  for (ptrdiff_t i = 0; i < program->array_count && mostly_rows; i++) {
+  for (ptrdiff_t i = 0; i < program->array_count && has_many_array_operations; i++) {
     const mn_slot *slot = &program->slots[i];
     if (slot->scope == MN_PER_ENV && slot->written && !slot->by_column && slot->width > width) {
       widest = i;
@@ -34,10 +35,11 @@ MN_INLINE prefetch_cursor cursor_for(const tile *t, ptrdiff_t slot) {
     return (prefetch_cursor){0};
   }
   const uintptr_t bytes = (uintptr_t)array.stride * (uintptr_t)t->count;
-  const uintptr_t first = (uintptr_t)row(
-      array, t->envs[0].rows.index[0] + (is_mostly_rows(t->program) ? LANES : t->count));
+  const uintptr_t first =
+      (uintptr_t)row(array, t->envs[0].rows.index[0] +
+                                (is_mostly_array_operations(t->program) ? LANES : t->count));
   const uintptr_t step =
-      padded(bytes / (uintptr_t)(t->program->row_instruction_count * t->block_count + 1));
+      padded(bytes / (uintptr_t)(t->program->array_operation_count * t->block_count + 1));
   return (prefetch_cursor){first, first + bytes, step};
 }
 

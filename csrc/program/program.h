@@ -8,9 +8,9 @@
 
 typedef enum {
   MN_PER_ENV,
-  MN_PER_ROW,   // a row for each row of the job, so for each listed env id in their order
-  MN_PER_FRAME, // a row for each frame of a clip; locate_frames says which is an env's
-  MN_TABLE,     // any number of rows, which only a window can read
+  MN_PER_ITERATION, // a row for each env that the job runs, in the order of the listed env ids
+  MN_PER_FRAME,     // a row for each frame of a clip; locate_frames says which is an env's
+  MN_TABLE,         // any number of rows, which only a window can read
   MN_SHARED,
   MN_SCRATCH, // the runner's own, for one tile of envs. One of width 1 is a register
   MN_WINDOW,  // part of a row of another slot; `locate` moves it, for each env on its own
@@ -53,11 +53,11 @@ typedef enum {
 } mn_operation;
 #undef OP
 
-// The row operations come first, and this many.
+// The array operations come first, and this many.
 #define OP(name, operands) MN_ROW_OP_##name,
 enum {
 #include "ops/list.h"
-  MN_ROW_OPERATIONS
+  MN_ARRAY_OPERATIONS
 };
 #undef OP
 
@@ -98,7 +98,7 @@ typedef struct {
 //
 // - A register is its place in the workspace, a target its position in the code, and any other
 //   operand of a lane instruction the number of its run.
-// - A row operation has one word: where its operands start among those of all row operations.
+// - An array operation has one word: where its operands start among those of all array operations.
 typedef uint32_t mn_word;
 
 typedef struct {
@@ -110,7 +110,7 @@ typedef struct {
   bool xyzw;
 
   // found by mn_check_program
-  ptrdiff_t array_count, window_count, row_operand_count, row_instruction_count;
+  ptrdiff_t array_count, window_count, array_operand_count, array_operation_count;
   bool has_lanes; // without lane instructions, a tile is one vector of envs
   size_t scratch_size;
 } mn_program;
@@ -173,7 +173,7 @@ static inline size_t mn_rows_per_tile(const mn_program *program) {
 
 static inline size_t mn_operands_size(const mn_program *program) {
   const size_t blocks = program->has_lanes ? MN_MAX_BLOCKS : 1;
-  return padded(blocks * (size_t)program->row_operand_count * MN_OPERAND_SIZE);
+  return padded(blocks * (size_t)program->array_operand_count * MN_OPERAND_SIZE);
 }
 
 #endif

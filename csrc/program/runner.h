@@ -17,7 +17,7 @@
 #include "ops/score.h"
 #include "program/prefetch.h"
 
-// Each runs a row operation over one block.
+// Each runs an array operation over one block.
 typedef void (*block_runner)(batch *b, const operand *operands);
 
 #define OP(name, declared)                                                                         \
@@ -28,19 +28,19 @@ typedef void (*block_runner)(batch *b, const operand *operands);
 #undef OP
 
 #define OP(name, declared) [MN_OP_##name] = run_##name,
-static const block_runner BLOCK_RUNNERS[MN_ROW_OPERATIONS] = {
+static const block_runner BLOCK_RUNNERS[MN_ARRAY_OPERATIONS] = {
 #include "ops/list.h"
 };
 #undef OP
 
-// Runs row operations from `code` on, all of them on one block before the next, so that what one
+// Runs array operations from `code` on, all of them on one block before the next, so that what one
 // leaves for another is still in the cache. Returns the first word that is not one.
-MN_INLINE const mn_word *run_row_operations(tile *t, const mn_word *code,
-                                            prefetch_cursor *next_rows) {
+MN_INLINE const mn_word *run_array_operations(tile *t, const mn_word *code,
+                                              prefetch_cursor *next_rows) {
   const mn_word *next = code;
   FOR_EACH_BLOCK(k, t) {
-    const operand *operands = t->operands + k * t->program->row_operand_count;
-    for (next = code; next[0] < MN_ROW_OPERATIONS; next += 2) {
+    const operand *operands = t->operands + k * t->program->array_operand_count;
+    for (next = code; next[0] < MN_ARRAY_OPERATIONS; next += 2) {
       prefetch_some(next_rows);
       BLOCK_RUNNERS[next[0]](&t->blocks[k], operands + next[1]);
     }
@@ -89,8 +89,8 @@ at_end:
 MN_INLINE void run_tile(tile *t, prefetch_cursor next_rows) {
   const mn_word *code = t->start;
   while (code[0] != MN_OPERATIONS) {
-    if (code[0] < MN_ROW_OPERATIONS) {
-      code = run_row_operations(t, code, &next_rows);
+    if (code[0] < MN_ARRAY_OPERATIONS) {
+      code = run_array_operations(t, code, &next_rows);
     } else {
       code = run_lane_instructions(t, code);
     }

@@ -23,7 +23,7 @@ typedef struct {
   const mn_program *program;
   char *registers;   // the start of the scratch
   slot_rows *slots;  // one for each of the program's
-  operand *operands; // of all row operations, for one block after another
+  operand *operands; // of all array operations, for one block after another
 
   ptrdiff_t count, block_count;
   batch blocks[BLOCKS];
@@ -43,7 +43,7 @@ MN_INLINE lane_rows *rows_in(tile *t, mn_scope scope) {
   switch (scope) {
   case MN_PER_ENV:
     return t->envs;
-  case MN_PER_ROW:
+  case MN_PER_ITERATION:
     return t->job_rows;
   case MN_PER_FRAME:
     return t->frames;
@@ -89,8 +89,8 @@ static void find_scratch_and_windows(tile *t, lane_rows *windows) {
 }
 
 // Such a program spends its time on one block after another, and so prefetches one block ahead.
-MN_INLINE bool is_mostly_rows(const mn_program *program) {
-  return 3 * program->row_instruction_count > program->instruction_count;
+MN_INLINE bool is_mostly_array_operations(const mn_program *program) {
+  return 3 * program->array_operation_count > program->instruction_count;
 }
 
 static operand operand_for(const tile *t, mn_run run, ptrdiff_t block) {
@@ -104,21 +104,24 @@ static operand operand_for(const tile *t, mn_run run, ptrdiff_t block) {
         data + block * LANES * rows.stride, rows.stride, t->own, count, 0, is_register};
   }
   // a prefetch never faults, so the distance may wrap
-  const bool in_order = slot->scope == MN_PER_ENV || slot->scope == MN_PER_ROW;
+  const bool in_order = slot->scope == MN_PER_ENV || slot->scope == MN_PER_ITERATION;
   const size_t ahead =
-      in_order ? (size_t)rows.stride * (is_mostly_rows(t->program) ? ENVS_AHEAD : MN_TILE) : 0;
+      in_order
+          ? (size_t)rows.stride * (is_mostly_array_operations(t->program) ? ENVS_AHEAD : MN_TILE)
+          : 0;
   return (operand){data, rows.stride, rows.blocks + block, count, (int32_t)ahead, false};
 }
 
 static void find_operands(tile *t, ptrdiff_t block_count) {
   const mn_program *program = t->program;
   operand *next = t->operands;
-  const operand *end = next + program->row_operand_count;
+  const operand *end = next + program->array_operand_count;
   for (const mn_instruction *instruction = program->instructions; next < end; instruction++) {
-    const bool on_rows = (int)instruction->operation < MN_ROW_OPERATIONS;
-    for (int k = 0; on_rows && k < mn_operations[instruction->operation].count; k++, next++) {
+    const bool is_array_operation = (int)instruction->operation < MN_ARRAY_OPERATIONS;
+    for (int k = 0; is_array_operation && k < mn_operations[instruction->operation].count;
+         k++, next++) {
       for (ptrdiff_t block = 0; block < block_count; block++) {
-        next[block * program->row_operand_count] =
+        next[block * program->array_operand_count] =
             operand_for(t, program->runs[instruction->first_run + k], block);
       }
     }

@@ -36,14 +36,14 @@ static PyObject *describe_all(int first, int end) {
   return result;
 }
 
-static PyObject *row_operations(PyObject *module, PyObject *unused) {
+static PyObject *array_operations(PyObject *module, PyObject *unused) {
   (void)module, (void)unused;
-  return describe_all(0, MN_ROW_OPERATIONS);
+  return describe_all(0, MN_ARRAY_OPERATIONS);
 }
 
 static PyObject *lane_instructions(PyObject *module, PyObject *unused) {
   (void)module, (void)unused;
-  return describe_all(MN_ROW_OPERATIONS, MN_OPERATIONS);
+  return describe_all(MN_ARRAY_OPERATIONS, MN_OPERATIONS);
 }
 
 static bool malformed(const char *where, const char *expected) {
@@ -75,8 +75,10 @@ static mn_kind kind_of(mn_dtype dtype) {
 
 // (name, scope, dtype, shape), and then a window's base. The shape is that of one row.
 static bool read_slot(PyObject *item, mn_slot *slot, mn_parameter *parameter) {
-  static const int leading[MN_SCOPES] = {
-      [MN_PER_ENV] = ENVS, [MN_PER_ROW] = ROWS, [MN_PER_FRAME] = FRAMES, [MN_TABLE] = ENTRIES};
+  static const int leading[MN_SCOPES] = {[MN_PER_ENV] = ENVS,
+                                         [MN_PER_ITERATION] = ROWS,
+                                         [MN_PER_FRAME] = FRAMES,
+                                         [MN_TABLE] = ENTRIES};
   const char *name = NULL;
   const char *scope_name = NULL;
   const char *dtype_name = NULL;
@@ -176,7 +178,7 @@ static void finish_table(mn_bound_program *bound, const char *name) {
     parameter->flags |= slot->written ? OUT : 0;
     if (slot->scope == MN_SHARED) {
       parameter->flags |= ONE_RUN;
-    } else if ((slot->scope == MN_PER_ENV || slot->scope == MN_PER_ROW) && slot->by_column &&
+    } else if ((slot->scope == MN_PER_ENV || slot->scope == MN_PER_ITERATION) && slot->by_column &&
                (parameter->flags & TWO_AXES)) {
       parameter->flags |= SPACED;
     }
@@ -258,8 +260,8 @@ static PyObject *make_program(PyObject *module, PyObject *args) {
 }
 
 PyMethodDef mn_program_methods[] = {
-    {"row_operations", row_operations, METH_NOARGS,
-     "Each row operation's operands, as csrc/ops/list.h declares them."},
+    {"array_operations", array_operations, METH_NOARGS,
+     "Each array operation's operands, as csrc/ops/list.h declares them."},
     {"lane_instructions", lane_instructions, METH_NOARGS,
      "Each lane instruction's operands, as csrc/lanes/list.h declares them."},
     {"make_program", make_program, METH_VARARGS,

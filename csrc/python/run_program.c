@@ -47,7 +47,8 @@ static bool prepare_array(mn_call *call, mn_program_args *args, ptrdiff_t number
     array->spacing = size_of(array->dtype);
   }
   const ptrdiff_t length = call->layouts[number].shape[0];
-  const bool by_row = slot->scope == MN_PER_ROW || (slot->scope == MN_PER_ENV && args->rows >= 0);
+  const bool by_row =
+      slot->scope == MN_PER_ITERATION || (slot->scope == MN_PER_ENV && args->rows >= 0);
   if (by_row && length < call->job.rows) {
     return mn_refuse(call, PyExc_IndexError, "%s: expected at least %zd rows, got %zd",
                      parameter->name, (Py_ssize_t)call->job.rows, (Py_ssize_t)length);
@@ -71,7 +72,7 @@ bool mn_prepare_program(mn_call *call, void *arguments) {
     }
   }
   // a lane instruction takes about as long for an env as touching a byte does
-  call->bytes_per_env += (double)(program->instruction_count - program->row_instruction_count);
+  call->bytes_per_env += (double)(program->instruction_count - program->array_operation_count);
   call->job.worker = mn_variant_for(MN_FLOAT32)->run_program;
   call->job.workspace_size = mn_workspace_size(&call->job);
   if (args->only_check) {

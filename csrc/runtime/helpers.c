@@ -10,29 +10,29 @@ static pthread_mutex_t in_use = PTHREAD_MUTEX_INITIALIZER;
 static int helpers;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t wanted = PTHREAD_COND_INITIALIZER;
+static pthread_cond_t wake_up = PTHREAD_COND_INITIALIZER;
 static struct {
   mn_task task;
   void *context;
-  int vacancies;
-} offer;
+  int helpers_wanted;
+} request;
 static atomic_int working;
 
-static void *help(void *unused) {
+static void *run_helper(void *unused) {
   (void)unused;
   for (;;) {
     pthread_mutex_lock(&lock);
-    while (offer.vacancies == 0) {
-      pthread_cond_wait(&wanted, &lock);
+    while (request.helpers_wanted == 0) {
+      pthread_cond_wait(&wake_up, &lock);
     }
-    const int member = offer.vacancies--;
+    const int member = request.helpers_wanted--;
     working++;
     pthread_mutex_unlock(&lock);
     // each wakes two more, so that the caller pays for one
     for (int others = 1; others < member && others <= 2; others++) {
-      pthread_cond_signal(&wanted);
+      pthread_cond_signal(&wake_up);
     }
-    offer.task(offer.context, member);
+    request.task(request.context, member);
     working--;
   }
   return NULL;
@@ -45,7 +45,7 @@ static void start_helpers(int count) {
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
   pthread_t thread; // NOLINT(cppcoreguidelines-init-variables)
-  for (; helpers < count && pthread_create(&thread, NULL, help, NULL) == 0; helpers++) {
+  for (; helpers < count && pthread_create(&thread, NULL, run_helper, NULL) == 0; helpers++) {
     pthread_detach(thread);
   }
   pthread_sigmask(SIG_SETMASK, &before, NULL);
@@ -54,9 +54,9 @@ static void start_helpers(int count) {
 void mn_forget_helpers(void) {
   in_use = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
   lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-  wanted = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+  wake_up = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
   helpers = 0;
-  offer.vacancies = 0;
+  request.helpers_wanted = 0;
   working = 0;
 }
 
@@ -69,16 +69,16 @@ void mn_run_with_helpers(mn_task task, void *context, int members) {
     start_helpers(members - 1);
   }
   pthread_mutex_lock(&lock);
-  offer.task = task;
-  offer.context = context;
-  offer.vacancies = members - 1;
+  request.task = task;
+  request.context = context;
+  request.helpers_wanted = members - 1;
   pthread_mutex_unlock(&lock);
-  pthread_cond_signal(&wanted);
+  pthread_cond_signal(&wake_up);
 
   task(context, 0);
 
   pthread_mutex_lock(&lock);
-  offer.vacancies = 0;
+  request.helpers_wanted = 0;
   pthread_mutex_unlock(&lock);
   // a last share is short: sleeping would take longer
   while (working > 0) {

@@ -3,13 +3,13 @@
 import importlib as _importlib
 import typing as _typing
 
-from ._cpus import affinity_kept as _affinity_kept
+from ._process.cpus import affinity_kept as _affinity_kept
 
 with _affinity_kept():
     from . import _core as _core
 
 from . import kernels
-from ._runtime import get_num_threads, info, set_num_threads
+from ._process.settings import get_num_threads, info, set_num_threads
 from ._version import VERSION as _VERSION
 from .action import (
     ActionCfg,
@@ -32,9 +32,9 @@ if _typing.TYPE_CHECKING:
     from . import motion as motion
     from . import sim as sim
     from . import tracking as tracking
-    from ._jit import jit
     from ._trace.errors import TraceError
     from ._trace.iteration import prange
+    from ._trace.jit import jit
 
 __version__ = _VERSION
 __all__ = [
@@ -63,7 +63,7 @@ __all__ = [
 
 if not _typing.TYPE_CHECKING:  # a type checker that saw this would accept any misspelt name
     # The tracer is imported only by those who use it.
-    _HOMES = {"jit": "_jit", "prange": "_trace.iteration", "TraceError": "_trace.errors"}
+    _HOMES = {"jit": "_trace.jit", "prange": "_trace.iteration", "TraceError": "_trace.errors"}
 
     def __getattr__(name: str) -> object:
         if name in _HOMES:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from motrix_env_core.native import motion, sim
-from motrix_env_core.native._g1 import G1_BODIES, G1_EXTREMITIES
+from motrix_env_core.native._model.g1 import G1_BODIES, G1_EXTREMITIES
 from tests import g1
 
 pytestmark = pytest.mark.filterwarnings("ignore::motrix_env_core.native.motion.ClipWarning")

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import motrix_env_core.native as native
 from motrix_env_core.native import _core
-from motrix_env_core.native._program import ROW_OPERATIONS
+from motrix_env_core.native._program import ARRAY_OPERATIONS
 from tests.program.calls import operation_call
 
 from . import awkward
@@ -23,7 +23,7 @@ REFUSALS = (TypeError, ValueError, IndexError)
 
 
 def valid_call(name, **sizes):
-    if name in ROW_OPERATIONS:
+    if name in ARRAY_OPERATIONS:
         envs = sizes["envs"]
         return operation_call(name, envs, sizes.get("bodies", 14), np.arange(envs))
     return kernel_call(name, **sizes)
@@ -34,7 +34,7 @@ def arrays_of(call):
 
 
 @pytest.mark.parametrize("layout", awkward.LAYOUTS)
-@pytest.mark.parametrize("name", [*KERNELS, *ROW_OPERATIONS])
+@pytest.mark.parametrize("name", [*KERNELS, *ARRAY_OPERATIONS])
 def test_any_layout_gives_the_same_bits(isa, name, layout):
     native.set_num_threads(2)
     for sizes in (
@@ -54,7 +54,7 @@ def test_awkward_arguments_of_kernels(name, draws):
     check_one_awkward_argument(name, draws)
 
 
-@pytest.mark.parametrize("name", ROW_OPERATIONS)
+@pytest.mark.parametrize("name", ARRAY_OPERATIONS)
 @settings(max_examples=40, suppress_health_check=[HealthCheck.too_slow])
 @given(draws=st.data())
 def test_awkward_arguments_of_operations(name, draws):

@@ -79,9 +79,9 @@ def test_bits_do_not_depend_on_threads_batch_or_position(isa, name, dtype):
             assert got.tobytes() == (expected[rows] if len(expected) == 1000 else expected).tobytes()
 
 
-@pytest.mark.parametrize("poison", [np.nan, np.inf, -np.inf])
+@pytest.mark.parametrize("bad_value", [np.nan, np.inf, -np.inf])
 @pytest.mark.parametrize("name", [name for name in NAMES if name != "uniform_kernel"])
-def test_one_bad_env_leaves_the_others_their_bits(isa, name, poison):
+def test_one_bad_env_leaves_the_others_their_bits(isa, name, bad_value):
     clean = kernel_call(name, envs=17).run()
     good = np.setdiff1d(np.arange(17), [5, 16])
     for key, value in kernel_call(name, envs=17).arguments.items():
@@ -89,10 +89,10 @@ def test_one_bad_env_leaves_the_others_their_bits(isa, name, poison):
             continue
         call = kernel_call(name, envs=17)
         rows = call.arguments[key].reshape(17, -1)
-        rows[5, 0] = rows[16, rows.shape[1] // 2] = poison
+        rows[5, 0] = rows[16, rows.shape[1] // 2] = bad_value
         expected, got = call.expected(), call.run()
         for ours, before, theirs in zip(got, clean, expected, strict=True):
             np.testing.assert_array_equal(np.isfinite(ours), np.isfinite(theirs), err_msg=key)
             assert len(ours) == 1 or ours[good].tobytes() == before[good].tobytes()
-        if np.isnan(poison) or "reward" in name:
+        if np.isnan(bad_value) or "reward" in name:
             call.compare(got, expected)

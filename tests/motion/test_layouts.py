@@ -8,7 +8,7 @@ import pytest
 
 from motrix_env_core.native import motion, sim
 from motrix_env_core.native._clips.clip import BODY_KEYS, FRAME_KEYS
-from motrix_env_core.native._robot import Robot
+from motrix_env_core.native._model.robot import Robot
 from tests import g1
 from tests.oracles import formulas as f
 

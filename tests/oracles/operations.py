@@ -1,4 +1,4 @@
-"""Each row operation in NumPy, under its name in csrc/ops/list.h.
+"""Each array operation in NumPy, under its name in csrc/ops/list.h.
 
 An oracle takes the operands that are read, in order, and returns those that are written. Floats come as float64 and
 quaternions as wxyz. An operand has a row for each env, but a setting has none; it then has an axis of items unless its
@@ -24,17 +24,17 @@ def add_large_squares(total, values):
     return total + np.where(squares < 1e12, 0, squares)
 
 
-def score_linear(total, poison, measure, weight):
-    return measure, measure, total + measure * weight, poison + 0 * measure
+def score_linear(total, non_finite, measure, weight):
+    return measure, measure, total + measure * weight, non_finite + 0 * measure
 
 
-def score_gaussian(total, poison, squared, weight, std):
+def score_gaussian(total, non_finite, squared, weight, std):
     value = gaussian(squared, std)
-    return value, np.sqrt(squared), total + value * weight, poison + 0 * np.sqrt(squared)
+    return value, np.sqrt(squared), total + value * weight, non_finite + 0 * np.sqrt(squared)
 
 
-def score_threshold(total, poison, measure, threshold):
-    return measure > threshold, measure, total + (measure > threshold), poison + 0 * measure
+def score_threshold(total, non_finite, measure, threshold):
+    return measure > threshold, measure, total + (measure > threshold), non_finite + 0 * measure
 
 
 def soft_limit_excess(position, lower, upper, soft_limit):

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import motrix_env_core.native as native
-from motrix_env_core.native._program import LANE_INSTRUCTIONS, ROW_OPERATIONS
+from motrix_env_core.native._program import ARRAY_OPERATIONS, LANE_INSTRUCTIONS
 from tests.process import ROOT, run
 from tests.program.calls import operation_call
 from tests.program.lane_calls import lane_call
@@ -44,7 +44,7 @@ def build_drivers(compiler, folder, *options):
 def check_on(machine, folder, variant):
     """The kernels against their float64 variant, and every instruction against its oracle."""
     assert run(*machine, folder / "driver").stdout == f"{variant}\n"
-    calls = [operation_call(name, 19, items, xyzw=items == 5) for name in ROW_OPERATIONS for items in (1, 5, 19)]
+    calls = [operation_call(name, 19, items, xyzw=items == 5) for name in ARRAY_OPERATIONS for items in (1, 5, 19)]
     calls += [lane_call(name, 77) for name in LANE_INSTRUCTIONS]
     (folder / "in").write_bytes(b"".join(map(serialised, calls)))
     run(*machine, folder / "programs", folder / "in", folder / "out")
@@ -93,11 +93,11 @@ import site
 site.addsitedir({sysconfig.get_path("purelib")!r})
 import motrix_env_core.native as native
 from tests.kernels.calls import all_calls
-from tests.program.calls import ROW_OPERATIONS, operation_call
+from tests.program.calls import ARRAY_OPERATIONS, operation_call
 from tests.program.lane_calls import LANE_INSTRUCTIONS, lane_call
 for call in all_calls().values():
     call.check()
-for name in ROW_OPERATIONS:
+for name in ARRAY_OPERATIONS:
     operation_call(name).check()
 for name in LANE_INSTRUCTIONS:
     lane_call(name).check()

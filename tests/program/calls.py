@@ -1,10 +1,10 @@
-"""For each row operation in C's list: a program of that one instruction, valid arrays, and its oracle's results."""
+"""For each array operation in C's list: a program of that one instruction, valid arrays, and its oracle's results."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from motrix_env_core.native._program import ROW_OPERATIONS, Builder
+from motrix_env_core.native._program import ARRAY_OPERATIONS, Builder
 from tests.oracles.operations import ORACLES, unit
 
 UNWRITTEN = 77
@@ -76,7 +76,7 @@ VALUES = {
     "settle_start_frame": {"start_at_zero": _a_quarter},
     "start_joints": {"lower": _negative, "upper": _positive},
 }
-assert all(chosen.keys() <= {spec.name for spec in ROW_OPERATIONS[name]} for name, chosen in VALUES.items())
+assert all(chosen.keys() <= {spec.name for spec in ARRAY_OPERATIONS[name]} for name, chosen in VALUES.items())
 
 
 def _values(random, operation, spec, shape):
@@ -105,7 +105,7 @@ class OperationCall:
 
     def builder(self):
         program, runs = Builder(self.name, xyzw=self.xyzw), {}
-        for spec in ROW_OPERATIONS[self.name]:
+        for spec in ARRAY_OPERATIONS[self.name]:
             shape = _row_shape(spec, self.items)
             if spec.access == "setting":
                 runs[spec] = program.array(spec.name, shape or (1,), spec.dtype, "shared")
@@ -131,7 +131,7 @@ class OperationCall:
 
     def expected(self):
         """Before `run`. An env that is listed twice takes two turns."""
-        specs = {spec.name: spec for spec in ROW_OPERATIONS[self.name]}
+        specs = {spec.name: spec for spec in ARRAY_OPERATIONS[self.name]}
         oracle = ORACLES[self.name]
         clips = [self.arguments["clip"]] if "clip" in self.arguments else []
         after = OperationCall(self.name, dict(self.arguments), self.outputs, self.items, self.xyzw)
@@ -167,14 +167,14 @@ class OperationCall:
 def operation_call(name, envs=37, items=29, env_ids=None, xyzw=False, seed=0):
     random, arguments = np.random.default_rng(seed), {}
     xyzw = xyzw and name != "start_base"  # its quaternion is part of a longer operand, which the oracle reads as wxyz
-    for spec in ROW_OPERATIONS[name]:
+    for spec in ARRAY_OPERATIONS[name]:
         shape = _row_shape(spec, items)
         shape = (shape or (1,)) if spec.access == "setting" else (envs, *shape)
         values = np.full(shape, UNWRITTEN) if spec.access == "out" else _values(random, name, spec, shape)
         arguments[spec.name] = (np.roll(values, -1, axis=-1) if spec.quaternions and xyzw else values).astype(
             spec.dtype
         )
-    outputs = [spec.name for spec in ROW_OPERATIONS[name] if spec.access in ("out", "update")]
+    outputs = [spec.name for spec in ARRAY_OPERATIONS[name] if spec.access in ("out", "update")]
     if name in ("locate_frames", "draw_start_frame"):
         arguments["clip"] = np.arange(FRAMES, dtype=np.float32)
     if name == "locate_frames":

@@ -9,10 +9,10 @@ import sys
 import numpy as np
 
 from motrix_env_core.native import _core
-from motrix_env_core.native._program import LANE_INSTRUCTIONS, ROW_OPERATIONS
+from motrix_env_core.native._program import ARRAY_OPERATIONS, LANE_INSTRUCTIONS
 from tests.kernels.awkward import at_guard_page
 
-INSTRUCTIONS = {**ROW_OPERATIONS, **LANE_INSTRUCTIONS}
+INSTRUCTIONS = {**ARRAY_OPERATIONS, **LANE_INSTRUCTIONS}
 # Those that touch memory or jump come more often.
 NAMES = [*INSTRUCTIONS, *[name for name in LANE_INSTRUCTIONS if name[:4] in ("load", "stor")] * 2]
 NAMES += ["locate"] * 40 + ["copy", "squared_difference", "skip_unless_any", "end_setup"] * 8
@@ -23,7 +23,7 @@ WILD = [-(2**63), -1, 0, 1, 2, 3, 5, 17, 33, 2**31, 2**63 - 1]
 def random_slots(chance):
     slots = []
     for dtype in ["float32"] * 5 + ["int64", "int64", "bool"] + chance.sample(DTYPES, 4):
-        scope = chance.choice(["env", "env", "env", "row", "frame", "table", "shared"])
+        scope = chance.choice(["env", "env", "env", "iteration", "frame", "table", "shared"])
         slots.append((f"array {len(slots)}", scope, dtype, (chance.choice([0, 1, 1, 3, 4, 9, 40]),)))
     slots += [("register", "scratch", dtype, (1,)) for dtype in ["float32", "float64", "int64", "int32"] * 2]
     slots += [("local", "scratch", "float32", (chance.choice([2, 5, 20]),))]
@@ -86,7 +86,7 @@ def run_random_program(seed):
 
     envs = chance.choice([1, 5, 64, 77, 140])
     ids = chance.choice([None, envs, numbers.integers(-envs, envs, envs)])
-    rows = {"env": (envs,), "row": (envs,), "frame": (3,), "table": (chance.choice([0, 1, 6]),), "shared": ()}
+    rows = {"env": (envs,), "iteration": (envs,), "frame": (3,), "table": (chance.choice([0, 1, 6]),), "shared": ()}
     described = [slot for slot in slots if slot[1] in rows]
     arrays = [numbers.choice(WILD, (*rows[scope], *shape)).astype(dtype) for _, scope, dtype, shape, *_ in described]
     arrays = [at_guard_page(array) if chance.random() < 0.8 else np.asfortranarray(array) for array in arrays]
@@ -96,7 +96,7 @@ def run_random_program(seed):
     except (ValueError, IndexError):  # a frame outside the clip, or ids with no array of envs
         untouched = range(len(arrays))
     else:
-        untouched = [number for number, slot in enumerate(described) if slot[1] not in ("env", "row")]
+        untouched = [number for number, slot in enumerate(described) if slot[1] not in ("env", "iteration")]
     assert all(arrays[number].tobytes() == before[number].tobytes() for number in untouched), seed
     return len(untouched) < len(arrays)
 

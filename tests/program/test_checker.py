@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from motrix_env_core.native import _core
-from motrix_env_core.native._program import ROW_OPERATIONS, Builder
+from motrix_env_core.native._program import ARRAY_OPERATIONS, Builder
 from tests.kernels.awkward import at_guard_page
 
 from .calls import operation_call
@@ -17,7 +17,7 @@ def with_item(items, index, value):
     return (*items[:index], value, *items[index + 1 :])
 
 
-@pytest.mark.parametrize("name", ROW_OPERATIONS)
+@pytest.mark.parametrize("name", ARRAY_OPERATIONS)
 def test_each_operand_is_held_to_its_declaration(name):
     _, slots, (row, *_), _ = operation_call(name, items=5).builder().describe()
     runs = row[1]
@@ -27,13 +27,13 @@ def test_each_operand_is_held_to_its_declaration(name):
             _core.make_program(name, slots, ((name, runs),), False)
 
     refused("a run for each operand", runs=runs[:-1])
-    for index, (spec, (slot, _, count)) in enumerate(zip(ROW_OPERATIONS[name], runs, strict=True)):
+    for index, (spec, (slot, _, count)) in enumerate(zip(ARRAY_OPERATIONS[name], runs, strict=True)):
         where = f"instruction 0, {name}: {spec.name}: expected "
         for run in ((slot, 1, count), (slot, -1, count), (slot, 0, -1), (slot, 2**62, 2**62)):
             refused(where + "a run inside its slot", runs=with_item(runs, index, run))
         for number in (-1, len(slots)):
             refused(where + "a slot of the program", runs=with_item(runs, index, (number, 0, count)))
-        others = sum(other.axis == "each" for other in ROW_OPERATIONS[name]) - 1
+        others = sum(other.axis == "each" for other in ARRAY_OPERATIONS[name]) - 1
         if spec.axis == "fixed" or (spec.axis == "each" and others):
             refused("another length", runs=with_item(runs, index, (slot, 0, count - spec.length)))
         dtype = "bool" if spec.dtype != "bool" else "int64"
@@ -76,14 +76,16 @@ def test_an_unknown_operation_is_refused():
 
 
 @settings(max_examples=600)
-@given(name=st.sampled_from(list(ROW_OPERATIONS)), draws=st.data())
+@given(name=st.sampled_from(list(ARRAY_OPERATIONS)), draws=st.data())
 def test_whatever_passes_the_check_stays_inside_its_arrays(name, draws):
     """Runs are moved about in wider slots of any scope. Each array lies between pages that fault."""
     _, slots, ((_, runs), *_), _ = operation_call(name, items=draws.draw(st.integers(0, 20))).builder().describe()
     moved, wider = [], []
     for (slot, _, count), (key, scope, dtype, _) in zip(runs, slots, strict=False):
         before, after = draws.draw(st.integers(0, 2)), draws.draw(st.integers(0, 1))
-        scope = scope if scope == "shared" else draws.draw(st.sampled_from(["env"] * 6 + ["row", "frame", "shared"]))
+        scope = (
+            scope if scope == "shared" else draws.draw(st.sampled_from(["env"] * 6 + ["iteration", "frame", "shared"]))
+        )
         moved.append((slot, before, count))
         wider.append((key, scope, dtype, (before + count + after,)))
     try:
@@ -91,7 +93,7 @@ def test_whatever_passes_the_check_stays_inside_its_arrays(name, draws):
     except ValueError as error:
         assert "a slot with a row for each env" in str(error)
         return
-    rows = {"env": (19,), "row": (17,), "frame": (3,), "shared": ()}
+    rows = {"env": (19,), "iteration": (17,), "frame": (3,), "shared": ()}
     arrays = [at_guard_page(np.ones((*rows[scope], *shape), dtype)) for _, scope, dtype, shape in wider]
     _core.run_program(program, *arrays, np.ones((19, 1), bool), np.arange(2, 19))
     for array, (_, offset, count) in zip(arrays, moved, strict=True):
@@ -100,7 +102,7 @@ def test_whatever_passes_the_check_stays_inside_its_arrays(name, draws):
 
 def gather():
     program = Builder("gather")
-    program.apply("copy", program.array("values", (3,)), into=program.array("out", (3,), scope="row"))
+    program.apply("copy", program.array("values", (3,)), into=program.array("out", (3,), scope="iteration"))
     return program.build()
 
 

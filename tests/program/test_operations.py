@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 
 import motrix_env_core.native as native
-from motrix_env_core.native._program import ROW_OPERATIONS
+from motrix_env_core.native._program import ARRAY_OPERATIONS
 from tests.kernels.awkward import at_guard_page
 
 from .calls import operation_call
 
-pytestmark = pytest.mark.parametrize("name", ROW_OPERATIONS)
+pytestmark = pytest.mark.parametrize("name", ARRAY_OPERATIONS)
 
 
 def per_env(call):
-    return [spec.name for spec in ROW_OPERATIONS[call.name] if spec.access != "setting"]
+    return [spec.name for spec in ARRAY_OPERATIONS[call.name] if spec.access != "setting"]
 
 
 def test_every_tail_length(isa, name):
@@ -41,8 +41,8 @@ def test_bits_do_not_depend_on_threads_batch_or_position(isa, name):
             assert got.tobytes() == expected[rows].tobytes()
 
 
-@pytest.mark.parametrize("poison", [np.nan, np.inf, -np.inf, 3e38])
-def test_one_bad_env_leaves_the_others_their_bits(isa, name, poison):
+@pytest.mark.parametrize("bad_value", [np.nan, np.inf, -np.inf, 3e38])
+def test_one_bad_env_leaves_the_others_their_bits(isa, name, bad_value):
     clean = operation_call(name, envs=17).run()
     good = np.setdiff1d(np.arange(17), [5, 16])
     for key in per_env(operation_call(name)):
@@ -50,17 +50,17 @@ def test_one_bad_env_leaves_the_others_their_bits(isa, name, poison):
         if call.arguments[key].dtype.kind != "f":
             continue
         rows = call.arguments[key].reshape(17, -1)
-        rows[5, 0] = rows[16, rows.shape[1] // 2] = poison
+        rows[5, 0] = rows[16, rows.shape[1] // 2] = bad_value
         expected, got = call.expected(), call.run()
         for ours, before in zip(got, clean, strict=True):
             assert ours[good].tobytes() == before[good].tobytes()
-        if np.isnan(poison):
+        if np.isnan(bad_value):
             call.compare(got, expected)
 
 
 def test_no_integer_or_setting_reaches_outside_an_array(isa, name):
     """The arrays end at pages that fault, and the sanitizers watch the rest."""
-    for spec in ROW_OPERATIONS[name]:
+    for spec in ARRAY_OPERATIONS[name]:
         wild = {"int64": [-(2**63), -1, 0, 1, 2**31, 2**63 - 1]}.get(spec.dtype, [])
         wild += [np.nan, np.inf, -np.inf, 0, -1e30, 1e30] * (spec.access == "setting" and "float" in spec.dtype)
         for value in wild * (spec.access != "out"):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import motrix_env_core.native as native
-from motrix_env_core.native import _cpus, _runtime
+from motrix_env_core.native._process import cpus, settings
 from tests.kernels.calls import all_calls
 from tests.process import ROOT, python, run
 
@@ -144,14 +144,14 @@ def test_importing_us_does_not_pin_the_process(layer):
     code = f"""{SCORE}
 before = os.sched_getaffinity(0)
 assert score({HUGE})[0] > 1 and os.sched_getaffinity(0) == before
-from motrix_env_core.native import _cpus
-assert _cpus.usable_cpus() == {CPUS}
+from motrix_env_core.native._process import cpus
+assert cpus.usable_cpus() == {CPUS}
 """
     python(code, OMP_PROC_BIND="true", MOTRIX_NATIVE_THREADING_LAYER=layer)
 
 
 @pytest.mark.parametrize(
-    ("membership", "files", "cpus"),
+    ("membership", "files", "quota"),
     [
         ("0::/", {"cpu.max": "100000 100000"}, 1),
         ("0::/", {"cpu.max": "max 100000"}, None),
@@ -166,18 +166,18 @@ assert _cpus.usable_cpus() == {CPUS}
         ("3:memory:/", {}, None),
     ],
 )
-def test_a_containers_quota_caps_the_default(tmp_path, monkeypatch, membership, files, cpus):
+def test_a_containers_quota_caps_the_default(tmp_path, monkeypatch, membership, files, quota):
     for name, text in {"membership": membership, **files}.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
     unlimited = native.get_num_threads()
     with monkeypatch.context() as patch:
-        patch.setattr(_cpus, "_MEMBERSHIPS", tmp_path / "membership")
-        patch.setattr(_cpus, "_CGROUPS", tmp_path)
-        _runtime._read_environment()
-        found = _cpus.cpu_quota(), _cpus.usable_cpus(), native.get_num_threads()
-    _runtime._read_environment()
-    assert found == (cpus, min(CPUS, cpus or CPUS), min(unlimited, cpus or unlimited))
+        patch.setattr(cpus, "_MEMBERSHIPS", tmp_path / "membership")
+        patch.setattr(cpus, "_CGROUPS", tmp_path)
+        settings._read_environment()
+        found = cpus.cpu_quota(), cpus.usable_cpus(), native.get_num_threads()
+    settings._read_environment()
+    assert found == (quota, min(CPUS, quota or CPUS), min(unlimited, quota or unlimited))
 
 
 def test_calls_from_several_threads_are_correct(layer):

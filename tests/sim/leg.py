@@ -4,7 +4,7 @@ import mujoco
 import numpy as np
 
 from motrix_env_core.native import motion, sim, tracking
-from motrix_env_core.native._robot import Robot
+from motrix_env_core.native._model.robot import Robot
 
 SCENE = """<mujoco><option gravity="0 0 0"/><default><geom size=".05"/><joint axis="0 1 0" damping=".1"/></default>
 <worldbody>

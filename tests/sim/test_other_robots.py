@@ -11,7 +11,7 @@ import yaml
 
 import motrix_env_core.native as native
 from motrix_env_core.native import cli, sim
-from motrix_env_core.native._robot import Robot
+from motrix_env_core.native._model.robot import Robot
 from motrix_env_core.native.sim import _scene
 from tests import g1
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from motrix_env_core.native import kernels, motion, sim, tracking
-from motrix_env_core.native._robot import Robot
+from motrix_env_core.native._model.robot import Robot
 from motrix_env_core.native.sim._physics import Physics
 from tests import g1
 from tests.oracles import formulas as f

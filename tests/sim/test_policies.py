@@ -12,7 +12,7 @@ import yaml
 
 import motrix_env_core.native as native
 from motrix_env_core.native import sim, tracking
-from motrix_env_core.native._robot import Robot
+from motrix_env_core.native._model.robot import Robot
 from motrix_env_core.native.tracking import ObservationCfg as Obs
 from tests import g1
 

@@ -9,7 +9,7 @@ import pytest
 
 from benchmarks import physics_options
 from motrix_env_core.native import cli, sim
-from motrix_env_core.native._physics_options import tune
+from motrix_env_core.native._model.physics_options import tune
 from tests import g1
 
 pytestmark = pytest.mark.filterwarnings("ignore::motrix_env_core.native.motion.ClipWarning")

@@ -305,7 +305,7 @@ HOT_FORMULAS = [
 
 
 @pytest.mark.parametrize(("body", "operation", "edits"), HOT_FORMULAS, ids=[each[1] for each in HOT_FORMULAS])
-def test_a_hot_formula_gets_its_row_operation_and_a_near_miss_keeps_its_own_meaning(isa, body, operation, edits):
+def test_a_hot_formula_gets_its_array_operation_and_a_near_miss_keeps_its_own_meaning(isa, body, operation, edits):
     for old, new in [("", ""), *edits]:
         assert old in body
         kernel = kernel_from(body.replace(old, new), "x, y, state, out")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from motrix_env_core.native import motion, tracking
-from motrix_env_core.native._g1 import G1_BODIES
+from motrix_env_core.native._model.g1 import G1_BODIES
 from tests.kernels.calls import random_states, unit
 from tests.oracles import formulas as f
 from tests.oracles.tracking import tracked

@@ -49,7 +49,10 @@ def test_a_total_that_overflows_ends_its_env(isa):
 
 @pytest.mark.parametrize(
     ("preset", "weights"),
-    [(t.default_cfg, [1, 0.5, 2, 1, 1, 1, -0.5, -10, -0.1]), (t.beyondmimic_cfg, [0.5, 0.5, 1, 1, 1, 1, -0.1, -10, -0.1])],
+    [
+        (t.default_cfg, [1, 0.5, 2, 1, 1, 1, -0.5, -10, -0.1]),
+        (t.beyondmimic_cfg, [0.5, 0.5, 1, 1, 1, 1, -0.1, -10, -0.1]),
+    ],
 )
 def test_the_presets_have_their_authors_weights(preset, weights):
     rewards = preset().rewards

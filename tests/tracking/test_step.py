@@ -124,13 +124,13 @@ def test_against_the_single_kernels(isa):
     np.testing.assert_array_equal(step.critic_obs[:, 67:109], aligned[4].reshape(37, -1))
 
 
-@pytest.mark.parametrize("poison", [np.nan, np.inf, 1e30])
+@pytest.mark.parametrize("bad_value", [np.nan, np.inf, 1e30])
 @pytest.mark.parametrize("field", t.RobotState._fields)
-def test_a_non_finite_env_ends_with_finite_numbers(isa, field, poison):
+def test_a_non_finite_env_ends_with_finite_numbers(isa, field, bad_value):
     (clean, *_), (step, *_) = started(envs=17), started(envs=17)
     state = state_near(CLIP, step.cfg, step.frames, spread=0.01)
     clean.step(state)
-    getattr(state, field).reshape(17, -1)[[5, 16], [0, -1]] = poison
+    getattr(state, field).reshape(17, -1)[[5, 16], [0, -1]] = bad_value
     step.step(state)
     assert np.flatnonzero(step.non_finite).tolist() == np.flatnonzero(step.terminated).tolist() == [5, 16]
     assert step.non_finite_count == 2

@@ -184,7 +184,9 @@ def with_rewards(*names):
     return edit
 
 
-@pytest.mark.parametrize("name", ["stores_a_metric", "two_widths", "checks_in_place", "moves_the_targets", "keeps_the_last_frame"])
+@pytest.mark.parametrize(
+    "name", ["stores_a_metric", "two_widths", "checks_in_place", "moves_the_targets", "keeps_the_last_frame"]
+)
 def test_a_users_term(folder, name):
     assert left_after(folder, before_first_step=True, edit=with_rewards(name)) == {f"rewards.{name}"}
 

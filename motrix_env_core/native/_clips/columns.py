@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from .._names import without_prefix
-from .._robot import Robot
+from .._config.names import without_prefix
+from .._model.robot import Robot
 from .clip import ClipError
 from .csv import Table
 from .layout import Hints, joint_candidates

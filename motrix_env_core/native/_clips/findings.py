@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._robot import Robot
+from .._model.robot import Robot
 from .._types import Array
 from . import velocities
 from .clip import Clip, ClipError

@@ -5,10 +5,10 @@ import itertools
 
 import numpy as np
 
-from .. import _rotations
-from .._checks import positions_of
-from .._names import exact_names
-from .._robot import Robot
+from .._config.checks import positions_of
+from .._config.names import exact_names
+from .._model import rotations
+from .._model.robot import Robot
 from .._types import Array
 from . import velocities
 from .clip import BODY_KEYS, Clip, ClipError, same_rate
@@ -52,7 +52,7 @@ def inspect_archive(path: str, robot: Robot, hints: Hints) -> Inspection:
     # into the model's order; bodies that the file lacks come from the model
     joint_pos, joint_vel = (np.take(values, layout.joint_columns, axis=1) for values in (joint_pos, joint_vel))
     pos, quat, lin_vel, ang_vel = (np.take(arrays.pop(key), layout.body_columns, axis=1) for key in BODY_KEYS)
-    quat = np.take(quat, _rotations.TO_WXYZ[layout.quaternion_order], axis=2)
+    quat = np.take(quat, rotations.TO_WXYZ[layout.quaternion_order], axis=2)
     expected_pos, expected_quat = robot.poses(pos[:, 0], quat[:, 0], joint_pos)
     absent = layout.body_columns == ABSENT
     pos[:, absent], quat[:, absent] = expected_pos[:, absent], expected_quat[:, absent]

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from .. import _rotations
-from .._robot import Robot
+from .._model import rotations
+from .._model.robot import Robot
 from .._types import Array
 from . import velocities
 from .clip import Clip, ClipError, check_size, checked_rate
@@ -59,7 +59,7 @@ def inspect_table(path: str, robot: Robot, hints: Hints) -> Inspection:
 def _quaternions(rotation: Array, order: str, columns: Columns) -> Array:
     """As wxyz."""
     if rotation.shape[1] == 3:
-        return _rotations.about_fixed_axes(rotation.astype(float))
+        return rotations.about_fixed_axes(rotation.astype(float))
     lengths = np.linalg.norm(rotation, axis=1)
     if np.abs(lengths - 1).max() > 0.02:
         frame, numbers = np.abs(lengths - 1).argmax(), ", ".join(str(place + 1) for place, _ in columns.rotation)

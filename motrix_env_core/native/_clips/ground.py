@@ -15,7 +15,7 @@ def ground_heights(model: Any, points: Array) -> Array:
 
     A plane or a height field is the ground even if it is above the point. Another shape up there is a ceiling.
     """
-    from .._mujoco import mujoco
+    from .._model.mujoco import mujoco
 
     data = mujoco.MjData(model)
     mujoco.mj_kinematics(model, data)
@@ -35,7 +35,7 @@ def ground_heights(model: Any, points: Array) -> Array:
 
 def _distance_down(model: Any, data: Any, geom: int, kind: str, start: Array) -> float:
     """Negative if the ray misses the shape."""
-    from .._mujoco import mujoco
+    from .._model.mujoco import mujoco
 
     if kind == "HFIELD":
         return float(mujoco.mj_rayHfield(model, data, geom, start, _DOWN))

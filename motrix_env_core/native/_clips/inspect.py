@@ -2,7 +2,7 @@
 
 import os
 
-from .._robot import Robot
+from .._model.robot import Robot
 from .clip import ClipError, check_size
 from .findings import Inspection
 from .from_archive import inspect_archive

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .. import _rotations
-from .._checks import repeated
-from .._names import exact_names
-from .._robot import Robot
+from .._config.checks import repeated
+from .._config.names import exact_names
+from .._model import rotations
+from .._model.robot import Robot
 from .._types import Array
 from .clip import ClipError
 
@@ -71,14 +71,14 @@ def find_layout(robot: Robot, joint_pos: Array, pos: Array, quat: Array, hints: 
     `joint_pos` is (T, stored joints), `pos` (T, stored bodies, 3) and `quat` (T, stored bodies, 4). `usual_order` is
     the quaternion order to take where the poses fit both, as those of a lone body do.
     """
-    orders = sorted(_rotations.TO_WXYZ, key=lambda order: order != usual_order)
+    orders = sorted(rotations.TO_WXYZ, key=lambda order: order != usual_order)
     sample = np.unique(np.linspace(0, len(pos) - 1, _SAMPLED_FRAMES).astype(int))
     joint_pos, pos, quat = (values[sample].astype(float) for values in (joint_pos, pos, quat))
     tolerance = hints.tolerance or OTHER_REVISION
     tried: list[tuple[float, Layout]] = []
     for joint_label, joints in joint_candidates(robot, hints.joint_order, joint_pos.shape[1]):
         for order in [hints.quaternion_order] if hints.quaternion_order else orders:
-            wxyz = quat[..., _rotations.TO_WXYZ[order]]
+            wxyz = quat[..., rotations.TO_WXYZ[order]]
             for body_label, world_row, bodies in _body_candidates(robot, hints, pos.shape[1]):
                 base = int(world_row) if bodies is None else bodies[0]
                 expected = robot.poses(pos[:, base], wxyz[:, base], joint_pos[:, joints])

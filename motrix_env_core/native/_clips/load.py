@@ -5,9 +5,9 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from .. import _rotations
-from .._checks import one_of, positive_number
-from .._robot import Robot
+from .._config.checks import one_of, positive_number
+from .._model import rotations
+from .._model.robot import Robot
 from .._types import StrPath
 from . import velocities
 from .clip import Clip, ClipError, ClipWarning, concatenate, same_rate
@@ -105,7 +105,7 @@ def checked_hints(
         joint_order=order("joint_order", joint_order),
         body_order=order("body_order", body_order),
         world_row=None if world_row is None else bool(world_row),
-        quaternion_order=quaternion_order and one_of("quaternion_order", quaternion_order, list(_rotations.TO_WXYZ)),
+        quaternion_order=quaternion_order and one_of("quaternion_order", quaternion_order, list(rotations.TO_WXYZ)),
         velocity_point=velocity_point and one_of("velocity_point", velocity_point, velocities.POINTS),
         tolerance=None if tolerance is None else positive_number("tolerance", tolerance),
     )

@@ -4,8 +4,8 @@ import dataclasses
 
 import numpy as np
 
-from .. import _rotations
-from .._robot import Robot
+from .._model import rotations
+from .._model.robot import Robot
 from .._types import Array
 from .clip import Clip, ClipError, check_size, same_rate
 from .velocities import VELOCITY_KEYS
@@ -28,7 +28,7 @@ def resample(clip: Clip, robot: Robot, fps: float) -> Clip:
         return np.asarray(values[before] * (1 - weight) + values[before + 1] * weight)
 
     joint_pos = blend(clip.joint_pos)
-    base_quat = _rotations.slerp(clip.body_quat_w[before, 0], clip.body_quat_w[before + 1, 0], share[:, None])
+    base_quat = rotations.slerp(clip.body_quat_w[before, 0], clip.body_quat_w[before + 1, 0], share[:, None])
     pos, quat = robot.poses(blend(clip.body_pos_w[:, 0]), base_quat, joint_pos)
     joint_vel, lin_vel, ang_vel = (blend(getattr(clip, key)) for key in VELOCITY_KEYS)
     return dataclasses.replace(

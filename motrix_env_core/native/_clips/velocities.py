@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .. import _rotations
+from .._model import rotations
 from .._types import Array
 
 POINTS = ("origin", "centre_of_mass", "beyondmimic")
@@ -18,7 +18,7 @@ def from_poses(joint_pos: Array, pos: Array, quat: Array, fps: float) -> dict[st
 
     They are float32, (T, J) and twice (T, B, 3): central differences, and one-sided ones at the two ends.
     """
-    steps = (np.diff(joint_pos, axis=0), np.diff(pos, axis=0), _rotations.turn_between(quat[:-1], quat[1:]))
+    steps = (np.diff(joint_pos, axis=0), np.diff(pos, axis=0), rotations.turn_between(quat[:-1], quat[1:]))
     return {
         key: (fps * np.concatenate([step[:1], (step[:-1] + step[1:]) / 2, step[-1:]])).astype(np.float32)
         for key, step in zip(VELOCITY_KEYS, steps, strict=True)
@@ -57,7 +57,7 @@ def centre_offsets(ang_vel: Array, quat: Array, centres_of_mass: Array) -> Array
 
     `ang_vel` (T, B, 3) and wxyz `quat` (T, B, 4) are in the world frame, and `centres_of_mass` (B, 3) in the links'.
     """
-    return np.asarray(np.cross(ang_vel, _rotations.rotate(quat, centres_of_mass.astype(np.float32))))
+    return np.asarray(np.cross(ang_vel, rotations.rotate(quat, centres_of_mass.astype(np.float32))))
 
 
 def readings(lin_vel: Array, ang_vel: Array, quat: Array, centres_of_mass: Array) -> dict[str, Array]:

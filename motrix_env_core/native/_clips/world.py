@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .. import _rotations
-from .._robot import Robot
+from .._model import rotations
+from .._model.robot import Robot
 from .._types import Array
 from .clip import Clip
 from .ground import ground_heights
@@ -23,14 +23,14 @@ class World:
         model = robot.model
         geoms = np.flatnonzero(np.isin(model.geom_bodyid, robot.bodies))
         owners = np.searchsorted(robot.bodies, model.geom_bodyid[geoms])
-        centres = pos[:, :, owners] + _rotations.rotate(quat[:, :, owners], model.geom_pos[geoms])
+        centres = pos[:, :, owners] + rotations.rotate(quat[:, :, owners], model.geom_pos[geoms])
         self._points = np.concatenate([pos, centres], axis=2)
         self._reach = np.r_[np.zeros(len(robot.bodies)), model.geom_rbound[geoms]]
         self._base_pos, self._base_quat = pos[:, :, :1], quat[:, :, :1]
         lowest = self._points[0, np.arange(len(first)), self._points[0, :, :, 2].argmin(axis=1)]
         self._ground = ground_heights(model, np.column_stack([lowest[:, :2], pos[0, :, 0, 2]]))
         self._size = float(np.median(np.linalg.norm(np.ptp(self._points[0], axis=1), axis=1)))
-        self._own_up = _rotations.rotate(_rotations.conjugate(model.qpos0[robot.qpos_columns[3:7]]), np.eye(3)[2])
+        self._own_up = rotations.rotate(rotations.conjugate(model.qpos0[robot.qpos_columns[3:7]]), np.eye(3)[2])
         self._has_limbs = len(robot.joints) > 0 and self._size > 0
 
     def defect(self) -> str | None:
@@ -64,7 +64,7 @@ class World:
 
     def _other_way_up(self) -> str | None:
         """A crawl is also level, but it is the floor that it keeps to."""
-        up = _rotations.rotate(self._base_quat, self._own_up).mean(axis=(0, 1, 2))
+        up = rotations.rotate(self._base_quat, self._own_up).mean(axis=(0, 1, 2))
         axis = int(np.abs(up).argmax())
         off, off_the_floor = (
             np.percentile(np.abs(heights.min(axis=2)), 75)
@@ -80,10 +80,10 @@ class World:
         """
         if not self._has_limbs:
             return False
-        local = _rotations.rotate(_rotations.conjugate(self._base_quat), self._points - self._base_pos)
+        local = rotations.rotate(rotations.conjugate(self._base_quat), self._points - self._base_pos)
         off_the_floor, slip = self._footing(self._points)
         for shift in (1, -1):
-            turned = _rotations.rotate(np.roll(self._base_quat, shift, axis=-1), local) + self._base_pos
+            turned = rotations.rotate(np.roll(self._base_quat, shift, axis=-1), local) + self._base_pos
             other_off, other_slip = self._footing(turned)
             if other_slip < 0.75 * slip and other_off <= max(off_the_floor, 0.06):
                 return True

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from .. import _rotations
-from .._checks import one_of
-from .._files import replacing
-from .._robot import Robot
+from .._config.checks import one_of
+from .._model import rotations
+from .._model.robot import Robot
+from .._storage.files import replacing
 from .._types import StrPath
 from . import velocities
 from .clip import BODY_KEYS, FRAME_KEYS, JOINT_KEYS, Clip, checked_rate, same_rate
@@ -47,7 +47,7 @@ def save_clip(path: StrPath, clip: Clip, layout: str, *, model: Any = None) -> N
         arrays.update(_isaac(clip, robot))
     with replacing(Path(path)) as file:
         if layout == "csv":
-            rows = np.hstack([clip.body_pos_w[:, 0], clip.body_quat_w[:, 0, _rotations.TO_XYZW], clip.joint_pos])
+            rows = np.hstack([clip.body_pos_w[:, 0], clip.body_quat_w[:, 0, rotations.TO_XYZW], clip.joint_pos])
             np.savetxt(file, rows, fmt="%.9g", delimiter=",")
         else:
             np.savez(file, **arrays)
@@ -72,7 +72,7 @@ def _motrixlab(clip: Clip) -> dict[str, Any]:
         "joint_names": np.array(clip.joint_names, str),
         "body_names": np.array(clip.body_names),
         "root_body_name": np.array(clip.body_names[0]),
-        "body_quat_w": np.take(clip.body_quat_w, _rotations.TO_XYZW, axis=2),
+        "body_quat_w": np.take(clip.body_quat_w, rotations.TO_XYZW, axis=2),
     }
 
 

@@ -27,7 +27,7 @@ def _declared(operations: Mapping[str, Sequence[Mapping[str, Any]]]) -> dict[str
     return {name: tuple(OperandSpec(**spec) for spec in specs) for name, specs in operations.items()}
 
 
-ROW_OPERATIONS = _declared(_core.row_operations())
+ARRAY_OPERATIONS = _declared(_core.array_operations())
 LANE_INSTRUCTIONS = _declared(_core.lane_instructions())
 
 Description = tuple[str, tuple[Any, ...], tuple[Any, ...], bool]
@@ -195,13 +195,13 @@ class Builder:
         return self._constants[name, content].reshape(*array.shape)
 
     def apply(self, operation: str, *inputs: Operand, into: Run | None = None) -> Run:
-        """Add a row operation with one output, which goes to new scratch or `into`."""
+        """Add an array operation with one output, which goes to new scratch or `into`."""
         (output,) = self.emit(operation, *inputs, into=() if into is None else (into,))
         return output
 
     def emit(self, operation: str, *inputs: Operand, into: Sequence[Run] = ()) -> list[Run]:
-        """Add a row operation, and return its outputs. `inputs` are all its other operands, in order."""
-        specs = ROW_OPERATIONS[operation]
+        """Add an array operation, and return its outputs. `inputs` are all its other operands, in order."""
+        specs = ARRAY_OPERATIONS[operation]
         outputs = [spec for spec in specs if spec.access == "out"]
         given = dict(zip([spec for spec in specs if spec.access != "out"], inputs, strict=True))
         if into:
@@ -217,7 +217,7 @@ class Builder:
     def move(self, values: Run, into: Run) -> None:
         """Copy values that nothing else will read. If the last operation made them, it writes them there instead."""
         name, runs, *_ = self.body[-1] if self.body else ("copy", [])
-        for index, (spec, run) in enumerate(zip(ROW_OPERATIONS[name], runs, strict=False)):
+        for index, (spec, run) in enumerate(zip(ARRAY_OPERATIONS[name], runs, strict=False)):
             if run is values and spec.access == "out" and run.slot.scope == "scratch" and run.size == into.size:
                 runs[index] = into
                 return

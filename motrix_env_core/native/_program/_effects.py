@@ -13,7 +13,7 @@ _DEEPEST_ROW_FORMULA = 3
 
 RowFormula = tuple[Any, ...]
 """One of three: ("run", place, how far its column is from the stored one, its window if any), ("number", node), or
-(row operation, a, b)."""
+(array operation, a, b)."""
 
 
 def is_everywhere(mask: Node) -> bool:
@@ -103,7 +103,7 @@ def _groups(stores: list[Node], placed: set[Node]) -> Iterator[tuple[list[Node],
 
 
 def _formula(value: Node, column: int, placed: set[Node], depth: int = 0) -> RowFormula | None:
-    """If row operations can compute the value from memory that never changes."""
+    """If array operations can compute the value from memory that never changes."""
     if value.dtype != "float32" or value in placed or depth > _DEEPEST_ROW_FORMULA:
         return None
     if value.op == "load":

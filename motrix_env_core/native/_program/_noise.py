@@ -1,4 +1,4 @@
-"""Finds the loops that add a random draw to each number of a run, which one row operation can do."""
+"""Finds the loops that add a random draw to each number of a run, which one array operation can do."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -1,5 +1,5 @@
 """Rewrites a traced graph as a faster one: it uses stored values again, computes in float32 where that is safe,
-fuses products into sums, and gives the hot formulas to row operations."""
+fuses products into sums, and gives the hot formulas to array operations."""
 
 import bisect
 import collections
@@ -88,7 +88,7 @@ class _Optimizer:
         if op == "convert":
             return self._conversion(node, args[0])
         if op == "add" and node.dtype in FLOATS and node not in self._exact:
-            with_rows = self._sum_with_row_operations(node)
+            with_rows = self._sum_with_array_operations(node)
             if with_rows is not None:
                 return with_rows
         if args and args[-1].dtype in FLOATS:
@@ -167,14 +167,14 @@ class _Optimizer:
                 op, operands = _paired(op, operands)
         return self._new.node(self._new.apply(op, dtype if dtype == "bool" else width, *operands))
 
-    def _sum_with_row_operations(self, root: Node) -> Node | None:
+    def _sum_with_array_operations(self, root: Node) -> Node | None:
         if root not in self._whole_sums:
             return None
         terms = _patterns.summands(root, lambda node: node not in self._whole_sums)
         left = collections.Counter(terms)
         parts = []
-        for found in _patterns.row_sums(terms):
-            part = self._row_operation(found)
+        for found in _patterns.array_sums(terms):
+            part = self._array_operation(found)
             if part is not None:
                 parts.append(part)
                 left.subtract(found.terms)
@@ -185,7 +185,7 @@ class _Optimizer:
             total = self._float_operation("add", root.dtype, [total, other], exact=False, may_absorb=False)
         return total
 
-    def _row_operation(self, found: _patterns.RowSum) -> Node | None:
+    def _array_operation(self, found: _patterns.ArraySum) -> Node | None:
         """None if the runs do not hold the loaded numbers at any one time."""
         work = RowWork(None, (found.a, found.b))
         windows = [window for access in work.read for window in self._window(access.place)]

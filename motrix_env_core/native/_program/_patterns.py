@@ -86,8 +86,8 @@ def added_noise(value: Node) -> AddedNoise | None:
     return AddedNoise(names["before"], amplitudes[0], state, names["previous"])
 
 
-class RowSum(NamedTuple):
-    """Terms of a sum that one row operation gives, from the runs `a` and `b`. `loads` read all their numbers."""
+class ArraySum(NamedTuple):
+    """Terms of a sum that one array operation gives, from the runs `a` and `b`. `loads` read all their numbers."""
 
     operation: str
     a: Access
@@ -109,9 +109,9 @@ def summands(root: Node, is_inner: Callable[[Node], bool]) -> list[Node]:
     return terms
 
 
-def row_sums(terms: list[Node]) -> Iterator[RowSum]:
+def array_sums(terms: list[Node]) -> Iterator[ArraySum]:
     """The long runs of squared differences and of squared quaternion angles among a sum's terms."""
-    groups: dict[tuple[Any, ...], list[RowSum]] = {}
+    groups: dict[tuple[Any, ...], list[ArraySum]] = {}
     for term in terms:
         if item := _squared_difference(term) or _squared_angle(term):
             key = item.operation, item.a.place, item.b.place, item.a.offset - item.b.offset
@@ -125,12 +125,12 @@ def row_sums(terms: list[Node]) -> Iterator[RowSum]:
                 yield joined
 
 
-def _joined(items: list[RowSum]) -> RowSum:
+def _joined(items: list[ArraySum]) -> ArraySum:
     first = items[0]
     count = first.a.length * len(items)
     terms = [term for item in items for term in item.terms]
     loads = [load for item in items for load in item.loads]
-    return RowSum(first.operation, first.a._replace(length=count), first.b._replace(length=count), terms, loads)
+    return ArraySum(first.operation, first.a._replace(length=count), first.b._replace(length=count), terms, loads)
 
 
 def _base_of_square(node: Node) -> Node | None:
@@ -142,15 +142,15 @@ def _is_load(node: Node) -> bool:
     return node.op == "load" and node.dtype == "float32"
 
 
-def _squared_difference(term: Node) -> RowSum | None:
+def _squared_difference(term: Node) -> ArraySum | None:
     difference = _base_of_square(term)
     if difference is None or difference.op != "subtract" or not all(map(_is_load, difference.args)):
         return None
     a, b = difference.args
-    return RowSum("squared_difference", a.detail, b.detail, [term], [a, b])
+    return ArraySum("squared_difference", a.detail, b.detail, [term], [a, b])
 
 
-def _squared_angle(term: Node) -> RowSum | None:
+def _squared_angle(term: Node) -> ArraySum | None:
     angle = _base_of_square(term)
     if angle is None:
         return None
@@ -183,7 +183,7 @@ _VECTOR_PARTS = _vector_parts()
 _DOT_PRODUCT = tuple((i, i, 1) for i in range(4))
 
 
-def _angle_between_runs(operation: str, term: Node, names: dict[str, Node]) -> RowSum | None:
+def _angle_between_runs(operation: str, term: Node, names: dict[str, Node]) -> ArraySum | None:
     sine_squared = names["sine squared"]
     squares = summands(sine_squared, lambda _: True) if sine_squared.op == "add" else []
     components = [_base_of_square(square) for square in squares]
@@ -208,7 +208,7 @@ def _angle_between_runs(operation: str, term: Node, names: dict[str, Node]) -> R
         numbered.append(_up_to_sign([(a.index(first), b.index(second), sign) for first, second, sign in pairs]))
     if frozenset(numbered[:3]) not in _VECTOR_PARTS or any(cosine != _DOT_PRODUCT for cosine in numbered[3:]):
         return None
-    return RowSum(operation, a[0].detail._replace(length=4), b[0].detail._replace(length=4), [term], loads)
+    return ArraySum(operation, a[0].detail._replace(length=4), b[0].detail._replace(length=4), [term], loads)
 
 
 def _signed_products(node: Node | None, sign: int, depth: int = 0) -> list[tuple[Node, Node, int]]:

@@ -2,7 +2,7 @@
 
 import collections
 
-from ._builder import ROW_OPERATIONS, Builder, Run, Target
+from ._builder import ARRAY_OPERATIONS, Builder, Run, Target
 from ._schedule import Schedule, Step, Value
 
 _REGISTER_DTYPES = {"bool": "int32", "uint64": "int64"}
@@ -21,8 +21,8 @@ def allocate_registers(builder: Builder, schedule: Schedule) -> None:
 
     for number, step in enumerate(steps):
         ended = ending.get(number, [])
-        # A lane instruction may put its result where an operand was. A row operation may not.
-        early = [] if step.name in ROW_OPERATIONS else [value for value in ended if value in registers]
+        # A lane instruction may put its result where an operand was. An array operation may not.
+        early = [] if step.name in ARRAY_OPERATIONS else [value for value in ended if value in registers]
         release(early)
         for place, operand in enumerate(step.operands):
             if type(operand) is not Value:

@@ -94,7 +94,7 @@ class Access(NamedTuple):
 
 
 class RowWork(NamedTuple):
-    """The runs that a row operation writes and reads. Its node's operands are its numbers, and then its windows."""
+    """The runs that an array operation writes and reads. Its node's operands are its numbers, and then its windows."""
 
     written: Access | None
     read: tuple[Access, ...]

@@ -1,15 +1,15 @@
-"""A MuJoCo model's forward kinematics, as rows of a program whose quaternions are wxyz."""
+"""A MuJoCo model's forward kinematics, as instructions of a program whose quaternions are wxyz."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._mujoco import mujoco
+from .._model.mujoco import mujoco
 from ._builder import Builder, Operand, Run
 
 GEOMETRY_FIELDS = "body_pos", "body_quat", "jnt_pos", "jnt_axis", "qpos0"
-"""What the rows take from the model, once."""
+"""What the instructions take from the model, once."""
 
 _STILL, _UNTURNED = (0, 0, 0), (1, 0, 0, 0)
 
@@ -29,7 +29,7 @@ class Link(NamedTuple):
 
 
 class _Mount(NamedTuple):
-    """A frame that is fixed to a link. It costs no row until it is asked for."""
+    """A frame that is fixed to a link. It costs no instruction until it is asked for."""
 
     link: Link
     offset: NDArray[Any] = np.zeros(3)

@@ -126,7 +126,7 @@ class State:
         elif storage.local or not _is_new_float32(stored, access):
             return stored
         else:
-            # Row operations read memory, so the graph must show that this number is there too.
+            # Array operations read memory, so the graph must show that this number is there too.
             loaded = self.graph.effect("load", "float32", (stored,), access)
         columns[offset] = loaded, self.mask
         return loaded

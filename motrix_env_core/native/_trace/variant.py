@@ -98,7 +98,15 @@ class Variant:
         def row_of(place: Place) -> Run:
             storage, row = place.memory, boundary.state.row_of_place[place]
             assert isinstance(storage, Input)
-            scope = "shared" if row is None else "row" if row == OWN_ROW else "env" if place.entry is None else "table"
+            scope = (
+                "shared"
+                if row is None
+                else "iteration"
+                if row == OWN_ROW
+                else "env"
+                if place.entry is None
+                else "table"
+            )
             shape = storage.example.shape[1:]
             if len(shape) >= _MOST_AXES:
                 self._flattened[storage.position], shape = storage, (storage.width,)

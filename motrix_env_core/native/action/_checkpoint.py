@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._stored import matching
+from .._storage.checkpoints import matching
 from .._types import Array
 from ._joint_position import JointPositionActionState
 from ._term import ActionTerm

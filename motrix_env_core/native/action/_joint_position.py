@@ -9,7 +9,7 @@ from gymnasium.spaces import Box
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core, _random, kernels
-from .._checks import env_indices
+from .._config.checks import env_indices
 from .._types import Array
 from ._term import ActionContext, ActionState, ActionTerm, checked_actions
 

@@ -6,8 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from .._checks import bounds, one_of, pair, positive_number, whole_number
-from .._names import Value, values_by_name
+from .._config.checks import bounds, one_of, pair, positive_number, whole_number
+from .._config.names import Value, values_by_name
 from .._types import Array
 from ._actuators import ActuatorSpec, position_ranges
 from ._joint_position import JointPositionActionState, JointPositionActionTerm

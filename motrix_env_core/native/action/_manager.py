@@ -7,8 +7,8 @@ import numpy as np
 from gymnasium.spaces import Box
 from numpy.typing import ArrayLike, NDArray
 
-from .._checks import checked_seed, env_indices, positions_of, repeated, whole_number
-from .._names import expand
+from .._config.checks import checked_seed, env_indices, positions_of, repeated, whole_number
+from .._config.names import expand
 from .._types import Array
 from . import _checkpoint
 from ._actuators import ActuatorSpec

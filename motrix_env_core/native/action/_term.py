@@ -12,7 +12,7 @@ from gymnasium.spaces import Box
 from numpy.typing import ArrayLike, NDArray
 
 from .. import kernels
-from .._checks import env_indices
+from .._config.checks import env_indices
 from .._types import Array
 from ._actuators import ActuatorSpec
 

@@ -15,9 +15,9 @@ from .._clips.files import clip_files
 from .._clips.findings import Inspection
 from .._clips.inspect import inspect, is_table
 from .._clips.load import checked_hints
-from .._models import own_model
-from .._robot import Robot
-from .._viewer import Viewer
+from .._clips.viewer import Viewer
+from .._model.loading import own_model
+from .._model.robot import Robot
 from . import _plot, _video
 from ._parser import clip_options
 

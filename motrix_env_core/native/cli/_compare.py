@@ -17,7 +17,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from .. import hosts, info
-from .._runtime import wants_tuned_physics
+from .._process.settings import wants_tuned_physics
 from ..hosts.comparison import DRAWS, SIDES, TOLERANCE, Comparison, Differences
 
 _IN_C = "runs in C"

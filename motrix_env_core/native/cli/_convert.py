@@ -5,7 +5,7 @@ import warnings
 
 from .._clips.inspect import is_table
 from .._clips.npz import unread_keys
-from .._models import own_model
+from .._model.loading import own_model
 from ..motion import ClipWarning, load_clip, save_clip
 from ._parser import clip_options
 

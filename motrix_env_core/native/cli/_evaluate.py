@@ -14,7 +14,7 @@ from rich.progress import Progress
 from rich.table import Column, Table
 
 from .. import sim
-from .._files import check_writable, replacing_path
+from .._storage.files import check_writable, replacing_path
 from . import _evaluation, _playback, _plot
 
 _MOST_ENVS = 256

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from .. import sim
-from .._checks import positions_of
-from .._robot import Robot
+from .._config.checks import positions_of
+from .._model.robot import Robot
 from .._types import Array
 from ._playback import Act
 

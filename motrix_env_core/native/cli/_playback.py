@@ -8,10 +8,10 @@ from typing import Any, cast
 import numpy as np
 
 from .. import JointPositionActionCfg, JointPositionActionState, sim
-from .._checks import positions_of, positive_number
-from .._g1 import G1_EXTREMITIES
-from .._models import driven_model
-from .._names import has_all
+from .._config.checks import positions_of, positive_number
+from .._config.names import has_all
+from .._model.g1 import G1_EXTREMITIES
+from .._model.loading import driven_model
 from .._types import Array
 from ..motion import Clip, load_clip
 from ..tracking import BodyHeightTerminationCfg, ReferenceHeightTerminationCfg, TrackingCfg, default_cfg

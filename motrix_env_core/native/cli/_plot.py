@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._files import check_writable, replacing
+from .._storage.files import check_writable, replacing
 
 _TALLEST_INCHES = 200
 

@@ -17,7 +17,7 @@ _ERRORS = {
 }
 
 
-class Tally:
+class RunStatistics:
     """An episode finishes when it reaches the end of its clip, and fails when it terminates before that."""
 
     def __init__(self, env: sim.TrackingEnv, steps: int) -> None:

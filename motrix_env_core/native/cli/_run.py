@@ -7,7 +7,7 @@ import time
 
 from .. import sim
 from . import _playback, _plot, _video
-from ._report import Tally, show
+from ._report import RunStatistics, show
 
 
 def main(args: argparse.Namespace) -> int:
@@ -19,19 +19,19 @@ def main(args: argparse.Namespace) -> int:
     clip, render_mode = _playback.clip_of(args, model), "rgb_array" if args.video else None
     env, act = _playback.playing_env(args, model, clip, args.envs, render_mode=render_mode, autoreset="same_step")
     with contextlib.closing(env):
-        tally = Tally(env, args.steps)
-        report = tally.report(_play(args, env, act, tally))
+        statistics = RunStatistics(env, args.steps)
+        report = statistics.report(_play(args, env, act, statistics))
     if args.json:
         print(json.dumps(report))
     else:
         show(report)
     if args.plot:
         state = _playback.action_state(env)
-        tally.draw(args.plot, (state.delay_lo, state.delay_hi))
+        statistics.draw(args.plot, (state.delay_lo, state.delay_hi))
     return 0
 
 
-def _play(args: argparse.Namespace, env: sim.TrackingEnv, act: _playback.Act, tally: Tally) -> float:
+def _play(args: argparse.Namespace, env: sim.TrackingEnv, act: _playback.Act, statistics: RunStatistics) -> float:
     """The seconds that the steps took, without the drawing."""
     from rich.console import Console
     from rich.progress import track
@@ -43,7 +43,7 @@ def _play(args: argparse.Namespace, env: sim.TrackingEnv, act: _playback.Act, ta
         for step in track(range(args.steps), "Stepping", console=Console(stderr=True), disable=args.json):
             started, frames = time.perf_counter(), env.tracking.frames.copy()
             observations = env.step(act(observations, frames))[0]
-            tally.add(step, frames)
+            statistics.add(step, frames)
             seconds += time.perf_counter() - started
             if add_picture and (pictures := env.render([0])):
                 add_picture(pictures[0])

@@ -6,7 +6,7 @@ import sys
 from typing import Any
 
 from .. import sim
-from .._cpus import usable_cpus
+from .._process.cpus import usable_cpus
 from ..hosts import training
 from ..hosts.rsl_rl import RslEnv, export_policy
 from ..tracking import beyondmimic_cfg

@@ -5,7 +5,7 @@ import importlib.util
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from .._files import check_writable, replacing_path
+from .._storage.files import check_writable, replacing_path
 from .._types import Array
 
 

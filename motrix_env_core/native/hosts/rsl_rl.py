@@ -13,7 +13,7 @@ try:
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(f"this needs {error.name}: install motrix-native with its [train] extra") from error
 
-from .._files import replacing
+from .._storage.files import replacing
 from .._types import Array, StrPath
 from ..sim import TrackingEnv
 

@@ -17,7 +17,7 @@ import torch
 import torch.distributed as dist
 from rsl_rl.runners import OnPolicyRunner
 
-from .._files import replacing
+from .._storage.files import replacing
 from .._types import Array
 
 FORMAT_VERSION = 1

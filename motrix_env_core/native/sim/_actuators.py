@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
-from .._checks import positions_of, whole_number
-from .._mujoco import mujoco
+from .._config.checks import positions_of, whole_number
+from .._model.mujoco import mujoco
 from ..action import ActuatorSpec
 
 _JOINT_TRANSMISSIONS = (mujoco.mjtTrn.mjTRN_JOINT, mujoco.mjtTrn.mjTRN_JOINTINPARENT)

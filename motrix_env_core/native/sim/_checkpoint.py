@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._stored import as_json, matching
+from .._storage.checkpoints import as_json, matching
 from .._types import Array
 from ..action import ActionManager
 from ..tracking import TrackingStep

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._mujoco import mujoco
+from .._model.mujoco import mujoco
 from .._types import Array
 
 # MuJoCo sums the external forces on each body only for a model with one of these.

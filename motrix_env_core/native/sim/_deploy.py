@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import bounds, finite_numbers, positive_number, repeated
-from .._names import expand
-from .._observation_names import OWN_NAMES
-from .._robot import Robot
+from .._config.checks import bounds, finite_numbers, positive_number, repeated
+from .._config.names import expand
+from .._config.observation_names import OWN_NAMES
+from .._model.robot import Robot
 from .._types import Array, StrPath
 from ..tracking import ObservationCfg, default_cfg
 from ._actuators import NO_ACTUATORS

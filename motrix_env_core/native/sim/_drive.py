@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import positions_of
-from .._models import has_added_motors
-from .._names import expand
-from .._robot import Robot
+from .._config.checks import positions_of
+from .._config.names import expand
+from .._model.loading import has_added_motors
+from .._model.robot import Robot
 from .._types import Array
 from ..action import ActionCfg, ActionManager, ActuatorSpec, JointPositionActionCfg
 from ._actuators import NO_ACTUATORS, actuators_at, controls_of

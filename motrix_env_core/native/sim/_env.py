@@ -12,14 +12,14 @@ import numpy as np
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike
 
-from .. import _physics_options
-from .._checks import checked_seed, env_indices, one_of, positions_of, start_frames, whole_number
-from .._models import driven_model
-from .._names import expand
-from .._robot import Robot
-from .._runtime import wants_tuned_physics
+from .._clips.viewer import Viewer
+from .._config.checks import checked_seed, env_indices, one_of, positions_of, start_frames, whole_number
+from .._config.names import expand
+from .._model import physics_options
+from .._model.loading import driven_model
+from .._model.robot import Robot
+from .._process.settings import wants_tuned_physics
 from .._types import Array, StrPath
-from .._viewer import Viewer
 from ..action import ActionCfg
 from ..motion import Clip
 from ..tracking import RobotState, StartState, TrackingCfg, TrackingStep, UndesiredContactsRewardCfg, default_cfg
@@ -100,7 +100,7 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
         self._on_reset, self._copy = on_reset, copy
         self.model = driven_model(model)
         self.model.opt.timestep = sim_dt
-        self.tuned_options = _physics_options.tune(self.model) if wants_tuned_physics(tune_physics) else ()
+        self.tuned_options = physics_options.tune(self.model) if wants_tuned_physics(tune_physics) else ()
         self._robot = robot = Robot(self.model)
         apply_servos(servos or ServoCfg(), robot)
         self.clip = _setup.library(clips, robot, fps, resample_fps)
@@ -150,7 +150,7 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
         self._viewer: Viewer | None = None
         self._awaiting_reset = np.zeros(num_envs, bool)
         self._started = np.array(False)
-        self._torn = False  # true while a step or a reset is under way, and after one that did not finish
+        self._interrupted = False  # true while a step or a reset is under way, and after one that did not finish
         self.phase_seconds = dict.fromkeys(("action", "physics", "update_state", "reset_done"), 0.0)
 
         mode = getattr(gym.vector, "AutoresetMode", str)(_AUTORESET_MODES[autoreset])  # an enum from 1.1 on
@@ -193,17 +193,17 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
         if not mask.all():
             if seed is not None or not self._started:
                 raise ValueError("reset_mask: the first reset, and one with a seed, must take all envs")
-            self._refuse_if_torn()
+            self._refuse_if_interrupted()
         frames = start_frames(options.get("frames"), len(ids), self.clip.num_frames)
         seed = None if seed is None else checked_seed(seed)
-        self._torn = True
+        self._interrupted = True
         if seed is not None:
             self._drive.reseed(seed)
             self.tracking.reseed(seed)
             self._randomizer.set_seed(seed)
             super().reset(seed=seed)
         self._reset_envs(ids, frames)
-        self._started[()], self._torn = True, False
+        self._started[()], self._interrupted = True, False
         return self._returned(self.tracking.policy_obs), self._info({})
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
@@ -215,7 +215,7 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
         self._refuse_if_stopped()
         if not self._started:
             raise gym.error.ResetNeeded("call reset() before step()")
-        self._refuse_if_torn()
+        self._refuse_if_interrupted()
         clock = [time.perf_counter()]
         self._act(actions)
         self._randomizer.push(physics.batch, tracking.global_env_ids, tracking.episodes, tracking.episode_steps)
@@ -233,7 +233,7 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
             finals = {"final_obs": tracking.policy_obs.copy(), "final_critic_obs": tracking.critic_obs.copy()}
         self._reset_envs(np.flatnonzero(done if self._same_step else self._awaiting_reset))
         self._awaiting_reset[:] = done & (not self._same_step)
-        self._torn = False
+        self._interrupted = False
         clock.append(time.perf_counter())
         for phase, seconds in zip(self.phase_seconds, np.diff(clock), strict=True):
             self.phase_seconds[phase] += float(seconds)
@@ -274,7 +274,7 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
 
     def state_dict(self) -> dict[str, Any]:
         """A copy of all that later steps depend on, as arrays that `np.savez` can store."""
-        self._refuse_if_torn()
+        self._refuse_if_interrupted()
         return self._checkpoint().save()
 
     def load_state_dict(self, state_dict: Mapping[str, Any], *, strict: bool = True) -> None:
@@ -285,13 +285,13 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
         With `strict=False`, any that fits is taken, and its delays and default angles replace the action's.
         """
         refuse_if_forked(self.batch)
-        checkpoint, was_torn, self._torn = self._checkpoint(), self._torn, True
+        checkpoint, was_interrupted, self._interrupted = self._checkpoint(), self._interrupted, True
         try:
             checkpoint.load(state_dict, strict=strict)
         except (ValueError, TypeError):
-            self._torn = was_torn
+            self._interrupted = was_interrupted
             raise
-        self._torn = False
+        self._interrupted = False
 
     def policy_metadata(self) -> dict[str, str]:
         """What `load_policy` needs to play back a policy trained in this env, as an ONNX file's metadata."""
@@ -302,19 +302,19 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
             raise gym.error.ClosedEnvironmentError("this env is closed")
         refuse_if_forked(self.batch)
 
-    def _refuse_if_torn(self) -> None:
-        if self._torn:
+    def _refuse_if_interrupted(self) -> None:
+        if self._interrupted:
             raise RuntimeError(
                 "a step or a reset did not finish, so the env's parts disagree. Reset all envs, or load a checkpoint"
             )
 
     def _act(self, actions: Array) -> None:
         cursor = self._drive.term.state.action_ptr
-        before, self._torn = int(cursor[0]), True
+        before, self._interrupted = int(cursor[0]), True
         try:
             ctrl = self.action_manager.process(actions)
         except (ValueError, TypeError):
-            self._torn = int(cursor[0]) != before  # actions that are refused change nothing
+            self._interrupted = int(cursor[0]) != before  # actions that are refused change nothing
             raise
         self._physics.ctrl[:] = ctrl
         if (bias := self._randomizer.encoder_bias) is not None:

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from .._clips.velocities import from_poses
-from .._models import add_contact_sensor
-from .._mujoco import mujoco
-from .._robot import Robot
+from .._model.loading import add_contact_sensor
+from .._model.mujoco import mujoco
+from .._model.robot import Robot
 from ..motion import Clip
 
 _AXES = {"roll": (1, 0, 0), "pitch": (0, 1, 0), "yaw": (0, 0, 1), "knee": (0, 1, 0), "elbow": (0, 1, 0)}

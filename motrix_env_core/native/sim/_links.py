@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core, kernels
-from .._mujoco import expanded
+from .._model.mujoco import expanded
 from .._program import Builder, Program
 from .._program.kinematics import GEOMETRY_FIELDS, Kinematics
 from .._types import Array

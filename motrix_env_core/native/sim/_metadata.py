@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .._observation_names import MJLAB_NAMES, OWN_NAMES, ROTATIONS
-from .._robot import Robot
-from .._stored import as_json
+from .._config.observation_names import MJLAB_NAMES, OWN_NAMES, ROTATIONS
+from .._model.robot import Robot
+from .._storage.checkpoints import as_json
 from .._types import Array
 from ..action import JointPositionActionCfg, JointPositionActionTerm
 from ..tracking import ObservationCfg, TrackingCfg

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .._models import driven_model
-from .._robot import Robot
+from .._model.loading import driven_model
+from .._model.robot import Robot
 from .._types import Array, StrPath
 from . import _deploy, _metadata
 from ._policy import Policy

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from .. import _core
-from .._checks import positions_of
-from .._mujoco import expanded, mujoco
-from .._robot import Robot
+from .._config.checks import positions_of
+from .._model.mujoco import expanded, mujoco
+from .._model.robot import Robot
 from .._types import Array
 from ._contacts import Contacts
 from ._links import Links

@@ -10,13 +10,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from .._checks import finite_numbers, one_of, positions_of
-from .._g1 import G1_BODIES
-from .._models import driven_model
-from .._mujoco import mujoco
-from .._names import exact_names, has_all
-from .._observation_names import OWN_NAMES
-from .._robot import Robot
+from .._config.checks import finite_numbers, one_of, positions_of
+from .._config.names import exact_names, has_all
+from .._config.observation_names import OWN_NAMES
+from .._model.g1 import G1_BODIES
+from .._model.loading import driven_model
+from .._model.mujoco import mujoco
+from .._model.robot import Robot
 from .._types import Array
 from ..action import JointPositionActionCfg
 from ..tracking import ObservationCfg, TrackingCfg, default_cfg

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from .. import _random
-from .._checks import finite_numbers, positive_number
-from .._robot import Robot
+from .._config.checks import finite_numbers, positive_number
+from .._model.robot import Robot
 from .._types import Array
 from ._servos import joint_servos
 

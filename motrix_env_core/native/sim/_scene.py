@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import finite_numbers, positions_of
-from .._g1 import G1_EXTREMITIES
-from .._mujoco import mujoco
-from .._names import exact_names, has_all, values_by_name
-from .._robot import Robot
+from .._config.checks import finite_numbers, positions_of
+from .._config.names import exact_names, has_all, values_by_name
+from .._model.g1 import G1_EXTREMITIES
+from .._model.mujoco import mujoco
+from .._model.robot import Robot
 from .._types import Array
 
 # A sole is welded to its foot at about the foot's height. A point foot hangs further below its shin.

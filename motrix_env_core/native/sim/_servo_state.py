@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._mujoco import mujoco
+from .._model.mujoco import mujoco
 from .._types import Array
 from ._actuators import driven_joint, is_servo
 

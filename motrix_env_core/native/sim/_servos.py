@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import finite_numbers, positive_number
-from .._mujoco import mujoco
-from .._names import values_by_name
-from .._robot import Robot
+from .._config.checks import finite_numbers, positive_number
+from .._config.names import values_by_name
+from .._model.mujoco import mujoco
+from .._model.robot import Robot
 from ._actuators import actuator_name, control_of, driven_joint, force_range, is_motor, is_servo, output_of
 
 

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import positive_number
 from .._clips.clip import concatenate, same_rate
 from .._clips.inspect import is_table
-from .._observation_names import OWN_NAMES
-from .._robot import Robot
+from .._config.checks import positive_number
+from .._config.observation_names import OWN_NAMES
+from .._model.robot import Robot
 from .._types import StrPath
 from ..motion import Clip, load_clip
 from ..tracking import ObservationCfg, TrackingCfg

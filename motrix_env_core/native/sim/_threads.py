@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import whole_number
-from .._cpus import usable_cpus
-from .._mujoco import mujoco
+from .._config.checks import whole_number
+from .._model.mujoco import mujoco
+from .._process.cpus import usable_cpus
 
 _threaded: "weakref.WeakSet[Any]" = weakref.WeakSet()
 _left_without_threads: "weakref.WeakSet[Any]" = weakref.WeakSet()

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal
 
-from .._g1 import G1_BODIES, G1_EXTREMITIES
+from .._model.g1 import G1_BODIES, G1_EXTREMITIES
 from . import _terms as terms
 
 Vector = tuple[float, float, float]

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .. import kernels
-from .._checks import positions_of, positive_number, whole_number
-from .._names import expand, expand_to_one
+from .._config.checks import positions_of, positive_number, whole_number
+from .._config.names import expand, expand_to_one
 from .._types import Array
 
 

@@ -7,14 +7,14 @@ from typing import Literal
 
 import numpy as np
 
-from .._checks import bounds, finite_numbers, one_of, positive_number, whole_number
-from .._jit import JitFunction
-from .._observation_names import OWN_NAMES
+from .._config.checks import bounds, finite_numbers, one_of, positive_number, whole_number
+from .._config.observation_names import OWN_NAMES
 from .._program import Operand, Run
 from .._trace import robot_formulas
+from .._trace.jit import JitFunction
 from .._types import Array
 from ._cfg import ObservationCfg, TrackingCfg
-from ._task import EPISODE, GLOBAL_ENV, STEP, Scene, Task
+from ._task import EPISODE, GLOBAL_ENV, STEP, Task, TermInputs
 from ._terms import BatchedTerm
 
 GROUPS = ("policy_obs", "critic_obs")
@@ -98,25 +98,27 @@ class Observations:
             raise ValueError(f"expected at most {MAX_PYTHON_TERMS} Python observations")
         return size
 
-    def given(self, scene: Scene) -> dict[str, Run]:
+    def given(self, inputs: TermInputs) -> dict[str, Run]:
         """What the Python terms worked out before the call."""
-        return {name: scene.program.array(observed_array(name), (size,)) for name, (_, size) in self.batched.items()}
+        return {name: inputs.program.array(observed_array(name), (size,)) for name, (_, size) in self.batched.items()}
 
-    def traced(self, scene: Scene) -> dict[str, Run]:
+    def traced(self, inputs: TermInputs) -> dict[str, Run]:
         """Adds the user's `jit` terms."""
         functions = self.functions.items()
-        return {name: scene.users_term(each, size) for name, (each, size) in functions if isinstance(each, JitFunction)}
+        return {
+            name: inputs.users_term(each, size) for name, (each, size) in functions if isinstance(each, JitFunction)
+        }
 
-    def seen_from_base(self, scene: Scene) -> dict[str, Run]:
+    def seen_from_base(self, inputs: TermInputs) -> dict[str, Run]:
         """Adds the built-in observations that are formulas, each once however many groups show it."""
         shown = {each.name for group in self._groups for each in group} - self.functions.keys()
         names = [name for name in ("base_lin_vel", "base_ang_vel", "projected_gravity") if name in shown]
-        return {name: self._seen_from_base(scene, name) for name in names}
+        return {name: self._seen_from_base(inputs, name) for name in names}
 
-    def write(self, scene: Scene, traced: Mapping[str, Run], unsound: Run, moment: Moment) -> None:
-        """An env that is `unsound` sees zeros."""
-        users_values = {**self.given(scene), **traced}
-        p, counters = scene.program, scene.counters
+    def write(self, inputs: TermInputs, traced: Mapping[str, Run], non_finite: Run, moment: Moment) -> None:
+        """An env that is `non_finite` sees zeros."""
+        users_values = {**self.given(inputs), **traced}
+        p, counters = inputs.program, inputs.counters
         stream = p.array("streams", (2,), np.int64, "shared")[0]
         key = p.apply("step_key", stream, counters[GLOBAL_ENV], counters[EPISODE], counters[STEP])
         for number, (group, width) in enumerate(zip(self._groups, self.widths, strict=True)):
@@ -126,22 +128,22 @@ class Observations:
                 if moment == "step":
                     for older, newer in itertools.pairwise(slots):
                         p.apply("copy", newer, into=older)
-                operation, inputs = self._last_operation(scene, each.name, users_values)
-                for change, settings in self._changes(scene, each, number, key, first):
-                    values = inputs[0] if operation == "copy" else p.apply(operation, *inputs)
-                    operation, inputs = change, [values, *settings]
-                p.apply(operation, *inputs, into=slots[-1])
+                operation, operands = self._last_operation(inputs, each.name, users_values)
+                for change, settings in self._changes(inputs, each, number, key, first):
+                    values = operands[0] if operation == "copy" else p.apply(operation, *operands)
+                    operation, operands = change, [values, *settings]
+                p.apply(operation, *operands, into=slots[-1])
                 if moment == "reset":
                     for older in slots[:-1]:
                         p.apply("copy", slots[-1], into=older)
                 first += each.size * each.history
-            p.emit("clear_where", row, unsound)
+            p.emit("clear_where", row, non_finite)
 
-    def _changes(self, scene: Scene, each: _Observation, group: int, key: Run, column: int) -> list[_Operation]:
+    def _changes(self, inputs: TermInputs, each: _Observation, group: int, key: Run, column: int) -> list[_Operation]:
         """The operations between a true value and what is seen, in order, each with its other inputs."""
         changes: list[_Operation] = []
         if self._biased and each.name == "dof_pos" and GROUPS[group] == "policy_obs":
-            changes.append(("add", [scene.program.array("joint_pos_bias", (each.size,))]))
+            changes.append(("add", [inputs.program.array("joint_pos_bias", (each.size,))]))
         if each.noise:
             changes.append(("add_keyed_noise", [key, column + (group << 30), each.noise]))
         if each.clip:
@@ -150,29 +152,31 @@ class Observations:
             changes.append(("multiply", [each.scale]))
         return changes
 
-    def _last_operation(self, scene: Scene, name: str, users_values: Mapping[str, Run]) -> _Operation:
+    def _last_operation(self, inputs: TermInputs, name: str, users_values: Mapping[str, Run]) -> _Operation:
         """The operation that gives an observation, and its inputs."""
-        robot = scene.robot
+        robot = inputs.robot
         if name in users_values:
             return "copy", [users_values[name]]
         operations: dict[str, _Operation] = {
-            "motion_joint": ("copy", [scene.clip_joints]),
-            "motion_ref_pos_b": ("positions_from", [scene.anchor_pos, scene.anchor_quat, scene.reference_pos]),
-            "motion_ref_ori_b": (self._rotation, [scene.anchor_quat, scene.reference_quat]),
-            "robot_body_pos_b": ("positions_from", [scene.anchor_pos, scene.anchor_quat, robot["body_pos"]]),
-            "robot_body_ori_b": (self._rotation, [scene.anchor_quat, robot["body_quat"]]),
-            "dof_pos": ("subtract", [robot["joint_pos"], scene.task.default_joint_pos]),
+            "motion_joint": ("copy", [inputs.clip_joints]),
+            "motion_ref_pos_b": ("positions_from", [inputs.anchor_pos, inputs.anchor_quat, inputs.reference_pos]),
+            "motion_ref_ori_b": (self._rotation, [inputs.anchor_quat, inputs.reference_quat]),
+            "robot_body_pos_b": ("positions_from", [inputs.anchor_pos, inputs.anchor_quat, robot["body_pos"]]),
+            "robot_body_ori_b": (self._rotation, [inputs.anchor_quat, robot["body_quat"]]),
+            "dof_pos": ("subtract", [robot["joint_pos"], inputs.task.default_joint_pos]),
             "dof_vel": ("copy", [robot["joint_vel"]]),
             "actions": ("copy", [robot["action"]]),
         }
         return operations[name]
 
-    def _seen_from_base(self, scene: Scene, name: str) -> Run:
-        quat, lin_vel, ang_vel = (scene.robot[f"body_{key}"][scene.task.base] for key in ("quat", "lin_vel", "ang_vel"))
+    def _seen_from_base(self, inputs: TermInputs, name: str) -> Run:
+        quat, lin_vel, ang_vel = (
+            inputs.robot[f"body_{key}"][inputs.task.base] for key in ("quat", "lin_vel", "ang_vel")
+        )
         imu_pos = self._imu_pos if self._imu_pos.any() else None
         imu_quat = self._imu_quat if self._imu_quat[1:].any() else None
         if name == "base_lin_vel":
-            return scene.traced(robot_formulas.imu_lin_vel, quat, lin_vel, ang_vel, imu_pos, imu_quat, size=3)
+            return inputs.traced(robot_formulas.imu_lin_vel, quat, lin_vel, ang_vel, imu_pos, imu_quat, size=3)
         if name == "base_ang_vel":
-            return scene.traced(robot_formulas.imu_ang_vel, quat, ang_vel, imu_quat, size=3)
-        return scene.traced(robot_formulas.projected_gravity, quat, size=3)
+            return inputs.traced(robot_formulas.imu_ang_vel, quat, ang_vel, imu_quat, size=3)
+        return inputs.traced(robot_formulas.projected_gravity, quat, size=3)

@@ -3,8 +3,8 @@
 import dataclasses
 from collections.abc import Sequence
 
-from .._g1 import G1_BODIES, G1_EXTREMITIES
-from .._names import exact_names, has_all
+from .._config.names import exact_names, has_all
+from .._model.g1 import G1_BODIES, G1_EXTREMITIES
 from . import _terms as terms
 from ._cfg import ObservationCfg, TrackingCfg, wbt_terminations
 

@@ -4,18 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._checks import finite_numbers, positive_number
+from .._config.checks import finite_numbers, positive_number
 from .._program import Builder, Program, Run
 from .._types import Array
 from . import _terms as terms
 from ._cfg import TrackingCfg
 from ._observations import Moment, Observations
-from ._task import CLIP_ENDED, EPISODE, FRAME, GLOBAL_ENV, NON_FINITE, STEP, TERMINATED, TRUNCATED, Scene, Task
+from ._task import CLIP_ENDED, EPISODE, FRAME, GLOBAL_ENV, NON_FINITE, STEP, TERMINATED, TRUNCATED, Task, TermInputs
 
 NAME = "TrackingStep"
 MAX_BODIES, MAX_TERMS = 128, 64
 # Inputs of 1e8 and more count as infinite: below that, no formula here overflows a float.
-_SOUND_SQUARES = 1e16
+_FINITE_SQUARES = 1e16
 
 
 def check_terms(cfg: TrackingCfg) -> None:
@@ -45,49 +45,49 @@ def step_and_observe(
 ) -> Programs:
     """For states with so many actions and contacts."""
 
-    def begin() -> Scene:
-        """A scene at each env's frame."""
-        scene = Scene(Builder(NAME), task, actions, contacts)
-        scene.program.emit("locate_frames", scene.counters[FRAME])
-        return scene
+    def begin() -> TermInputs:
+        """The inputs at each env's frame."""
+        inputs = TermInputs(Builder(NAME), task, actions, contacts)
+        inputs.program.emit("locate_frames", inputs.counters[FRAME])
+        return inputs
 
-    def state_squares(scene: Scene) -> Run:
+    def state_squares(inputs: TermInputs) -> Run:
         """The sum of the squares of each env's state."""
-        p = scene.program
+        p = inputs.program
         squares = p.apply("copy", 0)
-        for values in (*scene.robot.values(), *observations.given(scene).values()):
+        for values in (*inputs.robot.values(), *observations.given(inputs).values()):
             if values.size:
                 p.emit("add_large_squares", squares, values)
         return squares
 
-    def traced_observations(scene: Scene, squares: Run) -> dict[str, Run]:
-        traced = observations.traced(scene)
+    def traced_observations(inputs: TermInputs, squares: Run) -> dict[str, Run]:
+        traced = observations.traced(inputs)
         for values in traced.values():
-            scene.program.emit("add_large_squares", squares, values)
+            inputs.program.emit("add_large_squares", squares, values)
         return traced
 
     def observe(moment: Moment) -> Program:
-        scene = begin()
-        from_base = observations.seen_from_base(scene)
-        squares = state_squares(scene)
-        traced = from_base | traced_observations(scene, squares)
-        observations.write(scene, traced, 1 - (squares < _SOUND_SQUARES), moment)
-        return scene.program.build()
+        inputs = begin()
+        from_base = observations.seen_from_base(inputs)
+        squares = state_squares(inputs)
+        traced = from_base | traced_observations(inputs, squares)
+        observations.write(inputs, traced, 1 - (squares < _FINITE_SQUARES), moment)
+        return inputs.program.build()
 
-    scene = begin()
-    # The formulas come together. The row operations after them then run on one block at a time, in the fastest cache.
-    measures = {name: term._measure(scene, name) for name, term in _named(cfg).items() if term._is_traced}  # noqa: SLF001
-    from_base = observations.seen_from_base(scene)
-    squares = state_squares(scene)
-    fired, total = _score(scene, cfg, squares, measures)
-    clip_ended = _advance(scene)
-    traced = from_base | traced_observations(scene, squares)
+    inputs = begin()
+    # The formulas come together. The array operations after them then run on one block at a time, in the fastest cache.
+    measures = {name: term._measure(inputs, name) for name, term in _named(cfg).items() if term._is_traced}  # noqa: SLF001
+    from_base = observations.seen_from_base(inputs)
+    squares = state_squares(inputs)
+    fired, total = _score(inputs, cfg, squares, measures)
+    clip_ended = _advance(inputs)
+    traced = from_base | traced_observations(inputs, squares)
     # a number in the env's state or in its terms is not finite
-    unsound = 1 - (squares + total * 0 < _SOUND_SQUARES)
-    _set_flags(scene, episode_limit(cfg, ctrl_dt), fired, unsound, clip_ended)
-    observations.write(scene, traced, unsound, "step")
+    non_finite = 1 - (squares + total * 0 < _FINITE_SQUARES)
+    _set_flags(inputs, episode_limit(cfg, ctrl_dt), fired, non_finite, clip_ended)
+    observations.write(inputs, traced, non_finite, "step")
     restart = observe("restart")
-    return Programs(scene.program.build(), restart, observe("reset") if observations.has_history else restart)
+    return Programs(inputs.program.build(), restart, observe("reset") if observations.has_history else restart)
 
 
 def term_settings(cfg: TrackingCfg, ctrl_dt: float) -> dict[str, Array]:
@@ -106,16 +106,16 @@ def _named(cfg: TrackingCfg) -> dict[str, terms.RewardCfg | terms.TerminationCfg
     return {**cfg.rewards, **cfg.terminations}
 
 
-def _score(scene: Scene, cfg: TrackingCfg, squares: Run, measured: dict[str, Run]) -> tuple[Run, Run]:
+def _score(inputs: TermInputs, cfg: TrackingCfg, squares: Run, measured: dict[str, Run]) -> tuple[Run, Run]:
     """How many terminations fired, and the total reward. An error that is not finite makes `squares` NaN."""
-    p = scene.program
+    p = inputs.program
     named = _named(cfg)
     values, errors = p.array("values", (len(named),)), p.array("errors", (len(named),))
     settings = p.array("weights and thresholds", (len(named),), scope="shared")
     stds = p.array("stds", (len(cfg.rewards),), np.float64, "shared")
     total, fired = p.apply("copy", 0), p.apply("copy", 0)
     for index, (name, term) in enumerate(named.items()):
-        measure = measured[name] if name in measured else term._measure(scene, name)  # noqa: SLF001
+        measure = measured[name] if name in measured else term._measure(inputs, name)  # noqa: SLF001
         columns = values[index], errors[index]
         if isinstance(term, terms.TerminationCfg):
             error = p.apply("root", measure) if term._squared else measure  # noqa: SLF001
@@ -137,22 +137,22 @@ def episode_limit(cfg: TrackingCfg, ctrl_dt: float) -> int | None:
     return limit
 
 
-def _advance(scene: Scene) -> Run:
+def _advance(inputs: TermInputs) -> Run:
     """Returns whether the clip had ended. Its last frame is held; the caller may then restart the env."""
-    p, frame = scene.program, scene.counters[FRAME]
-    clip_ended = p.apply("reached", frame, scene.task.table(p, "clip_last"))
+    p, frame = inputs.program, inputs.counters[FRAME]
+    clip_ended = p.apply("reached", frame, inputs.task.table(p, "clip_last"))
     p.emit("count_unless", frame, clip_ended)
-    p.emit("count_unless", scene.counters[STEP], 0)
+    p.emit("count_unless", inputs.counters[STEP], 0)
     p.emit("locate_frames", frame)
     return clip_ended
 
 
-def _set_flags(scene: Scene, limit: int | None, fired: Run, unsound: Run, clip_ended: Run) -> None:
-    p = scene.program
-    terminated = fired + unsound
-    truncated = p.apply("reached", scene.counters[STEP], limit or 2**63 - 1) > terminated
+def _set_flags(inputs: TermInputs, limit: int | None, fired: Run, non_finite: Run, clip_ended: Run) -> None:
+    p = inputs.program
+    terminated = fired + non_finite
+    truncated = p.apply("reached", inputs.counters[STEP], limit or 2**63 - 1) > terminated
     flags = p.array("flags", (4,), bool)
-    truths = {TERMINATED: terminated, TRUNCATED: truncated, CLIP_ENDED: clip_ended, NON_FINITE: unsound}
+    truths = {TERMINATED: terminated, TRUNCATED: truncated, CLIP_ENDED: clip_ended, NON_FINITE: non_finite}
     for column, truth in truths.items():
         p.apply("to_flag", truth, into=flags[column])
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .._checks import finite_numbers, positive_number, whole_number
+from .._config.checks import finite_numbers, positive_number, whole_number
 from .._types import Array
 from ._cfg import AdaptiveSamplingCfg
 

@@ -9,11 +9,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._checks import checked_seed, env_indices, finite_numbers, one_of, positive_number, start_frames, whole_number
 from .._clips.clip import Clip, warn_if_rate_differs
-from .._names import expand, expand_to_one
+from .._config.checks import (
+    checked_seed,
+    env_indices,
+    finite_numbers,
+    one_of,
+    positive_number,
+    start_frames,
+    whole_number,
+)
+from .._config.names import expand, expand_to_one
 from .._random import stream_for
-from .._stored import matching
+from .._storage.checkpoints import matching
 from .._trace.errors import TraceError
 from .._types import Array
 from . import _programs
@@ -86,7 +94,7 @@ class TrackingStep:
         self._no_contacts = np.zeros((num_envs, 0, 3), np.float32)
         self._num_frames = clips.num_frames
 
-        self._recipe = clips, {
+        self._arguments = clips, {
             "num_envs": num_envs, "joint_limits": joint_limits, "default_joint_pos": default_joint_pos,
             "ctrl_dt": ctrl_dt, "num_actions": num_actions, "reduce_failures": reduce_failures,
             "joint_pos_bias": joint_pos_bias,
@@ -149,8 +157,8 @@ class TrackingStep:
             idle = np.setdiff1d(np.arange(self.num_envs), ids, assume_unique=True)
             self.reward[idle] = self._flags[:, idle] = self._values[:, idle] = self._errors[:, idle] = 0
 
-        if unsound := int(np.count_nonzero(self.non_finite)):
-            self.non_finite_count += unsound
+        if count := int(np.count_nonzero(self.non_finite)):
+            self.non_finite_count += count
             self.reward[self.non_finite] = self._values[:, self.non_finite] = self._errors[:, self.non_finite] = 0
         if self._sampler:
             counts = self._sampler.count(self.frames[self.terminated])
@@ -207,7 +215,7 @@ class TrackingStep:
 
     # The attributes are views of each other, which a field-by-field copy would part: build anew.
     def __getstate__(self) -> tuple[Any, ...]:
-        clips, options = self._recipe
+        clips, options = self._arguments
         return clips, self.cfg, options, self.state_dict()
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._checks import finite_numbers, positions_of
 from .._clips.clip import BODY_KEYS, Clip
-from .._jit import JitFunction
-from .._names import expand
+from .._config.checks import finite_numbers, positions_of
+from .._config.names import expand
 from .._program import Builder, Run
 from .._trace.inline import trace_into
+from .._trace.jit import JitFunction
 from .._types import Array
 from ._state import ClipFrame, RobotState
 
@@ -74,7 +74,7 @@ class BodyErrors(NamedTuple):
     height: Run
 
 
-class Scene:
+class TermInputs:
     """What a term reads. Fields of `robot` have the shapes of one env's RobotState."""
 
     def __init__(self, program: Builder, task: Task, actions: int, contacts: int) -> None:

@@ -6,12 +6,12 @@ from typing import Any, ClassVar
 
 from numpy.typing import ArrayLike, NDArray
 
-from .._checks import finite_numbers, positive_number
-from .._jit import JitFunction
+from .._config.checks import finite_numbers, positive_number
 from .._program import Run
 from .._trace import robot_formulas
+from .._trace.jit import JitFunction
 from ._state import RobotState
-from ._task import Scene
+from ._task import TermInputs
 
 BatchedTerm = Callable[[RobotState, NDArray[Any]], ArrayLike]
 """From the robot's state and each env's frame to one value for each env. A `jit` function is for one env instead."""
@@ -21,7 +21,7 @@ class TermCfg:
     _is_traced: ClassVar[bool] = False  # whether the measure is a formula in Python
 
     # Users see these classes, so the hooks that only this package calls have private names.
-    def _measure(self, scene: Scene, name: str) -> Run:
+    def _measure(self, inputs: TermInputs, name: str) -> Run:
         """Add the instructions that give one number for each env."""
         raise NotImplementedError
 
@@ -50,43 +50,43 @@ class ReferencePositionRewardCfg(ExpRewardCfg):
 
     _is_traced = True
 
-    def _measure(self, scene: Scene, name: str) -> Run:
-        return scene.traced(robot_formulas.squared_distance, scene.reference_pos, scene.anchor_pos)
+    def _measure(self, inputs: TermInputs, name: str) -> Run:
+        return inputs.traced(robot_formulas.squared_distance, inputs.reference_pos, inputs.anchor_pos)
 
 
 class ReferenceOrientationRewardCfg(ExpRewardCfg):
     """The anchor's angle from the clip's, in the world."""
 
-    def _measure(self, scene: Scene, name: str) -> Run:
-        return scene.program.apply("squared_angles", scene.reference_quat, scene.anchor_quat)
+    def _measure(self, inputs: TermInputs, name: str) -> Run:
+        return inputs.program.apply("squared_angles", inputs.reference_quat, inputs.anchor_quat)
 
 
 class BodyPositionRewardCfg(BodyRewardCfg):
     """Body positions against the clip's, once it is moved to the robot's place and heading."""
 
-    def _measure(self, scene: Scene, name: str) -> Run:
-        return scene.mean_over_bodies(scene.body_errors.position, name, self.body_names)
+    def _measure(self, inputs: TermInputs, name: str) -> Run:
+        return inputs.mean_over_bodies(inputs.body_errors.position, name, self.body_names)
 
 
 class BodyOrientationRewardCfg(BodyRewardCfg):
     """Body orientations against the clip's, once it is turned to the robot's heading."""
 
-    def _measure(self, scene: Scene, name: str) -> Run:
-        return scene.mean_over_bodies(scene.body_errors.orientation, name, self.body_names)
+    def _measure(self, inputs: TermInputs, name: str) -> Run:
+        return inputs.mean_over_bodies(inputs.body_errors.orientation, name, self.body_names)
 
 
 class BodyLinearVelocityRewardCfg(BodyRewardCfg):
     """Linear velocities in the world."""
 
-    def _measure(self, scene: Scene, name: str) -> Run:
-        return scene.mean_over_bodies(scene.body_errors.linear_velocity, name, self.body_names)
+    def _measure(self, inputs: TermInputs, name: str) -> Run:
+        return inputs.mean_over_bodies(inputs.body_errors.linear_velocity, name, self.body_names)
 
 
 class BodyAngularVelocityRewardCfg(BodyRewardCfg):
     """Angular velocities in the world."""
 
-    def _measure(self, scene: Scene, name: str) -> Run:
-        return scene.mean_over_bodies(scene.body_errors.angular_velocity, name, self.body_names)
+    def _measure(self, inputs: TermInputs, name: str) -> Run:
+        return inputs.mean_over_bodies(inputs.body_errors.angular_velocity, name, self.body_names)
 
 
 class ActionRateRewardCfg(RewardCfg):
@@ -94,8 +94,8 @@ class ActionRateRewardCfg(RewardCfg):
 
     _is_traced = True
 
-    def _measure(self, scene: Scene, name: str) -> Run:
-        return scene.traced(robot_formulas.squared_distance, scene.robot["action"], scene.robot["previous_action"])
+    def _measure(self, inputs: TermInputs, name: str) -> Run:
+        return inputs.traced(robot_formulas.squared_distance, inputs.robot["action"], inputs.robot["previous_action"])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,10 +105,10 @@ class JointLimitRewardCfg(RewardCfg):
     soft_limit: float = 0.9
     cap: float = 5.0
 
-    def _measure(self, scene: Scene, name: str) -> Run:
-        p, limits = scene.program, (scene.task.lower, scene.task.upper)
+    def _measure(self, inputs: TermInputs, name: str) -> Run:
+        p, limits = inputs.program, (inputs.task.lower, inputs.task.upper)
         soft_limit = positive_number(f"{name}.soft_limit", self.soft_limit)
-        excess = p.apply("soft_limit_excess", scene.robot["joint_pos"], *limits, soft_limit)
+        excess = p.apply("soft_limit_excess", inputs.robot["joint_pos"], *limits, soft_limit)
         return p.apply("at_most", excess, positive_number(f"{name}.cap", self.cap))
 
 
@@ -118,9 +118,9 @@ class UndesiredContactsRewardCfg(RewardCfg):
 
     threshold: float = 1.0
 
-    def _measure(self, scene: Scene, name: str) -> Run:
+    def _measure(self, inputs: TermInputs, name: str) -> Run:
         threshold = finite_numbers(f"{name}.threshold", self.threshold, lowest=0)
-        return scene.program.apply("count_contacts", scene.robot["contact_forces"], 3, threshold)
+        return inputs.program.apply("count_contacts", inputs.robot["contact_forces"], 3, threshold)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,8 +133,8 @@ class PythonRewardCfg(RewardCfg):
 
     function: BatchedTerm
 
-    def _measure(self, scene: Scene, name: str) -> Run:
-        return scene.users_term(self.function) if isinstance(self.function, JitFunction) else scene.given(name)
+    def _measure(self, inputs: TermInputs, name: str) -> Run:
+        return inputs.users_term(self.function) if isinstance(self.function, JitFunction) else inputs.given(name)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -155,8 +155,8 @@ class ReferenceHeightTerminationCfg(TerminationCfg):
 
     _is_traced = True
 
-    def _measure(self, scene: Scene, name: str) -> Run:
-        return scene.traced(robot_formulas.height_error, scene.reference_pos, scene.anchor_pos)
+    def _measure(self, inputs: TermInputs, name: str) -> Run:
+        return inputs.traced(robot_formulas.height_error, inputs.reference_pos, inputs.anchor_pos)
 
 
 class ReferenceTiltTerminationCfg(TerminationCfg):
@@ -164,16 +164,16 @@ class ReferenceTiltTerminationCfg(TerminationCfg):
 
     _is_traced = True
 
-    def _measure(self, scene: Scene, name: str) -> Run:
-        return scene.traced(robot_formulas.tilt_error, scene.reference_quat, scene.anchor_quat)
+    def _measure(self, inputs: TermInputs, name: str) -> Run:
+        return inputs.traced(robot_formulas.tilt_error, inputs.reference_quat, inputs.anchor_quat)
 
 
 class BodyHeightTerminationCfg(BodyTerminationCfg):
     """The largest height error among the bodies."""
 
-    def _measure(self, scene: Scene, name: str) -> Run:
-        chosen = scene.body_counts(name, self.body_names) > 0
-        return scene.program.apply("weighted_largest", scene.body_errors.height, chosen)
+    def _measure(self, inputs: TermInputs, name: str) -> Run:
+        chosen = inputs.body_counts(name, self.body_names) > 0
+        return inputs.program.apply("weighted_largest", inputs.body_errors.height, chosen)
 
 
 class BodyPositionTerminationCfg(BodyTerminationCfg):
@@ -181,22 +181,24 @@ class BodyPositionTerminationCfg(BodyTerminationCfg):
 
     _squared = True
 
-    def _measure(self, scene: Scene, name: str) -> Run:
-        return scene.mean_over_bodies(scene.body_errors.position, name, self.body_names)
+    def _measure(self, inputs: TermInputs, name: str) -> Run:
+        return inputs.mean_over_bodies(inputs.body_errors.position, name, self.body_names)
 
 
 class JointPositionTerminationCfg(TerminationCfg):
     """The largest distance outside the joint limits."""
 
-    def _measure(self, scene: Scene, name: str) -> Run:
-        return scene.program.apply("hard_limit_excess", scene.robot["joint_pos"], scene.task.lower, scene.task.upper)
+    def _measure(self, inputs: TermInputs, name: str) -> Run:
+        return inputs.program.apply(
+            "hard_limit_excess", inputs.robot["joint_pos"], inputs.task.lower, inputs.task.upper
+        )
 
 
 class JointVelocityTerminationCfg(TerminationCfg):
     """The largest joint speed."""
 
-    def _measure(self, scene: Scene, name: str) -> Run:
-        return scene.program.apply("largest_magnitude", scene.robot["joint_vel"])
+    def _measure(self, inputs: TermInputs, name: str) -> Run:
+        return inputs.program.apply("largest_magnitude", inputs.robot["joint_vel"])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -209,5 +211,5 @@ class PythonTerminationCfg(TerminationCfg):
     function: BatchedTerm
     threshold: float = 0.5
 
-    def _measure(self, scene: Scene, name: str) -> Run:
-        return scene.users_term(self.function) if isinstance(self.function, JitFunction) else scene.given(name)
+    def _measure(self, inputs: TermInputs, name: str) -> Run:
+        return inputs.users_term(self.function) if isinstance(self.function, JitFunction) else inputs.given(name)

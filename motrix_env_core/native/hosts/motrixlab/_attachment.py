@@ -10,13 +10,14 @@ from motrix_env_core.numba.manager.compiler import NumbaKernelCompiler
 from ..._trace.errors import TraceError
 from .. import _report
 from . import _action
+from ._host import Compiler, Env
 from ._kernel import TracedKernel
 
 
 class Attachment:
     """`kernels` has the env's three, by kind, once the host has built them."""
 
-    def __init__(self, env: Any) -> None:
+    def __init__(self, env: Env) -> None:
         self._env = env
         self._action_reasons = {
             f"actions.{name}": _action.accelerate(f"actions.{name}", term) for name, term in env.action_terms.items()
@@ -26,7 +27,7 @@ class Attachment:
         self.kernels: dict[str, TracedKernel] = {}
         _report.attach(env, self._report)
 
-    def build(self, compiler: Any, host_build: Callable[[Any], Any]) -> Any:
+    def build(self, compiler: Compiler, host_build: Callable[[Compiler], Any]) -> Any:
         """The host's own build, which gets our kernels where it would load Numba's."""
 
         def load_kernel(kind: str, source: str, key: str) -> tuple[TracedKernel, str]:
@@ -61,7 +62,7 @@ class Attachment:
         return self._action_reasons | {names.get(term, term): self._refusals.get(term, _report.IN_C) for term in terms}
 
 
-def _example_arguments(env: Any, compiled: Any) -> dict[str, tuple[Any, ...]]:
+def _example_arguments(env: Env, compiled: Any) -> dict[str, tuple[Any, ...]]:
     """The host makes its outputs after its kernels. If ours are unlike them, the first call only traces again."""
     layout, inputs = compiled.layout, compiled.read_plan.flat_inputs
 
@@ -78,7 +79,7 @@ def _example_arguments(env: Any, compiled: Any) -> dict[str, tuple[Any, ...]]:
     }
 
 
-def _report_names(env: Any) -> dict[str, str]:
+def _report_names(env: Env) -> dict[str, str]:
     """Each term's name in the report, by its name in the host's source."""
     groups = env.observation_groups
     by_kind = {

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .._support import Installation
+from ._host import Compiler, Env
 
 installation = Installation("motrixlab")
 _ENV_MODULE = "motrix_env_core.numba.manager.env"
@@ -25,7 +26,7 @@ class _Request:
         return _Request, ()
 
 
-def request_for_action(action_cfg: Any) -> None:
+def request_for_action(action_cfg: object) -> None:
     """The mark is on the actions, which every config has, and which `dataclasses.replace` keeps."""
     vars(action_cfg)[_REQUEST] = _Request()
 
@@ -58,7 +59,7 @@ def _wrap_env(module: Any) -> None:
     _wrap(module.ManagerEnv, "__init__", _init_env)
 
 
-def _init_env(init: Callable[..., None], env: Any, /, *arguments: Any, **keywords: Any) -> None:
+def _init_env(init: Callable[..., None], env: Env, /, *arguments: Any, **keywords: Any) -> None:
     init(env, *arguments, **keywords)
     is_requested = installation.active or any(hasattr(action, _REQUEST) for action in env.action_cfgs.values())
     if is_requested and attachment_of(env) is None:
@@ -70,6 +71,6 @@ def _init_env(init: Callable[..., None], env: Any, /, *arguments: Any, **keyword
         setattr(env, _ATTACHMENT, Attachment(env))
 
 
-def _build_kernels(build: Callable[[Any], Any], compiler: Any) -> Any:
+def _build_kernels(build: Callable[[Compiler], Any], compiler: Compiler) -> Any:
     attachment = attachment_of(compiler._env)
     return build(compiler) if attachment is None else attachment.build(compiler, build)

@@ -14,6 +14,7 @@ from ..._trace.kernel import Kernel
 from ..._trace.source import register_source
 from ..._trace.variant import Variant
 from ._dialect import MotrixLabDialect
+from ._host import Compiler
 
 Leave = Callable[[Sequence[str], TraceError], None]
 """Is told which terms, by their names in the source, stay in Numba, and why."""
@@ -24,7 +25,7 @@ class TracedKernel(Kernel):
 
     nopython_signatures = ("motrix-native",)
 
-    def __init__(self, compiler: Any, kind: str, source: str, key: str, leave: Leave) -> None:
+    def __init__(self, compiler: Compiler, kind: str, source: str, key: str, leave: Leave) -> None:
         self.filename = f"<MotrixLab's {kind} kernel {hashlib.sha256(source.encode()).hexdigest()[:8]}>"
         register_source(self.filename, source)
         names = {"numba": numba, "np": np, **compiler._term_functions, **compiler._prepared_types}

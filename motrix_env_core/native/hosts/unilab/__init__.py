@@ -6,7 +6,7 @@ Call `install()` before the env is built, or set MOTRIX_NATIVE_HOST=unilab.
 import importlib.util as _importlib_util
 import pathlib as _pathlib
 
-from ... import _runtime
+from ..._process import settings
 from .. import _support
 from . import _physics
 
@@ -25,7 +25,7 @@ def install(*, tune_physics: bool | None = None) -> None:
     `tune_physics=True` also sets the MuJoCo options that make the model faster, which changes the last bits of a step.
     The default is False, unless MOTRIX_NATIVE_PHYSICS is "tuned". A second call changes only this choice.
     """
-    _runtime.wants_tuned_physics(tune_physics)  # a bad value raises before anything is swapped
+    settings.wants_tuned_physics(tune_physics)  # a bad value raises before anything is swapped
     if not _installation.active:
         _swap()
     if tune_physics is not None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..._program import Builder, Program
 from ..._types import Array
+from ._host import Batch, Env
 
 REFUSALS = (IndexError, RuntimeError, TypeError, ValueError)
 """What our kernels raise, with nothing written, and torch for a tensor that NumPy cannot view. The host goes on."""
@@ -22,22 +23,22 @@ class Bodies(NamedTuple):
     ang_vel: Any
 
 
-def view(values: Any) -> Array:
+def view(values: Batch) -> Array:
     """An array or a CPU tensor as an array, with no copy."""
     return values if isinstance(values, np.ndarray) else values.numpy()
 
 
-def like(model: Any, array: Array) -> Any:
+def like(model: Batch, array: Array) -> Any:
     """The array as a tensor if `model` is one, with no copy."""
     return array if isinstance(model, np.ndarray) else sys.modules["torch"].from_numpy(array)
 
 
-def is_on_cpu(values: Any) -> bool:
+def is_on_cpu(values: object) -> bool:
     """True too for what has no device."""
     return str(getattr(values, "device", "cpu")) == "cpu"
 
 
-def read_plan(env: Any) -> Any:
+def read_plan(env: Env) -> Any:
     """The torch releases' packet of simulator state, or None."""
     return getattr(env.scene, "read_plan", None) or getattr(env.scene, "_tensor_read_plan", None)
 

@@ -11,6 +11,7 @@ from ..._trace.iteration import prange
 from ..._trace.kernel import Kernel
 from ..._types import Array
 from ._arrays import view
+from ._host import Batch
 
 
 class Call(NamedTuple):
@@ -20,8 +21,8 @@ class Call(NamedTuple):
     """
 
     formula: Callable[..., Any]
-    rows: tuple[Any, ...]
-    shared: tuple[Any, ...] = ()
+    rows: tuple[Batch, ...]
+    shared: tuple[object, ...] = ()
     commit: Callable[[], None] | None = None
 
 
@@ -45,8 +46,8 @@ def positive(value: Any) -> np.float32:
     return number(value)
 
 
-def require_finite(*arrays: Array) -> None:
-    if not all(np.isfinite(array).all() for array in arrays):
+def require_finite(*arrays: Batch) -> None:
+    if not all(np.isfinite(view(array)).all() for array in arrays):
         raise ValueError("expected finite numbers")
 
 

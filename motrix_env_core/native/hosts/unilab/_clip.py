@@ -73,7 +73,11 @@ def _take_torch(command: Any) -> Replacement:
 
     # The host writes into a spare set of buffers and then swaps the two, so a term may keep the frame before.
     def arrays(packets: Any) -> dict[str, Any]:
-        return {**_buffers(command, command._motion_packet_scratch), "packets": packets, "origins": command._env_origins}
+        return {
+            **_buffers(command, command._motion_packet_scratch),
+            "packets": packets,
+            "origins": command._env_origins,
+        }
 
     def swap() -> None:
         command._motion_data, command._motion_packet_scratch = command._motion_packet_scratch, command._motion_data

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ..._runtime import share_torchs_threads
+from ..._process.settings import share_torchs_threads
 from .. import _report
 from .._support import Installation
 from . import _action, _batches, _clip, _kernels, _packet, _physics
 from ._arrays import is_on_cpu, read_plan
+from ._host import Env
 from ._observations import Groups
 from ._recognition import NotOurs
 from ._scans import Scans
@@ -48,14 +49,14 @@ def _patch(installation: Installation, module: ModuleType) -> None:
     installation.replace(module.ManagerBasedRlEnv, "__init__", build_accelerated)
 
 
-def _accelerate(env: Any) -> None:
+def _accelerate(env: Env) -> None:
     attachment = _Attachment(env)
     physics = _physics.outcome(env)
     _report.attach(env, lambda: attachment.terms() | attachment.parts() | ({"physics": physics} if physics else {}))
     _report.announce("UniLab", attachment.terms(), attachment.remark, attachment.parts(), physics)
 
 
-def _term_names(env: Any) -> list[str]:
+def _term_names(env: Env) -> list[str]:
     """Events are listed by their mode, and observations by their group."""
     names = []
     for kind, manager in _MANAGERS.items():
@@ -69,7 +70,7 @@ def _term_names(env: Any) -> list[str]:
 class _Attachment:
     """All that we add to one env. A part's reason is asked for anew, since the part may go back to the host."""
 
-    def __init__(self, env: Any) -> None:
+    def __init__(self, env: Env) -> None:
         self._env = env
         self._parts: dict[str, _Reason] = {}
         self._terms: dict[str, _Reason] = {}

@@ -1,16 +1,19 @@
 """UniLab's rewards and terminations, each for one env. They are traced into C, as a user's `jit` function is."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from ..._trace.robot_formulas import height_error, into_frame, squared_distance, tilt_error
+from ..._types import Array
+
+Real = float | np.float32
+Flag = bool | np.bool_
 
 _PI, _TURN = np.float32(math.pi), np.float32(2 * math.pi)
 
 
-def _squared_angle(a: Any, b: Any) -> Any:
+def _squared_angle(a: Array, b: Array) -> Real:
     """Between two unit wxyz quaternions."""
     cosine = a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3]
     x = a[0] * b[1] - a[1] * b[0] - a[2] * b[3] + a[3] * b[2]
@@ -20,47 +23,47 @@ def _squared_angle(a: Any, b: Any) -> Any:
     return angle * angle
 
 
-def _bell(squared_error: Any, std: Any) -> Any:
+def _bell(squared_error: Real, std: Real) -> Real:
     return math.exp(-squared_error / (std * std))
 
 
 # Motion tracking. `bodies` and `joints` list the indices that a term scores.
 
 
-def vector_reward(reference: Any, actual: Any, std: Any) -> Any:
+def vector_reward(reference: Array, actual: Array, std: Real) -> Real:
     return _bell(squared_distance(reference, actual), std)
 
 
-def orientation_reward(reference: Any, actual: Any, std: Any) -> Any:
+def orientation_reward(reference: Array, actual: Array, std: Real) -> Real:
     return _bell(_squared_angle(reference, actual), std)
 
 
-def body_vector_reward(reference: Any, actual: Any, bodies: Any, std: Any) -> Any:
+def body_vector_reward(reference: Array, actual: Array, bodies: Array, std: Real) -> Real:
     error = np.float32(0)
     for body in bodies:
         error += squared_distance(reference[body], actual[body])
     return _bell(error / len(bodies), std)
 
 
-def body_orientation_reward(reference: Any, actual: Any, bodies: Any, std: Any) -> Any:
-    error = 0.0
+def body_orientation_reward(reference: Array, actual: Array, bodies: Array, std: Real) -> Real:
+    error: Real = 0.0
     for body in bodies:
         error += _squared_angle(reference[body], actual[body])
     return _bell(error / len(bodies), std)
 
 
-def body_height_reward(reference: Any, actual: Any, bodies: Any, std: Any) -> Any:
+def body_height_reward(reference: Array, actual: Array, bodies: Array, std: Real) -> Real:
     error = np.float32(0)
     for body in bodies:
         error += height_error(reference[body], actual[body]) ** 2
     return _bell(error / len(bodies), std)
 
 
-def joint_reward(reference: Any, actual: Any, std: Any) -> Any:
+def joint_reward(reference: Array, actual: Array, std: Real) -> Real:
     return _bell(squared_distance(reference, actual) / len(reference), std)
 
 
-def squared_limit_excess(positions: Any, limits: Any, joints: Any) -> Any:
+def squared_limit_excess(positions: Array, limits: Array, joints: Array) -> Real:
     zero = total = np.float32(0)
     for joint in joints:
         below = np.maximum(limits[joint, 0] - positions[joint], zero)
@@ -69,77 +72,79 @@ def squared_limit_excess(positions: Any, limits: Any, joints: Any) -> Any:
     return total
 
 
-def low_body_count(positions: Any, bodies: Any, threshold: Any) -> Any:
+def low_body_count(positions: Array, bodies: Array, threshold: Real) -> Real:
     count = 0
     for body in bodies:
         count += positions[body, 2] < threshold
     return count
 
 
-def any_body_low(positions: Any, bodies: Any, threshold: Any) -> Any:
+def any_body_low(positions: Array, bodies: Array, threshold: Real) -> Flag:
     return low_body_count(positions, bodies, threshold) > 0
 
 
-def any_height_error_beyond(reference: Any, actual: Any, bodies: Any, threshold: Any) -> Any:
+def any_height_error_beyond(reference: Array, actual: Array, bodies: Array, threshold: Real) -> Flag:
     beyond = False
     for body in bodies:
         beyond |= height_error(reference[body], actual[body]) > threshold
     return beyond
 
 
-def tilt_error_beyond(reference: Any, actual: Any, threshold: Any) -> Any:
+def tilt_error_beyond(reference: Array, actual: Array, threshold: Real) -> Flag:
     return tilt_error(reference, actual) > threshold
 
 
-def gravity_error_beyond(reference: Any, actual: Any, gravity: Any, threshold: Any) -> Any:
+def gravity_error_beyond(reference: Array, actual: Array, gravity: Array, threshold: Real) -> Flag:
     return height_error(into_frame(reference, gravity), into_frame(actual, gravity)) > threshold
 
 
 # Locomotion. A command is a forward speed, a sideways speed and a rate of turn.
 
 
-def planar_velocity_reward(command: Any, velocity: Any, sigma: Any) -> Any:
+def planar_velocity_reward(command: Array, velocity: Array, sigma: Real) -> Real:
     return math.exp(-squared_distance(command[:2], velocity[:2]) / sigma)
 
 
-def turn_rate_reward(command: Any, gyro: Any, sigma: Any) -> Any:
+def turn_rate_reward(command: Array, gyro: Array, sigma: Real) -> Real:
     return math.exp(-((command[2] - gyro[2]) ** 2) / sigma)
 
 
-def squared_z(vector: Any) -> Any:
+def squared_z(vector: Array) -> Real:
     return vector[2] ** 2
 
 
-def squared_xy(vector: Any) -> Any:
+def squared_xy(vector: Array) -> Real:
     return vector[0] ** 2 + vector[1] ** 2
 
 
-def squared_height_error(position: Any, target: Any) -> Any:
+def squared_height_error(position: Array, target: Real) -> Real:
     return (position[2] - target) ** 2
 
 
-def joint_deviation(positions: Any, defaults: Any) -> Any:
+def joint_deviation(positions: Array, defaults: Array) -> Real:
     return np.sum(np.abs(positions - defaults))
 
 
-def weighted_pose_error(positions: Any, defaults: Any, weights: Any, joints: Any) -> Any:
+def weighted_pose_error(positions: Array, defaults: Array, weights: Array, joints: Array) -> Real:
     total = np.float32(0)
     for place, joint in enumerate(joints):
         total += weights[place] * (positions[joint] - defaults[joint]) ** 2
     return total
 
 
-def _smoothstep(t: Any) -> Any:
+def _smoothstep(t: Real) -> Real:
     return t**3 + 3 * t**2 * (1 - t)
 
 
-def _lift(phase: Any) -> Any:
+def _lift(phase: Real) -> Real:
     """How high a foot should be, from 1 at phase 0 to 0 at half a turn."""
     share = (phase + _PI) % _TURN / _TURN
     return _smoothstep(2 * share) if share <= 0.5 else 1 - _smoothstep(2 * share - 1)
 
 
-def biped_phase_reward(left: Any, right: Any, velocity: Any, phases: Any, height: Any, sigma: Any, speed: Any) -> Any:
+def biped_phase_reward(
+    left: Array, right: Array, velocity: Array, phases: Array, height: Real, sigma: Real, speed: Real
+) -> Real:
     """Pays nothing below the forward `speed`."""
     left_error = left[2] - height * _lift(phases[0])
     right_error = right[2] - height * _lift(phases[1])
@@ -147,7 +152,9 @@ def biped_phase_reward(left: Any, right: Any, velocity: Any, phases: Any, height
     return math.exp(-(left_error**2 + right_error**2) / sigma) * is_fast_enough
 
 
-def air_time_reward(forces: Any, before: Any, after: Any, command: Any, feet: Any, limits: Any) -> Any:
+def air_time_reward(
+    forces: Array, before: Array, after: Array, command: Array, feet: tuple[Array, ...], limits: tuple[float, ...]
+) -> Real:
     """Counts the feet whose time in the air is within the limits. `feet` has each foot's columns of `forces`."""
     contact_force, step_dt, shortest, longest, least_command = limits
     count = 0
@@ -157,11 +164,13 @@ def air_time_reward(forces: Any, before: Any, after: Any, command: Any, feet: An
             touches |= forces[column] > contact_force
         seconds = np.float32(0) if touches else before[foot] + step_dt
         after[foot] = seconds
-        count += (seconds > shortest) & (seconds < longest)
+        count += int((seconds > shortest) & (seconds < longest))
     return count * (np.linalg.norm(command[:2]) + abs(command[2]) > least_command)
 
 
-def contact_match(forces: Any, phases: Any, moving: Any, columns: Any, contact_force: Any, stance_end: Any) -> Any:
+def contact_match(
+    forces: Array, phases: Array, moving: bool, columns: Array, contact_force: Real, stance_end: Real
+) -> Real:
     """The share of the feet that touch the ground just when they should. All should, in a robot that stands."""
     matches = 0
     for foot, column in enumerate(columns):
@@ -170,7 +179,9 @@ def contact_match(forces: Any, phases: Any, moving: Any, columns: Any, contact_f
     return matches / len(columns)
 
 
-def swing_height_reward(positions: Any, phases: Any, moving: Any, target: Any, width: Any, swing_start: Any) -> Any:
+def swing_height_reward(
+    positions: Array, phases: Array, moving: bool, target: Real, width: Real, swing_start: Real
+) -> Real:
     total = np.float32(0)
     for foot, phase in enumerate(phases):
         swings = (phase >= swing_start) & moving
@@ -178,13 +189,13 @@ def swing_height_reward(positions: Any, phases: Any, moving: Any, target: Any, w
     return total / len(phases)
 
 
-def is_below(position: Any, height: Any) -> Any:
+def is_below(position: Array, height: Real) -> Flag:
     return position[2] < height
 
 
-def is_tilted(up: Any, limit: Any) -> Any:
+def is_tilted(up: Array, limit: Real) -> Flag:
     return math.acos(np.minimum(np.maximum(up[2], -1), 1)) > limit
 
 
-def is_body_tilted(quat: Any, gravity: Any, limit: Any) -> Any:
+def is_body_tilted(quat: Array, gravity: Array, limit: Real) -> Flag:
     return is_tilted(-into_frame(quat, gravity), limit)

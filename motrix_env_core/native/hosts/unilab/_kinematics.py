@@ -10,6 +10,7 @@ from ..._program import Builder, Program, Run
 from ..._program.kinematics import GEOMETRY_FIELDS, Kinematics, UnsupportedTree
 from ..._types import Array
 from ._batches import geometry_of, record_of
+from ._host import Backend
 from ._recognition import NotOurs, replace
 
 _SENSOR, _LINK = mujoco.mjtSensor, mujoco.mjtObj.mjOBJ_XBODY
@@ -57,7 +58,7 @@ def _sensor_program(model: Any, columns: Array) -> Program:
 class _Refresh:
     """Stands in for `_sync_tracked_body_state`."""
 
-    def __init__(self, backend: Any) -> None:
+    def __init__(self, backend: Backend) -> None:
         self._backend = backend
         self._geometry = geometry_of(backend._model)
         self._program = _sensor_program(backend._model, np.r_[tuple(backend._tracked_sensor_slices)])
@@ -83,7 +84,7 @@ class _Refresh:
         return None
 
 
-def take(backend: Any) -> Callable[[], str]:
+def take(backend: Backend) -> Callable[[], str]:
     """Takes the refresh, for as long as all envs have the geometry that the model has now."""
     if not getattr(backend, "_tracked_sensor_slices", None) or backend._sensor_data.dtype != np.float32:
         raise NotOurs("the backend has no refresh of tracked bodies in float32")

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..._types import Array
 from ._arrays import column_copy, like
+from ._host import ReadPlan
 from ._recognition import NotOurs, Wrapper, replace
 
 _BODY_SENSORS = {
@@ -19,7 +20,7 @@ _BODY_SENSORS = {
 }
 
 
-def _mujoco_bridge(plan: Any) -> Any:
+def _mujoco_bridge(plan: ReadPlan) -> Any:
     bridge = plan.host_plan
     if getattr(getattr(bridge, "_backend", None), "backend_type", None) != "mujoco":
         raise NotOurs("we read MuJoCo's packet alone")
@@ -28,7 +29,7 @@ def _mujoco_bridge(plan: Any) -> Any:
     return bridge
 
 
-def take_packing(plan: Any) -> Callable[[], str]:
+def take_packing(plan: ReadPlan) -> Callable[[], str]:
     """Fills the read plan's packet from MuJoCo's arrays in one pass."""
     bridge = _mujoco_bridge(plan)
     backend = bridge._backend
@@ -55,7 +56,7 @@ def take_packing(plan: Any) -> Callable[[], str]:
     return replace(bridge, "_pack_host_packet", pack, (backend, "_host_read_sensor")).reason
 
 
-class _Cut:
+class _ColumnCopy:
     """Copies the packet's `columns` into the fields of a view like `example`, which the host has made."""
 
     def __init__(self, packet: Any, example: Any, columns: Mapping[str, list[int]]) -> None:
@@ -74,13 +75,13 @@ class _Cut:
         return dataclasses.replace(self._example, **buffers)
 
 
-def _whole_packet(plan: Any) -> Any:
+def _whole_packet(plan: ReadPlan) -> Any:
     """The tensor of which the plan's entries are slices, or None."""
     packet = plan._packet["qpos"]._base if plan.ready else None
     return packet if packet is not None and packet.ndim == 2 and packet.is_contiguous() else None
 
 
-def _columns(plan: Any, name: str) -> list[int]:
+def _columns(plan: ReadPlan, name: str) -> list[int]:
     entry, packet = plan._packet[name], _whole_packet(plan)
     if entry._base is not packet or entry.stride() != packet.stride():
         raise ValueError(f"{name} is not a slice of the packet")
@@ -91,26 +92,28 @@ def _columns(plan: Any, name: str) -> list[int]:
 class _Views:
     """The host answers the first request of each kind, and so checks it. We copy the same columns after that."""
 
-    def __init__(self, plan: Any, method: str, columns: Callable[..., Mapping[str, list[int]]]) -> None:
+    def __init__(self, plan: ReadPlan, method: str, columns: Callable[..., Mapping[str, list[int]]]) -> None:
         self._plan, self._columns = plan, columns
-        self._cuts: dict[tuple[Any, ...], _Cut] = {}
-        self.lent_buffers: Mapping[str, Any] = {}
+        self._copies: dict[tuple[Any, ...], _ColumnCopy] = {}
+        self.output_buffers: Mapping[str, Any] = {}
         self.replacement = replace(plan, method, self)
 
-    def __call__(self, entity: Any, *body_names: Any) -> Any:
+    def __call__(self, entity: Any, *body_names: object) -> Any:
         packet = _whole_packet(self._plan)
         if packet is None:
             return NotImplemented
         owner = self._plan._require_entity(entity)
-        cut = self._cuts.get((owner.name, *body_names))
-        if cut is not None and cut.packet is packet:
-            return cut.into(self.lent_buffers) if self.lent_buffers else cut.fresh()
+        copy = self._copies.get((owner.name, *body_names))
+        if copy is not None and copy.packet is packet:
+            return copy.into(self.output_buffers) if self.output_buffers else copy.fresh()
         example = self.replacement.original(entity, *body_names)
-        self._cuts[(owner.name, *body_names)] = _Cut(packet, example, self._columns(self._plan, owner, example))
+        self._copies[(owner.name, *body_names)] = _ColumnCopy(
+            packet, example, self._columns(self._plan, owner, example)
+        )
         return example
 
 
-def _joint_columns(plan: Any, owner: Any, example: Any) -> dict[str, list[int]]:
+def _joint_columns(plan: ReadPlan, owner: Any, example: Any) -> dict[str, list[int]]:
     positions, velocities = plan._joint_columns(owner)
     return {
         "joint_pos": np.take(_columns(plan, "qpos"), positions.tolist()).tolist(),
@@ -118,19 +121,19 @@ def _joint_columns(plan: Any, owner: Any, example: Any) -> dict[str, list[int]]:
     }
 
 
-def _body_columns(plan: Any, owner: Any, example: Any) -> dict[str, list[int]]:
+def _body_columns(plan: ReadPlan, owner: Any, example: Any) -> dict[str, list[int]]:
     return {
         field: [column for body in example.body_names for column in _columns(plan, prefix + body)]
         for field, prefix in _BODY_SENSORS.items()
     }
 
 
-def take_joints(plan: Any) -> Callable[[], str]:
+def take_joints(plan: ReadPlan) -> Callable[[], str]:
     """Cuts each entity's joints out of the packet."""
     return _Views(plan, "joint_tensor_view", _joint_columns).replacement.reason
 
 
-def take_bodies(plan: Any, motion_commands: list[Any]) -> Callable[[], str]:
+def take_bodies(plan: ReadPlan, motion_commands: list[Any]) -> Callable[[], str]:
     """Cuts bodies out of the packet. Those of a motion command go straight into its buffers."""
     backend = _mujoco_bridge(plan)._backend
     if getattr(backend.get_tensor_capabilities(), "tracked_body_views", False):
@@ -138,15 +141,15 @@ def take_bodies(plan: Any, motion_commands: list[Any]) -> Callable[[], str]:
     views = _Views(plan, "body_tensor_view", _body_columns)
     for command in motion_commands:
         for method in ("_refresh_robot_state", "post_compute"):
-            replace(command, method, functools.partial(_with_buffers_lent, views, command, method), kind=Wrapper)
+            replace(command, method, functools.partial(_with_output_buffers, views, command, method), kind=Wrapper)
     return views.replacement.reason
 
 
-def _with_buffers_lent(views: _Views, command: Any, method: str, *arguments: Any, **keywords: Any) -> Any:
+def _with_output_buffers(views: _Views, command: Any, method: str, *arguments: Any, **keywords: Any) -> Any:
     """For a method that would only copy its view of the bodies into the command's buffers."""
     if keywords.get("rows") is None:
-        views.lent_buffers = {field: getattr(command, f"_robot_body_{field}") for field in _BODY_SENSORS}
+        views.output_buffers = {field: getattr(command, f"_robot_body_{field}") for field in _BODY_SENSORS}
     try:
         return getattr(type(command), method)(command, *arguments, **keywords)
     finally:
-        views.lent_buffers = {}
+        views.output_buffers = {}

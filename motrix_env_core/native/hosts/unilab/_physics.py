@@ -5,8 +5,9 @@ import os
 from types import ModuleType
 from typing import Any
 
-from ..._runtime import wants_tuned_physics
+from ..._process.settings import wants_tuned_physics
 from .._support import Installation
+from ._host import Env
 
 CHOICE_VARIABLE = "MOTRIX_NATIVE_UNILAB_PHYSICS"
 """Carries the argument of `install` to spawned workers, without reaching a `TrackingEnv`."""
@@ -36,14 +37,14 @@ def _patch(installation: Installation, module: ModuleType) -> None:
     def configure_and_tune(self: Any, model: Any) -> None:
         configure(self, model)
         if is_wanted():
-            from ..._physics_options import tune
+            from ..._model.physics_options import tune
 
             vars(self).setdefault(_RECORD, {})[id(model)] = tune(model, getattr(self, "_model_file", None))
 
     installation.replace(module.MuJoCoBackend, "_configure_model", configure_and_tune)
 
 
-def outcome(env: Any) -> str:
+def outcome(env: Env) -> str:
     """What the report says about this env's physics, or "" if tuning was not asked for."""
     if not is_wanted():
         return ""

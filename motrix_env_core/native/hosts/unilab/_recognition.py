@@ -10,7 +10,7 @@ from typing import Any
 from .._report import IN_C
 from .._support import log
 from ._arrays import REFUSALS
-from ._reach import Reach, StandIn
+from ._dependencies import Dependencies, StandIn
 
 TABLE = Path(__file__).with_name("known_sources.csv")
 """`make unilab-sources` writes it."""
@@ -29,12 +29,12 @@ def releases_with(part: str, digest: str) -> frozenset[str]:
     return _table().get((part, digest), frozenset())
 
 
-def _first_difference(reach: Reach) -> str:
+def _first_difference(dependencies: Dependencies) -> str:
     """The reason why the host keeps these functions, or "". Those of one package must all come from one release."""
-    if reach.strangers:
-        return f"{reach.strangers[0]} is not UniLab's own function"
+    if dependencies.foreign:
+        return f"{dependencies.foreign[0]} is not UniLab's own function"
     releases: dict[str, frozenset[str]] = {}
-    for part, digest in reach.digests.items():
+    for part, digest in dependencies.digests.items():
         package, found = part.partition(".")[0], releases_with(part, digest)
         releases[package] = releases.get(package, found) & found
         if not releases[package]:
@@ -43,20 +43,20 @@ def _first_difference(reach: Reach) -> str:
 
 
 class Source:
-    """Some of the host's functions. `search` adds them to a `Reach`, and returns the full name of the main one."""
+    """Some of the host's functions. `search` adds them to its argument, and returns the main one's full name."""
 
-    def __init__(self, search: Callable[[Reach], str]) -> None:
+    def __init__(self, search: Callable[[Dependencies], str]) -> None:
         self._search = search
         self._look()
 
     def _look(self) -> None:
-        self._reach = Reach()
-        self.name = self._search(self._reach)
-        self._difference = _first_difference(self._reach)
+        self._dependencies = Dependencies()
+        self.name = self._search(self._dependencies)
+        self._difference = _first_difference(self._dependencies)
 
     def difference(self) -> str:
         """Why the host must run these functions now, or "" if it need not."""
-        if not self._reach.is_current():
+        if not self._dependencies.is_current():
             self._look()
             if self._difference:
                 log.info("a part goes back to UniLab: %s", self._difference)
@@ -84,10 +84,10 @@ class Replacement(StandIn):
         member = inspect.getattr_static(type(self._owner), self._name)
         return member.__get__(self._owner) if hasattr(type(member), "__get__") else member
 
-    def _search(self, reach: Reach) -> str:
-        name = reach.add_member(self._owner, self._name)
+    def _search(self, dependencies: Dependencies) -> str:
+        name = dependencies.add_member(self._owner, self._name)
         for member in self._others:
-            reach.add_member(*member)
+            dependencies.add_member(*member)
         return name
 
     def reason(self) -> str:

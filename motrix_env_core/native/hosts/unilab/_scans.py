@@ -16,6 +16,7 @@ from ..._program import Builder, Program
 from ..._types import Array
 from .._report import IN_C
 from ._arrays import read_plan, view
+from ._host import ActionManager, CommandManager, Env
 from ._overlay import Overlay
 from ._recognition import Replacement, Wrapper, replace
 
@@ -39,7 +40,7 @@ def all_finite(array: Array) -> bool:
     return bool(np.isfinite(array).all())
 
 
-def _passes(values: Any, envs: int, kind: type) -> bool:
+def _passes(values: Any, envs: int, kind: type[Any]) -> bool:
     """Whether it is a plain array or tensor of finite float32 numbers, with a row for each env."""
     if type(values) is not kind:
         return False
@@ -51,7 +52,7 @@ def _tensor_passes(values: Any, envs: int) -> bool:
     return _passes(values, envs, sys.modules["torch"].Tensor)
 
 
-def _observations_pass(env: Any, observations: Any) -> bool:
+def _observations_pass(env: Env, observations: Any) -> bool:
     widths = env.obs_groups_spec
     if type(observations) is not dict or observations.keys() != widths.keys():
         return False
@@ -61,13 +62,13 @@ def _observations_pass(env: Any, observations: Any) -> bool:
     )
 
 
-def _record_pass(owner: Any, flag: str) -> None:
+def _record_pass(owner: object, flag: str) -> None:
     """The later releases keep each check's verdict in a tensor."""
     if hasattr(owner, flag):
         view(getattr(owner, flag)).fill(True)
 
 
-def _state(env: Any, state: Any) -> Any:
+def _state(env: Env, state: Any) -> Any:
     if not (_observations_pass(env, state.obs) and _tensor_passes(state.reward, env.num_envs)):
         return NotImplemented
     torch = sys.modules["torch"]
@@ -79,15 +80,15 @@ def _state(env: Any, state: Any) -> Any:
     return _record_pass(env, "_state_finite_valid")
 
 
-def _reset_observations(env: Any, obs: Any) -> Any:
+def _reset_observations(env: Env, obs: Any) -> Any:
     return _record_pass(env, "_reset_obs_finite_valid") if _observations_pass(env, obs) else NotImplemented
 
 
-def _action(manager: Any, action: Any) -> Any:
+def _action(manager: ActionManager, action: Any) -> Any:
     return _record_pass(manager, "_action_finite_valid") if _tensor_passes(action, manager.num_envs) else NotImplemented
 
 
-def _command(manager: Any, name: str, command: Any) -> Any:
+def _command(manager: CommandManager, name: str, command: Any) -> Any:
     if not _tensor_passes(command, manager.num_envs):
         return NotImplemented
     manager._validate_command_contract(name, command)
@@ -116,12 +117,14 @@ class _ScannedMotion(Overlay):
         return motion._command
 
 
-def _with_scanned_motions(manager: Any, motions: dict[str, Any], method: str, *arguments: Any, **keywords: Any) -> Any:
+def _with_scanned_motions(
+    manager: CommandManager, motions: dict[str, Any], method: str, *arguments: Any, **keywords: Any
+) -> Any:
     terms = {name: _ScannedMotion(term) if motions.get(name) is term else term for name, term in manager._terms.items()}
     return getattr(type(manager), method)(Overlay(manager, _terms=terms), *arguments, **keywords)
 
 
-def _sensor(term: Any, env: Any) -> Any:
+def _sensor(term: Any, env: Env) -> Any:
     plan, names = read_plan(env), term._tensor_sensor_names
     if plan is None or not set(names) <= set(plan.sensor_names.get(term._entity_name, ())):
         return NotImplemented
@@ -149,7 +152,7 @@ def _guard_check_controls(kind: type, guard: Any, ctrl: Any, step: int = 0) -> A
 class Scans:
     """The checks of one env, and of each NaN guard that it is given."""
 
-    def __init__(self, env: Any) -> None:
+    def __init__(self, env: Env) -> None:
         uses_torch = not isinstance(env.reward_manager._reward_buf, np.ndarray)
         self._env = env
         self._kind = sys.modules["torch"].Tensor if uses_torch else np.ndarray
@@ -158,7 +161,7 @@ class Scans:
             self._take_torch_checks(env)
         vars(env).setdefault("set_nan_guard", self._set_nan_guard)
 
-    def _take_torch_checks(self, env: Any) -> None:
+    def _take_torch_checks(self, env: Env) -> None:
         self._take(env, "_validate_state", _state)
         self._take(env, "_validate_reset_observation_mask", _reset_observations)
         self._take(env.action_manager, "record_public_action_finite", _action)
@@ -172,7 +175,7 @@ class Scans:
             for term in [cfg.func for cfg in group if hasattr(cfg.func, "_tensor_sensor_names")]:
                 self._take(term, "_read_tensor", _sensor)
 
-    def _take_motions(self, manager: Any, commands: dict[str, Any]) -> None:
+    def _take_motions(self, manager: CommandManager, commands: dict[str, Any]) -> None:
         """The scan is in a property, which one object cannot replace. So we wrap the two methods that read it."""
         motions = {name: command for name, command in commands.items() if _scans_itself(command)}
         properties = [(command, "command") for command in motions.values()]
@@ -180,7 +183,7 @@ class Scans:
             ours = functools.partial(_with_scanned_motions, manager, motions, method)
             self._checks.append(replace(manager, method, ours, *properties, kind=Wrapper))
 
-    def _take(self, owner: Any, name: str, check: Callable[..., Any]) -> None:
+    def _take(self, owner: object, name: str, check: Callable[..., Any]) -> None:
         if hasattr(type(owner), name):
             self._checks.append(replace(owner, name, functools.partial(check, owner)))
 

@@ -1,4 +1,4 @@
-"""Runs the rewards and terminations that we know in C, each row of neighbours as one program.
+"""Runs the rewards and terminations that we know in C. Those that follow each other run as one program.
 
 The host's manager keeps its loop, and so its weights, order, logs and errors. We call that loop on a view of the
 manager in which a known term's config has our function. The configs themselves are never changed.
@@ -12,6 +12,7 @@ from .._report import IN_C
 from . import _calls, _locomotion_terms, _tracking_terms
 from ._arrays import REFUSALS, like, view
 from ._calls import Call
+from ._host import Batch, Env, TermManager
 from ._overlay import Overlay
 from ._recognition import Source, Wrapper, replace
 
@@ -26,12 +27,11 @@ def _has_a_formula(function: Any) -> bool:
     return any(f"{each.__module__}.{each.__qualname__}" in _OUR_TERMS for each in definitions)
 
 
-def _packed_names(manager: Any) -> set[str]:
+def _packed_names(manager: TermManager) -> set[str]:
     """A reward pack gives the values of several terms, which the host then does not call."""
-    packs = zip(manager._term_names, manager._term_cfgs, strict=False)
-    return {
-        each for name, cfg in packs if getattr(cfg, "reward_pack_names", ()) for each in (name, *cfg.reward_pack_names)
-    }
+    cfgs = zip(manager._term_names, manager._term_cfgs, strict=False)
+    packs = {name: getattr(cfg, "reward_pack_names", ()) for name, cfg in cfgs}
+    return {each for name, members in packs.items() if members for each in (name, *members)}
 
 
 class _Term:
@@ -39,7 +39,9 @@ class _Term:
 
     def __init__(self, function: Any) -> None:
         self.function = function
-        self.source = Source(lambda reach: reach.add_function(function)) if _has_a_formula(function) else None
+        self.source = (
+            Source(lambda dependencies: dependencies.add_function(function)) if _has_a_formula(function) else None
+        )
         self.last_refusal = ""
 
     def obstacle(self) -> str:
@@ -53,7 +55,7 @@ class _Term:
             return "it is one comparison, which the host makes as fast"
         return f"{name} is not a term that we know"
 
-    def call(self, env: Any, params: dict[str, Any]) -> Call | None:
+    def call(self, env: Env, params: dict[str, Any]) -> Call | None:
         if self.source is None or self.obstacle():
             return None
         try:
@@ -71,7 +73,7 @@ class _Term:
 class Terms:
     """Stands in for the `compute` of a reward manager or a termination manager. A term's value is like `example`."""
 
-    def __init__(self, manager: Any, example: Any) -> None:
+    def __init__(self, manager: TermManager, example: Batch) -> None:
         self._manager, self._example = manager, example
         self._terms: dict[str, _Term] = {}
         self._results: dict[int, tuple[Call, Any]] = {}  # by position, until the host asks for them
@@ -106,7 +108,7 @@ class Terms:
         vars(function).update(returns_transient_tensor=True)  # so the host does not copy the result
         return function
 
-    def _value(self, position: int, env: Any, /, **params: Any) -> Any:
+    def _value(self, position: int, env: Env, /, **params: object) -> Any:
         if position not in self._results:
             self._run_neighbours(position, env)
         if position not in self._results:
@@ -116,7 +118,7 @@ class Terms:
             call.commit()
         return like(self._example, values)
 
-    def _run_neighbours(self, first: int, env: Any) -> None:
+    def _run_neighbours(self, first: int, env: Env) -> None:
         """Stops at a term that is the host's, since that may change what the later ones read."""
         calls: dict[int, Call] = {}
         cfgs = self._manager._term_cfgs

@@ -2,6 +2,7 @@
 
 import functools
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,33 +10,35 @@ import numpy as np
 from . import _formulas
 from ._arrays import read_plan, view
 from ._calls import Binder, Call, indices, number, positive, require_finite
+from ._host import Env, MotionCommand
 
 _MODULE = "unilab.tasks.motion_tracking.common.manager_terms"
 
 
-def _command(env: Any, name: str) -> Any:
-    return sys.modules[_MODULE]._command(env, name)
+def _command(env: Env, name: str) -> MotionCommand:
+    command: MotionCommand = sys.modules[_MODULE]._command(env, name)
+    return command
 
 
-def _own_command(term: Any, name: str) -> Any:
+def _own_command(term: Any, name: str) -> MotionCommand:
     """Most class terms refuse another command than the one that they were built for."""
     if name != term._command_name:
         raise ValueError(f"expected the command {term._command_name!r}, got {name!r}")
     return _command(term._env, name)
 
 
-def _anchor_position(term: Any, env: Any, command_name: str, std: float) -> Call:
+def _anchor_position(term: Any, env: Env, command_name: str, std: float) -> Call:
     command = _command(env, command_name)
     return Call(_formulas.vector_reward, (command.anchor_pos_w, command.robot_anchor_pos_w), (positive(std),))
 
 
-def _anchor_orientation(term: Any, env: Any, command_name: str, std: float) -> Call:
+def _anchor_orientation(term: Any, env: Env, command_name: str, std: float) -> Call:
     command = _command(env, command_name)
     return Call(_formulas.orientation_reward, (command.anchor_quat_w, command.robot_anchor_quat_w), (positive(std),))
 
 
 def _body_reward(
-    reference_name: str, actual_name: str, term: Any, env: Any, command_name: str, std: float, body_names: Any = None
+    reference_name: str, actual_name: str, term: Any, env: Env, command_name: str, std: float, body_names: object = None
 ) -> Call:
     command = _own_command(term, command_name)
     reference, actual = getattr(command, reference_name), getattr(command, actual_name)
@@ -49,13 +52,13 @@ def _body_reward(
     return Call(formula, (reference, actual), (indices(selector, reference.shape[1]), positive(std)))
 
 
-def _body_height(term: Any, env: Any, command_name: str, std: float, body_names: Any = None) -> Call:
+def _body_height(term: Any, env: Env, command_name: str, std: float, body_names: object = None) -> Call:
     command = _own_command(term, command_name)
     rows = command.body_pos_relative_w, command.robot_body_pos_w
     return Call(_formulas.body_height_reward, rows, (indices(term._body_ids, rows[0].shape[1]), positive(std)))
 
 
-def _joint_reward(field: str, term: Any, env: Any, command_name: str, std: float) -> Call:
+def _joint_reward(field: str, term: Any, env: Env, command_name: str, std: float) -> Call:
     command = _command(env, command_name)
     reference = getattr(command, field)
     # 1.3.4 and 1.3.5 keep the robot's tensors under a second name.
@@ -64,7 +67,7 @@ def _joint_reward(field: str, term: Any, env: Any, command_name: str, std: float
     return Call(_formulas.joint_reward, (reference, actual), (positive(std),))
 
 
-def _joint_limits(term: Any, env: Any, asset_cfg: Any = None) -> Call:
+def _joint_limits(term: Any, env: Env, asset_cfg: Any = None) -> Call:
     (asset_cfg,) = term.__defaults__ if asset_cfg is None else (asset_cfg,)
     asset = env.scene[asset_cfg.name]
     limits = getattr(asset.data, "soft_joint_pos_limits", None)
@@ -77,26 +80,28 @@ def _joint_limits(term: Any, env: Any, asset_cfg: Any = None) -> Call:
     return Call(_formulas.squared_limit_excess, (positions,), (view(limits), joints))
 
 
-def _low_bodies(formula: Any, term: Any, env: Any, command_name: str, threshold: float, body_names: Any = None) -> Call:
+def _low_bodies(
+    formula: Callable[..., object], term: Any, env: Env, command_name: str, threshold: float, body_names: object = None
+) -> Call:
     positions = _command(term._env, command_name).robot_body_pos_w
     return Call(formula, (positions,), (indices(term._body_ids, positions.shape[1]), number(threshold)))
 
 
-def _anchor_too_high_or_low(term: Any, env: Any, command_name: str, threshold: float) -> Call:
+def _anchor_too_high_or_low(term: Any, env: Env, command_name: str, threshold: float) -> Call:
     command = _own_command(term, command_name)
     rows = command.body_pos_w, command.robot_body_pos_w
     bodies = indices([command.anchor_body_idx], rows[0].shape[1])
     return Call(_formulas.any_height_error_beyond, rows, (bodies, number(threshold)))
 
 
-def _body_too_high_or_low(term: Any, env: Any, command_name: str, threshold: float, body_names: Any = None) -> Call:
+def _body_too_high_or_low(term: Any, env: Env, command_name: str, threshold: float, body_names: object = None) -> Call:
     command = _command(term._env, command_name)
     rows = command.body_pos_relative_w, command.robot_body_pos_w
     bodies = indices(term._body_ids, rows[0].shape[1])
     return Call(_formulas.any_height_error_beyond, rows, (bodies, number(threshold)))
 
 
-def _anchor_tilted(term: Any, env: Any, command_name: str, threshold: float, asset_cfg: Any = None) -> Call:
+def _anchor_tilted(term: Any, env: Env, command_name: str, threshold: float, asset_cfg: Any = None) -> Call:
     command = _command(env, command_name)
     quats = command.anchor_quat_w, command.robot_anchor_quat_w
     if not isinstance(quats[0], np.ndarray):

@@ -6,7 +6,7 @@ from motrix_envs import common
 from motrix_envs.locomotion.wbt.mdp import command, observations, reset, rewards, terminations
 
 from motrix_env_core import registry, sim
-from motrix_env_core.native._g1 import G1_BODIES
+from motrix_env_core.native._model.g1 import G1_BODIES
 
 EXTREMITIES = (*common.G1_FEET, "left_wrist_yaw_link", "right_wrist_yaw_link")
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ._clips.clip import Clip
-from ._mujoco import NO_GL, mujoco
-from ._robot import Robot
-from ._types import Array
+from .._model.mujoco import NO_GL, mujoco
+from .._model.robot import Robot
+from .._types import Array
+from .clip import Clip
 
 WIDTH, HEIGHT = 640, 480
 _GHOST = (0.3, 0.8, 0.5, 0.45)

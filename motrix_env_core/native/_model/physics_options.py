@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._mujoco import mujoco
+from .mujoco import mujoco
 
 _SPARSE_BY_DEFAULT = 60  # degrees of freedom from which MuJoCo itself turns to the sparse Jacobian
 _SPARSE_PAYS = 32

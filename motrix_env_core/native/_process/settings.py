@@ -3,10 +3,10 @@
 import os
 from typing import Any
 
-from . import _core
-from ._checks import one_of, whole_number
-from ._cpus import cpu_quota
-from ._version import VERSION
+from .. import _core
+from .._config.checks import one_of, whole_number
+from .._version import VERSION
+from .cpus import cpu_quota
 
 _LAYER_VARIABLE = "MOTRIX_NATIVE_THREADING_LAYER"
 

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from ._types import Array
+from .._types import Array
 
 NO_GL = "MuJoCo cannot draw here: install OSMesa (libosmesa6 on Debian and Ubuntu) and set MUJOCO_GL=osmesa"
 

@@ -5,9 +5,9 @@ import os
 from pathlib import Path
 from typing import Any
 
-from ._mujoco import mujoco
-from ._physics_options import note_written_options
-from ._robot import Robot
+from .mujoco import mujoco
+from .physics_options import note_written_options
+from .robot import Robot
 
 _ADDED_MOTORS = "motrix_native/added_motors"
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TypeVar
 
-from ._checks import positions_of
+from .checks import positions_of
 
 Value = TypeVar("Value")
 

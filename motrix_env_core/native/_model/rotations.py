@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ._types import Array
+from .._types import Array
 
 TO_WXYZ = {"wxyz": [0, 1, 2, 3], "xyzw": [3, 0, 1, 2]}
 TO_XYZW = [1, 2, 3, 0]

@@ -27,16 +27,16 @@ class StandIn:
     original: Any
 
 
-class Reach:
-    """The result of a search, which starts with `add_function` or `add_member`.
+class Dependencies:
+    """What some functions depend on. A search starts with `add_function` or `add_member`.
 
     `digests` has each host function that was reached, with its helpers before it. A function's digest covers its source
-    and what each name in it stands for. `strangers` has the callables that are not the host's or have no source.
+    and what each name in it stands for. `foreign` has the callables that are not the host's or have no source.
     """
 
     def __init__(self) -> None:
         self.digests: dict[str, str] = {}
-        self.strangers: list[str] = []
+        self.foreign: list[str] = []
         self._visited: set[tuple[FunctionType, int]] = set()
         self._watched: set[tuple[object, ...]] = set()
         self._readers: list[functools.partial[object]] = []
@@ -63,7 +63,7 @@ class Reach:
 
     def _root(self, found: str, label: str) -> str:
         if found not in self.digests:
-            self.strangers.append(label)
+            self.foreign.append(label)
         return found
 
     def _watch(self, read: Callable[..., object], subject: object, *arguments: object) -> Any:
@@ -129,8 +129,8 @@ class Reach:
         if _package(module) in _LIBRARIES:
             return f"{_package(module)} {function.__code__.co_name}"
         if _package(module) not in _HOST_PACKAGES:
-            self.strangers.append(function.__qualname__)
-            return "stranger"
+            self.foreign.append(function.__qualname__)
+            return "foreign"
         name = f"{module}.{function.__qualname__}"
         if (function, id(owner)) not in self._visited:
             self._visited.add((function, id(owner)))
@@ -142,7 +142,7 @@ class Reach:
         try:
             definition = definition_of(function)
         except TraceError:
-            self.strangers.append(function.__qualname__)
+            self.foreign.append(function.__qualname__)
             return
         meanings = [
             *self._defaults(function),

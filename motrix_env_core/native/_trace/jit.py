@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from typing import Any, overload
 
-from ._trace.kernel import Kernel
+from .kernel import Kernel
 
 # Numba's options that change how it compiles, and not what the function computes.
 _IGNORED_OPTIONS = {"boundscheck", "cache", "debug", "error_model", "fastmath", "forceinline", "inline", "nogil"}

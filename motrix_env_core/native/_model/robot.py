@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from . import _rotations
-from ._types import Array
+from .._types import Array
+from . import rotations
 
 
 class Robot:
     """The tree with a free root and the most joints. A ball or a box beside it is left out."""
 
     def __init__(self, model: Any) -> None:
-        from ._mujoco import mujoco  # here, so that a Clip can be made and used without it
+        from .mujoco import mujoco  # here, so that a Clip can be made and used without it
 
         if not isinstance(model, mujoco.MjModel):
             raise TypeError(f"model: expected a mujoco.MjModel, got {type(model).__name__}")
@@ -47,7 +47,7 @@ class Robot:
         return np.array([index for index in actuators if np.isin(self._driven_bodies(index), self.bodies).any()], int)
 
     def _driven_bodies(self, actuator: int) -> Array:
-        from ._mujoco import mujoco
+        from .mujoco import mujoco
 
         model, target = self.model, self.model.actuator_trnid[actuator, :1]
         kind = mujoco.mjtTrn(int(model.actuator_trntype[actuator])).name
@@ -77,7 +77,7 @@ class Robot:
 
     @property
     def rest_angles(self) -> Array:
-        return np.take(self.rest_qpos, self.qpos_columns[7:])
+        return np.asarray(self.rest_qpos[self.qpos_columns[7:]])
 
     def breadth_first_joints(self, by_name: bool = True) -> Array:
         """The model's joint in each of Isaac Lab's columns. Isaac sorts siblings by joint name; others may not."""
@@ -106,12 +106,12 @@ class Robot:
     @staticmethod
     def own_qvel(base_quat: Array, base_lin_vel: Array, base_ang_vel: Array, joint_vel: Array) -> Array:
         """Its `qvel_columns`, from world velocities. A free joint's angular velocity is in the body's frame."""
-        spin = _rotations.rotate(_rotations.conjugate(base_quat), base_ang_vel)
+        spin = rotations.rotate(rotations.conjugate(base_quat), base_ang_vel)
         return np.hstack([base_lin_vel, spin, joint_vel])
 
     def poses(self, base_pos: Array, base_quat: Array, joint_pos: Array) -> tuple[Array, Array]:
         """Every body's position and orientation in each frame, by forward kinematics."""
-        from ._mujoco import mujoco
+        from .mujoco import mujoco
 
         qpos = self.qpos(base_pos, base_quat, joint_pos)
         pos, quat = (np.empty((len(qpos), len(self.bodies), width), np.float32) for width in (3, 4))

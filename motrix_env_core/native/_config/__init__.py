@@ -1,0 +1,1 @@
+"""Checks on what users configure, and the names that they may use."""

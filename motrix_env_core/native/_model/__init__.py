@@ -1,0 +1,1 @@
+"""A robot in a MuJoCo model: loading it, its joints and bodies, and its physics options."""

@@ -1,0 +1,1 @@
+"""What holds for the whole process: its CPUs, threads and instruction set."""
