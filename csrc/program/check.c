@@ -165,10 +165,10 @@ static ptrdiff_t place_instructions(mn_program *program) {
   program->array_operation_count = 0;
   for (ptrdiff_t i = 0; i < program->instruction_count; i++) {
     mn_instruction *instruction = &program->instructions[i];
-    const bool is_array_operation = is_array_operation(instruction->operation);
+    const bool on_arrays = is_array_operation(instruction->operation);
     instruction->position = position;
-    position += 1 + (is_array_operation ? 1 : mn_operations[instruction->operation].count);
-    program->array_operation_count += is_array_operation;
+    position += 1 + (on_arrays ? 1 : mn_operations[instruction->operation].count);
+    program->array_operation_count += on_arrays;
   }
   program->has_lanes = program->array_operation_count < program->instruction_count;
   return position;
