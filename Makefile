@@ -174,6 +174,7 @@ bench-threads: build .venv-torch/ready-bench
 
 bench-env: build .venv-torch/ready-bench
 	.venv-torch/bin/python -m benchmarks.env $(if $(ENVS),--envs $(ENVS))
+	.venv-torch/bin/python -m benchmarks.tuned_env
 	.venv-torch/bin/python -m benchmarks.physics_options
 
 ONE_THREAD := NUMBA_NUM_THREADS=1 OMP_NUM_THREADS=1

@@ -13,7 +13,7 @@ CFG = tracking.TrackingCfg(rotation_6d="columns", start="uniform")
 ROBOT = "G1" if g1.MODEL.exists() else "built-in humanoid"
 
 
-def make_env(envs: int, derived_fields: bool = False) -> sim.TrackingEnv:
+def make_env(envs: int, derived_fields: bool = False, **options: Any) -> sim.TrackingEnv:
     if g1.MODEL.exists():
         model = own_model(g1.MODEL)
         clip = motion.load_clip(g1.FOLDER / "B_Fence1.npz", model, resample_fps=50)
@@ -21,9 +21,8 @@ def make_env(envs: int, derived_fields: bool = False) -> sim.TrackingEnv:
         model = sim.humanoid_model()
         clip = sim.humanoid_clip(model, 50, 30)
     action = JointPositionActionCfg(action_delay_steps=(0, 2))
-    env = sim.TrackingEnv(
-        model, clip, envs, cfg=CFG, action=action, autoreset="same_step", copy=False, derived_fields=derived_fields
-    )
+    options |= {"autoreset": "same_step", "copy": False, "derived_fields": derived_fields}
+    env = sim.TrackingEnv(model, clip, envs, cfg=CFG, action=action, **options)
     env.reset()
     return env
 
