@@ -181,7 +181,8 @@ ONE_THREAD := NUMBA_NUM_THREADS=1 OMP_NUM_THREADS=1
 bench-hosts: build .venv-motrixlab/ready .venv-unilab-numba/ready .venv-unilab-torch/ready
 	$(ONE_THREAD) NUMBA_CACHE_DIR="$$(mktemp -d)" .venv-motrixlab/bin/python -m benchmarks.motrixlab $(if $(TASKS),--folder $(TASKS))
 	for release in numba torch; do for task in g1_motion_tracking g1_walk_flat go2_joystick_flat; do \
-		.venv-unilab-$$release/bin/python -m benchmarks.unilab --task $$task || exit; done; done
+		.venv-unilab-$$release/bin/python -m benchmarks.unilab --task $$task --envs 1024 || exit; \
+		.venv-unilab-$$release/bin/python -m benchmarks.unilab --task $$task --envs 1024 --tune-physics || exit; done; done
 
 clean:
 	rm -rf .venv .venv-* build dist wheelhouse *.egg-info $(CORE)
