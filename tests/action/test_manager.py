@@ -251,6 +251,8 @@ def test_action_spaces():
         assert function(first, [1, 0], [2, 1], [2, 0]).high.tolist() == [2, 2]
     with pytest.raises(ValueError, match=r"\(2, A\)"):
         native.symmetric_residual_action_space(ranges, defaults, scales)
+    with pytest.raises(ValueError, match="lower <= upper"):
+        native.asymmetric_residual_action_space(ranges.T[::-1], defaults, scales)
 
 
 def test_a_scale_that_float32_rounds_to_zero_is_refused():

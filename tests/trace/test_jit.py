@@ -355,3 +355,15 @@ def test_the_locomotion_example_gives_numpys_rewards():
     assert landed.any() and not moving.all()
     np.testing.assert_allclose(rewards.T, expected, rtol=1e-5, atol=1e-6)
     np.testing.assert_allclose(state.air_time, np.where(touching, 0, air_time + dt), rtol=1e-6)
+
+
+@pytest.mark.parametrize("large", [2**63, 2**64 - 1])
+def test_a_constant_beyond_int64_is_unsigned(large):
+    @native.jit
+    def shift(places, out):
+        for env in native.prange(len(out)):
+            out[env] = large >> places[env]
+
+    out = np.zeros(2, np.uint64)
+    shift(np.array([1, 60], np.uint64), out)
+    assert out.tolist() == [large >> 1, large >> 60]
