@@ -38,7 +38,7 @@ $(CORE): $(C_FILES) setup.py
 
 EXTRAS := onnxruntime PyYAML imageio imageio-ffmpeg matplotlib
 .venv/ready-test: .venv/ready $(RECIPE)
-	$(INSTALL) pytest pytest-xdist hypothesis mypy numba ipython onnx $(EXTRAS)
+	$(INSTALL) pytest pytest-xdist hypothesis mypy numba scipy ipython onnx $(EXTRAS)
 	touch $@
 
 .venv/ready-tools: .venv/ready-test

@@ -32,9 +32,9 @@ if _typing.TYPE_CHECKING:
     from . import motion as motion
     from . import sim as sim
     from . import tracking as tracking
-    from ._trace.errors import TraceError
-    from ._trace.iteration import prange
-    from ._trace.jit import jit
+    from ._compiler.errors import TraceError
+    from ._compiler.front.iteration import prange
+    from ._compiler.jit import jit
 
 __version__ = _VERSION
 __all__ = [
@@ -63,7 +63,7 @@ __all__ = [
 
 if not _typing.TYPE_CHECKING:  # a type checker that saw this would accept any misspelt name
     # The tracer is imported only by those who use it.
-    _HOMES = {"jit": "_trace.jit", "prange": "_trace.iteration", "TraceError": "_trace.errors"}
+    _HOMES = {"jit": "_compiler.jit", "prange": "_compiler.front.iteration", "TraceError": "_compiler.errors"}
 
     def __getattr__(name: str) -> object:
         if name in _HOMES:

@@ -7,7 +7,7 @@ import textwrap
 import numpy as np
 
 import motrix_env_core.native as native
-from motrix_env_core.native._trace.source import register_source
+from motrix_env_core.native._compiler.front.source import register_source
 
 _NUMBERS = itertools.count()
 FIRST_LINE = 3  # of a body in its kernel's source

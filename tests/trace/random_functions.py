@@ -11,9 +11,9 @@ import sys
 
 import numpy as np
 
-from motrix_env_core.native._trace.iteration import prange
-from motrix_env_core.native._trace.kernel import Kernel
-from motrix_env_core.native._trace.source import register_source
+from motrix_env_core.native._compiler.front.iteration import prange
+from motrix_env_core.native._compiler.front.source import register_source
+from motrix_env_core.native._compiler.kernel import Kernel
 
 WIDTH = 12
 PRELUDE = """

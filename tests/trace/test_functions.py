@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import motrix_env_core.native as native
-from motrix_env_core.native._trace import functions
+from motrix_env_core.native._compiler.front import functions
 from tests.process import ROOT
 
 from .kernels import function_from, kernel_from, normal
@@ -147,7 +147,7 @@ def test_those_expressions_call_every_function_of_the_table():
 
 def test_the_manual_lists_the_table():
     listed = re.search(r"<!-- functions -->\n(.*?)\n<!-- end -->", (ROOT / "wiki/tracing.md").read_text(), re.DOTALL)
-    assert listed[1] == functions.as_markdown(), "paste in what _trace.functions.as_markdown() gives"
+    assert listed[1] == functions.as_markdown(), "paste in what _compiler.front.functions.as_markdown() gives"
 
 
 LANE_CALLS = [

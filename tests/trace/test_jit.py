@@ -10,7 +10,7 @@ import pytest
 
 import motrix_env_core.native as native
 from examples import locomotion_terms
-from motrix_env_core.native._trace import kernel as kernel_module
+from motrix_env_core.native._compiler import kernel as kernel_module
 from tests.process import python
 
 from .kernels import function_from, kernel_from, normal, operations_in

@@ -82,7 +82,7 @@ def test_no_python_of_the_users_runs_at_step_time(humanoid):
         step(env)
     finally:
         sys.setprofile(None)
-    assert called and not [name for name in called if "_trace/" in name]
+    assert called and not [name for name in called if "_compiler/" in name]
     copy = pickle.loads(pickle.dumps(env.tracking.cfg))
     assert copy.rewards["pose"].function is pose_error
 

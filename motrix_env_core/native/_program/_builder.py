@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from .. import _core
 from ._listing import listing
-from .graph import Failure, SourceLine
+from ._source import Failure, SourceLine
 
 
 class OperandSpec(NamedTuple):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .graph import SourceLine
+from ._source import SourceLine
 
 if TYPE_CHECKING:
     from ._builder import Description

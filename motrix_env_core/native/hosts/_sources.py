@@ -5,8 +5,8 @@ import hashlib
 import inspect
 from typing import Any
 
-from .._trace.errors import TraceError
-from .._trace.source import definition_of
+from .._compiler.errors import TraceError
+from .._compiler.front.source import definition_of
 
 
 def digest_of_function(function: object) -> str:

@@ -7,11 +7,11 @@ from typing import Literal
 
 import numpy as np
 
+from .._compiler.jit import JitFunction
 from .._config.checks import bounds, finite_numbers, one_of, positive_number, whole_number
 from .._config.observation_names import OWN_NAMES
+from .._formulas import robot as robot_formulas
 from .._program import Operand, Run
-from .._trace import robot_formulas
-from .._trace.jit import JitFunction
 from .._types import Array
 from ._cfg import ObservationCfg, TrackingCfg
 from ._task import EPISODE, GLOBAL_ENV, STEP, Task, TermInputs

@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any
 
-from .._trace.jit import JitFunction
+from .._compiler.jit import JitFunction
 from .._types import Array
 from . import _programs
 from ._cfg import TrackingCfg

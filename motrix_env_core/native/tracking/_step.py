@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._clips.clip import Clip, warn_if_rate_differs
+from .._compiler.errors import TraceError
 from .._config.checks import (
     checked_seed,
     env_indices,
@@ -22,7 +23,6 @@ from .._config.checks import (
 from .._config.names import expand, expand_to_one
 from .._random import stream_for
 from .._storage.checkpoints import matching
-from .._trace.errors import TraceError
 from .._types import Array
 from . import _programs
 from ._cfg import TrackingCfg

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._clips.clip import BODY_KEYS, Clip
+from .._compiler.inline import trace_into
+from .._compiler.jit import JitFunction
 from .._config.checks import finite_numbers, positions_of
 from .._config.names import expand
 from .._program import Builder, Run
-from .._trace.inline import trace_into
-from .._trace.jit import JitFunction
 from .._types import Array
 from ._state import ClipFrame, RobotState
 

@@ -6,10 +6,10 @@ from typing import Any, ClassVar
 
 from numpy.typing import ArrayLike, NDArray
 
+from .._compiler.jit import JitFunction
 from .._config.checks import finite_numbers, positive_number
+from .._formulas import robot as robot_formulas
 from .._program import Run
-from .._trace import robot_formulas
-from .._trace.jit import JitFunction
 from ._state import RobotState
 from ._task import TermInputs
 

@@ -7,7 +7,7 @@ import numpy as np
 from motrix_env_core.numba.kernel import NumbaKernelOutputs
 from motrix_env_core.numba.manager.compiler import NumbaKernelCompiler
 
-from ..._trace.errors import TraceError
+from ..._compiler.errors import TraceError
 from .. import _report
 from . import _action
 from ._host import Compiler, Env

@@ -1,24 +1,16 @@
 """What MotrixLab's terms can say only through its Numba overloads, and how a term is left to Numba."""
 
-import hashlib
-import pickle
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import Any
 
-import numba
-from motrix_env_core.numba.fingerprint import function_fingerprint
 from motrix_env_core.numba.kernel_data import map as maps
 from motrix_env_core.numba.kernel_data import methods
 from motrix_env_core.numba.manager import rand
-from motrix_env_core.numba.manager.compiler import cache
 
-from ..._trace.dialect import Dialect
-from ..._trace.errors import TraceError
-
-LoadKernel = Callable[[str, str], Any]
-"""Has Numba load a kernel from its source and its key in the host's caches."""
-_DAMAGED_CACHE = AttributeError, EOFError, ImportError, OSError, pickle.UnpicklingError
+from ..._compiler.errors import TraceError
+from ..._compiler.front.dialect import Dialect
+from ._numba_term import LoadKernel, kernel_around
 
 
 class MotrixLabDialect(Dialect):
@@ -54,38 +46,4 @@ class MotrixLabDialect(Dialect):
         return record[keys.index(key)]
 
     def foreign_kernel(self, name: str, parameters: Sequence[str], body: Sequence[str]) -> Callable[..., object]:
-        lines = [
-            f"def generated_{self._kind}_kernel(rows, {', '.join(parameters)}):",
-            "    for row in numba.prange(rows):",
-            *[f"        {line}" for line in body],
-        ]
-        source = "\n".join(lines) + "\n"
-        identity = numba.__version__, source, function_fingerprint(self._terms[name])
-        return _NumbaKernel(self._load_kernel, source, hashlib.sha256(repr(identity).encode()).hexdigest())
-
-
-class _NumbaKernel:
-    """Compiled at its first call."""
-
-    def __init__(self, load_kernel: LoadKernel, source: str, key: str) -> None:
-        self._load_kernel, self._source, self._key = load_kernel, source, key
-        self.dispatcher: Any = None
-
-    def __call__(self, *arguments: Any) -> None:
-        if self.dispatcher is None:
-            self.dispatcher = self._compiled(tuple(map(numba.typeof, arguments)))
-        self.dispatcher(*arguments)
-
-    def _compiled(self, signature: tuple[Any, ...]) -> Any:
-        try:
-            return self._compiled_or_cached(signature)
-        except _DAMAGED_CACHE:
-            # left to the host, it would drop its own cache and keep ours
-            cache.invalidate_generated_cache(self._key)
-            cache._KERNEL_CACHE.pop(self._key, None)
-            return self._compiled_or_cached(signature)
-
-    def _compiled_or_cached(self, signature: tuple[Any, ...]) -> Any:
-        dispatcher = self._load_kernel(self._source, self._key)
-        dispatcher.compile(signature)
-        return dispatcher
+        return kernel_around(self._terms[name], self._kind, parameters, body, self._load_kernel)

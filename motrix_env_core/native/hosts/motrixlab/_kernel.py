@@ -9,10 +9,10 @@ from typing import Any
 import numba
 import numpy as np
 
-from ..._trace.errors import TraceError
-from ..._trace.kernel import Kernel
-from ..._trace.source import register_source
-from ..._trace.variant import Variant
+from ..._compiler.errors import TraceError
+from ..._compiler.front.source import register_source
+from ..._compiler.kernel import Kernel
+from ..._compiler.variant import Variant
 from ._dialect import MotrixLabDialect
 from ._host import Compiler
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._trace.iteration import prange
-from ..._trace.kernel import Kernel
+from ..._compiler.front.iteration import prange
+from ..._compiler.kernel import Kernel
 from ..._types import Array
 from ._arrays import view
 from ._host import Batch

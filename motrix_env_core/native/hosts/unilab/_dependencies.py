@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from ..._trace.errors import TraceError
-from ..._trace.source import Definition, definition_of
+from ..._compiler.errors import TraceError
+from ..._compiler.front.source import Definition, definition_of
 from .._sources import essence
 
 _HOST_PACKAGES = {"unilab", "unisim"}

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..._trace.robot_formulas import height_error, into_frame, squared_distance, tilt_error
+from ..._formulas.robot import height_error, into_frame, squared_distance, tilt_error
 from ..._types import Array
 
 Real = float | np.float32

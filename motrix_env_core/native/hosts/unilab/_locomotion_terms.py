@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._trace.robot_formulas import squared_distance
+from ..._formulas.robot import squared_distance
 from ..._types import Array
 from . import _formulas
 from ._arrays import like, view

@@ -1,0 +1,1 @@
+"""Traces Python functions into programs: `front` makes a graph, `passes` improve it, and `emit` writes it out."""

@@ -1,0 +1,69 @@
+"""A function with one loop over envs, which is traced at its first call and then runs in C."""
+
+import gc
+import inspect
+from collections.abc import Sequence
+from typing import Any
+
+from .. import _core
+from .front.dialect import Dialect
+from .front.frozen_globals import FrozenGlobals
+from .variant import Variant
+
+# For arguments of one kind. After this many traces, integers and index lists are read at run time where they can be.
+_SPECIALISED_VARIANTS = 8
+_KEPT_VARIANTS = 32
+
+
+class Kernel:
+    """Traces again for arguments of another type or inner shape, or that break what a trace assumed."""
+
+    def __init__(self, function: Any, dialect: Dialect | None = None) -> None:
+        self.function = function
+        self._dialect = dialect or Dialect()
+        self._globals = FrozenGlobals()
+        self._variants: dict[tuple[Any, ...], list[Variant]] = {}
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        if keywords:
+            arguments = self.by_position(arguments, keywords)
+        key, leaves, floats, integers = _core.flatten_arguments(arguments)
+        return self._variant(arguments, key, (leaves, floats, integers)).run(leaves, floats, integers)
+
+    def by_position(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Any, ...]:
+        bound = inspect.signature(getattr(self.function, "py_func", self.function)).bind(*arguments, **keywords)
+        bound.apply_defaults()
+        if bound.kwargs:
+            raise TypeError(f"{self.function.__name__}: keyword-only parameters are not supported")
+        return bound.args
+
+    def variant_for(self, *arguments: Any) -> Variant:
+        """Traces if need be, and runs nothing."""
+        key, *flattened = _core.flatten_arguments(arguments)
+        return self._variant(arguments, key, flattened)
+
+    def _variant(self, arguments: tuple[Any, ...], key: tuple[Any, ...], flattened: Sequence[Any]) -> Variant:
+        try:
+            variants = self._variants.get(key, [])
+        except TypeError as error:
+            expected = "expected arrays, numbers and tuples of those"
+            raise TypeError(f"{self.function.__name__}: {expected}, got an {error}") from None
+        for variant in variants:
+            if variant.serves(*flattened):
+                return variant
+        variant = self._trace(arguments, flattened, specialise=len(variants) < _SPECIALISED_VARIANTS)
+        self._variants[key] = [*variants[1 - _KEPT_VARIANTS :], variant]
+        return variant
+
+    def _trace(self, arguments: tuple[Any, ...], flattened: Sequence[Any], *, specialise: bool) -> Variant:
+        # A graph is many small objects. Collecting while they are made would walk the whole process again and again.
+        was_collecting = gc.isenabled()
+        gc.disable()
+        frozen = self._globals.copy()  # a trace that fails must leave the user free to correct a global
+        try:
+            variant = Variant(self.function, arguments, flattened, self._dialect, frozen, specialise=specialise)
+        finally:
+            if was_collecting:
+                gc.enable()
+        self._globals = frozen
+        return variant
