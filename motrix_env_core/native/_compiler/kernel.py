@@ -8,7 +8,8 @@ from typing import Any
 from .. import _core
 from .front.dialect import Dialect
 from .front.frozen_globals import FrozenGlobals
-from .variant import Variant
+from .options import Options
+from .variant import Settings, Variant
 
 # For arguments of one kind. After this many traces, integers and index lists are read at run time where they can be.
 _SPECIALISED_VARIANTS = 8
@@ -18,8 +19,9 @@ _KEPT_VARIANTS = 32
 class Kernel:
     """Traces again for arguments of another type or inner shape, or that break what a trace assumed."""
 
-    def __init__(self, function: Any, dialect: Dialect | None = None) -> None:
+    def __init__(self, function: Any, dialect: Dialect | None = None, options: Options | None = None) -> None:
         self.function = function
+        self.options = options or Options()
         self._dialect = dialect or Dialect()
         self._globals = FrozenGlobals()
         self._variants: dict[tuple[Any, ...], list[Variant]] = {}
@@ -61,7 +63,9 @@ class Kernel:
         gc.disable()
         frozen = self._globals.copy()  # a trace that fails must leave the user free to correct a global
         try:
-            variant = Variant(self.function, arguments, flattened, self._dialect, frozen, specialise=specialise)
+            variant = Variant(
+                self.function, arguments, flattened, Settings(self._dialect, frozen, self.options, specialise)
+            )
         finally:
             if was_collecting:
                 gc.enable()

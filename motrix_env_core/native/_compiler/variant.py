@@ -23,6 +23,7 @@ from .front.frozen_globals import FrozenGlobals
 from .front.inputs import OWN_ROW, Input, ListedRow
 from .front.interpreter import Interpreter
 from .graph import Graph, Number, Place
+from .options import Options
 
 _MOST_AXES = 3  # that C takes; an array with more is passed with two
 
@@ -36,6 +37,15 @@ class _Stage(NamedTuple):
     kernel: Any = None
 
 
+class Settings(NamedTuple):
+    """With `specialise`, a trace may assume more about its arguments than it must, where that gives faster code."""
+
+    dialect: Dialect
+    frozen: FrozenGlobals
+    options: Options
+    specialise: bool
+
+
 class Variant:
     """Traces `function` for arguments like these. `flattened` is what `flatten_arguments` gives, without the key."""
 
@@ -44,11 +54,9 @@ class Variant:
         function: Any,
         arguments: tuple[Any, ...],
         flattened: Sequence[Any],
-        dialect: Dialect,
-        frozen: FrozenGlobals,
-        *,
-        specialise: bool,
+        settings: Settings,
     ) -> None:
+        dialect, frozen, _, specialise = settings
         self._name = function.__name__
         boundary = Boundary(*flattened, specialise=specialise)
         names = dialect.argument_names(arguments) or _parameter_names(function, len(arguments))
@@ -76,6 +84,9 @@ class Variant:
         ]
         self._inputs = boundary.inputs.arrays
         self._written_if_packed = [storage for storage in self._inputs if storage.raveled and storage.written]
+        self.written_leaves = [
+            each.leaf for each in self._inputs if each.leaf is not None and (each.written or each.filled)
+        ]
         self._extras, self._fills = boundary.extras, boundary.fills
         self._row_count: Number = (
             1 if boundary.state.row_count is None else boundary.state.row_count
