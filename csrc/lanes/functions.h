@@ -42,6 +42,25 @@ MN_INLINE uint64_t integer_power(uint64_t base, uint64_t exponent) {
   return result;
 }
 
+MN_INLINE double product_in(bool float32, double a, double b) {
+  return float32 ? (double)(float)(a * b) : a * b;
+}
+
+// With each of Numba's roundings, and its limit on the exponent.
+MN_INLINE double power_by_squaring(double base, uint64_t exponent, bool float32) {
+  const bool inverse = (int64_t)exponent < 0;
+  uint64_t count = inverse ? -exponent : exponent;
+  if (count > 0x10000) {
+    return pow(base, (double)(int64_t)exponent);
+  }
+  double result = 1;
+  for (; count; count >>= 1) {
+    result = count & 1 ? product_in(float32, result, base) : result;
+    base = product_in(float32, base, base);
+  }
+  return inverse ? 1 / result : result;
+}
+
 MN_INLINE vec with_sign_of(vec sign, vec magnitude) {
   return (vec)((mask)magnitude | ((mask)sign & (mask)splat(-0.0F)));
 }

@@ -6,7 +6,9 @@
 // ON_ENVS is for costly formulas: it leaves out the lanes that hold no env.
 //
 // A MASK is all ones or all zeros. An I64 also serves as a uint64; where the two differ, there is
-// an instruction for each. `min` and `max` are Python's, which keep `a` unless `b` is beyond it.
+// an instruction for each. It holds a narrower integer with its value. A `fast_` function is our
+// polynomial, and its namesake is the C library's. `min` and `max` are Python's, which keep `a`
+// unless `b` is beyond it.
 //
 // The other instructions list their operands as in ops/list.h, with four more kinds: a REGISTER is
 // read, a RESULT is written, a WINDOW is moved, and a TARGET is an instruction to go to.
@@ -18,12 +20,12 @@ ON_VECTORS_1(move_float32, F32, F32, a)
 ON_VECTORS_1(negate_float32, F32, F32, -a)
 ON_VECTORS_1(abs_float32, F32, F32, vec_abs(a))
 ON_VECTORS_1(sqrt_float32, F32, F32, vec_sqrt(a))
-ON_VECTORS_1(exp_float32, F32, F32, vec_exp(a))
-ON_VECTORS_1(sin_float32, F32, F32, vec_sin(a))
-ON_VECTORS_1(cos_float32, F32, F32, vec_cos(a))
-ON_VECTORS_1(asin_float32, F32, F32, vec_asin(a))
-ON_VECTORS_1(acos_float32, F32, F32, vec_acos(a))
-ON_VECTORS_2(atan2_float32, F32, F32, F32, vec_atan2(a, b))
+ON_VECTORS_1(fast_exp_float32, F32, F32, vec_exp(a))
+ON_VECTORS_1(fast_sin_float32, F32, F32, vec_sin(a))
+ON_VECTORS_1(fast_cos_float32, F32, F32, vec_cos(a))
+ON_VECTORS_1(fast_asin_float32, F32, F32, vec_asin(a))
+ON_VECTORS_1(fast_acos_float32, F32, F32, vec_acos(a))
+ON_VECTORS_2(fast_atan2_float32, F32, F32, F32, vec_atan2(a, b))
 ON_VECTORS_2(add_float32, F32, F32, F32, a + b)
 ON_VECTORS_2(subtract_float32, F32, F32, F32, a - b)
 ON_VECTORS_2(multiply_float32, F32, F32, F32, a * b)
@@ -49,12 +51,6 @@ ON_NUMBERS_1(move_float64, F64, F64, a)
 ON_NUMBERS_1(negate_float64, F64, F64, -a)
 ON_NUMBERS_1(abs_float64, F64, F64, fabs(a))
 ON_NUMBERS_1(sqrt_float64, F64, F64, sqrt(a))
-ON_ENVS_1(exp_float64, F64, F64, exp(a))
-ON_ENVS_1(sin_float64, F64, F64, sin(a))
-ON_ENVS_1(cos_float64, F64, F64, cos(a))
-ON_ENVS_1(asin_float64, F64, F64, asin(a))
-ON_ENVS_1(acos_float64, F64, F64, acos(a))
-ON_ENVS_2(atan2_float64, F64, F64, F64, atan2(a, b))
 ON_NUMBERS_2(add_float64, F64, F64, F64, a + b)
 ON_NUMBERS_2(subtract_float64, F64, F64, F64, a - b)
 ON_NUMBERS_2(multiply_float64, F64, F64, F64, a * b)
@@ -72,13 +68,17 @@ ON_NUMBERS_1(isfinite_float64, MASK, F64, -(fabs(a) <= DBL_MAX))
   ON_ENVS_1(name##_float32, F32, F32, name##f(a)) ON_ENVS_1(name##_float64, F64, F64, name(a))
 #define LIBM_FLOATS_2(name) \
   ON_ENVS_2(name##_float32, F32, F32, F32, name##f(a, b)) ON_ENVS_2(name##_float64, F64, F64, F64, name(a, b))
+LIBM_FLOATS_1(exp) LIBM_FLOATS_1(sin) LIBM_FLOATS_1(cos) LIBM_FLOATS_1(asin) LIBM_FLOATS_1(acos)
 LIBM_FLOATS_1(tan) LIBM_FLOATS_1(atan) LIBM_FLOATS_1(sinh) LIBM_FLOATS_1(cosh) LIBM_FLOATS_1(tanh)
 LIBM_FLOATS_1(log) LIBM_FLOATS_1(log2) LIBM_FLOATS_1(log10) LIBM_FLOATS_1(log1p) LIBM_FLOATS_1(expm1)
 LIBM_FLOATS_1(asinh) LIBM_FLOATS_1(acosh) LIBM_FLOATS_1(atanh) LIBM_FLOATS_1(erf) LIBM_FLOATS_1(erfc)
 LIBM_FLOATS_1(floor) LIBM_FLOATS_1(ceil) LIBM_FLOATS_1(trunc) LIBM_FLOATS_1(rint)
-LIBM_FLOATS_2(pow) LIBM_FLOATS_2(hypot) LIBM_FLOATS_2(fmod) LIBM_FLOATS_2(copysign)
+LIBM_FLOATS_2(atan2) LIBM_FLOATS_2(pow) LIBM_FLOATS_2(hypot) LIBM_FLOATS_2(fmod) LIBM_FLOATS_2(copysign)
 #undef LIBM_FLOATS_1
 #undef LIBM_FLOATS_2
+// b to the integer power a
+ON_ENVS_2(powi_float32, F32, I64, F32, (float)power_by_squaring(b, a, true))
+ON_ENVS_2(powi_float64, F64, I64, F64, power_by_squaring(b, a, false))
 
 // integers, which wrap
 ON_NUMBERS_1(move_int64, I64, I64, a)
@@ -121,6 +121,13 @@ ON_NUMBERS_1(float64_from_int64, F64, I64, (double)(int64_t)a)
 ON_NUMBERS_1(float64_from_uint64, F64, I64, (double)a)
 ON_NUMBERS_1(int64_from_float64, I64, F64, truncated(a))
 ON_NUMBERS_1(uint64_from_float64, I64, F64, a >= 0x1p63 ? truncated(a - 0x1p63) ^ SIGN_BIT : truncated(a))
+ON_NUMBERS_1(int32_from_float64, I64, F64, (uint64_t)(int64_t)(fabs(a) < 0x1p31 ? (int32_t)a : INT32_MIN))
+ON_NUMBERS_1(int8_from_int64, I64, I64, ((a & 0xFFU) ^ 0x80U) - 0x80U)
+ON_NUMBERS_1(int16_from_int64, I64, I64, ((a & 0xFFFFU) ^ 0x8000U) - 0x8000U)
+ON_NUMBERS_1(int32_from_int64, I64, I64, ((a & 0xFFFFFFFFU) ^ 0x80000000U) - 0x80000000U)
+ON_NUMBERS_1(uint8_from_int64, I64, I64, a & 0xFFU)
+ON_NUMBERS_1(uint16_from_int64, I64, I64, a & 0xFFFFU)
+ON_NUMBERS_1(uint32_from_int64, I64, I64, a & 0xFFFFFFFFU)
 
 // memory.h
 #define LOAD_AND_STORE(type, TYPE, IN_REGISTER) \

@@ -25,11 +25,24 @@ def truncated(a):
     return np.where(np.abs(a) < 2.0**63, np.trunc(a), float(LOWEST)).astype(np.int64)
 
 
+def wrapped_to(dtype):
+    return lambda a: a.astype(dtype)
+
+
 def integer_power(a, b):
     powers = [
         0 if y < 0 and abs(x) != 1 else pow(x, y % 2**64, 2**64) for x, y in zip(a.tolist(), b.tolist(), strict=True)
     ]
     return np.array(powers, np.uint64)
+
+
+def power_by_squaring(exponent, base):
+    is_small = (exponent >= -0x10000) & (exponent <= 0x10000)
+    result, square = np.ones_like(base), base
+    for bit in range(17):
+        result = np.where(np.abs(exponent) >> bit & 1, result * square, result)
+        square = square * square
+    return np.where(is_small, np.where(exponent < 0, 1 / result, result), base.astype(float) ** exponent.astype(float))
 
 
 def wrap_index(a, b):
@@ -80,6 +93,7 @@ _ARRAY_DTYPES = ["float32", "float64", "bool", *(f"{u}int{bits}" for u in ("", "
 
 ORACLES = {
     **{f"{name}_float{bits}": in_float64(oracle) for name, oracle in _ON_FLOATS.items() for bits in (32, 64)},
+    **{f"fast_{name}_float32": in_float64(_ON_FLOATS[name]) for name in "exp sin cos asin acos atan2".split()},
     **{f"{name}_int64": _ON_FLOATS[name] for name in "move add subtract multiply select less equal".split()},
     **{
         f"{name}_{dtype}": getattr(np, f"bitwise_{name}")
@@ -89,6 +103,7 @@ ORACLES = {
     "floor_divide_int64": np.floor_divide,
     "floor_divide_uint64": unsigned(np.floor_divide),
     "pow_int64": integer_power,
+    **{f"powi_float{bits}": power_by_squaring for bits in (32, 64)},
     "shift_left_int64": unsigned(np.left_shift),
     "shift_right_int64": np.right_shift,
     "shift_right_uint64": unsigned(np.right_shift),
@@ -104,6 +119,8 @@ ORACLES = {
     "select_bool": np.where,
     **{f"{to}_from_{source}": np.copy for to in ("float32", "float64") for source in ("float32", "float64", "int64")},
     **{f"{to}_from_uint64": unsigned(np.copy) for to in ("float32", "float64")},
+    **{f"{to}_from_int64": wrapped_to(to) for to in "int8 int16 int32 uint8 uint16 uint32".split()},
+    "int32_from_float64": lambda a: np.where(np.abs(a) < 2.0**31, truncated(a), -(2**31)),
     "int64_from_float64": truncated,
     "uint64_from_float64": lambda a: np.where(a >= 2.0**63, truncated(a - 2.0**63) ^ LOWEST, truncated(a)),
     **{f"load_{dtype}": np.copy for dtype in _ARRAY_DTYPES},

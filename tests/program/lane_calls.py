@@ -145,7 +145,7 @@ class LaneCall:
                     40 * tolerance
                     if "product" in self.name
                     else tolerance / 2
-                    if self.name[:4] in ("sin_", "cos_")
+                    if self.name.startswith(("fast_sin", "fast_cos"))
                     else 3e-45
                 )
                 np.testing.assert_allclose(ours, theirs, rtol=tolerance, atol=floor, err_msg=self.name)

@@ -1,43 +1,167 @@
-"""From a traced graph to the instructions of a program."""
+"""From a graph to the instructions of a program. No other code of the compiler builds instructions."""
 
 import functools
 from collections.abc import Callable
 
-from .._program import Builder, Instruction, Run
-from .graph import Graph, Memory, Place
-from .passes.effects import live_nodes, with_joined_stores, without_overwritten_stores
-from .passes.optimize import optimized
-from .passes.registers import allocate_registers
-from .passes.schedule import Scheduler, Step
+from .._program import LANE_INSTRUCTIONS, Builder, Failure, Instruction, Run, Target
+from .dtypes import INTEGERS, as_type
+from .graph import Graph
+from .nodes import (
+    Access,
+    AddNoise,
+    Argument,
+    Constant,
+    Convert,
+    Edge,
+    Fail,
+    Load,
+    Locate,
+    Memory,
+    Place,
+    RowFormula,
+    RowSum,
+    RowTerm,
+    Store,
+)
+from .ops import SIGNATURES, Op
+from .passes.registers import Register, allocate_registers
+from .passes.schedule import Step, schedule
 
 
-def lower(graph: Graph, builder: Builder, row_of: Callable[[Place], Run], scalars: Callable[[str], Run]) -> None:
+def emit(graph: Graph, builder: Builder, row_of: Callable[[Place], Run], scalars: Callable[[str], Run]) -> None:
     """Appends the graph's work to the builder's.
 
     `row_of` gives the run in which a place's columns are counted; local memory needs none. `scalars` gives the run of
     the call's float64 or int64 arguments.
     """
-    graph = optimized(graph)
-    effects = with_joined_stores(graph, without_overwritten_stores(graph.effects))
+    _Emitter(graph, builder, row_of, scalars).emit()
 
-    @functools.cache
-    def scratch_for(memory: Memory) -> Run:
-        return builder.scratch(memory.width, memory.dtype)
 
-    @functools.cache
-    def any_row_of(place: Place) -> Run:
-        return scratch_for(place.memory) if place.memory.local else row_of(place)
+class _Emitter:
+    def __init__(
+        self, graph: Graph, builder: Builder, row_of: Callable[[Place], Run], scalars: Callable[[str], Run]
+    ) -> None:
+        self._builder, self._scalars, self._given_row = builder, scalars, functools.cache(row_of)
+        self._schedule = schedule(graph)
+        self._registers = allocate_registers(self._schedule)
+        self._runs: dict[Register | Memory, Run] = {}
+        self._targets: list[Target] = []  # of the regions that are open
+        self._step: Step
+        self._operands: list[Run]
 
-    schedule = Scheduler(builder, any_row_of, scalars, live_nodes(effects)).schedule(effects)
-    allocate_registers(builder, schedule)
-    builder.setup += map(_instruction, schedule.setup)
-    for step in schedule.body:
-        if step.name == "label":
-            step.operands[0].instruction = len(builder.body)
+    def emit(self) -> None:
+        runs, registers = self._runs, self._registers
+        for step in self._schedule.setup + self._schedule.body:
+            for value in step.results:
+                if registers[value] not in runs:
+                    runs[registers[value]] = self._new_run(step, registers[value])
+            self._step, self._operands = step, [runs[registers[value]] for value in step.operands]
+            self._emit_step(step, [runs[registers[value]] for value in step.results])
+
+    def _new_run(self, step: Step, register: Register) -> Run:
+        if not isinstance(step.node, Locate):
+            return self._builder.scratch(1, register.dtype)
+        place = step.node.place
+        row = self._row_of(place)
+        return self._builder.window(row, row.offset + self._schedule.widths[place])
+
+    def _row_of(self, place: Place) -> Run:
+        memory = place.memory
+        if not memory.local:
+            return self._given_row(place)
+        if memory not in self._runs:
+            self._runs[memory] = self._builder.scratch(memory.width, memory.dtype)
+        return self._runs[memory]
+
+    def _run(self, access: Access) -> Run:
+        """In the present step."""
+        place, offset, length = access
+        row = self._row_of(place)
+        slot = row.slot
+        for arg, operand in zip(self._step.node.args, self._operands, strict=True):
+            if isinstance(arg, Locate) and arg.place is place:
+                slot = operand.slot
+        return Run(row.builder, slot, row.offset + offset, (length,))
+
+    def _add(self, name: str, *operands: Run | Target, failure: Failure | None = None) -> None:
+        node = self._step.node
+        instructions = self._builder.setup if node.uniform else self._builder.body
+        instructions.append(Instruction(name, list(operands), node.site[:2], failure))
+
+    def _emit_step(self, step: Step, results: list[Run]) -> None:
+        node, operands = step.node, self._operands
+        if node.op in SIGNATURES:
+            self._add(_instruction(node.op.value, node.args[-1].dtype), *results, *operands)
+        elif isinstance(node, Load):
+            access = step.access or node.access
+            self._add(_moving("load", access), *results, self._run(access))
+        elif isinstance(node, Store):
+            self._add(_moving("store", node.access), self._run(node.access), *operands[: node.access.length + 1])
+        elif isinstance(node, Convert):
+            source = node.args[0].dtype
+            source = "int64" if source in INTEGERS and node.dtype in INTEGERS else source
+            self._add(f"{node.dtype}_from_{source}", *results, *operands)
+        elif isinstance(node, Constant):
+            dtype = "int64" if node.dtype in INTEGERS else node.dtype
+            self._add(f"load_{dtype}", *results, self._builder.constant(as_type(node.value, dtype), dtype))
+        elif isinstance(node, Argument):
+            self._add(f"load_{node.dtype}", *results, self._scalars(node.dtype)[node.leaf])
+        elif isinstance(node, RowSum):
+            self._row_sum(node, *results)
+        elif isinstance(node, RowFormula):
+            self._row_term(node.formula, self._run(node.access))
+        elif isinstance(node, AddNoise):
+            self._add(node.op.value, self._run(node.access), *operands[:3])
+        elif isinstance(node, Fail):
+            error, message = node.failure[:2]
+            self._add("fail_where", *operands, failure=Failure(error, message, node.site.traceback()))
+        elif isinstance(node, Edge):
+            self._edge(node.op)
+        elif node.op in (Op.KEEP, Op.READ, Op.WRITE):
+            self._add(_instruction("move", step.results[0].dtype), *results, *operands)
         else:
-            builder.body.append(_instruction(step))
+            self._add(node.op.value, *results, *operands)
+
+    def _row_sum(self, node: RowSum, result: Run) -> None:
+        runs = map(self._run, node.read)
+        if node.op is Op.SQUARED_DIFFERENCE:
+            self._add(node.op.value, result, *runs)
+            return
+        count = node.read[0].length // 4
+        angles = self._builder.scratch(count)
+        self._add(node.op.value, angles, *runs)
+        self._add("weighted_sum", result, angles, self._builder.constant([1] * count))
+
+    def _row_term(self, term: RowTerm, result: Run) -> Run:
+        operands = [
+            self._row_term(operand, self._builder.scratch(result.size))
+            if isinstance(operand, RowTerm)
+            else self._run(operand)
+            if isinstance(operand, Access)
+            else self._operands[operand]
+            for operand in term.operands
+        ]
+        self._add(term.operation, result, *operands)
+        return result
+
+    def _edge(self, op: Op) -> None:
+        here = len(self._builder.body)
+        if op is Op.SKIP:
+            self._targets.append(Target())
+            self._add("skip_unless_any", *self._operands, self._targets[-1])
+        elif op is Op.END_SKIP:
+            self._targets.pop().instruction = here
+        elif op is Op.LOOP:
+            self._targets.append(Target(here))
+        else:
+            self._add("repeat_while_any", *self._operands, self._targets.pop())
 
 
-def _instruction(step: Step) -> Instruction:
-    failure = step.node.detail if step.node.op == "fail" else None
-    return Instruction(step.name, step.operands, step.node.source, failure)
+@functools.cache
+def _instruction(name: str, dtype: str) -> str:
+    """An integer takes the instruction for int64, unless its type has its own."""
+    return next(each for each in (f"{name}_{dtype}", f"{name}_int64", name) if each in LANE_INSTRUCTIONS)
+
+
+def _moving(verb: str, access: Access) -> str:
+    return f"{verb}{access.length if access.length > 1 else ''}_{access.place.memory.dtype}"

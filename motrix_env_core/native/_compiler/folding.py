@@ -1,29 +1,20 @@
-"""What each operation of a graph gives for known numbers.
-
-A known number is a Python bool, an int (int64), a float (float64), a np.float32 or a np.uint64.
-"""
+"""What each formula of a graph gives for known numbers."""
 
 import math
-from collections.abc import Callable
-from typing import Any
+import operator
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-Known = bool | int | float | np.float32 | np.uint64
+from .dtypes import Known, as_type
+from .ops import Op
 
-DTYPES: dict[type, str] = {
-    bool: "bool",
-    int: "int64",
-    float: "float64",
-    np.float32: "float32",
-    np.uint64: "uint64",
-}
-_TYPES: dict[str, Callable[[Any], Known]] = {dtype: kind for kind, dtype in DTYPES.items()}
-_SIGN_BIT = 2**63
+LARGEST_SQUARED_EXPONENT = 0x10000
+"""Beyond it, Numba calls `pow` for an integer exponent too."""
 
 
-def _from_start(index: int, length: int) -> int:
-    return index + length if index < 0 else index
+def _wrapped_index(index: int, length: int) -> int:
+    return index % length if -length <= index < length else 0
 
 
 def _integer_power(base: int, exponent: int) -> int:
@@ -33,59 +24,67 @@ def _integer_power(base: int, exponent: int) -> int:
 
 
 # These take Python's integers, and their results then wrap.
-_ON_INTEGERS: dict[str, Callable[..., int]] = {
-    "add": lambda a, b: a + b,
-    "subtract": lambda a, b: a - b,
-    "multiply": lambda a, b: a * b,
-    "floor_divide": lambda a, b: a // b if b else 0,
-    "pow": _integer_power,
-    "and": lambda a, b: a & b,
-    "or": lambda a, b: a | b,
-    "xor": lambda a, b: a ^ b,
-    "not": lambda a: not a,
-    "shift_left": lambda a, b: a << b if 0 <= b < 64 else 0,
-    "shift_right": lambda a, b: a >> (b if 0 <= b < 64 else 64),
-    "less": lambda a, b: a < b,
-    "equal": lambda a, b: a == b,
-    "wrap_index": lambda index, length: _from_start(index, length) if -length <= index < length else 0,
-    "bad_index": lambda index, length: not -length <= index < length,
+_ON_INTEGERS: dict[Op, Callable[..., int]] = {
+    Op.ADD: operator.add,
+    Op.SUBTRACT: operator.sub,
+    Op.MULTIPLY: operator.mul,
+    Op.FLOOR_DIVIDE: lambda a, b: a // b if b else 0,
+    Op.POW: _integer_power,
+    Op.AND: operator.and_,
+    Op.OR: operator.or_,
+    Op.XOR: operator.xor,
+    Op.NOT: operator.not_,
+    Op.SHIFT_LEFT: lambda a, b: a << b if 0 <= b < 64 else 0,
+    Op.SHIFT_RIGHT: lambda a, b: a >> (b if 0 <= b < 64 else 64),
+    Op.LESS: operator.lt,
+    Op.EQUAL: operator.eq,
+    Op.WRAP_INDEX: _wrapped_index,
+    Op.BAD_INDEX: lambda index, length: not -length <= index < length,
 }
 
-# The others are NumPy's ufuncs of the same name.
-_ON_FLOATS: dict[str, Callable[..., Any]] = {
-    "negate": np.negative,
-    "min": lambda a, b: b if b < a else a,
-    "max": lambda a, b: b if b > a else a,
-    "pow": np.power,
-    "erf": math.erf,
-    "erfc": math.erfc,
-    **{name: getattr(np, f"arc{name[1:]}") for name in ("asin", "acos", "atan", "atan2", "asinh", "acosh", "atanh")},
+# These take Python's floats. The others are `math`'s functions of the same name, which are the C library's.
+_ON_FLOATS: dict[Op, Callable[..., Known]] = {
+    Op.NEGATE: operator.neg,
+    Op.ABS: abs,
+    Op.ADD: operator.add,
+    Op.SUBTRACT: operator.sub,
+    Op.MULTIPLY: operator.mul,
+    Op.DIVIDE: operator.truediv,
+    Op.MIN: min,
+    Op.MAX: max,
+    Op.LESS: operator.lt,
+    Op.LESS_EQUAL: operator.le,
+    Op.EQUAL: operator.eq,
+    # `math` gives these as integers, or by a method of its own
+    **{op: getattr(np, op.value) for op in (Op.FLOOR, Op.CEIL, Op.TRUNC, Op.RINT)},
+    Op.HYPOT: lambda a, b: abs(complex(a, b)),
 }
+_NUMPY_NAMES = {Op.POW: "power", **{op: f"arc{op.value[1:]}" for op in (Op.ASIN, Op.ACOS, Op.ACOSH, Op.ATANH)}}
 
 
-def as_type(value: Any, dtype: str) -> Known:
-    """Converts as the lane instructions do: integers wrap, and a float out of range gives the lowest int64."""
-    if dtype == "float32":
-        with np.errstate(over="ignore"):
-            return np.float32(value)
-    if dtype in ("float64", "bool"):
-        return _TYPES[dtype](value)
-    if isinstance(value, float | np.floating):
-        highest = 2**64 if dtype == "uint64" else _SIGN_BIT
-        value = int(value) if -_SIGN_BIT < float(value) < highest else _SIGN_BIT
-    if dtype == "uint64":
-        return np.uint64(int(value) % 2**64)
-    return (int(value) + _SIGN_BIT) % 2**64 - _SIGN_BIT
-
-
-def fold(operation: str, dtype: str, values: tuple[Any, ...]) -> Known:
-    """`dtype` is the result's. The operands have one type, except that of a `select`'s condition."""
-    if operation == "convert":
+def fold(op: Op, dtype: str, values: Sequence[Known]) -> Known:
+    """`dtype` is the result's."""
+    if op is Op.CONVERT:
         return as_type(values[0], dtype)
-    if operation == "select":
-        return as_type(values[1] if values[0] else values[2], dtype)
+    if op is Op.SELECT:
+        return values[1] if values[0] else values[2]
+    if op is Op.POWI:
+        return _power_by_squaring(values[1], int(values[0]), dtype)
     if not isinstance(values[0], float | np.float32):
-        return as_type(_ON_INTEGERS[operation](*map(int, values)), dtype)
-    function = _ON_FLOATS.get(operation) or getattr(np, operation)
-    with np.errstate(all="ignore"):
-        return as_type(function(*values), dtype)
+        return as_type(_ON_INTEGERS[op](*map(int, values)), dtype)
+    floats = list(map(float, values))
+    try:
+        return as_type((_ON_FLOATS.get(op) or getattr(math, op.value))(*floats), dtype)
+    except (ArithmeticError, ValueError):  # where C gives an infinity or NaN
+        with np.errstate(all="ignore"):
+            return as_type(getattr(np, _NUMPY_NAMES.get(op, op.value))(*floats), dtype)
+
+
+def _power_by_squaring(base: Known, exponent: int, dtype: str) -> Known:
+    if abs(exponent) > LARGEST_SQUARED_EXPONENT:
+        return fold(Op.POW, dtype, (float(base), float(exponent)))
+    result = one = as_type(1, dtype)
+    for bit in reversed(f"{abs(exponent):b}"):
+        result = fold(Op.MULTIPLY, dtype, (result, base)) if bit == "1" else result
+        base = fold(Op.MULTIPLY, dtype, (base, base))
+    return fold(Op.DIVIDE, dtype, (one, result)) if exponent < 0 else result

@@ -1,175 +1,88 @@
-"""The work of one env as a graph of operations on single numbers.
+"""The work of one env as a graph of typed operations on single numbers. ops.py and nodes.py list them."""
 
-A pure node has no place in the program: it is computed where something needs it. The effects, such as loads and
-stores, are also listed in the order in which they happen.
-"""
+import bisect
+import os
+from collections.abc import Callable, Collection, Hashable, Iterable
+from typing import TypeVar, cast
 
-import math
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from .dtypes import FLOATS, INTEGERS, UNSIGNED, Known, as_type, integer_for_floats
+from .errors import GraphError
+from .folding import fold
+from .nodes import (
+    WINDOW,
+    Constant,
+    Convert,
+    Edge,
+    Fail,
+    Keep,
+    MemoryNode,
+    Node,
+    Number,
+    Read,
+    Write,
+    constant_identity,
+    dtype_of,
+)
+from .ops import CONVERSIONS, Op
+from .sites import Site
 
-from .._program import Failure as Failure
-from .folding import DTYPES, Known, as_type, fold
-
-FLOATS = ("float32", "float64")
-REGION_EDGES = {"skip", "end_skip", "loop", "end_loop"}
-SourceLine = tuple[str, int]
-"""A file's name, and the number of a line in it."""
-
-
-class Node:
-    """`detail` is what the operation needs besides its operands. A `uniform` node is the same for all envs.
-
-    Most operations have the name of a lane instruction, without its type. The others are:
-
-    constant    `detail` is the number.
-    argument    A number that each call passes. `detail` is its place among the call's scalars.
-    load        `detail` is an Access. It has an operand if the number is known to be what was stored there.
-    store       `detail` is an Access. Its operands are the mask and the value.
-    fail        Stops the run where its first operand is set. `detail` is a Failure, which gets the second.
-    skip        Goes on after the matching `end_skip` if its operand is set for no env.
-    keep        A copy of its operand, made here, so that skipping also saves the work behind it.
-    loop        `end_loop` goes back here while its operand is set for any env.
-    read, write `detail` is a Variable.
-    """
-
-    __slots__ = ("args", "detail", "dtype", "index", "op", "source", "uniform")
-
-    def __init__(
-        self, op: str, dtype: str, args: tuple["Node", ...], detail: Any, uniform: bool, graph: "Graph"
-    ) -> None:
-        self.op = op
-        self.dtype = dtype
-        self.args = args
-        self.detail = detail
-        self.uniform = uniform
-        self.index = len(graph.nodes)
-        self.source = graph.source
-        graph.nodes.append(self)
-
-    def __bool__(self) -> bool:
-        raise TypeError("a traced value is not known yet, so it has no truth value")
-
-    def __repr__(self) -> str:
-        return f"<{self.op} {self.dtype}>"
-
-
-Number: TypeAlias = Node | Known
-
-
-@dataclass(eq=False)
-class Memory:
-    """An array, or a `local` one that each env has for itself. `width` is the count of numbers in a row."""
-
-    name: str
-    dtype: str
-    width: int
-    local: bool = False
-
-
-@dataclass(eq=False)
-class Place:
-    """Where an env's accesses to a memory start.
-
-    `entry` chooses the row of a table, and `shift` is a computed number of columns. Either may be None. A `shared`
-    place starts from the same row for every env, unless `entry` says otherwise.
-    """
-
-    memory: Memory
-    entry: Node | None
-    shift: Node | None
-    shared: bool
-
-    @property
-    def uniform(self) -> bool:
-        return self.shared and all(part is None or part.uniform for part in (self.entry, self.shift))
-
-
-class Access(NamedTuple):
-    """`length` numbers, from `offset` columns after a place on."""
-
-    place: Place
-    offset: int
-    length: int = 1
-
-
-class RowWork(NamedTuple):
-    """The runs that an array operation writes and reads. Its node's operands are its numbers, and then its windows."""
-
-    written: Access | None
-    read: tuple[Access, ...]
-    formula: Any = None
-
-
-def access_written(node: Node) -> Access | None:
-    return node.detail.written if type(node.detail) is RowWork else node.detail if node.op == "store" else None
-
-
-def accesses_read(node: Node) -> tuple[Access, ...]:
-    return node.detail.read if type(node.detail) is RowWork else (node.detail,) if node.op == "load" else ()
-
-
-@dataclass(eq=False)
-class Variable:
-    """A number that goes from one turn of a loop to the next."""
-
-    dtype: str
-
-
-def dtype_of(value: Number) -> str:
-    return value.dtype if isinstance(value, Node) else DTYPES[type(value)]
-
-
-def register_dtype(dtype: str) -> str:
-    """The type that numbers of an array's dtype are computed in."""
-    if dtype.startswith("int"):
-        return "int64"
-    return "uint64" if dtype.startswith("uint") else dtype
+SomeNode = TypeVar("SomeNode", bound=Node)
+_END_OF = {Op.SKIP: Op.END_SKIP, Op.LOOP: Op.END_LOOP}
 
 
 class Graph:
-    """`nodes` has each node after its operands. New nodes get `source` as their line."""
+    """`nodes` has each node after its operands, and `effects` has the ordered ones in the order in which they happen.
+
+    New nodes come from `site`.
+    """
 
     def __init__(self) -> None:
         self.nodes: list[Node] = []
         self.effects: list[Node] = []
-        self.source: SourceLine = ("", 0)
-        self._existing: dict[tuple[Any, ...], Node] = {}
+        self.site = Site()
+        self.made = 0  # nodes so far
+        self._by_identity: dict[Hashable, Node] = {}
+        self._replaced: dict[Node, Node] = {}
+
+    def _add(self, node: Node, *, ordered: bool, uniform: bool) -> None:
+        node.index, node.site, node.ordered, node.uniform = self.made, self.site, ordered, uniform
+        self.made += 1
+        self.nodes.append(node)
+
+    def effect(self, node: SomeNode) -> SomeNode:
+        self._add(node, ordered=True, uniform=False)
+        self.effects.append(node)
+        return node
+
+    def pure(self, node: SomeNode) -> SomeNode:
+        """Adds an unordered node, or returns the graph's own that has the same value."""
+        found = self._by_identity.setdefault(node.identity(), node)
+        if found is node:
+            self._add(node, ordered=False, uniform=_is_uniform(node))
+        return cast(SomeNode, found)
 
     def node(self, value: Number) -> Node:
         if isinstance(value, Node):
             return value
-        # -0.0 equals 0.0, and NaN equals nothing
-        key = (type(value), value) if value and value == value else (type(value), math.copysign(1, value), not value)
-        found = self._existing.get(key)
-        if found is None:
-            found = self._existing[key] = Node("constant", DTYPES[type(value)], (), value, True, self)
-        return found
+        found = self._by_identity.get(constant_identity(value))
+        return self.pure(Constant(value)) if found is None else found
 
-    def pure(self, op: str, dtype: str, args: tuple[Node, ...] = (), detail: Any = None, *, uniform: bool) -> Node:
-        """The one node of the graph with these parts."""
-        key = (op, dtype, args, detail)
-        found = self._existing.get(key)
-        if found is None:
-            found = self._existing[key] = Node(op, dtype, args, detail, uniform, self)
-        return found
+    def formula(self, op: Op, dtype: str, *args: Node) -> Node:
+        """`dtype` is the result's."""
+        node = self._by_identity.get((op, args))
+        if node is None:
+            node = self._by_identity[op, args] = Node(op, dtype, args)
+            self._add(node, ordered=False, uniform=_is_uniform(node))
+        elif node.site.fastmath:
+            _share(node, self.site)
+        return node
 
-    def apply(self, op: str, dtype: str, *operands: Number) -> Number:
-        """`dtype` is the result's. If all the operands are known, so is the result."""
-        known = uniform = True
+    def apply(self, op: Op, dtype: str, *operands: Number) -> Number:
+        """A formula, whose result is known if all its operands are."""
         for operand in operands:
             if isinstance(operand, Node):
-                known = False
-                uniform = uniform and operand.uniform
-        if known:
-            return fold(op, dtype, operands)
-        return self.pure(op, dtype, tuple(map(self.node, operands)), uniform=uniform)
-
-    def effect(self, op: str, dtype: str = "", operands: tuple[Number, ...] = (), detail: Any = None) -> Node:
-        node = Node(op, dtype, tuple(map(self.node, operands)), detail, False, self)
-        self.effects.append(node)
-        return node
+                return self.formula(op, dtype, *map(self.node, operands))
+        return fold(op, dtype, cast(tuple[Known, ...], operands))
 
     def convert(self, value: Number, dtype: str) -> Number:
         source = dtype_of(value)
@@ -177,15 +90,16 @@ class Graph:
             return value
         if not isinstance(value, Node):
             return as_type(value, dtype)
+        if (source, dtype) in CONVERSIONS:
+            is_round_trip = value.op is Op.CONVERT and value.args[0].dtype == dtype and _is_lossless(dtype, source)
+            return value.args[0] if is_round_trip else self.pure(Convert(value, dtype))
         if source == "bool":
             return self.select(value, as_type(1, dtype), as_type(0, dtype))
+        if source in INTEGERS and source not in ("int64", "uint64"):
+            return self.convert(self.convert(value, "uint64" if source in UNSIGNED else "int64"), dtype)
         if dtype == "bool":
-            return self.negation(self.apply("equal", "bool", value, as_type(0, source)))
-        if source == "float32" and dtype not in FLOATS:
-            value = self.convert(value, "float64")
-        elif (source, dtype) == ("float64", "float32") and value.op == "convert" and value.args[0].dtype == dtype:
-            return value.args[0]
-        return self.apply("convert", dtype, value)
+            return self.negation(self.apply(Op.EQUAL, "bool", value, as_type(0, source)))
+        return self.convert(self.convert(value, "float64" if source == "float32" else integer_for_floats(dtype)), dtype)
 
     def select(self, condition: Number, yes: Number, no: Number) -> Number:
         """`yes` and `no` have the same type."""
@@ -197,19 +111,24 @@ class Graph:
             return self.conjunction(condition, yes)
         if yes is True or yes is condition:
             return self.disjunction(condition, no)
-        if condition.op == "not":
+        if condition.op is Op.NOT:
             return self.select(condition.args[0], no, yes)
-        return self.apply("select", dtype_of(yes), condition, yes, no)
+        return self.apply(Op.SELECT, dtype_of(yes), condition, yes, no)
 
     def negation(self, truth: Number) -> Number:
-        if isinstance(truth, Node) and truth.op == "not":
+        if isinstance(truth, Node) and truth.op is Op.NOT:
             return truth.args[0]
-        return self.apply("not", "bool", truth)
+        return self.apply(Op.NOT, "bool", truth)
 
     def conjunction(self, a: Number, b: Number) -> Number:
         if a is True or b is False or a is b:
             return b
-        return a if b is True or a is False else self.apply("and", "bool", a, b)
+        return a if b is True or a is False else self.apply(Op.AND, "bool", a, b)
+
+    def disjunction(self, a: Number, b: Number) -> Number:
+        if a is False or b is True or a is b:
+            return b
+        return a if b is False or a is True else self.apply(Op.OR, "bool", a, b)
 
     def all_of(self, flags: Iterable[Number]) -> Number:
         result: Number = True
@@ -223,7 +142,137 @@ class Graph:
             result = self.disjunction(result, flag)
         return result
 
-    def disjunction(self, a: Number, b: Number) -> Number:
-        if a is False or b is True or a is b:
-            return b
-        return a if b is False or a is True else self.apply("or", "bool", a, b)
+    def rewrite(self, rule: Callable[[Node], Node]) -> None:
+        """Puts `rule(node)` in the place of each node, after doing so for its operands.
+
+        The rule may make new nodes. Its new effects happen just before the node that it was given.
+        """
+        nodes, effects = self.nodes, self.effects
+        self.nodes, self.effects, self._by_identity = [], [], {}
+        replaced = self._replaced = {}
+        is_untouched, first_like = replaced.keys().isdisjoint, self._by_identity.setdefault
+        in_place_of: dict[Node, list[Node]] = {}
+        for node in nodes:
+            if not is_untouched(node.args):
+                node.args = tuple([replaced.get(arg, arg) for arg in node.args])
+                if not (node.ordered or node.uniform) and _is_uniform(node):
+                    node.uniform, replaced[node] = True, node  # so that its users are looked at too
+            self.site = node.site
+            new = rule(node)
+            if new is node and not node.ordered:
+                new = first_like(node.identity(), node)
+                if new is not node:
+                    _share(new, node.site)
+            if new is node:
+                self.nodes.append(node)
+            else:
+                replaced[node] = new
+            if self.effects or (node.ordered and new is not node):
+                in_place_of[node], self.effects = [*self.effects, *[node] * (new is node)], []
+        self.effects = [each for node in effects for each in in_place_of.get(node, (node,))]
+
+    def rewritten(self, node: Node) -> Node:
+        """For a rule: what has taken the place of an earlier node."""
+        return self._replaced.get(node, node)
+
+    def remove(self, unused: Collection[Node]) -> None:
+        """Nodes that no other has as an operand."""
+        self._by_identity = {}
+        self.nodes = [node for node in self.nodes if node not in unused]
+        self.effects = [node for node in self.effects if node not in unused]
+
+    def undo(self, effects: int, since: int) -> None:
+        """Keeps the first `effects`, and of the nodes from the index `since` on those that need no later effect."""
+        gone = set(self.effects[effects:])
+        del self.effects[effects:]
+        first = bisect.bisect_left(self.nodes, since, key=lambda node: node.index)
+        recent, self.nodes[first:] = self.nodes[first:], []
+        for node in recent:
+            if node in gone or not gone.isdisjoint(node.args):
+                gone.add(node)
+            else:
+                self.nodes.append(node)
+
+    def dump(self) -> str:
+        """One line for each node: the effects in their order, and each other node before its first use."""
+        names: dict[Node, str] = {}
+        lines, depth = [], 0
+        for node in (each for effect in self.effects for each in with_operands_first(effect, names)):
+            names[node] = f"%{len(names)}"
+            depth -= node.op in _END_OF.values()
+            result = f"{names[node]}: {'uniform ' * node.uniform}{node.dtype} = " if node.dtype else ""
+            words = [node.op.value, node.detail(), ", ".join(names[arg] for arg in node.args)]
+            line = "  " * depth + result + " ".join(filter(None, words))
+            where = f"# {os.path.basename(node.site.filename)}:{node.site.line}" if node.site.line else ""
+            lines.append(f"{line:72}  {where}".rstrip())
+            depth += node.op in _END_OF
+        return "\n".join(lines)
+
+    def verify(self) -> None:
+        """Raises GraphError unless the types agree, regions nest, and each operand is there when it is needed."""
+        times = {node: time for time, node in enumerate(self.effects)}
+        if len(times) != len(self.effects) or times.keys() != {node for node in self.nodes if node.ordered}:
+            raise GraphError("the effects are not the ordered nodes, once each")
+        ready_at: dict[Node, int] = {}
+        for node in self.nodes:
+            if node in ready_at or not all(arg in ready_at for arg in node.args):
+                raise GraphError(f"{node} is listed twice, or before an operand")
+            latest = max((ready_at[arg] for arg in node.args), default=-1)
+            ready_at[node] = times.get(node, latest)
+            if node.ordered and latest >= times[node]:
+                raise GraphError(f"{node} happens before an effect that it needs")
+            _verify_node(node)
+        awaited = []
+        for node in self.effects:
+            if node.op in _END_OF:
+                awaited.append(_END_OF[node.op])
+            elif node.op in _END_OF.values() and (not awaited or awaited.pop() is not node.op):
+                raise GraphError(f"{node} ends a region that is not open")
+        if awaited:
+            raise GraphError("a region has no end")
+
+
+def with_operands_first(root: Node, done: Collection[Node]) -> Iterable[Node]:
+    """The root and what it needs, except for what is `done`. The caller adds each node to that as it comes."""
+    pending = [(root, False)]
+    while pending:
+        node, has_operands = pending.pop()
+        if node in done:
+            continue
+        if has_operands:
+            yield node
+        else:
+            pending.append((node, True))
+            pending += [(arg, False) for arg in reversed(node.args) if arg not in done]
+
+
+def _is_uniform(node: Node) -> bool:
+    for arg in node.args:
+        if not arg.uniform:
+            return False
+    return not node.differs_by_env()
+
+
+def _is_lossless(source: str, wider: str) -> bool:
+    return source == "float32" if wider in FLOATS else source in INTEGERS and wider in ("int64", "uint64")
+
+
+def _share(node: Node, site: Site) -> None:
+    """A node that two functions compute has only the freedom that both give."""
+    if not node.site.fastmath <= site.fastmath:
+        node.site = node.site._replace(fastmath=node.site.fastmath & site.fastmath)
+
+
+def _verify_node(node: Node) -> None:
+    types, operands = node.types(), [arg.dtype for arg in node.args if arg.dtype != WINDOW]
+    if types is None or (list(types[0]), types[1]) != (operands, node.dtype):
+        raise GraphError(f"{node} cannot have the operands {node.args}")
+    if node.uniform != (not node.ordered and _is_uniform(node)):
+        raise GraphError(f"{node} is wrongly marked as uniform or not")
+    accesses, windows = (node.accesses(), node.windows()) if isinstance(node, MemoryNode) else ((), ())
+    located = {access.place for access in accesses if access.place.located}
+    if len(operands) + len(windows) != len(node.args) or located != {window.place for window in windows}:
+        raise GraphError(f"{node} does not have the windows of its places")
+    writes = isinstance(node, MemoryNode) and node.written is not None
+    if (writes or isinstance(node, Edge | Fail | Keep | Read | Write)) and not node.ordered:
+        raise GraphError(f"{node} must be among the effects")

@@ -1,27 +1,31 @@
 """Traces a function for one env into a program that is being built."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import numpy as np
 
 from .._program import Builder, Run
 from .._types import Array
-from .emit import lower
+from .emit import emit
 from .errors import TraceError
-from .front.array_math import shape_and_numbers
 from .front.arrays import View, packed_strides
 from .front.boundary import Boundary
-from .front.branches import NeverReturns
-from .front.callees import python_behind
+from .front.callees import fastmath_flags, python_behind
 from .front.dialect import Dialect
+from .front.elements import as_array, elements_of
 from .front.frozen_globals import FrozenGlobals
-from .front.inputs import OWN_ROW
+from .front.inputs import OWN_ROW, Input
 from .front.interpreter import Interpreter
+from .front.kinds import Value
 from .front.state import Storage
-from .front.values import Unusable, same_kind_of_tuple
-from .graph import Place
+from .front.tracer import NeverReturns
+from .front.values import same_kind_of_tuple
+from .nodes import Place
+from .options import Options
+from .passes.pipeline import optimise
+from .sites import Site
 
 
 @dataclass(eq=False, kw_only=True)
@@ -45,7 +49,7 @@ class _RunBoundary(Boundary):
         storage = _RunStorage(run.slot.name, run.slot.dtype, run.size, run=run, is_result=is_result)
         return View(self.state, storage, run.shape, packed_strides(run.shape), row=OWN_ROW)
 
-    def symbol(self, value: Any) -> Any:
+    def symbol(self, value: Value) -> Value:
         if isinstance(value, Run):
             view = self.view(value)
             return view if view.shape else view.load()[0]
@@ -53,36 +57,39 @@ class _RunBoundary(Boundary):
             return same_kind_of_tuple(value, map(self.symbol, value))
         return self.constant(value, "an argument")
 
-    def constant_array(self, array: Array, name: str) -> Any:
-        return super().constant_array(array, name).whole()
+    def constant_array(self, array: Array, name: str) -> Value:
+        return as_array(self.state, super().constant_array(array, name))
 
 
-def trace_into(builder: Builder, function: Any, arguments: Sequence[Any], size: int) -> Run:
+def trace_into(
+    builder: Builder, function: Callable[..., object], arguments: Sequence[Value], size: int, options: Options
+) -> Run:
     """Appends `function(*arguments)`, and returns a run of the `size` numbers that it gives, as float32."""
-    boundary, result = _RunBoundary(), builder.scratch(size)
-    code = python_behind(function, function.__name__).function.__code__
+    boundary, result, name = _RunBoundary(), builder.scratch(size), function.__name__
+    state, callee = boundary.state, python_behind(function, name)
+    tracer = Interpreter(boundary, Dialect(), FrozenGlobals(), fastmath_flags(options.fastmath))
     try:
-        value = Interpreter(boundary, Dialect(), FrozenGlobals()).call_function(
-            function, function.__name__, list(map(boundary.symbol, arguments)), {}
-        )
+        value = tracer.call_function(callee, name, list(map(boundary.symbol, arguments)), {})
     except NeverReturns:
-        value = Unusable("")
-    boundary.state.graph.source = code.co_filename, code.co_firstlineno
+        value = None
+    state.graph.site = Site(callee.function.__code__.co_filename, callee.function.__code__.co_firstlineno)
     try:
-        _, numbers = shape_and_numbers(boundary.state, value)
+        numbers = elements_of(state, value).numbers
     except TraceError:
         numbers = []
     if len(numbers) != size:
-        reason = f"expected {function.__name__} to return {size} number{'s' * (size > 1)} on every path"
-        raise TraceError(reason, *boundary.state.graph.source)
+        raise TraceError(f"expected {name} to return {size} number{'s' * (size > 1)} on every path", state.graph.site)
     boundary.view(result, is_result=True).store(numbers)
 
     def row_of(place: Place) -> Run:
         storage = place.memory
-        assert isinstance(storage, Storage)
-        return storage.run if isinstance(storage, _RunStorage) else builder.constant(storage.contents, storage.dtype)
+        if isinstance(storage, _RunStorage):
+            return storage.run
+        assert isinstance(storage, Input)
+        return builder.constant(storage.example.ravel(), storage.dtype)
 
-    lower(boundary.state.graph, builder, row_of, _no_scalars)
+    optimise(state.graph, state.assumptions, options)
+    emit(state.graph, builder, row_of, _no_scalars)
     return result
 
 

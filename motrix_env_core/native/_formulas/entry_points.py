@@ -1,28 +1,8 @@
-"""Functions of ours that traced code may call. They are themselves traced, as a user's code is."""
+"""What the entry points in hosts.lanes compute, under the same names. Traced code calls these in their place."""
 
 from typing import Any
 
 import numpy as np
-
-
-def searchsorted(values: Any, target: Any, from_the_right: bool) -> Any:
-    low, high = 0, len(values)
-    while low < high:
-        middle = (low + high) >> 1
-        value = values[middle]
-        # NaN sorts last
-        if from_the_right:
-            comes_before = value <= target or target != target
-        else:
-            comes_before = value < target or (target != target and value == value)
-        if comes_before:
-            low = middle + 1
-        else:
-            high = middle
-    return low
-
-
-# What the entry points in hosts.lanes compute, under the same names.
 
 
 def _require(condition: bool) -> None:

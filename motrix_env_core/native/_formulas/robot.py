@@ -18,17 +18,17 @@ def tilt_error(reference_quat: Any, quat: Any) -> Any:
     """Seen from a frame with the wxyz quaternion q, gravity's z is 2 (q.x² + q.y²) - 1."""
     _, reference_x, reference_y, _ = reference_quat
     _, x, y, _ = quat
-    return 2.0 * abs((reference_x**2 + reference_y**2) - (x**2 + y**2))
+    return np.float32(2) * abs((reference_x**2 + reference_y**2) - (x**2 + y**2))
 
 
 def into_frame(quat: Any, vector: Any) -> Any:
     """A world vector in the frame of a unit wxyz quaternion."""
-    twice_turned = 2.0 * np.cross(vector, quat[1:])
+    twice_turned = np.float32(2) * np.cross(vector, quat[1:])
     return vector + quat[0] * twice_turned + np.cross(twice_turned, quat[1:])
 
 
 def projected_gravity(base_quat: Any) -> Any:
-    return into_frame(base_quat, np.array((0.0, 0.0, -1.0)))
+    return into_frame(base_quat, np.array((0, 0, -1), np.float32))
 
 
 def imu_ang_vel(base_quat: Any, ang_vel: Any, imu_quat: Any) -> Any:

@@ -147,10 +147,10 @@ class Program:
         _core.check_call(self._checked, *arrays, *self._constants, envs)
 
     def _error(self, instruction: int, row: int, value: int) -> Exception:
-        error, message = self._failures.get(instruction, _ENDLESS)
+        error, message, traceback = self._failures.get(instruction, _ENDLESS)
         source = self._sources[instruction]
         where = f"{source[0]}, line {source[1]}, " if source else ""
-        return error(f"{message.format(value)} ({where}iteration {row} of {self._description[0]})")
+        return error(f"{message.format(value)} ({where}iteration {row} of {self._description[0]}){traceback}")
 
     def __str__(self) -> str:
         return listing(self._description, self._sources, self._constants)

@@ -6,7 +6,8 @@ SourceLine = tuple[str, int]
 
 
 class Failure(NamedTuple):
-    """`message` may have a field for the value that the program reports."""
+    """`message` may have a field for the value that the program reports. `traceback` has the lines that led there."""
 
     error: type[Exception]
     message: str
+    traceback: str = ""

@@ -173,8 +173,8 @@ class Observations:
         quat, lin_vel, ang_vel = (
             inputs.robot[f"body_{key}"][inputs.task.base] for key in ("quat", "lin_vel", "ang_vel")
         )
-        imu_pos = self._imu_pos if self._imu_pos.any() else None
-        imu_quat = self._imu_quat if self._imu_quat[1:].any() else None
+        imu_pos = self._imu_pos.astype(np.float32) if self._imu_pos.any() else None
+        imu_quat = self._imu_quat.astype(np.float32) if self._imu_quat[1:].any() else None
         if name == "base_lin_vel":
             return inputs.traced(robot_formulas.imu_lin_vel, quat, lin_vel, ang_vel, imu_pos, imu_quat, size=3)
         if name == "base_ang_vel":

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from .._clips.clip import BODY_KEYS, Clip
 from .._compiler.inline import trace_into
 from .._compiler.jit import JitFunction
+from .._compiler.options import Options
 from .._config.checks import finite_numbers, positions_of
 from .._config.names import expand
 from .._program import Builder, Run
@@ -102,8 +103,8 @@ class TermInputs:
         return BodyErrors(*self.program.emit("measure_bodies", *anchors, *self.clip.values(), *robot, self.clip_joints))
 
     def traced(self, formula: Any, *arguments: Any, size: int = 1) -> Run:
-        """What a function for one env gives for these runs and constants."""
-        return trace_into(self.program, formula, arguments, size)
+        """What one of our formulas gives for these runs and constants."""
+        return trace_into(self.program, formula, arguments, size, Options(fastmath=True))
 
     def users_term(self, function: JitFunction, size: int = 1) -> Run:
         """It takes the env's state and frame, and if it has a third parameter the clip at that frame."""
@@ -111,7 +112,7 @@ class TermInputs:
         reference = ClipFrame._make([*self.clip.values(), joint_pos, joint_vel])
         arguments = RobotState(**self.robot), self.counters[FRAME], reference  # type: ignore[arg-type]
         wants_reference = function.py_func.__code__.co_argcount - len(function.py_func.__defaults__ or ()) > 2
-        return self.traced(function, *arguments[: 3 if wants_reference else 2], size=size)
+        return trace_into(self.program, function, arguments[: 3 if wants_reference else 2], size, function.options)
 
     def given(self, name: str) -> Run:
         """The values that the Python term `name` worked out before the call."""

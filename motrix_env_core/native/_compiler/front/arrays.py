@@ -4,18 +4,25 @@ import abc
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Literal, TypeAlias
 
+from ..dtypes import FLOATS, INTEGERS, as_type
 from ..errors import LimitError, TraceError
-from ..graph import Failure, Node, Number, Place
+from ..nodes import Convert, Load, Node, Number
+from .indices import Index, checked_index, checked_start, count_of_moving_slice
 from .inputs import OWN_ROW, Input, ListedRow
-from .numbers import type_of
-from .state import Mask, State, Storage
+from .kinds import Value
+from .overloads import unified_type
+from .state import UNTAKEN, Position, State, Storage
 
 MAX_ARRAY_SIZE = 16_384
 """The numbers that one operation on whole arrays may take."""
 _LONGEST_FIXED_INDEX_LIST = 128
 _EVERYTHING = slice(None)
+
+Keys: TypeAlias = tuple[Value, ...]
+Layout: TypeAlias = Literal["C", "F", "A"]
+"""As in Numba's types: packed with the last or the first axis changing fastest, or any strides."""
 
 
 class Array(abc.ABC):
@@ -23,13 +30,14 @@ class Array(abc.ABC):
     state: State
     dtype: str
     shape: tuple[int, ...]
+    layout: Layout
 
     @property
     def size(self) -> int:
         return math.prod(self.shape)
 
     @abc.abstractmethod
-    def part(self, keys: tuple[Any, ...]) -> "Array":
+    def part(self, keys: Keys) -> "Array":
         """A view, by integers, slices, None and an ellipsis. With an integer for each axis, it has no axes."""
 
     @abc.abstractmethod
@@ -52,27 +60,32 @@ class Array(abc.ABC):
 
 @dataclass(eq=False)
 class View(Array):
-    """Its first number is `shift + offset` columns into a row. `keys` are the indices that led here."""
+    """Its first number is `shift + offset` columns into a row. `keys` are the indices that led here.
+
+    It is `lost` for an env whose index came from a diverged float.
+    """
 
     state: State
     storage: Storage
     shape: tuple[int, ...]
     strides: tuple[int, ...]
+    layout: Layout = "C"
     offset: int = 0
     shift: Number = 0
     row: Hashable = None
     entry: Node | None = None
-    keys: tuple[Any, ...] | None = ()
+    keys: tuple[Keys, ...] | None = ()
+    lost: Number = False
 
-    @property
-    def dtype(self) -> str:  # type: ignore[override]
-        return self.storage.dtype
+    def __post_init__(self) -> None:
+        self.dtype = self.storage.dtype
 
-    def part(self, keys: tuple[Any, ...]) -> "View":
+    def part(self, keys: Keys) -> "View":
+        state, every_key = self.state, with_every_axis(keys, len(self.shape))
         shape: list[int] = []
         strides: list[int] = []
-        offset, shift, axis = self.offset, self.shift, 0
-        for key in with_every_axis(keys, len(self.shape)):
+        offset, shift, lost, axis = self.offset, self.shift, self.lost, 0
+        for key in every_key:
             if key is None:
                 shape.append(1)
                 strides.append(0)
@@ -82,78 +95,99 @@ class View(Array):
             if type(key) is int and -length <= key < length:
                 offset += key % length * stride
                 continue
-            start, count, step = self._chosen(key, length)
+            (start, is_lost, _), count, step = self._chosen(key, length)
+            lost = state.graph.disjunction(lost, is_lost)
             if count is not None:
                 shape.append(count)
                 strides.append(stride * step)
             if isinstance(start, int):
                 offset += start * stride
                 continue
-            numbers = self.state.numbers
             if stride < 0:  # a shift is never negative, so count from the other end
                 last = length - (count or 1)
-                offset, start = offset + last * stride, numbers.subtract(last, start)
-            shift = numbers.add(shift, numbers.multiply(start, abs(stride)))
+                offset, start = offset + last * stride, state.numbers.subtract(last, start)
+            shift = state.numbers.add(shift, state.numbers.multiply(start, abs(stride)))
+        layout = _layout_of_part(self.layout, keys, len(self.shape), len(shape)) if shape else "C"
         path = None if self.keys is None else (*self.keys, keys)
-        return View(self.state, self.storage, tuple(shape), tuple(strides), offset, shift, self.row, self.entry, path)
+        return View(
+            state, self.storage, tuple(shape), tuple(strides), layout, offset, shift, self.row, self.entry, path, lost
+        )
 
-    def _chosen(self, key: Any, length: int) -> tuple[Number, int | None, int]:
+    def _chosen(self, key: Value, length: int) -> tuple[Index, int | None, int]:
         """Where along an axis a key starts, how many it takes (None for an integer), and in what steps."""
-        state = self.state
         if not isinstance(key, slice):
-            return checked_index(state, key, length)[0], None, 1
-        count = _count_of_moving_slice(key)
-        if count is None:
-            bounds = [None if bound is None else state.integer(bound) for bound in (key.start, key.stop, key.step)]
-            chosen = range(length)[slice(*bounds)]
-            return chosen.start if chosen else 0, len(chosen), chosen.step
-        # Python would shorten a slice that does not fit, and our lengths are fixed
-        starts = max(length - count + 1, 0)
-        graph = state.graph
-        numbers = state.numbers
-        counts_from_end = numbers.less(key.stop, 0)
-        start = numbers.select(counts_from_end, numbers.add(key.start, length), key.start)
-        outside = graph.disjunction(numbers.less(start, 0), graph.apply("bad_index", "bool", start, starts))
-        message = f"a slice of {count} from the computed start {{}} does not fit in an axis of length {length}"
-        state.fail_where(outside, Failure(IndexError, message), key.start)
-        return graph.apply("wrap_index", "int64", start, starts) if starts else 0, count, 1
+            return checked_index(self.state, key, length), None, 1
+        count = count_of_moving_slice(key)
+        if count is not None:
+            return checked_start(self.state, key, count, length), count, 1
+        chosen = range(length)[fixed_slice(self.state, key)]
+        return Index(chosen.start if chosen else 0), len(chosen), chosen.step
 
     def offsets(self) -> list[int]:
-        if self.size > MAX_ARRAY_SIZE:
-            raise LimitError(f"an operation on a whole array may take {MAX_ARRAY_SIZE} numbers, not {self.size}")
         offsets = [self.offset]
+        if self.shape and self.size > MAX_ARRAY_SIZE:
+            raise LimitError(f"an operation on a whole array may take {MAX_ARRAY_SIZE} numbers, not {self.size}")
         for length, stride in zip(self.shape, self.strides, strict=True):
             offsets = [offset + step * stride for offset in offsets for step in range(length)]
         return offsets
 
-    def place(self) -> Place:
-        return self.state.place(self.storage, self.row, self.entry, self.shift if type(self.shift) is Node else None)
-
-    def _exists(self, offset: int) -> bool:
-        """False only after an index that always fails, such as any into an empty axis."""
-        return 0 <= offset < self.storage.width * (self.storage.whole_length if self.row is None else 1)
+    def position(self) -> Position:
+        shift = self.shift if isinstance(self.shift, Node) else None
+        return self.state.position(self.storage, self.row, self.entry, shift)
 
     def load(self) -> list[Number]:
-        state, storage, place = self.state, self.storage, self.place()
-        zero = state.numbers.cast(False, storage.dtype)
-        return [state.load(storage, place, offset) if self._exists(offset) else zero for offset in self.offsets()]
+        state, storage = self.state, self.storage
+        if state.mask is UNTAKEN:
+            return [as_type(0, storage.dtype)] * len(self.offsets())
+        position = self.position()
+        # an offset is outside the row only after an index that always fails, such as any into an empty axis
+        numbers = [
+            state.load(storage, position, offset) if 0 <= offset < position.place.width else as_type(0, storage.dtype)
+            for offset in self.offsets()
+        ]
+        if self.lost is False or storage.dtype not in FLOATS:
+            return numbers
+        return [state.graph.select(self.lost, as_type(math.nan, storage.dtype), number) for number in numbers]
 
     def store(self, values: Sequence[Number]) -> None:
-        place = self.place()
+        state, mask = self.state, self.state.mask
+        if mask is UNTAKEN:
+            return
+        position = self.position()
+        if self.lost is not False:
+            state.mask = state.narrowed(state.graph.negation(self.lost))
         for offset, value in zip(self.offsets(), values, strict=True):
-            if self._exists(offset):
-                self.state.store(self.storage, place, offset, value)
+            if 0 <= offset < position.place.width:
+                state.store(self.storage, position, offset, value)
+        state.mask = mask
 
     def reshaped(self, shape: tuple[int, ...]) -> "View":
         if self.offsets() != list(range(self.offset, self.offset + self.size)):
             raise TraceError("only a contiguous array can be reshaped")
-        return replace(self, shape=shape, strides=packed_strides(shape), keys=None)
+        return replace(self, shape=shape, strides=packed_strides(shape), layout="C", keys=None)
 
     def transposed(self) -> "View":
-        return replace(self, shape=self.shape[::-1], strides=self.strides[::-1], keys=None)
+        layout = _TRANSPOSED[self.layout] if len(self.shape) > 1 else self.layout
+        return replace(self, shape=self.shape[::-1], strides=self.strides[::-1], layout=layout, keys=None)
 
     def views(self) -> list["View"]:
         return [self]
+
+
+_TRANSPOSED: dict[Layout, Layout] = {"C": "F", "F": "C", "A": "A"}
+
+
+def _layout_of_part(layout: Layout, keys: Keys, axes: int, axes_left: int) -> Layout:
+    """A part stays packed after integers and then at most one slice without a step, from its slowest axis on."""
+    named = [key for key in with_every_axis(keys, axes, filler=...) if key is not None]
+    named = named if layout == "C" else named[::-1]
+    while named and named[-1] is ...:
+        named.pop()
+    if named and isinstance(last := named[-1], slice) and last.step is None:
+        named.pop()
+    if any(key is ... or isinstance(key, slice) for key in named):
+        return "A"
+    return "C" if layout == "F" and axes_left == 1 else layout
 
 
 @dataclass(eq=False)
@@ -166,11 +200,10 @@ class Choice(Array):
     no: Array
 
     def __post_init__(self) -> None:
-        self.dtype, self.shape = self.yes.dtype, self.yes.shape
-        if self.yes.dtype != self.no.dtype:
-            self.dtype = "float64"
+        self.dtype, self.shape = unified_type(self.yes.dtype, self.no.dtype), self.yes.shape
+        self.layout = self.yes.layout if self.yes.layout == self.no.layout else "A"
 
-    def part(self, keys: tuple[Any, ...]) -> Array:
+    def part(self, keys: Keys) -> Array:
         return replace(self, yes=self.yes.part(keys), no=self.no.part(keys))
 
     def load(self) -> list[Number]:
@@ -180,9 +213,9 @@ class Choice(Array):
     def store(self, values: Sequence[Number]) -> None:
         state, mask = self.state, self.state.mask
         for condition, array in ((self.condition, self.yes), (state.graph.negation(self.condition), self.no)):
-            state.mask = Mask(state.graph.conjunction(mask.value, condition), mask)
+            state.mask = state.narrowed(condition)
             array.store(values)
-        state.mask = mask
+            state.mask = mask
 
     def reshaped(self, shape: tuple[int, ...]) -> Array:
         return replace(self, yes=self.yes.reshaped(shape), no=self.no.reshaped(shape))
@@ -212,23 +245,30 @@ class Rows:
         fixed = None if leaf is None else self.inner.state.assumptions.fixed_integer(leaf)
         return self.storage.length if fixed is None else fixed, *self.inner.shape
 
-    def part(self, keys: tuple[Any, ...]) -> "Rows | View":
+    @property
+    def is_whole(self) -> bool:
+        return self.inner.keys is not None and not any(self.inner.keys)
+
+    def part(self, keys: Keys) -> "Rows | View":
         first, *rest = with_every_axis(keys, len(self.inner.shape) + 1)
-        if type(first) is Node:
+        if isinstance(first, Node):
             row = self._row(first)
-            return row.part(tuple(rest)) if rest else row
-        if type(first) is slice and first == _EVERYTHING:
-            return Rows(self.storage, self.inner.part(tuple(rest)))
+            inner_keys = keys[1:] if keys[0] is first else tuple(rest)
+            return row.part(inner_keys) if inner_keys else row
+        if isinstance(first, slice) and first == _EVERYTHING:
+            inner = self.inner.part(tuple(rest))
+            return self if keys in ((), (_EVERYTHING,), (...,)) else Rows(self.storage, replace(inner, layout="A"))
         return self.whole().part(keys)
 
     def _row(self, index: Node) -> View:
         state, storage = self.inner.state, self.storage
-        if index is state.row_number and not self._may_lack_rows():
+        if state.mask is UNTAKEN or (index is state.row_number and not self._may_lack_rows()):
             return replace(self.inner, row=OWN_ROW)
-        entry, check = checked_index(state, index, self.shape[0])
-        view = replace(self.inner, row=_listed_row(state, index) or index, entry=state.graph.node(entry))
+        place, lost, check = checked_index(state, index, self.shape[0])
+        lost = state.graph.disjunction(self.inner.lost, lost)
+        view = replace(self.inner, row=_listed_row(state, index) or index, entry=state.graph.node(place), lost=lost)
         if check is not None:
-            state.row_checks[check] = state.place(storage, view.row, view.entry, None)
+            state.row_checks[check] = state.position(storage, view.row, view.entry, None).place
         return view
 
     def _may_lack_rows(self) -> bool:
@@ -242,22 +282,22 @@ class Rows:
     def whole(self) -> View:
         """The array as one that all envs share. The program then serves only arrays of this length."""
         inner, storage = self.inner, self.storage
-        state = inner.state
-        length = storage.whole_length = state.integer(storage.length)
+        length = inner.state.integer(storage.length)
+        if inner.state.mask is not UNTAKEN:
+            storage.whole_length = length
+            self._fix_if_index_list()
+        keys = () if self.is_whole else None
+        return replace(inner, shape=(length, *inner.shape), strides=(storage.width, *inner.strides), keys=keys)
+
+    def _fix_if_index_list(self) -> None:
+        storage, assumptions = self.storage, self.inner.state.assumptions
         # One number is often a cursor, which changes at every step.
-        is_index_list = storage.example.ndim == 1 and "int" in storage.dtype and 1 < length <= _LONGEST_FIXED_INDEX_LIST
-        if (
-            is_index_list
-            and state.specialise
-            and storage.leaf is not None
-            and storage.contents is None
-            and not storage.filled
-        ):
+        is_short_list = storage.example.ndim == 1 and 1 < storage.whole_length <= _LONGEST_FIXED_INDEX_LIST
+        may_fix = assumptions.specialise and storage.contents is None and not storage.filled
+        if is_short_list and storage.dtype in INTEGERS and may_fix and storage.leaf is not None:
             storage.note_access(None, writes=False)
             storage.contents = storage.example.copy()
-            state.assumptions.fix_contents(storage.leaf, storage.example)
-        keys = None if inner.keys is None or any(inner.keys) else ()
-        return replace(inner, shape=(length, *inner.shape), strides=(storage.width, *inner.strides), keys=keys)
+            assumptions.fix_contents(storage.leaf, storage.example)
 
 
 def rows_of(state: State, storage: Input) -> Rows:
@@ -265,12 +305,15 @@ def rows_of(state: State, storage: Input) -> Rows:
     return Rows(storage, View(state, storage, shape, packed_strides(shape)))
 
 
-def new_array(state: State, shape: tuple[int, ...], dtype: str, values: Sequence[Number]) -> View:
+def new_array(state: State, shape: tuple[int, ...], dtype: str, values: Sequence[Number], layout: Layout = "C") -> View:
     """An array of each env's own. It takes no memory unless it is indexed by data or written in a branch."""
     storage = Storage(
         "a local array", dtype, math.prod(shape), local=True, before_loop=not state.in_env_loop, cuts_before=state.cuts
     )
-    array = View(state, storage, shape, packed_strides(shape), keys=None)
+    if layout == "F":
+        array = View(state, storage, shape[::-1], packed_strides(shape[::-1]), keys=None).transposed()
+    else:
+        array = View(state, storage, shape, packed_strides(shape), keys=None)
     array.store(values)
     return array
 
@@ -279,64 +322,26 @@ def packed_strides(shape: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
 
 
-def with_every_axis(keys: tuple[Any, ...], axes: int) -> tuple[Any, ...]:
+def fixed_slice(state: State, key: slice) -> slice:
+    return slice(*[None if bound is None else state.integer(bound) for bound in (key.start, key.stop, key.step)])
+
+
+def with_every_axis(keys: Keys, axes: int, filler: Value = _EVERYTHING) -> Keys:
     """Full slices in the place of an ellipsis, or after the last key."""
     missing = axes - sum(key is not None and key is not ... for key in keys)
     if missing < 0:
         raise TraceError(f"too many indices for an array of {axes} dimensions")
     for place, key in enumerate(keys):
         if key is ...:
-            return *keys[:place], *[_EVERYTHING] * missing, *keys[place + 1 :]
-    return (*keys, *[_EVERYTHING] * missing) if missing else keys
-
-
-def checked_index(state: State, index: Any, length: Number) -> tuple[Number, Node | None]:
-    """The index, counted from the start and always in range, and the check that stops the run if it was not."""
-    if type_of(index) not in ("int64", "uint64"):
-        raise TraceError(f"expected an integer as an index, got a {type_of(index)}")
-    graph = state.graph
-    index = graph.convert(index, "int64")
-    limit = "" if isinstance(length, Node) else f" for an axis of length {length}"
-    failure = Failure(IndexError, f"index {{}} is out of range{limit}")
-    check = state.fail_where(graph.apply("bad_index", "bool", index, length), failure, index)
-    has_choice = isinstance(length, Node) or length > 1
-    return graph.apply("wrap_index", "int64", index, length) if has_choice else 0, check
+            return *keys[:place], *[filler] * missing, *keys[place + 1 :]
+    return (*keys, *[filler] * missing) if missing else keys
 
 
 def _listed_row(state: State, index: Node) -> ListedRow | None:
     """If the index is `ids[loop variable]`, it may be an env id."""
-    if index.op == "convert" and index.args[0].dtype == "uint64":
+    while isinstance(index, Convert) and index.dtype in ("int64", "uint64") and index.args[0].dtype in INTEGERS:
         index = index.args[0]
-    if index.op != "load" or state.row_of_place[index.detail.place] != OWN_ROW:
+    if not isinstance(index, Load) or state.row_of_place[index.access.place] != OWN_ROW:
         return None
-    ids = index.detail.place.memory
+    ids = index.access.place.memory
     return ListedRow(ids) if isinstance(ids, Input) and ids.example.ndim == 1 and not ids.written else None
-
-
-def _count_of_moving_slice(key: slice) -> int | None:
-    """The length of a slice such as `3 * i : 3 * i + 3`, whose start is computed. None for any other slice."""
-    if type(key.start) is not Node or type(key.stop) is not Node or key.step not in (None, 1):
-        return None
-    if (key.start.dtype, key.stop.dtype) != ("int64", "int64"):
-        return None
-    gap = _linear_form(key.stop, 1)
-    for node, factor in _linear_form(key.start, -1).items():
-        gap[node] = gap.get(node, 0) + factor
-    count = gap.pop(None, 0)
-    return None if any(gap.values()) or count < 0 else count
-
-
-def _linear_form(node: Node, factor: int) -> dict[Node | None, int]:
-    """The node times a factor, as a sum of multiples of other nodes. The key None has the constant."""
-    if node.op == "constant":
-        return {None: factor * node.detail}
-    if node.op in ("add", "subtract"):
-        form = _linear_form(node.args[0], factor)
-        for other, multiple in _linear_form(node.args[1], factor if node.op == "add" else -factor).items():
-            form[other] = form.get(other, 0) + multiple
-        return form
-    if node.op == "multiply":
-        for constant, other in (node.args, node.args[::-1]):
-            if constant.op == "constant":
-                return _linear_form(other, factor * constant.detail)
-    return {node: factor}

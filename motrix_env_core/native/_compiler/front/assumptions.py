@@ -1,49 +1,70 @@
 """What a trace took for granted about its arguments, and the check that a later call still agrees."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
 
 from ..._types import Array
+from ..dtypes import Known
 from ..errors import TraceError
-from ..folding import Known, fold
-from ..graph import Node, Number
+from ..folding import fold
+from ..graph import with_operands_first
+from ..nodes import Argument, Constant, Node, Number
+from ..passes.ranges import ANYTHING, Range
+
+# A trace may assume that a scalar has its present sign, and an ordinary size.
+_POSITIVE = Range(2.0**-20, 2.0**20)
+_NEGATIVE = -_POSITIVE
 
 
 class Assumptions:
-    """`floats` and `integers` are the scalars of the call that is being traced, by leaf."""
+    """`floats` and `integers` are the scalars of the call that is being traced, by leaf.
 
-    def __init__(self, floats: Array, integers: Array) -> None:
+    With `specialise`, a trace may assume more about its arguments than it must, where that gives faster code.
+    """
+
+    def __init__(self, floats: Array, integers: Array, *, specialise: bool) -> None:
+        self.specialise = specialise
         self._floats, self._integers = floats, integers
         self._fixed_integers: dict[int, int] = {}
         self._fixed_contents: dict[int, bytes] = {}
         self._equal_integers: list[int] = []
         self._conditions: dict[Node, Known] = {}
+        self._ranges: dict[Argument, Range] = {}
+        self._examples: dict[Node, Known] = {}
+        self._arguments: dict[Node, frozenset[Argument]] = {}
 
     def fix(self, value: Number) -> Known:
         """The number's value in this call. The program then serves only calls in which it has that value."""
-        if not isinstance(value, Node):
-            return value
-        leaves = arguments_behind(value)
-        if leaves is None:
-            raise TraceError("this number must be known before the envs run, but it is computed from data")
         result = self.example(value)
-        if value.op == "argument" and value.dtype == "int64":
-            self._fixed_integers[value.detail] = int(result)
-            self._conditions = {node: known for node, known in self._conditions.items() if self._may_vary(node)}
-        elif self._may_vary(value):
+        if isinstance(value, Argument) and value.dtype == "int64":
+            self._fixed_integers[value.leaf] = int(result)
+        elif isinstance(value, Node):
             self._conditions[value] = result
         return result
 
     def example(self, value: Number) -> Known:
         """The same, with no effect on which calls the program serves."""
-        return evaluate(value, self._floats, self._integers)
+        if not isinstance(value, Node):
+            return value
+        if not value.uniform:  # no load is, while a function is traced
+            raise TraceError("this number must be known before the envs run, but it is computed from data")
+        for node in with_operands_first(value, self._examples):
+            self._examples[node] = _value_of(node, self._examples, self._floats, self._integers)
+        return self._examples[value]
+
+    def arguments_behind(self, value: Node) -> frozenset[Argument]:
+        """The scalar arguments and array lengths that a uniform node is computed from."""
+        behind = self._arguments
+        for node in with_operands_first(value, behind):
+            own = [node] if isinstance(node, Argument) else []
+            behind[node] = frozenset(own).union(*[behind[arg] for arg in node.args])
+        return behind[value]
 
     def fixed_integer(self, leaf: int) -> int | None:
         return self._fixed_integers.get(leaf)
 
     def fix_equal(self, values: Sequence[Number]) -> None:
         """These integers are equal now, and the program serves only calls in which they are."""
-        leaves = {value: value.detail for value in values if isinstance(value, Node) and value.op == "argument"}
+        leaves = {value: value.leaf for value in values if isinstance(value, Argument)}
         self._equal_integers = list(leaves.values())
         if len(leaves) < len(set(values)):
             for value in values:
@@ -52,44 +73,64 @@ class Assumptions:
     def fix_contents(self, leaf: int, array: Array) -> None:
         self._fixed_contents[leaf] = array.tobytes()
 
-    def _may_vary(self, node: Node) -> bool:
-        return not all(leaf.detail in self._fixed_integers for leaf in arguments_behind(node) or ())
+    def range_of(self, argument: Argument) -> Range:
+        return _range_around(float(self.example(argument))) if self.specialise else ANYTHING
 
-    def hold_for(self, leaves: Sequence[Any], floats: Array, integers: Array) -> bool:
-        for leaf, expected in self._fixed_integers.items():
-            if integers[leaf] != expected:
+    def rely_on(self, argument: Argument) -> None:
+        if self.specialise:
+            self._ranges[argument] = self.range_of(argument)
+
+    def checker(self) -> Callable[[Sequence[object], Array, Array], bool]:
+        """Says whether all this holds for a call's leaves, floats and integers. It keeps nothing of this call's."""
+        fixed, contents, equal = self._fixed_integers, self._fixed_contents, self._equal_integers
+        conditions = {
+            node: known
+            for node, known in self._conditions.items()
+            if any(argument.leaf not in fixed for argument in self.arguments_behind(node))
+        }
+        outcomes, expected = evaluator(conditions), list(conditions.values())
+        ranges = [(each.leaf, each.dtype == "float64", bounds) for each, bounds in self._ranges.items()]
+
+        def holds(leaves: Sequence[object], floats: Array, integers: Array) -> bool:
+            for leaf, value in fixed.items():
+                if integers.item(leaf) != value:
+                    return False
+            for leaf, is_float, bounds in ranges:
+                if _range_around((floats if is_float else integers).item(leaf)) is not bounds:
+                    return False
+            for leaf, data in contents.items():
+                if leaves[leaf].tobytes() != data:  # type: ignore[attr-defined]
+                    return False
+            if equal and len(set(map(integers.item, equal))) > 1:
                 return False
-        for leaf, contents in self._fixed_contents.items():
-            if leaves[leaf].tobytes() != contents:
-                return False
-        if self._equal_integers and len(set(map(integers.item, self._equal_integers))) > 1:
-            return False
-        conditions = self._conditions.items()
-        return not conditions or all(evaluate(node, floats, integers) == known for node, known in conditions)
+            return not conditions or outcomes(floats, integers) == expected
+
+        return holds
 
 
-def arguments_behind(root: Node) -> list[Node] | None:
-    """The scalar arguments and array lengths that a node is computed from. None if it needs anything else."""
-    found: list[Node] = []
-    seen: set[Node] = set()
-    pending = [root]
-    while pending:
-        node = pending.pop()
-        if not node.uniform:  # no load is, while a function is traced
-            return None
-        if node not in seen:
-            seen.add(node)
-            pending += node.args
-            found += [node] if node.op == "argument" else []
-    return found
+def _range_around(value: float) -> Range:
+    return ANYTHING if not _POSITIVE.low <= abs(value) <= _POSITIVE.high else _POSITIVE if value > 0 else _NEGATIVE
 
 
-def evaluate(value: Number, floats: Array, integers: Array) -> Known:
-    """A number that is computed from a call's scalars alone."""
-    if not isinstance(value, Node):
+def evaluator(values: Iterable[Number]) -> Callable[[Array, Array], list[Known]]:
+    """Computes numbers that come from a call's floats and integers alone."""
+    wanted = list(values)
+    order: dict[Node, None] = {}
+    for value in wanted:
+        for node in with_operands_first(value, order) if isinstance(value, Node) else ():
+            order[node] = None
+
+    def evaluate(floats: Array, integers: Array) -> list[Known]:
+        known: dict[Node, Known] = {}
+        for node in order:
+            known[node] = _value_of(node, known, floats, integers)
+        return [known[value] if isinstance(value, Node) else value for value in wanted]
+
+    return evaluate
+
+
+def _value_of(node: Node, known: dict[Node, Known], floats: Array, integers: Array) -> Known:
+    if isinstance(node, Argument):
+        value: Known = (floats if node.dtype == "float64" else integers).item(node.leaf)
         return value
-    if value.op == "argument":
-        return (floats if value.dtype == "float64" else integers).item(value.detail)  # type: ignore[no-any-return]
-    if value.op == "constant":
-        return value.detail  # type: ignore[no-any-return]
-    return fold(value.op, value.dtype, tuple(evaluate(arg, floats, integers) for arg in value.args))
+    return node.value if isinstance(node, Constant) else fold(node.op, node.dtype, [known[arg] for arg in node.args])

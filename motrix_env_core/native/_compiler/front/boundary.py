@@ -1,21 +1,24 @@
 """What goes into a traced function from outside, and what it leaves for its caller."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..._types import Array
+from ..dtypes import ALL_DTYPES, FLOATS
 from ..errors import TraceError
-from ..graph import Node, Number, register_dtype
+from ..nodes import Argument, Node, Number
 from .arrays import Rows, rows_of
-from .assumptions import Assumptions, arguments_behind
-from .inputs import ARRAY_DTYPES, Input, Inputs
-from .numbers import as_known, is_number
+from .assumptions import Assumptions
+from .dialect import Name
+from .frozen_globals import is_read_in_place
+from .inputs import Input, Inputs
+from .kinds import PLAIN_CONSTANTS, Value, as_known, is_number
 from .state import State
-from .values import PLAIN_CONSTANTS, Unusable, same_kind_of_tuple
+from .values import Unusable, same_kind_of_tuple
 
 _USED_AS_THEY_ARE = ModuleType, *PLAIN_CONSTANTS
 
@@ -29,33 +32,46 @@ class NewArray(NamedTuple):
     fill: Number
 
 
+class ForeignCall(NamedTuple):
+    """`body` is the source that makes the call for one `row`. It names the call's arrays as `parameters` does."""
+
+    name: str
+    body: list[str]
+    positions: list[int]
+
+    @property
+    def parameters(self) -> list[str]:
+        return [f"given_{number}" for number in range(len(self.positions))]
+
+
 class Boundary:
     """A call's arrays are its leaves, its floats, its integers, and then the `extras`: constants and new arrays.
 
     `fills` has the whole arrays that are set to one number before the envs run, by position.
     """
 
-    def __init__(self, leaves: Sequence[Any], floats: Array, integers: Array, *, specialise: bool) -> None:
-        self.state = State(Assumptions(floats, integers), specialise=specialise)
+    def __init__(self, leaves: Sequence[Value], floats: Array, integers: Array, *, specialise: bool) -> None:
+        self.state = State(Assumptions(floats, integers, specialise=specialise))
         self.leaves = leaves
         self.inputs = Inputs()
         self.extras: list[Array | NewArray] = []
         self.fills: dict[int, Number] = {}
-        self._constants: dict[int, tuple[Array, Any]] = {}
-        self._rows_by_memory: dict[tuple[Any, ...], Rows] = {}
+        self.foreign_calls: dict[Node, ForeignCall] = {}  # by their cuts
+        self._constants: dict[int, tuple[Array, Value]] = {}
+        self._rows_by_memory: dict[Hashable, Rows] = {}
 
-    def arguments(self, values: tuple[Any, ...], names: Sequence[Any]) -> list[Any]:
+    def arguments(self, values: tuple[Value, ...], names: Sequence[Name]) -> list[Value]:
         """The symbols for a call's arguments. A tuple's items are named after it."""
         leaves = iter(range(len(self.leaves)))
         return [self._argument(value, name, leaves) for value, name in zip(values, names, strict=True)]
 
-    def _argument(self, value: Any, name: Any, leaves: Iterator[int]) -> Any:
+    def _argument(self, value: Value, name: Name, leaves: Iterator[int]) -> Value:
         if isinstance(value, tuple):
             parts = [f".{field}" for field in getattr(value, "_fields", ())] or [f"[{i}]" for i in range(len(value))]
             names = [name + part for part in parts] if isinstance(name, str) else name
             items = [self._argument(*pair, leaves) for pair in zip(value, names, strict=True)]
             return same_kind_of_tuple(value, items)
-        leaf = next(leaves)
+        leaf, name = next(leaves), str(name)
         value = self.leaves[leaf]
         if isinstance(value, np.ndarray):
             return self._array_argument(value, name, leaf)
@@ -64,13 +80,13 @@ class Boundary:
         dtype = _scalar_dtype(value)
         if dtype is None:
             return self.constant(value, name)
-        passed = self._scalar(leaf, "float64" if "float" in dtype else "int64")
+        passed = self._scalar(leaf, "float64" if dtype in FLOATS else "int64")
         return self.state.graph.convert(passed, dtype)
 
-    def _scalar(self, leaf: int, dtype: str) -> Node:
-        return self.state.graph.pure("argument", dtype, (), leaf, uniform=True)
+    def _scalar(self, leaf: int, dtype: str) -> Argument:
+        return self.state.graph.pure(Argument(dtype, leaf))
 
-    def _array_argument(self, array: Array, name: str, leaf: int) -> Any:
+    def _array_argument(self, array: Array, name: str, leaf: int) -> Value:
         if unusable := _why_unusable(array):
             return unusable
         # as in flatten_arguments, whose key says which arrays are the same memory
@@ -79,20 +95,14 @@ class Boundary:
         if memory not in self._rows_by_memory:
             length = self._scalar(leaf, "int64")
             self.state.lengths.add(length)
-            self._rows_by_memory[memory] = self._rows(name, array, leaf, length, leaf=leaf)
+            self._rows_by_memory[memory] = self._rows(name, array, leaf, length)
+            self._rows_by_memory[memory].storage.leaf = leaf
         return self._rows_by_memory[memory]
 
-    def _rows(self, name: str, example: Array, position: int, length: Number, **more: Any) -> Rows:
+    def _rows(self, name: str, example: Array, position: int, length: Number) -> Rows:
         width = math.prod(example.shape[1:])
         storage = Input(
-            name,
-            example.dtype.name,
-            width,
-            example=example,
-            position=position,
-            length=length,
-            inputs=self.inputs,
-            **more,
+            name, example.dtype.name, width, example=example, position=position, length=length, inputs=self.inputs
         )
         self.inputs.arrays.append(storage)
         return rows_of(self.state, storage)
@@ -101,7 +111,7 @@ class Boundary:
         self.extras.append(extra)
         return len(self.leaves) + 1 + len(self.extras)
 
-    def constant(self, value: Any, name: str) -> Any:
+    def constant(self, value: Value, name: str) -> Value:
         """A global, a default or the like, with the value that it has now."""
         value = as_known(value)
         if is_number(value) or callable(value) or isinstance(value, _USED_AS_THEY_ARE):
@@ -111,11 +121,13 @@ class Boundary:
         if not isinstance(value, np.ndarray):
             return Unusable(f"is a {type(value).__name__}, which is not supported")
         if id(value) not in self._constants:
-            self._constants[id(value)] = value, _why_unusable(value) or self.constant_array(value.copy(), name)
+            self._constants[id(value)] = value, _why_unusable(value) or self.constant_array(value, name)
         return self._constants[id(value)][1]
 
-    def constant_array(self, array: Array, name: str) -> Any:
-        return self._rows(name, array, self._add_extra(array), len(array), constant=True, contents=array.ravel())
+    def constant_array(self, array: Array, name: str) -> Value:
+        rows = self._rows(name, array, self._add_extra(array), len(array))
+        rows.storage.constant, rows.storage.contents = True, None if is_read_in_place(array) else array.ravel()
+        return rows
 
     def new_output(self, length: Number, row_shape: tuple[int, ...], dtype: str, fill: Number) -> Rows:
         fill = self.state.numbers.cast(fill, dtype)
@@ -124,35 +136,41 @@ class Boundary:
         example = np.empty((0, *row_shape), dtype)
         return self._rows(f"new array {len(self.extras)}", example, position, length)
 
-    def fill(self, target: Rows, value: Any) -> None:
+    def fill(self, target: Rows, value: Value) -> None:
         storage = target.storage
         is_whole = target.inner.offsets() == list(range(storage.width)) and target.inner.shift == 0
         is_first = self.state.row_count is None and not storage.rows and not storage.constant
-        if not (is_whole and is_first and is_number(value) and self.state.mask.value is True):
+        if not (is_whole and is_first and self.state.mask.value is True) or not is_number(value):
             raise TraceError(f"outside the loop over envs, {storage.name} can only be filled with one number, first")
-        value = self.state.numbers.cast(value, storage.dtype)
-        self._require_known_to_python(value)
+        number = self.state.numbers.cast(value, storage.dtype)
+        self._require_known_to_python(number)
         storage.filled = True
-        self.fills[storage.position] = value
+        self.fills[storage.position] = number
 
     def set_row_count(self, count: Number) -> None:
         self._require_known_to_python(count)
         self.state.row_count = count
 
+    def release(self) -> None:
+        """Lets go of the call's arrays. The trace's objects refer to each other, so they may be freed much later."""
+        self.leaves = ()
+        for storage in self.inputs.arrays:
+            storage.example = np.empty(0)
+
     @staticmethod
     def _require_known_to_python(*values: Number) -> None:
-        if any(isinstance(value, Node) and arguments_behind(value) is None for value in values):
+        if any(isinstance(value, Node) and not value.uniform for value in values):
             raise TraceError("this number must come from scalar arguments and the arrays' shapes alone")
 
 
-def _scalar_dtype(value: Any) -> str | None:
+def _scalar_dtype(value: Value) -> str | None:
     if isinstance(value, np.generic):
-        return register_dtype(value.dtype.name) if value.dtype.name in ARRAY_DTYPES else None
+        return value.dtype.name if value.dtype.name in ALL_DTYPES else None
     return "float64" if isinstance(value, float) else "int64" if isinstance(value, int) else None
 
 
 def _why_unusable(array: Array) -> Unusable | None:
-    if array.dtype.name not in ARRAY_DTYPES or not array.dtype.isnative:
+    if array.dtype.name not in ALL_DTYPES or not array.dtype.isnative:
         return Unusable(f"has the dtype {array.dtype}, which is not supported")
     if isinstance(array, np.matrix) or hasattr(array, "mask"):
         return Unusable(f"is a {type(array).__name__}, which computes in its own way")

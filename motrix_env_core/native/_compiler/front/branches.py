@@ -1,122 +1,173 @@
-"""A branch on data runs both sides, each for its own envs, and then joins their variables."""
+"""A branch on data runs both sides, each for its own envs, and then joins their variables.
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+A branch that is settled while tracing runs one side. Numba compiles the other too, unless it prunes it, so that side
+is traced for its types.
+"""
 
-from ..graph import Node, Number
-from .assumptions import arguments_behind
-from .state import NO_ENVS, Mask
-from .values import RESULT, Maybe, Path, merged_variables, same_kind_of_tuple
+import ast
 
-if TYPE_CHECKING:
-    from .interpreter import Interpreter
+from ..nodes import Edge, Keep, Load, Node, Number
+from ..ops import Op
+from .kinds import Value, is_none
+from .state import UNREACHED, UNTAKEN, Mask
+from .syntax import sole_definitions
+from .tracer import Action, NeverReturns, Tracer
+from .values import RESULT, Maybe, Path, Paths, UnknownType, merged_variables, with_items
 
-Action = Callable[[], object]
 _WORTH_SKIPPING = 24  # operations
+_CHOSEN = "<chosen>"
+_UNKNOWN = UnknownType("has a type that depends on code which does not run and cannot be traced")
 
 
-class NeverReturns(Exception):
-    """Every path through a call raises, so the statement around the call goes no further."""
+def nothing() -> None:
+    pass
 
 
-def decided(tracer: "Interpreter", condition: Number) -> Number:
+def decided(tracer: Tracer, condition: Number) -> Number:
     """A condition on the arrays' lengths, or outside the loop over envs on any argument, is settled while tracing."""
     state = tracer.state
-    behind = arguments_behind(condition) if isinstance(condition, Node) else None
-    if behind is not None and (not state.in_env_loop or state.lengths.issuperset(behind)):
-        return state.assumptions.fix(condition)
-    return condition
+    if not isinstance(condition, Node) or not condition.uniform or state.mask is UNTAKEN:
+        return condition
+    is_on_lengths = state.assumptions.arguments_behind(condition) <= state.lengths
+    return state.assumptions.fix(condition) if is_on_lengths or not state.in_env_loop else condition
 
 
-def branch(tracer: "Interpreter", condition: Number, on_true: Action, on_false: Action) -> None:
+def is_pruned(tracer: Tracer, test: ast.expr, outcome: Number) -> bool:
+    """Whether Numba knows the outcome before it infers types: from constants, a None, or a count of axes or items."""
+    if isinstance(outcome, Node):
+        return False
+    if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
+        return is_pruned(tracer, test.operand, not outcome)
+    if isinstance(test, ast.BoolOp):
+        if bool(outcome) == isinstance(test.op, ast.And):
+            return all(is_pruned(tracer, each, outcome) for each in test.values)
+        # a later part may be unfit to evaluate, where the first has the outcome
+        first, *others = test.values
+        parts = [first, *[each for each in others if _is_constant(tracer, each)]]
+        return any(_is_fixed(tracer, each) and tracer.truth_of(each) is outcome for each in parts)
+    return _is_fixed(tracer, test)
+
+
+def _is_fixed(tracer: Tracer, test: ast.expr) -> bool:
+    if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
+        return _is_fixed(tracer, test.operand)
+    if isinstance(test, ast.BoolOp):
+        return all(_is_fixed(tracer, each) for each in test.values)
+    if isinstance(test, ast.Compare) and len(test.ops) == 1:
+        sides = test.left, test.comparators[0]
+    elif isinstance(test, ast.BinOp):
+        sides = test.left, test.right
+    else:
+        return _is_constant(tracer, test)
+    return all(_is_constant(tracer, side) or _is_none(tracer, side) for side in sides)
+
+
+def _is_path(node: ast.expr) -> bool:
+    """Evaluating it again has no effect."""
+    return _is_path(node.value) if isinstance(node, ast.Attribute) else isinstance(node, ast.Name)
+
+
+def _is_none(tracer: Tracer, node: ast.expr) -> bool:
+    return _is_path(node) and is_none(tracer.evaluate(node))
+
+
+def _is_constant(tracer: Tracer, node: ast.expr) -> bool:
+    frame = tracer.frame
+    if isinstance(node, ast.Name):
+        if node.id not in frame.variables:
+            return True
+        value = sole_definitions(frame.definition).get(node.id)
+        return isinstance(value, ast.Constant) or (isinstance(value, ast.Name) and value.id not in frame.variables)
+    if isinstance(node, ast.Call) and ast.unparse(node.func) == "len" and len(node.args) == 1:
+        return _is_path(node.args[0]) and isinstance(tracer.evaluate(node.args[0]), tuple)
+    if isinstance(node, ast.UnaryOp):
+        return isinstance(node.operand, ast.Constant)
+    return isinstance(node, ast.Constant) or (isinstance(node, ast.Attribute) and node.attr == "ndim")
+
+
+def branch(tracer: Tracer, condition: Number, on_true: Action, on_false: Action, *, pruned: bool = False) -> None:
+    """With `pruned`, a side that is settled as untaken is left out."""
     condition = decided(tracer, condition)
-    if not isinstance(condition, Node):
+    state, frame = tracer.state, tracer.frame
+    if pruned and not isinstance(condition, Node):
         (on_true if condition else on_false)()
         return
-    state, frame = tracer.state, tracer.frame
     entry, before, escapes = state.mask, frame.variables, _escapes(tracer)
-    paths = []
+    paths = Paths()
     for side, action in ((condition, on_true), (state.graph.negation(condition), on_false)):
-        state.mask = entry
-        state.mask, frame.variables = state.narrowed(side), dict(before)
+        state.mask, frame.variables = entry, dict(before)
         try:
-            skippable(tracer, action)
+            if isinstance(side, Node):
+                state.mask = state.narrowed(side)
+                skippable(tracer, action)
+            else:
+                state.mask = entry if side else UNTAKEN
+                action()
         except NeverReturns:
             continue
-        paths += present_path(tracer)
+        paths.add(state.mask, frame.variables)
     none_left = _escapes(tracer) == escapes
-    if none_left and len(paths) == 2:  # the condition alone tells the two apart
-        paths[0] = Path(Mask(condition), paths[0].variables)
+    if none_left and len(paths.taken) == 2:  # the condition alone tells the two apart
+        paths.taken[0] = Path(Mask(condition), paths.taken[0].variables)
     join(tracer, paths, entry, none_left=none_left)
 
 
-def choose(tracer: "Interpreter", condition: Number, on_true: Action, on_false: Action) -> Any:
+def choose(tracer: Tracer, condition: Number, on_true: Action, on_false: Action, *, pruned: bool) -> Value:
     """The same for an expression: the value of one side for each env."""
-    frame = tracer.frame
-    branch(
-        tracer,
-        condition,
-        lambda: tracer.bind("<chosen>", on_true()),
-        lambda: tracer.bind("<chosen>", on_false()),
-    )
-    if tracer.state.mask is NO_ENVS:
+    sides = [lambda side=side: tracer.bind(_CHOSEN, tracer.value_or_unknown(side)) for side in (on_true, on_false)]
+    entry = tracer.state.mask
+    branch(tracer, condition, sides[0], sides[1], pruned=pruned)
+    if tracer.state.mask is UNREACHED or (tracer.state.mask is UNTAKEN and entry is not UNTAKEN):
         raise NeverReturns
-    return frame.variables.pop("<chosen>")
+    return tracer.frame.variables.pop(_CHOSEN, _UNKNOWN)
 
 
-def present_path(tracer: "Interpreter") -> list[Path]:
-    """Empty if no env can be here."""
-    mask = tracer.state.mask
-    return [] if mask is NO_ENVS else [Path(mask, tracer.frame.variables)]
-
-
-def join(tracer: "Interpreter", paths: list[Path], entry: Mask, *, none_left: bool) -> None:
+def join(tracer: Tracer, paths: Paths, entry: Mask, *, none_left: bool) -> None:
     """Goes on with the envs of these paths. With `none_left`, they are all the envs of `entry`."""
-    state = tracer.state
-    if not paths:
-        state.mask = NO_ENVS
-        return
-    tracer.frame.variables = merged_variables(state, paths)
-    if none_left:
-        state.mask = entry
-    elif len(paths) == 1:
-        state.mask = paths[0].mask
-    else:
-        any_path: Number = False
-        for path in paths:
-            any_path = state.graph.disjunction(any_path, path.mask.value)
-        state.mask = Mask(any_path, entry)
+    state, taken = tracer.state, paths.taken
+    state.mask = entry
+    if taken or paths.untaken:
+        tracer.frame.variables = merged_variables(state, paths)
+    if not taken:
+        state.mask = UNTAKEN if paths.untaken else UNREACHED
+    elif not none_left:
+        state.mask = (
+            taken[0].mask if len(taken) == 1 else Mask(state.graph.any_of(path.mask.value for path in taken), entry)
+        )
 
 
-def skippable(tracer: "Interpreter", action: Action) -> None:
+def skippable(tracer: Tracer, action: Action) -> None:
     """Traces some code. If it is costly, the program jumps over it for a tile with no env on this path."""
     state, frame = tracer.state, tracer.frame
     graph, mask = state.graph, state.mask.value
-    first_effect, first_node, first_return = len(graph.effects), len(graph.nodes), len(frame.returns)
+    first_effect, first_node, first_return = len(graph.effects), graph.made, len(frame.returns.taken)
     action()
-    inside = graph.effects[first_effect:]
-    is_costly = len(graph.nodes) - first_node >= _WORTH_SKIPPING or any(node.op == "loop" for node in inside)
-    if not is_costly or not isinstance(mask, Node) or any(node.op == "cut" for node in inside):
+    if not isinstance(mask, Node):
+        return
+    inside = {node.op for node in graph.effects[first_effect:]}
+    if Op.CUT in inside or (graph.made - first_node < _WORTH_SKIPPING and Op.LOOP not in inside):
         return
 
-    def kept(value: Any) -> Any:
-        if isinstance(value, Node) and value.index >= first_node and not value.uniform and value.op != "load":
-            return graph.effect("keep", value.dtype, (value,))
-        if type(value) in (tuple, Maybe):
-            items = list(map(kept, value))
-            return value if all(a is b for a, b in zip(items, value, strict=True)) else same_kind_of_tuple(value, items)
-        return value
+    def kept(value: Value) -> Value:
+        if isinstance(value, Node):
+            is_new = value.index >= first_node and not value.uniform and not isinstance(value, Load)
+            return graph.effect(Keep(value)) if is_new else value
+        if isinstance(value, Maybe):
+            inner = kept(value.value)
+            return value if inner is value.value else Maybe(inner, value.is_set)
+        return with_items(value, list(map(kept, value))) if type(value) is tuple else value
 
-    if state.mask is not NO_ENVS:
+    if state.mask is not UNREACHED and state.mask is not UNTAKEN:
         frame.variables = {name: kept(value) for name, value in frame.variables.items()}
-    for path in frame.returns[first_return:]:
+    for path in frame.returns.taken[first_return:]:
         path.variables[RESULT] = kept(path.variables[RESULT])
-    graph.effect("skip", "", (mask,))
+    graph.effect(Edge(Op.SKIP, mask))
     graph.effects.insert(first_effect, graph.effects.pop())
-    graph.effect("end_skip")
+    graph.effect(Edge(Op.END_SKIP))
 
 
-def _escapes(tracer: "Interpreter") -> int:
-    """How many paths have gone to the end of the function or of the innermost loop."""
+def _escapes(tracer: Tracer) -> int:
+    """How many paths have taken envs to the end of the function or of the innermost loop."""
     frame = tracer.frame
-    return len(frame.returns) + sum(len(paths) for exits in frame.loops[-1:] for paths in exits)
+    in_loop = sum(len(exits.breaks.taken) + len(exits.continues.taken) for exits in frame.loops[-1:])
+    return len(frame.returns.taken) + in_loop

@@ -3,43 +3,73 @@
 import ast
 import functools
 import sys
+from collections.abc import Callable, Collection
 from types import FunctionType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
-from ..._formulas import entry_points as formulas
+from ..dtypes import ALL_DTYPES
 from ..errors import TraceError
-from .inputs import ARRAY_DTYPES
-from .values import Variables
+from .kinds import Value, Variables
 
 _LIBRARIES = {"numpy", "numba", "torch", "scipy", *sys.stdlib_module_names}
-_LANES = __name__.replace("_compiler.front.callees", "hosts.lanes")
+_FORMULAS: dict[Value, Callable[..., object]] = {}
+ALL_FASTMATH = frozenset({"nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc"})
+
+Cast: TypeAlias = str | tuple["Cast", ...] | None
+"""The dtype that a number is converted to, one for each item of a tuple, or None for no conversion."""
 
 
 class Callee(NamedTuple):
-    """A signature that was given to `njit` converts numbers: `casts` has a dtype or None for each, the result last."""
+    """A signature that was given to `njit` converts numbers: `casts` has one for each argument, and then the result's.
+
+    Without `fastmath` flags of its own, a function has its caller's. A `library` function is one of ours.
+    """
 
     function: FunctionType
-    casts: tuple[str | None, ...] = ()
+    casts: tuple[Cast, ...] = ()
+    fastmath: frozenset[str] | None = None
+    library: bool = False
+
+
+def trace_as(function: Callable[..., object], formula: Callable[..., object]) -> None:
+    """A function of ours that calls C is traced as this formula, which is as free with floats as the C code is."""
+    _FORMULAS[function] = formula
+
+
+def fastmath_flags(option: bool | Collection[str]) -> frozenset[str]:
+    if isinstance(option, bool):
+        return ALL_FASTMATH if option else frozenset()
+    return ALL_FASTMATH if "fast" in option else frozenset(option)
 
 
 def python_behind(callee: Any, name: str) -> Callee:
     """Refuses what would run other code in Numba than its Python source."""
     if type(callee).__name__ == "JitFunction":
-        callee = callee.function
+        found, flags = python_behind(callee.function, name), fastmath_flags(callee.options.fastmath)
+        return found._replace(fastmath=flags) if flags else found
     is_dispatcher = type(callee).__name__ == "CPUDispatcher"
     function = callee.py_func if is_dispatcher else callee
     if not isinstance(function, FunctionType) or (function.__module__ or "").partition(".")[0] in _LIBRARIES:
         raise TraceError(f"{name} is not among the functions that can be traced")
-    if function.__module__ == _LANES:
-        return Callee(getattr(formulas, function.__name__))
+    if isinstance(formula := _FORMULAS.get(function), FunctionType):
+        return Callee(formula, fastmath=ALL_FASTMATH, library=True)
     if is_dispatcher:
-        return Callee(function, _casts_of(callee, name))
+        return Callee(function, _casts_of(callee, name), _fastmath_of(callee.targetoptions))
     if function in _overloaded_in_numba():
         raise TraceError(f"{name} has a Numba overload, which is not its Python source")
     return Callee(function)
 
 
-def _casts_of(dispatcher: Any, name: str) -> tuple[str | None, ...]:
+def _fastmath_of(options: dict[str, Any]) -> frozenset[str] | None:
+    if "fastmath" not in options or options.get("inline") == "always":
+        return None
+    option = options["fastmath"]
+    if isinstance(option, dict):
+        return fastmath_flags([flag for flag, is_set in option.items() if is_set])
+    return fastmath_flags(getattr(option, "flags", option))
+
+
+def _casts_of(dispatcher: Any, name: str) -> tuple[Cast, ...]:
     if dispatcher.locals or dispatcher.targetoptions.get("forceobj"):
         raise TraceError(f"{name} was given the option locals or forceobj, which is not supported")
     if dispatcher._can_compile:  # noqa: SLF001
@@ -47,16 +77,29 @@ def _casts_of(dispatcher: Any, name: str) -> tuple[str | None, ...]:
     if len(dispatcher.nopython_signatures) != 1:
         raise TraceError(f"{name} was given several signatures, which is not supported")
     (signature,) = dispatcher.nopython_signatures
-    return tuple(str(each) if str(each) in ARRAY_DTYPES else None for each in (*signature.args, signature.return_type))
+    return tuple(_cast_to(each, name) for each in (*signature.args, signature.return_type))
 
 
-def _overloaded_in_numba() -> set[Any]:
+def _cast_to(numba_type: Any, name: str) -> Cast:
+    kind = type(numba_type).__name__
+    if str(numba_type) in ALL_DTYPES:
+        return str(numba_type)
+    if kind == "Optional":
+        return _cast_to(numba_type.type, name)
+    if kind.endswith("Tuple"):
+        return tuple(_cast_to(each, name) for each in numba_type.types)
+    if kind not in ("Array", "NoneType", "Omitted", "UnicodeType", "EnumMember", "IntEnumMember"):
+        raise TraceError(f"the type {numba_type} in the signature of {name} is not supported")
+    return None
+
+
+def _overloaded_in_numba() -> set[Value]:
     templates = sys.modules.get("numba.core.typing.templates")
     return _overloaded_among(len(templates.builtin_registry.globals)) if templates else set()
 
 
 @functools.lru_cache(maxsize=1)
-def _overloaded_among(count: int) -> set[Any]:
+def _overloaded_among(count: int) -> set[Value]:
     """`register_jitable` is an overload too, but one that compiles the function's own source."""
     registered = sys.modules["numba.core.typing.templates"].builtin_registry.globals[:count]
     return {
@@ -69,7 +112,7 @@ def _overloaded_among(count: int) -> set[Any]:
 
 
 def bound_parameters(
-    parameters: ast.arguments, defaults: Variables, arguments: list[Any], keywords: Variables
+    parameters: ast.arguments, defaults: Variables, arguments: list[Value], keywords: Variables
 ) -> Variables:
     if parameters.kwarg:
         raise TraceError("a ** parameter is not supported")
@@ -89,7 +132,7 @@ def bound_parameters(
     return bound
 
 
-def by_parameter(parameters: ast.arguments, last_defaults: tuple[Any, ...]) -> Variables:
+def by_parameter(parameters: ast.arguments, last_defaults: tuple[Value, ...]) -> Variables:
     """The defaults of the last positional parameters."""
     names = [parameter.arg for parameter in parameters.posonlyargs + parameters.args]
     return dict(zip(reversed(names), reversed(last_defaults), strict=False))

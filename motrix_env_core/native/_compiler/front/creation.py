@@ -1,101 +1,135 @@
-"""NumPy's functions that make an array."""
+"""NumPy's functions that make an array, or another view of one."""
 
+import dataclasses
 import functools
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import cast
 
 import numpy as np
+from numpy.typing import DTypeLike
 
+from ..dtypes import ALL_DTYPES
 from ..errors import LimitError, TraceError
-from ..graph import Node, Number
-from .array_math import as_array, is_array, shape_and_numbers
-from .arrays import MAX_ARRAY_SIZE, Array, new_array
-from .inputs import ARRAY_DTYPES
+from ..nodes import Node, Number
+from .arrays import MAX_ARRAY_SIZE, Array, Layout, new_array
+from .elements import as_array, elements_of, is_array, stored
+from .inputs import Input
 from .iteration import range_items, unpacked
-from .numbers import type_of
+from .kinds import Value, type_of
+from .overloads import unified_type
+from .state import UNTAKEN
+from .tracer import Tracer
 
-if TYPE_CHECKING:
-    from .interpreter import Interpreter
 
-
-def dtype_name(dtype: Any) -> str:
+def dtype_name(dtype: Value) -> str:
     is_from_numba = type(dtype).__module__.startswith("numba.")
-    name = str(dtype) if is_from_numba else np.dtype(dtype).name
-    if name not in ARRAY_DTYPES:
+    if not (is_from_numba or isinstance(dtype, str | type | np.dtype)):
+        raise TraceError("expected a dtype")
+    name = str(dtype) if is_from_numba else np.dtype(cast(DTypeLike, dtype)).name
+    if name not in ALL_DTYPES:
         raise TraceError(f"the dtype {name} is not supported")
     return name
 
 
-def full(tracer: "Interpreter", shape: Any, fill_value: Number, dtype: Any = None) -> Any:
+def _filled(tracer: Tracer, shape: Value, fill_value: Number, dtype: str, layout: Layout = "C") -> Value:
     state = tracer.state
-    name = type_of(fill_value) if dtype is None else dtype_name(dtype)
     first, *others = shape if isinstance(shape, tuple) and shape else (shape,)
     inner = tuple(map(state.integer, others))
     if isinstance(first, Node) and not state.in_env_loop:
-        return tracer.boundary.new_output(first, inner, name, fill_value)
+        if state.mask is not UNTAKEN:
+            return tracer.boundary.new_output(first, inner, dtype, fill_value)
+        first = 1
     lengths = (state.integer(first), *inner)
     if min(lengths) < 0 or math.prod(lengths) > MAX_ARRAY_SIZE:
         raise LimitError(f"a local array may have from 0 to {MAX_ARRAY_SIZE} numbers, not the shape {lengths}")
-    return new_array(state, lengths, name, [fill_value] * math.prod(lengths))
+    return new_array(state, lengths, dtype, [fill_value] * math.prod(lengths), layout)
 
 
-def _filled_with(value: float) -> Callable[..., Any]:
-    return lambda tracer, shape, dtype=None: full(tracer, shape, value, dtype)
+def _full(tracer: Tracer, shape: Value, fill_value: Number, dtype: Value = None) -> Value:
+    return _filled(tracer, shape, fill_value, type_of(fill_value) if dtype is None else dtype_name(dtype))
 
 
-def full_like(tracer: "Interpreter", a: Any, fill_value: Number, dtype: Any = None) -> Any:
+def _full_like(tracer: Tracer, a: Value, fill_value: Number, dtype: Value = None) -> Value:
     like = a if is_array(a) else as_array(tracer.state, a)
-    return full(tracer, like.shape, fill_value, like.dtype if dtype is None else dtype)
+    layout = like.layout if isinstance(like, Array) else "C"
+    return _filled(tracer, like.shape, fill_value, like.dtype if dtype is None else dtype_name(dtype), layout)
 
 
-def _filled_like_with(value: float) -> Callable[..., Any]:
-    return lambda tracer, a, dtype=None: full_like(tracer, a, value, dtype)
+def _filled_with(value: float) -> Callable[..., Value]:
+    return lambda tracer, shape, dtype=None: _full(tracer, shape, value, dtype)
 
 
-def array(tracer: "Interpreter", values: Any, dtype: Any = None) -> Array:
-    source = as_array(tracer.state, values)
-    return new_array(tracer.state, source.shape, source.dtype if dtype is None else dtype_name(dtype), source.load())
+def _filled_like_with(value: float) -> Callable[..., Value]:
+    return lambda tracer, a, dtype=None: _full_like(tracer, a, value, dtype)
 
 
-def _asarray(tracer: "Interpreter", values: Any, dtype: Any = None) -> Any:
+def array(tracer: Tracer, values: Value, dtype: Value = None) -> Array:
+    """A copy, in the order of its source."""
+    source = elements_of(tracer.state, values)
+    return stored(tracer.state, source if dtype is None else dataclasses.replace(source, dtype=dtype_name(dtype)))
+
+
+def packed_copy(tracer: Tracer, a: Value) -> Array:
+    source = elements_of(tracer.state, a)
+    return new_array(tracer.state, source.shape, source.dtype, source.numbers)
+
+
+def _asarray(tracer: Tracer, values: Value, dtype: Value = None) -> Value:
     is_unchanged = is_array(values) and (dtype is None or dtype_name(dtype) == values.dtype)
     return values if is_unchanged else array(tracer, values, dtype)
 
 
-def _arange(tracer: "Interpreter", *bounds: Number, dtype: Any = "int64") -> Array:
+def _arange(tracer: Tracer, *bounds: Value, dtype: Value = "int64") -> Array:
     return array(tracer, tuple(unpacked(tracer.state, range_items(tracer.state, *bounds))), dtype)
 
 
-def _concatenate(tracer: "Interpreter", arrays: tuple[Any, ...]) -> Array:
+def _concatenate(tracer: Tracer, arrays: Value) -> Array:
     state = tracer.state
-    parts = [as_array(state, each) for each in arrays]
+    parts = [elements_of(state, each) for each in unpacked(state, arrays)]
     if len({part.shape[1:] for part in parts}) != 1 or not all(part.shape for part in parts):
         raise TraceError("the arrays must agree in all but their first axis")
-    numbers = [number for part in parts for number in shape_and_numbers(state, part)[1]]
-    dtype = functools.reduce(np.promote_types, [np.dtype(part.dtype) for part in parts]).name
-    return new_array(state, (sum(part.shape[0] for part in parts), *parts[0].shape[1:]), dtype, numbers)
+    shape = sum(part.shape[0] for part in parts), *parts[0].shape[1:]
+    dtype = functools.reduce(unified_type, [part.dtype for part in parts])
+    layout: Layout = "F" if all(part.layout == "F" for part in parts) else "C"
+    return new_array(state, shape, dtype, [number for part in parts for number in part.numbers], layout)
 
 
-def reshape(tracer: "Interpreter", a: Any, *shape: Any) -> Array:
+def reshape(tracer: Tracer, a: Value, *shape: Value) -> Array:
     source = as_array(tracer.state, a)
     lengths = shape[0] if len(shape) == 1 and isinstance(shape[0], tuple) else shape
     resolved = np.broadcast_to(False, source.size).reshape(tuple(map(tracer.state.integer, lengths))).shape
     return source.reshaped(resolved)
 
 
+def flatten(tracer: Tracer, a: Value) -> Array:
+    return reshape(tracer, packed_copy(tracer, a), -1)
+
+
+def ravel(tracer: Tracer, a: Value) -> Array:
+    """Numba gives a view only where an array's type says that it is packed."""
+    source = as_array(tracer.state, a)
+    if source.layout != "C":
+        return flatten(tracer, source)
+    for view in source.views():
+        if isinstance(view.storage, Input):
+            view.storage.raveled = True
+    return reshape(tracer, source, -1)
+
+
 # An empty array holds zeros, so that no env can see what another left behind.
-FUNCTIONS: dict[str, Callable[..., Any]] = {
+FUNCTIONS: dict[str, Callable[..., Value]] = {
     "empty": _filled_with(0.0),
     "zeros": _filled_with(0.0),
     "ones": _filled_with(1.0),
-    "full": full,
+    "full": _full,
     "empty_like": _filled_like_with(0.0),
     "zeros_like": _filled_like_with(0.0),
     "ones_like": _filled_like_with(1.0),
-    "full_like": full_like,
+    "full_like": _full_like,
     "array": array,
     "asarray": _asarray,
+    "copy": lambda tracer, a: array(tracer, a),
     "arange": _arange,
     "concatenate": _concatenate,
 }

@@ -1,26 +1,36 @@
 """What a host adds to the language of traced functions."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TypeAlias
 
 from ..errors import TraceError
+from ..passes.pipeline import Pass
+from .kinds import Value
+
+Name: TypeAlias = str | Sequence["Name"]
+"""Of an argument, or for a tuple one for each item."""
 
 
 class Dialect:
-    """This one adds nothing. `foreign` names the globals whose calls are left to the host."""
+    """This one adds nothing. `foreign` names the globals whose calls are left to the host.
+
+    `idioms` are passes that recognise what the host's own code does.
+    """
+
+    idioms: Sequence[Pass] = ()
 
     def __init__(self) -> None:
         self.foreign: set[str] = set()
 
-    def argument_names(self, arguments: tuple[Any, ...]) -> Sequence[Any]:
-        """A name for each argument, or for a tuple one for each item. Empty to use the parameters' names."""
+    def argument_names(self, arguments: tuple[Value, ...]) -> Sequence[Name]:
+        """Empty to use the parameters' names."""
         return ()
 
-    def method(self, record: tuple[Any, ...], name: str) -> Any:
+    def method(self, record: tuple[Value, ...], name: str) -> Value:
         """The function behind a method of a named tuple, or None."""
         return None
 
-    def item(self, record: tuple[Any, ...], key: str) -> Any:
+    def item(self, record: tuple[Value, ...], key: str) -> Value:
         raise TraceError("a tuple cannot be indexed by a string")
 
     def foreign_kernel(self, name: str, parameters: Sequence[str], body: Sequence[str]) -> Callable[..., object]:

@@ -6,89 +6,23 @@ import enum
 import functools
 from collections.abc import Callable
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..errors import TraceError
-from ..graph import Node
-from . import array_math
-from .array_math import as_array, elementwise, is_array
-from .branches import choose
-from .functions import ARRAY_METHODS, BINARY_UFUNCS, UNARY_UFUNCS, check_divisor
-from .iteration import array_item, items_of, tuple_item, unpacked
-from .numbers import NUMBER_TYPES, as_known, is_number
-from .values import PLAIN_CONSTANTS, ListValue, Method, Unusable
-
-if TYPE_CHECKING:
-    from .interpreter import Interpreter
-
-_OPERATORS = {
-    kind: BINARY_UFUNCS[name]
-    for kind, name in {
-        ast.Add: "add",
-        ast.Sub: "subtract",
-        ast.Mult: "multiply",
-        ast.Div: "divide",
-        ast.FloorDiv: "floor_divide",
-        ast.Mod: "remainder",
-        ast.Pow: "power",
-        ast.BitAnd: "bitwise_and",
-        ast.BitOr: "bitwise_or",
-        ast.BitXor: "bitwise_xor",
-        ast.LShift: "left_shift",
-        ast.RShift: "right_shift",
-        ast.Lt: "less",
-        ast.LtE: "less_equal",
-        ast.Gt: "greater",
-        ast.GtE: "greater_equal",
-        ast.Eq: "equal",
-        ast.NotEq: "not_equal",
-    }.items()
-}
-_UNARY_OPERATORS: dict[type, Callable[..., Any]] = {
-    ast.USub: UNARY_UFUNCS["negative"],
-    ast.Invert: UNARY_UFUNCS["invert"],
-    ast.UAdd: lambda numbers, value: value,
-}
-
-
-def operate(tracer: "Interpreter", operator: ast.AST, a: Any, b: Any, out: Any = None) -> Any:
-    """A binary operator. `out` is the array that an augmented assignment changes."""
-    state, kind = tracer.state, type(operator)
-    if kind in (ast.FloorDiv, ast.Mod):
-        check_divisor(state, a, b)
-    if kind is ast.MatMult and out is None:
-        return array_math.dot(state, a, b)
-    if kind not in _OPERATORS:
-        raise TraceError(f"the operator {kind.__name__} is not supported here")
-    if type(a) in NUMBER_TYPES and type(b) in NUMBER_TYPES:
-        return _OPERATORS[kind](state.numbers, a, b)
-    if is_array(a) or is_array(b):
-        return elementwise(state, functools.partial(_OPERATORS[kind], state.numbers), (a, b), out)
-    if kind is ast.Add and type(a) is type(b) is tuple:
-        return a + b
-    raise TraceError(f"{kind.__name__} is not supported between {_kind_of(a)} and {_kind_of(b)}")
-
-
-def _kind_of(value: Any) -> str:
-    if isinstance(value, tuple):
-        return "a list" if isinstance(value, ListValue) else "a tuple"
-    return "a number" if is_number(value) else getattr(value, "kind", f"a {type(value).__name__}")
-
-
-def usable(value: Any, node: ast.expr) -> Any:
-    if type(value) is Unusable:
-        raise TraceError(f"{ast.unparse(node)} {value.reason}")
-    return value
-
-
-def _constant(tracer: "Interpreter", node: ast.Constant) -> Any:
-    return as_known(node.value)
-
-
-def _name(tracer: "Interpreter", node: ast.Name) -> Any:
-    return usable(tracer.look_up(node.id), node)
+from ..nodes import Number
+from .arrays import Array, Keys, Rows
+from .branches import choose, is_pruned
+from .elements import Elements, as_array, is_array
+from .functions import ARRAY_METHODS
+from .iteration import array_item, tuple_item, unpacked
+from .kinds import Value, as_known, as_number, is_number, kind_of, type_of, unexpected
+from .operators import compare, operate, truth
+from .overloads import unified_type
+from .syntax import has_branch
+from .tracer import Tracer
+from .ufuncs import OPERATORS, fused
+from .values import ListValue, Method, Unusable
 
 
 def _is_literal(node: ast.expr) -> bool:
@@ -97,99 +31,111 @@ def _is_literal(node: ast.expr) -> bool:
     return _is_literal(node.operand) if type(node) is ast.UnaryOp else type(node) is ast.Constant
 
 
-def _binary(tracer: "Interpreter", node: ast.BinOp) -> Any:
+def _operands(tracer: Tracer, nodes: list[ast.expr]) -> list[Value]:
+    """Numba does not fuse an expression on arrays across a branch."""
+    values = []
+    for place, node in enumerate(nodes, 1):
+        value = tracer.evaluate_operand(node)
+        is_cut_off = isinstance(value, Elements) and any(map(has_branch, nodes[place:]))
+        values.append(as_array(tracer.state, value) if is_cut_off else value)
+    return values
+
+
+def _binary(tracer: Tracer, node: ast.BinOp) -> Value:
     if _is_literal(node):
         # Python computes most of these before Numba sees them, by its own rules: 10**-3 is a float
         code = compile(ast.Expression(node), "<literal>", "eval")
         if not any(each.opname.startswith("BINARY") for each in dis.get_instructions(code)):
             return as_known(eval(code))
-    return operate(tracer, node.op, tracer.evaluate(node.left), tracer.evaluate(node.right))
+    if isinstance(node.op, ast.MatMult):
+        return operate(tracer.state, node.op, tracer.evaluate(node.left), tracer.evaluate(node.right))
+    return operate(tracer.state, node.op, *_operands(tracer, [node.left, node.right]))
 
 
-def _unary(tracer: "Interpreter", node: ast.UnaryOp) -> Any:
-    state = tracer.state
+def _unary(tracer: Tracer, node: ast.UnaryOp) -> Value:
     if isinstance(node.op, ast.Not):
-        return state.graph.negation(tracer.truth_of(node.operand))
+        return condition(tracer, node)
     if isinstance(node.op, ast.USub) and isinstance(node.operand, ast.Constant) and type(node.operand.value) is int:
         return as_known(-node.operand.value)  # the lowest int64 has no positive twin
-    formula = functools.partial(_UNARY_OPERATORS[type(node.op)], state.numbers)
-    return elementwise(state, formula, [tracer.evaluate(node.operand)])
+    return fused(tracer.state, *OPERATORS[type(node.op)], [tracer.evaluate_operand(node.operand)])
 
 
-def _short_circuit(tracer: "Interpreter", is_and: bool, first: Any, rest: Callable[[], Any]) -> Any:
-    sides = (rest, lambda: first) if is_and else (lambda: first, rest)
-    return choose(tracer, tracer.truth(first), *sides)
+def condition(tracer: Tracer, node: ast.expr) -> Number:
+    """The truth of an expression. Its parts may have any types, since only their truth is kept."""
+    if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
+        return tracer.state.graph.negation(condition(tracer, node.operand))
+    if not isinstance(node, ast.BoolOp):
+        return truth(tracer.state, tracer.evaluate(node))
+
+    def from_place(place: int) -> Number:
+        first = condition(tracer, node.values[place])
+        if place == len(node.values) - 1:
+            return first
+        sides = (lambda: from_place(place + 1), lambda: first)[:: 1 if isinstance(node.op, ast.And) else -1]
+        return as_number(choose(tracer, first, *sides, pruned=True))
+
+    return from_place(0)
 
 
-def _boolean(tracer: "Interpreter", node: ast.BoolOp, start: int = 0) -> Any:
-    first = tracer.evaluate(node.values[start])
-    if start == len(node.values) - 1:
+def _boolean(tracer: Tracer, node: ast.BoolOp, place: int = 0) -> Value:
+    first = tracer.evaluate(node.values[place])
+    if place == len(node.values) - 1:
         return first
-    return _short_circuit(tracer, isinstance(node.op, ast.And), first, lambda: _boolean(tracer, node, start + 1))
+    holds = truth(tracer.state, first)
+    sides = (lambda: _boolean(tracer, node, place + 1), lambda: first)[:: 1 if isinstance(node.op, ast.And) else -1]
+    return choose(tracer, holds, *sides, pruned=is_pruned(tracer, node.values[place], holds))
 
 
-def _comparison(tracer: "Interpreter", node: ast.Compare) -> Any:
-    def from_place(place: int, left: Any) -> Any:
+def _comparison(tracer: Tracer, node: ast.Compare) -> Value:
+    state = tracer.state
+    if len(node.ops) == 1 and not isinstance(node.ops[0], ast.In | ast.NotIn):
+        return compare(state, node.ops[0], *_operands(tracer, [node.left, *node.comparators]))
+
+    def from_place(place: int, left: Value) -> Value:
         right = tracer.evaluate(node.comparators[place])
-        holds = _compare(tracer, node.ops[place], left, right)
+        holds = compare(state, node.ops[place], left, right)
         if place == len(node.ops) - 1:
             return holds
-        return _short_circuit(tracer, True, holds, lambda: from_place(place + 1, right))
+        return choose(tracer, as_number(holds), lambda: from_place(place + 1, right), lambda: holds, pruned=True)
 
     return from_place(0, tracer.evaluate(node.left))
 
 
-def _compare(tracer: "Interpreter", operator: ast.cmpop, a: Any, b: Any) -> Any:
-    graph = tracer.state.graph
-    if isinstance(operator, ast.Is | ast.IsNot):
-        if a is not None and b is not None:
-            raise TraceError("`is` can only compare with None")
-        return (a is b) == isinstance(operator, ast.Is)
-    if isinstance(operator, ast.In | ast.NotIn):
-        equals = [_compare(tracer, ast.Eq(), a, item) for item in unpacked(tracer.state, b)]
-        found = graph.any_of(map(tracer.truth, equals))
-        return found if isinstance(operator, ast.In) else graph.negation(found)
-    if isinstance(operator, ast.Eq | ast.NotEq) and not (is_array(a) or is_array(b)):
-        same = _equality(tracer, a, b)
-        return same if isinstance(operator, ast.Eq) else graph.negation(same)
-    return operate(tracer, operator, a, b)
+def _conditional(tracer: Tracer, node: ast.IfExp) -> Value:
+    on_true, on_false = (functools.partial(tracer.evaluate, side) for side in (node.body, node.orelse))
+    holds = condition(tracer, node.test)
+    return choose(tracer, holds, on_true, on_false, pruned=is_pruned(tracer, node.test, holds))
 
 
-def _equality(tracer: "Interpreter", a: Any, b: Any) -> Any:
-    if isinstance(a, tuple) and isinstance(b, tuple) and isinstance(a, ListValue) == isinstance(b, ListValue):
-        equals = [_equality(tracer, *pair) for pair in zip(a, b, strict=False)]
-        return tracer.state.graph.all_of([len(a) == len(b), *equals])
-    if isinstance(a, PLAIN_CONSTANTS) or isinstance(b, PLAIN_CONSTANTS):
-        return not (isinstance(a, Node) or isinstance(b, Node)) and bool(a == b)
-    return tracer.state.numbers.equal(a, b)
-
-
-def _conditional(tracer: "Interpreter", node: ast.IfExp) -> Any:
-    sides = [functools.partial(tracer.evaluate, side) for side in (node.body, node.orelse)]
-    return usable(choose(tracer, tracer.truth_of(node.test), *sides), node)
-
-
-def _named(tracer: "Interpreter", node: ast.NamedExpr) -> Any:
+def _named(tracer: Tracer, node: ast.NamedExpr) -> Value:
     value = tracer.evaluate(node.value)
     tracer.assign(node.target, value)
     return value
 
 
-def _all_of(tracer: "Interpreter", nodes: list[ast.expr]) -> list[Any]:
-    values: list[Any] = []
+def _all_of(tracer: Tracer, nodes: list[ast.expr]) -> list[Value]:
+    values: list[Value] = []
     for node in nodes:
         if type(node) is ast.Starred:
-            values += unpacked(tracer.state, tracer.evaluate(node.value))
+            values += [usable(item, node) for item in unpacked(tracer.state, tracer.evaluate(node.value))]
         else:
             values.append(tracer.evaluate(node))
     return values
 
 
-def _comprehension(tracer: "Interpreter", node: ast.ListComp) -> ListValue:
+def _as_list(tracer: Tracer, items: list[Value]) -> ListValue:
+    """The numbers of a list have one type."""
+    if not items or not all(map(is_number, items)):
+        return ListValue(items)
+    dtype = functools.reduce(unified_type, map(type_of, items))
+    return ListValue(tracer.state.numbers.cast(as_number(item), dtype) for item in items)
+
+
+def _comprehension(tracer: Tracer, node: ast.ListComp) -> ListValue:
     loop, *more = node.generators
     if more or loop.ifs:
         raise TraceError("a list comprehension may have one `for`, and no `if`")
-    items = unpacked(tracer.state, items_of(tracer.state, tracer.evaluate(loop.iter)))
+    items = unpacked(tracer.state, tracer.evaluate(loop.iter))
     frame = tracer.frame
     outer = frame.variables
     frame.variables = dict(outer)
@@ -198,45 +144,46 @@ def _comprehension(tracer: "Interpreter", node: ast.ListComp) -> ListValue:
         tracer.assign(loop.target, item)
         results.append(tracer.evaluate(node.elt))
     frame.variables = outer
-    return ListValue(results)
+    return _as_list(tracer, results)
 
 
-def _slice(tracer: "Interpreter", node: ast.Slice) -> slice:
+def _slice(tracer: Tracer, node: ast.Slice) -> slice:
     return slice(*[None if part is None else tracer.evaluate(part) for part in (node.lower, node.upper, node.step)])
 
 
-def index_keys(key: Any) -> tuple[Any, ...]:
+def index_keys(key: Value) -> Keys:
     """One key for each axis that an index names."""
     return key if type(key) is tuple else (key,)
 
 
-def _subscript(tracer: "Interpreter", node: ast.Subscript) -> Any:
+def _subscript(tracer: Tracer, node: ast.Subscript) -> Value:
     container, key = tracer.evaluate(node.value), tracer.evaluate(node.slice)
     if is_array(container):
         return array_item(tracer.state, container, index_keys(key))
     if not isinstance(container, tuple):
-        raise TraceError(f"{_kind_of(container)} cannot be indexed")
-    if isinstance(key, str):
-        return usable(tracer.dialect.item(container, key), node)
-    return usable(tuple_item(tracer.state, container, key), node)
+        raise unexpected("an array or a tuple to index", container)
+    return tracer.dialect.item(container, key) if isinstance(key, str) else tuple_item(tracer.state, container, key)
 
 
-def _attribute(tracer: "Interpreter", node: ast.Attribute) -> Any:
+def _attribute(tracer: Tracer, node: ast.Attribute) -> Value:
     owner, name = tracer.evaluate(node.value), node.attr
     if isinstance(owner, tuple):
         fields = getattr(type(owner), "_fields", ())
         if name in fields:
-            return usable(tuple.__getitem__(owner, fields.index(name)), node)
+            return tuple.__getitem__(owner, fields.index(name))
         if method := tracer.dialect.method(owner, name):
             return Method(method, owner)
     elif is_array(owner):
         return _array_attribute(tracer, owner, name)
     elif isinstance(owner, ModuleType | np.finfo | np.iinfo | enum.EnumMeta | enum.Enum) and hasattr(owner, name):
-        return usable(tracer.global_value(owner, name, getattr(owner, name)), node)
-    raise TraceError(f"the attribute {name!r} of {_kind_of(owner)} is not supported")
+        value = getattr(owner, name)
+        if isinstance(owner, np.iinfo) and name in ("min", "max"):
+            value = owner.dtype.type(value)
+        return tracer.global_value(owner, name, value)
+    raise TraceError(f"the attribute {name!r} of {kind_of(owner)} is not supported")
 
 
-def _array_attribute(tracer: "Interpreter", array: Any, name: str) -> Any:
+def _array_attribute(tracer: Tracer, array: Array | Rows, name: str) -> Value:
     if name in ARRAY_METHODS:
         return Method(name, array)
     if name == "shape":
@@ -252,8 +199,13 @@ def _array_attribute(tracer: "Interpreter", array: Any, name: str) -> Any:
     raise TraceError(f"the attribute {name!r} of an array is not supported")
 
 
-def _call(tracer: "Interpreter", node: ast.Call) -> Any:
-    callee, arguments = tracer.evaluate(node.func), _all_of(tracer, node.args)
+def _call(tracer: Tracer, node: ast.Call) -> Value:
+    callee = tracer.evaluate(node.func)
+    is_fused = isinstance(callee, np.ufunc) and len(node.args) == callee.nin and not node.keywords
+    if is_fused and not any(isinstance(each, ast.Starred) for each in node.args):
+        arguments = _operands(tracer, node.args)
+    else:
+        arguments = _all_of(tracer, node.args)
     keywords = {}
     for keyword in node.keywords:
         if keyword.arg is None:
@@ -263,9 +215,15 @@ def _call(tracer: "Interpreter", node: ast.Call) -> Any:
     return tracer.call(callee, arguments, keywords, node.func)
 
 
-EXPRESSIONS: dict[type, Callable[["Interpreter", Any], Any]] = {
-    ast.Constant: _constant,
-    ast.Name: _name,
+def usable(value: Value, node: ast.expr) -> Value:
+    if isinstance(value, Unusable):
+        raise TraceError(f"{ast.unparse(node)} {value.reason}", value.site)
+    return value
+
+
+EXPRESSIONS: dict[type[ast.expr], Callable[..., Value]] = {
+    ast.Constant: lambda tracer, node: as_known(node.value),
+    ast.Name: lambda tracer, node: tracer.look_up(node.id),
     ast.BinOp: _binary,
     ast.UnaryOp: _unary,
     ast.BoolOp: _boolean,
@@ -273,7 +231,7 @@ EXPRESSIONS: dict[type, Callable[["Interpreter", Any], Any]] = {
     ast.IfExp: _conditional,
     ast.NamedExpr: _named,
     ast.Tuple: lambda tracer, node: tuple(_all_of(tracer, node.elts)),
-    ast.List: lambda tracer, node: ListValue(_all_of(tracer, node.elts)),
+    ast.List: lambda tracer, node: _as_list(tracer, _all_of(tracer, node.elts)),
     ast.ListComp: _comprehension,
     ast.Slice: _slice,
     ast.Subscript: _subscript,

@@ -1,34 +1,27 @@
 """A call that cannot be traced is left to the host. It cuts the graph in two, and runs between the parts."""
 
+import copy
 import math
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..errors import TraceError
-from ..graph import Access, Graph, Node, Number, Place, dtype_of
+from ..graph import Graph
+from ..nodes import Access, Argument, Edge, Load, Node, Number, Place, Store, dtype_of
+from ..ops import Op
 from .arrays import Rows, View
-from .boundary import Boundary
+from .boundary import Boundary, ForeignCall
 from .inputs import OWN_ROW, Input, ListedRow
-from .numbers import is_number
+from .kinds import Value, Variables, is_number
+from .state import UNTAKEN
 
 
-class ForeignCall(NamedTuple):
-    """`body` is the source that makes the call for one `row`. It names the call's arrays as `parameters` does."""
-
-    name: str
-    body: list[str]
-    positions: list[int]
-
-    @property
-    def parameters(self) -> list[str]:
-        return [f"given_{number}" for number in range(len(self.positions))]
-
-
-def call_elsewhere(boundary: Boundary, name: str, arguments: list[Any], keywords: Any, *, in_loop: bool) -> Number:
+def call_elsewhere(boundary: Boundary, name: str, arguments: list[Value], keywords: Variables) -> Number:
     """Returns what the call gives, as a float64. A call that gives nothing gives NaN."""
     state = boundary.state
-    if in_loop or keywords or not state.in_env_loop:
+    if state.mask is UNTAKEN:
+        return 0.0
+    if state.loops_on_data or keywords or not state.in_env_loop:
         raise TraceError(f"{name} cannot be left to the host from here")
     call = ForeignCall(name, [], [])
     writer = _SourceWriter(boundary, call)
@@ -40,7 +33,7 @@ def call_elsewhere(boundary: Boundary, name: str, arguments: list[Any], keywords
             f"    {writer.expression(result)} = np.nan if result is None else result",
         ]
     )
-    state.graph.effect("cut", "", (), call)
+    boundary.foreign_calls[state.graph.effect(Edge(Op.CUT))] = call
     state.forget()
     state.cuts += 1
     return result.load()[0]
@@ -49,7 +42,7 @@ def call_elsewhere(boundary: Boundary, name: str, arguments: list[Any], keywords
 def _new_column(boundary: Boundary, dtype: str) -> View:
     """A number for each env, which lasts for one call."""
     assert boundary.state.row_count is not None
-    rows = boundary.new_output(boundary.state.numbers.extreme("max", boundary.state.row_count, 0), (), dtype, False)
+    rows = boundary.new_output(boundary.state.numbers.extreme(Op.MAX, boundary.state.row_count, 0), (), dtype, False)
     column = rows.part((boundary.state.row_number,))
     assert isinstance(column, View)
     return column
@@ -59,11 +52,11 @@ class _SourceWriter:
     def __init__(self, boundary: Boundary, call: ForeignCall) -> None:
         self._boundary, self._call = boundary, call
 
-    def expression(self, value: Any) -> str:
+    def expression(self, value: Value) -> str:
         if isinstance(value, tuple):
             items = "".join(f"{self.expression(item)}, " for item in value)
             return f"{type(value).__name__}({items})" if hasattr(value, "_fields") else f"({items})"
-        if isinstance(value, Rows) and not any(value.inner.keys or ()):
+        if isinstance(value, Rows) and value.is_whole:
             return self._parameter(value.storage.position)
         if isinstance(value, View) and isinstance(value.storage, Input) and value.keys is not None:
             indices = "".join(f"[{', '.join(map(_key_source, keys))}]" for keys in value.keys if keys)
@@ -92,15 +85,15 @@ class _SourceWriter:
             if math.isfinite(value):
                 return f"np.{dtype_of(value)}({value.item()!r})" if isinstance(value, np.generic) else repr(value)
         else:
-            passed = value.args[0] if value.op == "convert" else value
-            if passed.op == "argument" and passed not in self._boundary.state.lengths:
-                return f"np.{value.dtype}({self._parameter(passed.detail)})"
+            passed = value.args[0] if value.op is Op.CONVERT else value
+            if isinstance(passed, Argument) and passed not in self._boundary.state.lengths:
+                return f"np.{value.dtype}({self._parameter(passed.leaf)})"
         column = _new_column(self._boundary, dtype_of(value))
         column.store([value])
         return self.expression(column)
 
 
-def _key_source(key: Any) -> str:
+def _key_source(key: Value) -> str:
     if isinstance(key, slice):
         return ":".join(
             "" if bound is None else _key_source(bound) for bound in (key.start, key.stop, key.step)
@@ -113,18 +106,17 @@ def _key_source(key: Any) -> str:
 def split_at_cuts(boundary: Boundary) -> list[Graph | ForeignCall]:
     """The graph's parts, and the calls between them. A number that a later part needs goes through an array."""
     whole = boundary.state.graph
-    cuts = [node for node in whole.effects if node.op == "cut"]
+    cuts = [node for node in whole.effects if node.op is Op.CUT]
     if not cuts:
         return [whole]
     nodes, effects = list(whole.nodes), list(whole.effects)
-    edges = [-1, *[cut.index for cut in cuts], len(nodes)]
+    edges = [-1, *[cut.index for cut in cuts], whole.made]
     stages: list[Graph | ForeignCall] = []
     handed_on: dict[Node, Place] = {}
     for number in reversed(range(len(cuts) + 1)):
-        own = range(edges[number] + 1, edges[number + 1])
-        part = _Part(boundary, own, handed_on)
-        part.copy(nodes[own.start : own.stop], [node for node in effects if node.index in own])
-        stages[:0] = [*([cuts[number - 1].detail] if number else []), part.graph]
+        part = _Part(boundary, range(edges[number] + 1, edges[number + 1]), handed_on)
+        part.copy(nodes, effects)
+        stages[:0] = [*([boundary.foreign_calls[cuts[number - 1]]] if number else []), part.graph]
     return stages
 
 
@@ -135,34 +127,28 @@ class _Part:
         self._boundary, self._own, self._handed_on = boundary, own, handed_on
         self.graph = Graph()
         self._copies: dict[Node, Node] = {}
-        self._places: dict[Place, Place] = {}
 
     def copy(self, nodes: list[Node], effects: list[Node]) -> None:
+        graph = self.graph
+        handed_in = []
         for node in nodes:
-            self._copy(node)
-        self.graph.effects += [self._copies[node] for node in effects]
+            if node.index in self._own:
+                first = len(graph.effects)
+                self._copy(node)
+                handed_in += graph.effects[first : len(graph.effects) - node.ordered]
+        graph.effects = handed_in + [self._copies[node] for node in effects if node.index in self._own]
         for node, place in self._handed_on.items():
             if node.index in self._own:
-                self.graph.effect("store", "", (True, self._copies[node]), Access(place, 0))
+                graph.effect(Store(Access(place, 0), (graph.node(True), self._copies[node])))
 
     def _copy(self, node: Node) -> Node:
         if node not in self._copies:
-            if node.index in self._own or node.uniform or node.op == "row_number":
-                args = tuple(map(self._copy, node.args))
-                detail = node.detail
-                if isinstance(detail, Access):
-                    detail = detail._replace(place=self._place(detail.place))
-                self.graph.source = node.source
-                self._copies[node] = Node(node.op, node.dtype, args, detail, node.uniform, self.graph)
+            if node.index in self._own or node.uniform or node.op in (Op.ROW_NUMBER, Op.LOCATE):
+                twin = copy.copy(node)
+                twin.args, self.graph.site = tuple(map(self._copy, node.args)), node.site
+                self._copies[node] = self.graph.effect(twin) if node.ordered else self.graph.pure(twin)
             else:
                 if node not in self._handed_on:
-                    self._handed_on[node] = _new_column(self._boundary, node.dtype).place()
-                self._copies[node] = self.graph.effect("load", node.dtype, (), Access(self._handed_on[node], 0))
+                    self._handed_on[node] = _new_column(self._boundary, node.dtype).position().place
+                self._copies[node] = self.graph.effect(Load(Access(self._handed_on[node], 0), ()))
         return self._copies[node]
-
-    def _place(self, place: Place) -> Place:
-        if place not in self._places:
-            entry, shift = (None if part is None else self._copy(part) for part in (place.entry, place.shift))
-            self._places[place] = Place(place.memory, entry, shift, place.shared)
-            self._boundary.state.row_of_place[self._places[place]] = self._boundary.state.row_of_place[place]
-        return self._places[place]

@@ -1,295 +1,251 @@
 """The one table of the functions that traced code may call. The manual's list is made from it.
 
-Each entry takes the interpreter, and then the call's arguments.
+Each entry takes the tracer, and then the call's arguments.
 """
 
 import builtins
 import functools
-import itertools
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..._formulas import entry_points as formulas
+from ..._program import Failure
+from ..dtypes import ALL_DTYPES, FLOATS, INTEGERS, as_type
 from ..errors import TraceError
-from ..graph import FLOATS, Failure, Number
-from . import array_math, creation, iteration
-from .array_math import as_array, elementwise, is_array, result_of, shape_and_numbers
-from .inputs import ARRAY_DTYPES, Input
-from .numbers import Numbers, type_of
+from ..nodes import Number
+from ..ops import Op
+from . import creation, iteration, library, reductions
+from .elements import as_array, elements_of, is_array, result_of, stored
+from .kinds import Value, as_number, is_number, type_of
+from .numbers import Numbers
+from .overloads import best_case, unified_type
 from .state import State
+from .tracer import Tracer
+from .ufuncs import (
+    IN_MATH_TOO,
+    INVERSES,
+    UFUNCS,
+    Formula,
+    Ufunc,
+    call_ufunc,
+    elementwise,
+    library_function,
+    write_result,
+)
 
-if TYPE_CHECKING:
-    from .interpreter import Interpreter
-
-Function = Callable[..., Any]
-
-# Formulas on numbers. Each takes the trace's Numbers, and then its operands.
-
-
-def _real(op: str) -> Function:
-    return lambda n, *operands: n.real_function(op, *operands)
-
-
-def _logical(op: str) -> Function:
-    return lambda n, a, b: n.bitwise(op, n.truth(a), n.truth(b))
-
-
-def _scaled(factor: float) -> Function:
-    return lambda n, x: n.multiply(x, np.float32(factor) if type_of(x) == "float32" else factor)
+Function = Callable[..., Value]
 
 
-def _signed(formula: Function) -> Function:
-    """The result for an unsigned integer depends on its width, and we compute all of them in 64 bits."""
-
-    def call(n: Numbers, x: Number) -> Any:
-        if type_of(x) == "uint64":
-            raise TraceError("- and ~ are not supported for an unsigned integer: subtract it, or use ^ with a mask")
-        return formula(n, x)
-
-    return call
-
-
-def _nan_to_num(n: Numbers, x: Number, nan: Number = 0.0) -> Number:
-    dtype = type_of(x)
-    if dtype not in FLOATS:
-        return x
-    largest = n.cast(float(np.finfo(dtype).max), dtype)
-    return n.select(n.is_nan(x), n.cast(nan, dtype), n.extreme("max", n.extreme("min", x, largest), n.negate(largest)))
-
-
-_SAME_IN_BOTH = "sqrt exp expm1 log log2 log10 log1p sin cos tan sinh cosh tanh".split()
-_INVERSES = "asin acos atan asinh acosh atanh".split()
-_UNARY_IN_BOTH: dict[str, Function] = {
-    **{name: _real(name) for name in _SAME_IN_BOTH},
-    "fabs": _real("abs"),
-    "degrees": _scaled(180 / math.pi),
-    "radians": _scaled(math.pi / 180),
-    "isnan": Numbers.is_nan,
-    "isinf": Numbers.is_infinite,
-    "isfinite": Numbers.is_finite,
-}
-UNARY_UFUNCS: dict[str, Function] = {
-    **_UNARY_IN_BOTH,
-    **{f"arc{name[1:]}": _real(name) for name in _INVERSES},
-    **{name: lambda n, x, name=name: n.rounded(name, x) for name in ("floor", "ceil", "trunc", "rint")},
-    "round": lambda n, x: n.rounded("rint", x),
-    "abs": Numbers.absolute,
-    "negative": _signed(Numbers.negate),
-    "positive": lambda n, x: x,
-    "sign": Numbers.sign,
-    "square": lambda n, x: n.multiply(x, x),
-    "rad2deg": _UNARY_IN_BOTH["degrees"],
-    "deg2rad": _UNARY_IN_BOTH["radians"],
-    "invert": _signed(Numbers.invert),
-    "logical_not": lambda n, x: n.graph.negation(n.truth(x)),
-}
-BINARY_UFUNCS: dict[str, Function] = {
-    **{name: getattr(Numbers, name) for name in "add subtract multiply divide floor_divide remainder power".split()},
-    **{name: getattr(Numbers, name) for name in ["less", "less_equal", "equal", "not_equal"]},
-    "greater": lambda n, a, b: n.less(b, a),
-    "greater_equal": lambda n, a, b: n.less_equal(b, a),
-    **{f"{op}imum": lambda n, a, b, op=op: n.extreme_or_nan(op, a, b) for op in ("min", "max")},
-    **{f"f{op}": lambda n, a, b, op=op: n.extreme_without_nan(op, a, b) for op in ("min", "max")},
-    **{f"logical_{op}": _logical(op) for op in ("and", "or", "xor")},
-    **{f"bitwise_{op}": lambda n, a, b, op=op: n.bitwise(op, a, b) for op in ("and", "or", "xor")},
-    **{f"{side}_shift": lambda n, a, b, side=side: n.shift(f"shift_{side}", a, b) for side in ("left", "right")},
-    "arctan2": _real("atan2"),
-    "hypot": _real("hypot"),
-    "copysign": _real("copysign"),
-}
-
-
-def _on_numbers(formula: Function, count: int) -> Function:
-    def call(tracer: "Interpreter", *operands: Number) -> Any:
+def _on_numbers(formula: Formula, count: int) -> Function:
+    def call(tracer: Tracer, *operands: Value) -> Number:
         if len(operands) != count:
             raise TraceError(f"expected {count} argument{'s' * (count > 1)}, got {len(operands)}")
-        return formula(tracer.state.numbers, *operands)
+        return formula(tracer.state.numbers, *map(as_number, operands))
 
     return call
 
 
-def _ufunc(formula: Function, count: int) -> Function:
-    def call(tracer: "Interpreter", *operands: Any, out: Any = None) -> Any:
-        if len(operands) == count + 1 and out is None:
-            operands, out = operands[:count], operands[count]
-        if len(operands) != count:
-            raise TraceError(f"expected {count} operand{'s' * (count > 1)}, got {len(operands)}")
-        return elementwise(tracer.state, functools.partial(formula, tracer.state.numbers), operands, out)
-
-    return call
+def _ufunc(ufunc: Ufunc) -> Function:
+    return lambda tracer, *operands, out=None: call_ufunc(tracer.state, ufunc, operands, out)
 
 
-def check_divisor(state: State, a: Any, b: Any) -> None:
+def check_divisor(state: State, a: Value, b: Value) -> None:
     """Python's `//` and `%` raise for an integer 0, where NumPy's give 0."""
-    if not (is_array(a) or is_array(b) or type_of(a) in FLOATS or type_of(b) in FLOATS):
+    if is_number(a) and is_number(b) and FLOATS.isdisjoint((type_of(a), type_of(b))):
         state.fail_where(state.numbers.equal(b, False), Failure(ZeroDivisionError, "integer division by zero"))
 
 
-def _divmod(tracer: "Interpreter", a: Number, b: Number) -> tuple[Number, Number]:
+def _divmod(tracer: Tracer, a: Number, b: Number) -> tuple[Number, Number]:
     check_divisor(tracer.state, a, b)
     return tracer.state.numbers.floor_divide(a, b), tracer.state.numbers.remainder(a, b)
 
 
-def _python_extreme(op: str) -> Function:
-    def call(tracer: "Interpreter", *values: Any) -> Any:
+def _python_abs(tracer: Tracer, x: Value) -> Value:
+    state = tracer.state
+    return state.numbers.absolute(x) if is_number(x) else as_array(state, call_ufunc(state, UFUNCS["abs"], (x,), None))
+
+
+def _python_extreme(op: Op) -> Function:
+    def call(tracer: Tracer, *values: Value) -> Number:
         numbers = iteration.unpacked(tracer.state, values[0]) if len(values) == 1 else values
-        return functools.reduce(functools.partial(tracer.state.numbers.extreme, op), numbers)
+        return functools.reduce(functools.partial(tracer.state.numbers.extreme, op), map(as_number, numbers))
 
     return call
 
 
-def _python_sum(tracer: "Interpreter", values: Any, start: Number = 0) -> Number:
-    return functools.reduce(tracer.state.numbers.add, iteration.unpacked(tracer.state, values), start)
+def _python_sum(tracer: Tracer, values: Value, start: Number = 0) -> Number:
+    n, numbers = tracer.state.numbers, list(map(as_number, iteration.unpacked(tracer.state, values)))
+    # the total is a variable of a loop, so it has one type
+    dtype = type_of(start)
+    for each in dict.fromkeys(map(type_of, numbers)):
+        dtype = unified_type(dtype, best_case("arithmetic", dtype, each).result)
+    return functools.reduce(n.add, numbers, n.cast(start, dtype))
 
 
-def _length(tracer: "Interpreter", value: Any) -> Number:
+def _length(tracer: Tracer, value: Value) -> Number:
     length = iteration.items_of(tracer.state, value).length
-    return length if is_array(value) else tracer.state.numbers.extreme("max", length, 0)
+    return length if is_array(value) else tracer.state.numbers.extreme(Op.MAX, length, 0)
 
 
-def _to_integer(op: str) -> Function:
-    return _on_numbers(lambda n, x: n.cast(n.rounded(op, x), "int64"), 1)
+def _to_integer(op: Op, kind: str) -> Function:
+    def formula(n: Numbers, x: Number) -> Number:
+        (operand,), result = best_case(kind, type_of(x))
+        return n.cast(n.rounded(op, n.cast(x, operand)), result)
+
+    return _on_numbers(formula, 1)
 
 
-def _float(n: Numbers, x: Any) -> Number:
+def _int(n: Numbers, x: Number) -> Number:
+    return x if type_of(x) in INTEGERS else n.cast(x, "int64")
+
+
+def _float(tracer: Tracer, x: Value) -> Number:
     if isinstance(x, str) and x in ("inf", "-inf", "nan"):
         return float(x)
-    return x if type_of(x) in FLOATS else n.cast(x, "float64")
+    return tracer.state.numbers.cast(as_number(x), type_of(x) if type_of(x) in FLOATS else "float64")
 
 
 def _cast(dtype: str) -> Function:
-    def call(tracer: "Interpreter", value: Any) -> Any:
+    def call(tracer: Tracer, value: Value) -> Value:
         if is_array(value) or isinstance(value, tuple):
             return creation.array(tracer, value, dtype)
-        return tracer.state.numbers.cast(value, dtype)
+        return tracer.state.numbers.cast(as_number(value), dtype)
 
     return call
 
 
-def _clip(tracer: "Interpreter", a: Any, a_min: Any = None, a_max: Any = None, out: Any = None) -> Any:
-    n = tracer.state.numbers
-    ops = [op for op, bound in (("max", a_min), ("min", a_max)) if bound is not None]
-
-    def clip(value: Number, *bounds: Number) -> Number:
-        dtype = type_of(value)
-        for op, bound in zip(ops, bounds, strict=True):
-            value = n.extreme(op, value, bound)
-        return n.cast(value, dtype) if is_array(a) else value  # Numba keeps an array's dtype
-
-    return elementwise(tracer.state, clip, [a, *[bound for bound in (a_min, a_max) if bound is not None]], out)
+def _each(state: State, formula: Callable[..., Number], dtype: str, *operands: Value) -> Value:
+    """A function that is not fused into the expression around it. For numbers it gives the formula's own type."""
+    result = elementwise(formula, dtype, [elements_of(state, operand) for operand in operands])
+    return stored(state, result) if result.shape else result.numbers[0]
 
 
-def _where(tracer: "Interpreter", condition: Any, x: Any, y: Any) -> Any:
-    n = tracer.state.numbers
-    return elementwise(tracer.state, lambda c, yes, no: n.select(n.truth(c), yes, no), (condition, x, y))
+def _dtype_of(state: State, value: Value) -> str:
+    return value.dtype if is_array(value) else elements_of(state, value).dtype
 
 
-def _searchsorted(tracer: "Interpreter", a: Any, v: Any, side: str = "left") -> Any:
-    if not is_array(a) or len(a.shape) != 1 or side not in ("left", "right"):
+def _clip(tracer: Tracer, a: Value, a_min: Value = None, a_max: Value = None, out: Value = None) -> Value:
+    state = tracer.state
+    bounds = {op: bound for op, bound in ((Op.MAX, a_min), (Op.MIN, a_max)) if bound is not None}
+
+    def clip(value: Number, *limits: Number) -> Number:
+        for op, limit in zip(bounds, limits, strict=True):
+            value = state.numbers.extreme(op, value, limit)
+        return value
+
+    dtype = out.dtype if is_array(out) else _dtype_of(state, a)
+    result = _each(state, clip, dtype, a, *bounds.values())
+    return result if out is None else write_result(state, result, [a, *bounds.values()], out)
+
+
+def _where(tracer: Tracer, condition: Value, x: Value, y: Value) -> Value:
+    state, n = tracer.state, tracer.state.numbers
+    dtype = unified_type(_dtype_of(state, x), _dtype_of(state, y))
+    return _each(state, lambda truth, yes, no: n.select(n.truth(truth), yes, no), dtype, condition, x, y)
+
+
+def _round(tracer: Tracer, a: Value) -> Value:
+    state = tracer.state
+    return _each(state, functools.partial(state.numbers.rounded, Op.RINT), _dtype_of(state, a), a)
+
+
+def _nan_to_num(
+    tracer: Tracer, x: Value, copy: Value = True, nan: Number = 0.0, posinf: Value = None, neginf: Value = None
+) -> Value:
+    state, n, dtype = tracer.state, tracer.state.numbers, _dtype_of(tracer.state, x)
+    if not isinstance(copy, bool):
+        raise TraceError("expected True or False for nan_to_num's second argument, copy")
+    if dtype not in FLOATS:
+        return x
+    largest = float(np.finfo(dtype).max)
+    replacements = {
+        math.inf: as_type(largest, dtype) if posinf is None else as_number(posinf),
+        -math.inf: as_type(-largest, dtype) if neginf is None else as_number(neginf),
+    }
+
+    def replaced(value: Number) -> Number:
+        result = n.select(n.is_nan(value), nan, value)
+        for infinity, replacement in replacements.items():
+            result = n.select(n.equal(value, infinity), replacement, result)
+        return result
+
+    result = _each(state, replaced, dtype, x)
+    return result if copy or not is_array(x) else write_result(state, result, [], x)
+
+
+def _searchsorted(tracer: Tracer, a: Value, v: Value, side: Value = "left") -> Value:
+    if not is_array(a) or len(a.shape) != 1 or not isinstance(side, str) or side not in ("left", "right"):
         raise TraceError("expected an array of one dimension, and the side 'left' or 'right'")
-    shape, targets = shape_and_numbers(tracer.state, v)
-    places = [tracer.call_formula(formulas.searchsorted, a, target, side == "right") for target in targets]
-    return result_of(tracer.state, shape, places, "int64")
+    targets = elements_of(tracer.state, v)
+    places = [tracer.call_library(library.searchsorted, a, target, side == "right") for target in targets.numbers]
+    return result_of(tracer.state, targets.shape, "int64", list(map(as_number, places)))
 
 
-def _cumsum(tracer: "Interpreter", a: Any) -> Any:
-    _, numbers = shape_and_numbers(tracer.state, a)
-    sums = list(itertools.accumulate([False, *numbers], tracer.state.numbers.add))
-    return result_of(tracer.state, (len(numbers),), sums[1:])
-
-
-def _ravel(tracer: "Interpreter", a: Any) -> Any:
-    for view in as_array(tracer.state, a).views():
-        if isinstance(view.storage, Input):
-            view.storage.raveled = True
-    return creation.reshape(tracer, a, -1)
-
-
-def _unchanged(tracer: "Interpreter", value: Any) -> Any:
+def _unchanged(tracer: Tracer, value: Value) -> Value:
     return value
 
 
-def _reduction(formula: Callable[[State, list[Number], str], Number]) -> Function:
-    def call(tracer: "Interpreter", a: Any, axis: Any = None) -> Any:
-        return array_math.reduce(tracer.state, functools.partial(formula, tracer.state), a, axis)
-
-    return call
+def _reduction(formula: reductions.Reduction) -> Function:
+    return lambda tracer, a, axis=None: reductions.reduce(tracer.state, formula, a, axis)
 
 
-def _truths(state: State, numbers: list[Number]) -> list[Number]:
-    return list(map(state.numbers.truth, numbers))
-
-
-_REDUCTIONS: dict[str, Callable[[State, list[Number], str], Number]] = {
-    "sum": array_math.total,
-    "prod": lambda s, numbers, _: functools.reduce(s.numbers.multiply, [True, *numbers]),
-    "mean": array_math.mean,
-    "var": array_math.variance,
-    "std": lambda s, numbers, dtype: s.numbers.real_function("sqrt", array_math.variance(s, numbers, dtype)),
-    "min": lambda s, numbers, _: array_math.extreme(s, "min", numbers),
-    "max": lambda s, numbers, _: array_math.extreme(s, "max", numbers),
-    "argmin": lambda s, numbers, _: array_math.place_of_extreme(s, "min", numbers),
-    "argmax": lambda s, numbers, _: array_math.place_of_extreme(s, "max", numbers),
-    "any": lambda s, numbers, _: s.graph.any_of(_truths(s, numbers)),
-    "all": lambda s, numbers, _: s.graph.all_of(_truths(s, numbers)),
-}
 _FUNCTIONS_AND_METHODS: dict[str, Function] = {
-    **{name: _reduction(formula) for name, formula in _REDUCTIONS.items()},
-    "cumsum": _cumsum,
+    **{name: _reduction(formula) for name, formula in reductions.REDUCTIONS.items()},
+    "cumsum": lambda tracer, a: reductions.cumsum(tracer.state, a),
     "clip": _clip,
-    "dot": lambda tracer, a, b: array_math.dot(tracer.state, a, b),
+    "dot": lambda tracer, a, b: reductions.dot(tracer.state, a, b),
     "searchsorted": _searchsorted,
-    "copy": lambda tracer, a: creation.array(tracer, a),
     "reshape": creation.reshape,
-    "ravel": _ravel,
+    "ravel": creation.ravel,
     "transpose": lambda tracer, a: as_array(tracer.state, a).transposed(),
 }
+_UFUNC_CALLS = {name: _ufunc(ufunc) for name, ufunc in UFUNCS.items()}
 
 BUILTINS: dict[str, Function] = {
-    "abs": _ufunc(Numbers.absolute, 1),
-    "min": _python_extreme("min"),
-    "max": _python_extreme("max"),
+    "abs": _python_abs,
+    "min": _python_extreme(Op.MIN),
+    "max": _python_extreme(Op.MAX),
     "sum": _python_sum,
     "pow": _on_numbers(Numbers.power, 2),
     "divmod": _divmod,
-    "round": _to_integer("rint"),
+    "round": _to_integer(Op.RINT, "round"),
     "bool": _on_numbers(Numbers.truth, 1),
-    "int": _on_numbers(lambda n, x: n.cast(x, "int64"), 1),
-    "float": _on_numbers(_float, 1),
+    "int": _on_numbers(_int, 1),
+    "float": _float,
     "len": _length,
     "range": lambda tracer, *bounds: iteration.range_items(tracer.state, *bounds),
     "enumerate": lambda tracer, values, start=0: iteration.enumerated(tracer.state, values, start),
     "zip": lambda tracer, *values: iteration.zipped(tracer.state, values),
 }
 MATH: dict[str, Function] = {
-    **{name: _on_numbers(formula, 1) for name, formula in _UNARY_IN_BOTH.items()},
-    **{name: _on_numbers(_real(name), 1) for name in (*_INVERSES, "erf", "erfc")},
-    **{name: _on_numbers(_real(name), 2) for name in ("atan2", "hypot", "copysign", "fmod", "pow")},
-    **{name: _to_integer(name) for name in ("floor", "ceil", "trunc")},
+    **{name: _on_numbers(formula, UFUNCS[name].numpy.nin) for name, formula in IN_MATH_TOO.items()},
+    **{op.value: _on_numbers(library_function(op), 1) for op in (*INVERSES, Op.ERF, Op.ERFC)},
+    **{op.value: _on_numbers(library_function(op), 2) for op in (Op.ATAN2, Op.FMOD)},
+    **{op.value: _to_integer(op, "rounding") for op in (Op.FLOOR, Op.CEIL, Op.TRUNC)},
+    "pow": _on_numbers(functools.partial(Numbers.power, kind="math.pow"), 2),
 }
 NUMPY: dict[str, Function] = {
-    **{name: _ufunc(formula, 1) for name, formula in UNARY_UFUNCS.items()},
-    **{name: _ufunc(formula, 2) for name, formula in BINARY_UFUNCS.items()},
-    **{"bool_" if dtype == "bool" else dtype: _cast(dtype) for dtype in sorted(ARRAY_DTYPES)},
+    **_UFUNC_CALLS,
+    **{"bool_" if dtype == "bool" else dtype: _cast(dtype) for dtype in sorted(ALL_DTYPES)},
     **_FUNCTIONS_AND_METHODS,
     **creation.FUNCTIONS,
     "amin": _FUNCTIONS_AND_METHODS["min"],
     "amax": _FUNCTIONS_AND_METHODS["max"],
-    "count_nonzero": _reduction(lambda s, numbers, _: array_math.total(s, _truths(s, numbers), "int64")),
-    "nan_to_num": lambda tracer, x, nan=0.0: _ufunc(functools.partial(_nan_to_num, nan=nan), 1)(tracer, x),
+    "count_nonzero": _reduction(reductions.count_nonzero),
+    "nan_to_num": _nan_to_num,
+    "round": _round,
     "where": _where,
     "finfo": lambda tracer, dtype: np.finfo(creation.dtype_name(dtype)),
     "iinfo": lambda tracer, dtype: np.iinfo(creation.dtype_name(dtype)),
-    "cross": lambda tracer, a, b: array_math.cross(tracer.state, a, b),
-    "linalg.norm": lambda tracer, x, ord=None: array_math.norm(tracer.state, x, ord),
+    "cross": lambda tracer, a, b: reductions.cross(tracer.state, a, b),
+    "linalg.norm": lambda tracer, x, ord=None: reductions.norm(tracer.state, x, ord),
 }
 ARRAY_METHODS: dict[str, Function] = {
     **_FUNCTIONS_AND_METHODS,
     "astype": creation.array,
-    "flatten": lambda tracer, a: creation.reshape(tracer, creation.array(tracer, a), -1),
+    "copy": creation.packed_copy,
+    "flatten": creation.flatten,
     "fill": lambda tracer, a, value: tracer.assign_to_array(a, value),
     "item": lambda tracer, a: creation.reshape(tracer, a, ()).load()[0],
 }
@@ -300,7 +256,7 @@ NUMBA: dict[str, Function] = {
     "literal_unroll": _unchanged,
 }
 
-_BY_OBJECT: dict[Any, Function] = {
+_BY_OBJECT: dict[Value, Function] = {
     functools.reduce(getattr, name.split("."), module): function
     for module, table in ((builtins, BUILTINS), (math, MATH), (np, NUMPY))
     for name, function in table.items()
@@ -308,12 +264,12 @@ _BY_OBJECT: dict[Any, Function] = {
 _BY_OBJECT[iteration.prange] = NUMBA["prange"]
 
 
-def entry_for(callee: Any) -> Function | None:
+def entry_for(callee: Value) -> Function | None:
     """The table's entry for something that traced code calls."""
     module = getattr(callee, "__module__", None) or ""
     if module == "numba.misc.special":
-        return NUMBA.get(callee.__name__)
-    if module == "numba.core.types.scalars" and str(callee) in ARRAY_DTYPES:
+        return NUMBA.get(getattr(callee, "__name__", ""))
+    if module.startswith("numba.core.types.") and str(callee) in ALL_DTYPES:
         return _cast(str(callee))
     return _BY_OBJECT.get(callee) if callable(callee) else None
 

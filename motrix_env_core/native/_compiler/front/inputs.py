@@ -12,11 +12,9 @@ import numpy as np
 
 from ..._types import Array
 from ..errors import TraceError
-from ..folding import DTYPES
-from ..graph import Number
+from ..nodes import Number
 from .state import Storage
 
-ARRAY_DTYPES = {*DTYPES.values(), "int8", "int16", "int32", "uint8", "uint16", "uint32"}
 OWN_ROW = "own row"
 """The key of the row that the loop's variable picks."""
 
@@ -70,6 +68,8 @@ class Input(Storage):
     def _check_write(self, row: Hashable) -> None:
         if self.constant:
             raise TraceError(f"{self.name} is a global, so it is constant: pass it as an argument to write it")
+        if not self.example.flags.writeable:
+            raise TraceError(f"{self.name} is read-only, so it cannot be written: copy it to change it")
         if self.inputs.listed == ListedRow(self):
             raise TraceError(f"{self.name} lists the envs, so it cannot be written")
         if isinstance(row, ListedRow) and self.inputs.listed in (None, row) and not row.ids.written:

@@ -3,55 +3,78 @@
 import ast
 import builtins
 import functools
-from collections.abc import Sequence
+import inspect
+from collections.abc import Callable, Sequence
 from types import FunctionType
-from typing import Any
 
-from ..._formulas import entry_points as formulas
+from ..._program import Failure
 from ..errors import LimitError, TraceError
-from ..graph import Failure, Number
-from . import array_math, statements
+from ..nodes import Number
+from ..sites import Site
+from . import elements, statements
 from .arrays import Rows
 from .boundary import Boundary
-from .branches import NeverReturns, skippable
-from .callees import bound_parameters, by_parameter, python_behind
+from .branches import skippable
+from .callees import Callee, Cast, bound_parameters, by_parameter, python_behind
 from .dialect import Dialect
-from .expressions import EXPRESSIONS
+from .expressions import EXPRESSIONS, condition, usable
 from .foreign import call_elsewhere
 from .frozen_globals import FrozenGlobals
-from .functions import ARRAY_METHODS, entry_for
-from .numbers import is_number
+from .functions import ARRAY_METHODS, Function, entry_for
+from .kinds import NoResult, Value, Variables, as_number, is_none
 from .source import definition_of
-from .state import NO_ENVS
-from .values import RESULT, UNSET, Closure, Frame, Maybe, Method, Variables, merged_variables, same_kind_of_tuple
+from .state import UNREACHED, UNTAKEN
+from .syntax import assigned_in, body_of, local_names, may_change_types, may_return
+from .tracer import Action, NeverReturns
+from .values import (
+    RESULT,
+    UNSET,
+    Closure,
+    Frame,
+    Maybe,
+    Method,
+    UnknownType,
+    Unusable,
+    merged_variables,
+    same_kind_of_tuple,
+)
 
 MAX_CALL_DEPTH = 32
 # Python's own errors, from code that would not run in Numba either.
 _MISTAKES = ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError
 
 
+class _TypedElsewhere(Exception):
+    """Untaken code needs a type that comes from a later turn of its loop, or from its own recursion."""
+
+
 class Interpreter:
-    def __init__(self, boundary: Boundary, dialect: Dialect, frozen: FrozenGlobals) -> None:
+    """The tracer. `fastmath` has the flags of the outermost function."""
+
+    def __init__(self, boundary: Boundary, dialect: Dialect, frozen: FrozenGlobals, fastmath: frozenset[str]) -> None:
         self.boundary = boundary
         self.state = boundary.state
         self.dialect = dialect
+        self.frame: Frame  # the last of `_frames`
         self._globals = frozen
-        self.loops_on_data = 0  # that are open
+        self._fastmath = fastmath
         self._frames: list[Frame] = []
-        self.frame: Frame  # the last of those
 
     def at(self, node: ast.stmt | ast.expr) -> None:
-        """From here on, nodes and errors belong to this line."""
         if not self.frame.library:
-            self.state.graph.source = self.frame.function.__code__.co_filename, node.lineno
+            filename, _, function, caller, fastmath = self.frame.site
+            self.state.graph.site = Site(filename, node.lineno, function, caller, fastmath)
 
     def run_block(self, block: Sequence[ast.stmt]) -> None:
         state = self.state
         mask = state.mask
         for done, statement in enumerate(block, 1):
-            self._run(statement)
+            if mask is not UNTAKEN:
+                self._run(statement)
+            elif may_change_types(statement):
+                self._run_untaken(statement)
             if state.mask is not mask:
-                if state.mask is not NO_ENVS and done < len(block):
+                if state.mask is not UNREACHED and done < len(block):
                     skippable(self, functools.partial(self.run_block, block[done:]))
                 return
 
@@ -64,53 +87,75 @@ class Interpreter:
                 raise TraceError(f"`{ast.unparse(statement).splitlines()[0]}` is not supported")
             handler(self, statement)
         except NeverReturns:
-            self.state.mask = NO_ENVS
+            self.state.mask = UNREACHED
         except TraceError as error:
             raise self._located(error) from None
         except _MISTAKES as error:
             raise self._located(TraceError(f"{type(error).__name__}: {error}")) from error
 
     def _located(self, error: TraceError) -> TraceError:
-        if not error.filename:
-            error.filename, error.line = self.state.graph.source
-            error.args = error.reason, error.filename, error.line
+        if not error.calls:
+            error.calls = [frame.site.function for frame in reversed(self._frames)]
+        error.site = error.site or self.state.graph.site
         return error
 
-    def evaluate(self, node: ast.expr) -> Any:
-        handler = EXPRESSIONS.get(type(node))
-        if handler is None:
-            self.at(node)
-            raise TraceError(f"`{ast.unparse(node)}` is not supported")
-        return handler(self, node)
+    def _run_untaken(self, statement: ast.stmt) -> None:
+        found = self.value_or_unknown(functools.partial(self._run, statement))
+        if isinstance(found, UnknownType):
+            self.frame.variables.update(dict.fromkeys(assigned_in(statement), found))
+            if may_return(statement):
+                self.frame.returns.add(UNTAKEN, {RESULT: found})
+        if isinstance(statement, ast.Return):
+            self.state.mask = UNREACHED
 
-    def truth(self, value: Any) -> Number:
-        if is_number(value):
-            return self.state.numbers.truth(value)
-        if array_math.is_array(value):
-            _, numbers = array_math.shape_and_numbers(self.state, value)
-            if len(numbers) != 1:
-                raise TraceError("an array has no truth value: use any() or all()")
-            return self.truth(numbers[0])
-        if value is None or isinstance(value, str | tuple):
-            return bool(value)
-        raise TraceError("this value has no truth value that we know")
+    def value_or_unknown(self, evaluate: Action) -> Value:
+        state, variables = self.state, self.frame.variables
+        if state.mask is not UNTAKEN:
+            return evaluate()
+        site = state.graph.site
+        try:
+            return evaluate()
+        except _TypedElsewhere:
+            found: Value = UNSET
+        except (TraceError, *_MISTAKES) as error:
+            cause = self._located(error).summary if isinstance(error, TraceError) else error
+            found = UnknownType(f"has a type that depends on code which does not run and cannot be traced ({cause})")
+        state.mask, state.graph.site, self.frame.variables = UNTAKEN, site, variables
+        return found
+
+    def evaluate(self, node: ast.expr) -> Value:
+        value = self.evaluate_operand(node)
+        return elements.stored(self.state, value) if type(value) is elements.Elements else value
+
+    def evaluate_operand(self, node: ast.expr) -> Value:
+        value = EXPRESSIONS.get(type(node), _unsupported)(self, node)
+        return usable(value, node) if isinstance(value, Unusable) else value
+
+    def evaluate_to_keep(self, node: ast.expr) -> Value:
+        if not isinstance(node, ast.Call):
+            return self.evaluate(node)
+        value = EXPRESSIONS[ast.Call](self, node)
+        return elements.stored(self.state, value) if type(value) is elements.Elements else value
 
     def truth_of(self, node: ast.expr) -> Number:
-        return self.truth(self.evaluate(node))
+        return condition(self, node)
 
-    def bind(self, name: str, value: Any) -> None:
+    def bind(self, name: str, value: Value) -> None:
         self.frame.variables[name] = value
 
-    def assign(self, target: ast.expr, value: Any) -> None:
+    def assign(self, target: ast.expr, value: Value) -> None:
         statements.assign(self, target, value)
 
-    def assign_to_array(self, target: Any, value: Any) -> None:
-        if isinstance(target, Rows) and not self.state.in_env_loop and not self.loops_on_data:
+    def assign_to_array(self, target: Value, value: Value) -> None:
+        state = self.state
+        if state.mask is UNTAKEN:
+            return
+        if isinstance(target, Rows) and not state.in_env_loop and not state.loops_on_data:
             self.boundary.fill(target, value)
         else:
-            array_math.assign(self.state, array_math.as_array(self.state, target), value)
+            elements.assign(state, elements.as_array(state, target), value)
 
-    def look_up(self, name: str) -> Any:
+    def look_up(self, name: str) -> Value:
         frame: Frame | None = self.frame
         while frame is not None:
             if name in frame.variables:
@@ -121,14 +166,14 @@ class Interpreter:
             frame = frame.parent
         return self._global(name)
 
-    def _if_set(self, name: str, variable: Maybe) -> Any:
+    def _if_set(self, name: str, variable: Maybe) -> Value:
         if variable is UNSET:
-            raise TraceError(f"{name} is read before it is set")
+            raise _TypedElsewhere if self.state.mask is UNTAKEN else TraceError(f"{name} is read before it is set")
         failure = Failure(UnboundLocalError, f"{name} is read before it is set")
         self.state.fail_where(self.state.graph.negation(variable.is_set), failure)
         return variable.value
 
-    def _global(self, name: str) -> Any:
+    def _global(self, name: str) -> Value:
         """As in Numba, a global or an enclosing function's variable is a constant."""
         function = self.frame.function
         free = function.__code__.co_freevars
@@ -140,11 +185,8 @@ class Interpreter:
                 return self.global_value(namespace, name, namespace[name])
         raise TraceError(f"the name {name!r} is not defined")
 
-    def global_value(self, owner: object, name: str, value: Any) -> Any:
-        return self.constant(self._globals.first_value(owner, name, value), name)
-
-    def constant(self, value: Any, name: str) -> Any:
-        return self.boundary.constant(value, name)
+    def global_value(self, owner: object, name: str, value: Value) -> Value:
+        return self.boundary.constant(self._globals.first_value(owner, name, value), name)
 
     def closure(self, definition: ast.FunctionDef | ast.Lambda) -> Closure:
         parameters = definition.args
@@ -154,89 +196,108 @@ class Interpreter:
                 defaults[parameter.arg] = self.evaluate(default)
         return Closure(definition, self.frame, defaults)
 
-    def call(self, callee: Any, arguments: list[Any], keywords: Variables, named: ast.expr) -> Any:
+    def call(self, callee: Value, arguments: list[Value], keywords: Variables, named: ast.expr) -> Value:
         if isinstance(callee, Method):
             callee, arguments = callee.function, [callee.receiver, *arguments]
             if isinstance(callee, str):
-                return ARRAY_METHODS[callee](self, *arguments, **keywords)
-        if isinstance(callee, Closure):
-            variables = bound_parameters(callee.definition.args, callee.defaults, arguments, keywords)
-            outer = callee.frame
-            local_names = _local_names(callee.definition)
-            return self._enter(Frame(outer.function, callee.definition, variables, local_names, outer, outer.library))
+                return self._call_entry(ARRAY_METHODS[callee], arguments, keywords, named)
         if entry := entry_for(callee):
-            return entry(self, *arguments, **keywords)
+            return self._call_entry(entry, arguments, keywords, named)
+        name = named.id if isinstance(named, ast.Name) else ast.unparse(named)
+        if isinstance(callee, Closure):
+            return self._call_closure(callee, name, arguments, keywords)
         if isinstance(callee, type) and issubclass(callee, tuple) and hasattr(callee, "_fields"):
             return self._record(callee, arguments, keywords)
-
-        name = named.id if isinstance(named, ast.Name) else ast.unparse(named)
         if name in self.dialect.foreign and self.frame.function is self._frames[0].function:
-            return call_elsewhere(self.boundary, name, arguments, keywords, in_loop=self.loops_on_data > 0)
+            return call_elsewhere(self.boundary, name, arguments, keywords)
         try:
-            return self.call_function(callee, name, arguments, keywords)
+            return self.call_function(python_behind(callee, name), name, arguments, keywords)
         except TraceError as error:
-            self._located(error).calls.append(name)
+            error.calls = error.calls or [name, *self._located(error).calls]
             raise
 
-    def _record(self, kind: Any, arguments: list[Any], keywords: Variables) -> tuple[Any, ...]:
-        defaults = {name: self.constant(value, name) for name, value in kind._field_defaults.items()}
-        given = {**defaults, **dict(zip(kind._fields, arguments, strict=False)), **keywords}
-        if given.keys() != set(kind._fields) or len(arguments) > len(kind._fields):
-            raise TraceError(f"{kind.__name__} takes the fields {', '.join(kind._fields)}")
-        return same_kind_of_tuple(tuple.__new__(kind), [given[name] for name in kind._fields])
+    def _call_entry(self, entry: Function, arguments: list[Value], keywords: Variables, named: ast.expr) -> Value:
+        try:
+            return entry(self, *arguments, **keywords)
+        except TypeError:
+            try:
+                inspect.signature(entry).bind(self, *arguments, **keywords)
+            except TypeError as error:
+                raise TraceError(f"this call of {ast.unparse(named)} is not supported: {error}") from None
+            raise
 
-    def call_formula(self, formula: Any, *arguments: Any) -> Any:
-        return self.call_function(formula, formula.__name__, list(arguments), {})
+    def _call_closure(self, closure: Closure, name: str, arguments: list[Value], keywords: Variables) -> Value:
+        definition, outer = closure.definition, closure.frame
+        variables = bound_parameters(definition.args, closure.defaults, arguments, keywords)
+        site = outer.site._replace(line=definition.lineno, function=name, caller=self.state.graph.site)
+        return self._enter(
+            Frame(outer.function, definition, variables, local_names(definition), site, outer, outer.library)
+        )
 
-    def call_function(self, callee: Any, name: str, arguments: list[Any], keywords: Variables) -> Any:
-        function, casts = python_behind(callee, name)
-        definition = definition_of(function)
+    def _record(self, kind: type[tuple[Value, ...]], arguments: list[Value], keywords: Variables) -> Value:
+        fields, defaults = (getattr(kind, name) for name in ("_fields", "_field_defaults"))
+        given = {name: self.boundary.constant(value, name) for name, value in defaults.items()}
+        given |= dict(zip(fields, arguments, strict=False)) | keywords
+        if given.keys() != set(fields) or len(arguments) > len(fields):
+            raise TraceError(f"{kind.__name__} takes the fields {', '.join(fields)}")
+        return tuple.__new__(kind, [given[name] for name in fields])
+
+    def call_library(self, function: Callable[..., object], *arguments: Value) -> Value:
+        callee = python_behind(function, function.__name__)._replace(library=True)
+        return self.call_function(callee, function.__name__, list(arguments), {})
+
+    def call_function(self, callee: Callee, name: str, arguments: list[Value], keywords: Variables) -> Value:
+        function, casts, fastmath, library = callee
+        definition, code = definition_of(function), function.__code__
         variables = bound_parameters(definition.args, self._defaults(function, definition), arguments, keywords)
-        for parameter, dtype in zip(variables, casts[:-1], strict=False):
-            variables[parameter] = self._cast(variables[parameter], dtype)
-        local_names = function.__code__.co_varnames + function.__code__.co_cellvars
-        is_ours = function.__module__ == formulas.__name__
-        result = self._enter(Frame(function, definition, variables, local_names, library=is_ours))
+        for parameter, cast in zip(variables, casts[:-1], strict=False):
+            variables[parameter] = self._cast(variables[parameter], cast)
+        caller = self.state.graph.site if self._frames else None
+        fastmath = self._fastmath if caller is None else caller.fastmath if fastmath is None else fastmath
+        library = library or (caller is not None and self.frame.library)
+        if library and caller is not None:
+            site = caller._replace(fastmath=fastmath)
+        else:
+            site = Site(code.co_filename, definition.lineno, name, caller, fastmath)
+        result = self._enter(
+            Frame(function, definition, variables, code.co_varnames + code.co_cellvars, site, None, library)
+        )
         return self._cast(result, casts[-1]) if casts else result
 
-    def _cast(self, value: Any, dtype: str | None) -> Any:
-        return value if dtype is None else self.state.numbers.cast(value, dtype)
+    def _cast(self, value: Value, cast: Cast) -> Value:
+        if cast is None or is_none(value) or isinstance(value, Unusable):
+            return value
+        if isinstance(cast, str):
+            return self.state.numbers.cast(as_number(value), cast)
+        if not isinstance(value, tuple) or len(value) != len(cast):
+            raise TraceError(f"expected a tuple of {len(cast)}, as the signature says")
+        return same_kind_of_tuple(value, map(self._cast, value, cast))
 
     def _defaults(self, function: FunctionType, definition: ast.FunctionDef | ast.Lambda) -> Variables:
         defaults = by_parameter(definition.args, function.__defaults__ or ()) | (function.__kwdefaults__ or {})
-        return {name: self.constant(value, name) for name, value in defaults.items()}
+        return {name: self.global_value(function, name, value) for name, value in defaults.items()}
 
-    def _enter(self, frame: Frame) -> Any:
+    def _enter(self, frame: Frame) -> Value:
+        state = self.state
+        mask, site = state.mask, state.graph.site
+        if mask is UNTAKEN and any(frame.definition is each.definition for each in self._frames):
+            raise _TypedElsewhere
         if len(self._frames) == MAX_CALL_DEPTH:
             raise LimitError(f"calls may be nested {MAX_CALL_DEPTH} deep, so recursion on data is not supported")
-        state, body = self.state, frame.definition.body
-        mask, source = state.mask, state.graph.source
         self._frames.append(frame)
-        self.frame = frame
+        self.frame, state.graph.site = frame, frame.site
         try:
-            self.run_block(body if isinstance(body, list) else [ast.copy_location(ast.Return(body), body)])
-            if state.mask is not NO_ENVS:
-                statements.return_value(self, None)
+            self.run_block(body_of(frame.definition))
+            statements.return_value(self, NoResult(frame.site))
         finally:
             self._frames.pop()
             self.frame = self._frames[-1] if self._frames else frame
-        state.mask, state.graph.source = mask, source
-        if not frame.returns:
-            raise NeverReturns
+        state.mask, state.graph.site = mask, site
+        if not (frame.returns.untaken if mask is UNTAKEN else frame.returns.taken):
+            raise _TypedElsewhere if mask is UNTAKEN else NeverReturns
         return merged_variables(state, frame.returns)[RESULT]
 
 
-@functools.lru_cache(maxsize=1024)
-def _local_names(definition: ast.FunctionDef | ast.Lambda) -> tuple[str, ...]:
-    """The names that a nested function assigns to. Python never looks for those outside it."""
-    names = set()
-    pending: list[ast.AST] = list(definition.body) if isinstance(definition.body, list) else [definition.body]
-    while pending:
-        node = pending.pop()
-        if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
-            names.add(node.id)
-        elif isinstance(node, ast.FunctionDef):
-            names.add(node.name)
-        elif not isinstance(node, ast.Lambda | ast.ListComp):
-            pending += ast.iter_child_nodes(node)
-    return tuple(names)
+def _unsupported(tracer: Interpreter, node: ast.expr) -> Value:
+    tracer.at(node)
+    raise TraceError(f"`{ast.unparse(node)}` is not supported")

@@ -1,15 +1,21 @@
-"""What a `for` can go over, and taking one item from a sequence."""
+"""What a `for` can go over, and taking items from a sequence."""
 
 import functools
-from collections.abc import Sequence
-from typing import Any
+import math
+from collections.abc import Callable, Sequence
 
+import numpy as np
+
+from ..dtypes import FLOATS, INTEGERS, as_type
 from ..errors import LimitError, TraceError
-from ..graph import Node, Number
-from .array_math import as_array, is_array, take
-from .arrays import MAX_ARRAY_SIZE, Rows, checked_index
-from .numbers import type_of
-from .state import State
+from ..nodes import Node, Number
+from ..ops import Op
+from .arrays import MAX_ARRAY_SIZE, Array, Keys, Rows, fixed_slice
+from .elements import as_array, is_array, picked, result_of
+from .indices import checked_index
+from .kinds import Value, as_number, is_number, type_of, unexpected
+from .overloads import best_case
+from .state import UNTAKEN, State
 from .values import Items, ListValue, Unusable, merged
 
 
@@ -18,12 +24,12 @@ def prange(*bounds: int) -> range:
     return range(*bounds)
 
 
-def array_item(state: State, array: Any, keys: tuple[Any, ...]) -> Any:
+def array_item(state: State, array: Array | Rows, keys: Keys) -> Value:
     """A number, a view, or for a list of indices a copy."""
     lists = [place for place, key in enumerate(keys) if is_array(key)]
     if not lists:
         part = array.part(keys)
-        return part if part.shape else part.load()[0]
+        return part if part.shape else as_array(state, part).load()[0]
     place = lists[0]
     before, after = keys[:place], keys[place + 1 :]
     axis = sum(isinstance(key, slice) for key in before)
@@ -31,42 +37,61 @@ def array_item(state: State, array: Any, keys: tuple[Any, ...]) -> Any:
     if len(lists) > 1 or apart or any(key is None or key is ... for key in keys):
         raise TraceError("a list of indices may only be used with integers, or alone with slices on one side")
     kept = as_array(state, array.part((*before, slice(None), *after)))
-    return take(state, kept, axis, as_array(state, keys[place]))
+    return _take(state, kept, axis, as_array(state, keys[place]))
 
 
-def tuple_item(state: State, items: tuple[Any, ...], key: Any) -> Any:
+def _take(state: State, array: Array, axis: int, indices: Array) -> Value:
+    if indices.dtype not in INTEGERS or len(indices.shape) != 1:
+        raise TraceError("an array that serves as an index must be a list of integers")
+    items = [array.part((*[slice(None)] * axis, index)).load() for index in indices.load()]
+    others = array.shape[:axis] + array.shape[axis + 1 :]
+    places = np.moveaxis(np.arange(len(items) * math.prod(others)).reshape(len(items), *others), 0, axis)
+    return result_of(state, places.shape, array.dtype, picked([number for item in items for number in item], places))
+
+
+def tuple_item(state: State, items: tuple[Value, ...], key: Value) -> Value:
     if isinstance(key, slice):
-        bounds = [None if bound is None else state.integer(bound) for bound in (key.start, key.stop, key.step)]
-        chosen = tuple(items)[slice(*bounds)]
+        chosen = tuple(items)[fixed_slice(state, key)]
         return ListValue(chosen) if isinstance(items, ListValue) else chosen
     if type(key) is int and -len(items) <= key < len(items):
         return items[key]
     if not items:
         raise TraceError("an empty tuple has no items")
-    place, _ = checked_index(state, key, len(items))
+    place, lost, _ = checked_index(state, key, len(items))
+    if not isinstance(place, Node) and lost is False:
+        return items[int(place)]
     found = items[0]
     for index, item in enumerate(items[1:], 1):
         found = merged(state, state.numbers.equal(place, index), item, found)
     if isinstance(found, Unusable):
         raise TraceError("a tuple can be indexed by data only if its items are alike")
-    return found
+    is_float = is_number(found) and type_of(found) in FLOATS
+    return merged(state, lost, as_type(math.nan, type_of(found)), found) if is_float else found
 
 
-def items_of(state: State, value: Any) -> Items:
+def items_of(state: State, value: Value) -> Items:
     if isinstance(value, Items):
+        if value.depth is not None and state.mask is not UNTAKEN:
+            if value.is_used or value.depth != _depth(state):
+                raise TraceError("an iterator can be used only once: call enumerate or zip in the `for` itself")
+            value.is_used = True
         return value
     if isinstance(value, tuple):
-        return Items(len(value), functools.partial(tuple_item, state, value))
+        return Items(len(value), functools.partial(tuple_item, state, value), unlike=True)
     if is_array(value) and value.shape:
         return Items(value.shape[0], lambda place: array_item(state, value, (place,)))
-    raise TraceError(f"expected a range, a tuple or an array, got {getattr(value, 'kind', type(value).__name__)}")
+    raise unexpected("a range, a tuple or an array", value)
 
 
-def unpacked(state: State, value: Any) -> Sequence[Any]:
+def _depth(state: State) -> int:
+    return state.loops_on_data + state.in_env_loop
+
+
+def unpacked(state: State, value: Value) -> Sequence[Value]:
     if isinstance(value, tuple):
         return value
     array = value.whole() if isinstance(value, Rows) else value
-    if is_array(array) and len(array.shape) == 1:
+    if isinstance(array, Array) and len(array.shape) == 1:
         return array.load()
     items = items_of(state, array)
     length = state.integer(items.length)
@@ -75,11 +100,12 @@ def unpacked(state: State, value: Any) -> Sequence[Any]:
     return [items.at(place) for place in range(length)]
 
 
-def range_items(state: State, *bounds: Number, parallel: bool = False) -> Items:
-    if not 1 <= len(bounds) <= 3 or any("float" in type_of(bound) for bound in bounds):
+def range_items(state: State, *bounds: Value, parallel: bool = False) -> Items:
+    if not 1 <= len(bounds) <= 3 or any(type_of(bound) in FLOATS for bound in bounds):
         raise TraceError("expected one to three integers for a range")
     n = state.numbers
-    start, stop = (n.cast(bound, "int64") for bound in ((0, *bounds) if len(bounds) == 1 else bounds[:2]))
+    dtype = "int64" if parallel and not state.in_env_loop else best_case("range", *map(type_of, bounds)).result
+    start, stop = (n.cast(as_number(bound), "int64") for bound in ((0, *bounds) if len(bounds) == 1 else bounds[:2]))
     step = state.integer(bounds[2]) if len(bounds) == 3 else 1
     if step == 0:
         raise TraceError("a range's step must not be 0")
@@ -88,16 +114,21 @@ def range_items(state: State, *bounds: Number, parallel: bool = False) -> Items:
     elif type(start) is int and (start, step) == (0, 1):
         length = stop  # a negative one gives no turns either
     else:
-        length = n.extreme("max", n.negate(n.floor_divide(n.subtract(start, stop), step)), 0)
-    return Items(length, lambda place: n.add(start, n.multiply(place, step)), parallel)
+        length = n.extreme(Op.MAX, n.negate(n.floor_divide(n.subtract(start, stop), step)), 0)
+    return Items(length, lambda place: n.cast(n.add(start, n.multiply(place, step)), dtype), parallel)
 
 
-def enumerated(state: State, value: Any, start: Number) -> Items:
-    items = items_of(state, value)
-    return Items(items.length, lambda place: (state.numbers.add(start, place), items.at(place)))
+def enumerated(state: State, value: Value, start: Number) -> Items:
+    items, first = items_of(state, value), state.numbers.cast(start, "int64")
+    return _iterator(state, items.length, lambda place: (state.numbers.add(first, place), items.at(place)), [items])
 
 
-def zipped(state: State, values: Sequence[Any]) -> Items:
+def zipped(state: State, values: Sequence[Value]) -> Items:
     columns = [items_of(state, value) for value in values]
-    length = functools.reduce(functools.partial(state.numbers.extreme, "min"), [items.length for items in columns])
-    return Items(length, lambda place: tuple(items.at(place) for items in columns))
+    length = functools.reduce(functools.partial(state.numbers.extreme, Op.MIN), [items.length for items in columns])
+    return _iterator(state, length, lambda place: tuple(items.at(place) for items in columns), columns)
+
+
+def _iterator(state: State, length: Number, at: Callable[[Number], Value], sources: list[Items]) -> Items:
+    unlike = not isinstance(length, Node) and any(source.unlike for source in sources)
+    return Items(length, at, unlike=unlike, depth=_depth(state))

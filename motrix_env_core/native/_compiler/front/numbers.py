@@ -1,56 +1,16 @@
-"""Arithmetic on single numbers, with the types that Numba gives it."""
+"""Python's operators and `math` on single numbers, with the types and the steps that Numba gives them."""
 
-import enum
-import functools
-from types import FunctionType, ModuleType
-from typing import Any
+import math
 
 import numpy as np
 
-from ..errors import TraceError
-from ..folding import DTYPES, as_type
-from ..graph import FLOATS, Graph, Node, Number, register_dtype
-
-NUMBER_TYPES = {Node, *DTYPES}
-_AS_THEY_ARE = {*DTYPES, ModuleType, FunctionType, str} - {int}
-_NUMPY_SCALARS = np.bool_, np.integer, np.float64
-_LARGEST_UNROLLED_POWER = 16
-
-
-def is_number(value: object) -> bool:
-    return type(value) in NUMBER_TYPES
-
-
-def as_known(value: Any) -> Any:
-    """A Python or NumPy scalar as one of the five types that we compute in. Anything else comes back as it is."""
-    if type(value) in _AS_THEY_ARE:
-        return value
-    if isinstance(value, _NUMPY_SCALARS):
-        return as_type(value, register_dtype(value.dtype.name))
-    if type(value) is int or isinstance(value, enum.IntEnum):
-        if not -(2**63) <= value < 2**64:
-            raise TraceError(f"{value} does not fit in 64 bits")
-        return np.uint64(value) if value >= 2**63 else int(value)
-    return value
-
-
-def type_of(value: Any) -> str:
-    kind = type(value)
-    if kind is Node:
-        return value.dtype  # type: ignore[no-any-return]
-    if kind not in DTYPES:
-        raise TraceError(f"expected a number, got {getattr(value, 'kind', kind.__name__)}")
-    return DTYPES[kind]
-
-
-@functools.cache
-def common_type(a: str, b: str) -> str:
-    """The type that holds both. An integer and a float32 meet in float64."""
-    if a == b or b == "bool":
-        return a
-    if a == "bool":
-        return b
-    return "float64" if a in FLOATS or b in FLOATS else "int64"
+from ..dtypes import FLOATS, SIGNED, UNSIGNED, as_type
+from ..folding import LARGEST_SQUARED_EXPONENT
+from ..graph import Graph
+from ..nodes import Node, Number
+from ..ops import Op
+from .kinds import type_of
+from .overloads import best_case, unified_type
 
 
 class Numbers:
@@ -60,93 +20,98 @@ class Numbers:
         self.graph = graph
 
     def cast(self, value: Number, dtype: str) -> Number:
-        """To any dtype that an array may have. A narrow integer wraps, and is then computed in 64 bits."""
-        if type_of(value) == dtype:
-            return value
-        wide = register_dtype(dtype)
-        value = self.graph.convert(value, wide)
-        if wide == dtype:
-            return value
-        limits = np.iinfo(dtype)
-        lowest, low_bits = as_type(limits.min, wide), as_type(limits.max - limits.min, wide)
-        from_lowest = self.graph.apply("and", wide, self.subtract(value, lowest), low_bits)
-        return self.add(from_lowest, lowest)
+        return value if type_of(value) == dtype else self.graph.convert(value, dtype)
 
     def truth(self, value: Number) -> Number:
         return self.cast(value, "bool")
 
-    def _in_common(self, a: Number, b: Number, for_bools: str) -> tuple[str, Number, Number]:
+    def _in_case(self, kind: str, a: Number, b: Number) -> tuple[str, Number, Number]:
+        """The result's type, and both operands in it."""
         first, second = type_of(a), type_of(b)
-        if first == second != "bool":
-            return first, a, b
-        dtype = common_type(first, second)
-        dtype = for_bools if dtype == "bool" else dtype
+        dtype = best_case(kind, first, second).result
+        if first == second == dtype:
+            return dtype, a, b
         return dtype, self.graph.convert(a, dtype), self.graph.convert(b, dtype)
 
-    def _arithmetic(self, op: str, a: Number, b: Number) -> Number:
-        dtype, a, b = self._in_common(a, b, "int64")
-        return self.graph.apply(op, dtype, a, b)
+    def _arithmetic(self, op: Op, a: Number, b: Number) -> Number:
+        return self.graph.apply(op, *self._in_case("arithmetic", a, b))
 
     def add(self, a: Number, b: Number) -> Number:
         if type(a) is int and a == 0 and type_of(b) == "int64":
             return b
         if type(b) is int and b == 0 and type_of(a) == "int64":
             return a
-        return self._arithmetic("add", a, b)
+        return self._arithmetic(Op.ADD, a, b)
 
     def subtract(self, a: Number, b: Number) -> Number:
-        return self._arithmetic("subtract", a, b)
+        return self._arithmetic(Op.SUBTRACT, a, b)
 
     def multiply(self, a: Number, b: Number) -> Number:
         if type(b) is int and b == 1 and type_of(a) == "int64":
             return a
-        return self._arithmetic("multiply", a, b)
+        return self._arithmetic(Op.MULTIPLY, a, b)
 
     def divide(self, a: Number, b: Number) -> Number:
-        return self.real_function("divide", a, b)
+        return self.graph.apply(Op.DIVIDE, *self._in_case("division", a, b))
 
-    def real_function(self, op: str, *operands: Number) -> Number:
-        """A function such as `exp`, which takes integers as float64."""
-        dtype = functools.reduce(common_type, map(type_of, operands))
-        dtype = dtype if dtype in FLOATS else "float64"
+    def function(self, op: Op, *operands: Number) -> Number:
+        """One of the C library's, such as `exp`."""
+        kind = "function" if len(operands) == 1 else "function of two" if op in (Op.ATAN2, Op.HYPOT) else "copysign"
+        dtype = best_case(kind, *map(type_of, operands)).result
         return self.graph.apply(op, dtype, *[self.graph.convert(operand, dtype) for operand in operands])
 
     def floor_divide(self, a: Number, b: Number) -> Number:
-        dtype, a, b = self._in_common(a, b, "int64")
+        dtype, a, b = self._in_case("arithmetic", a, b)
         if dtype not in FLOATS:
-            return self.graph.apply("floor_divide", dtype, a, b)
+            return self.graph.apply(Op.FLOOR_DIVIDE, dtype, a, b)
         # floor(a / b) would be one too many where the quotient rounds up to a whole number
-        whole = self.real_function("rint", self.divide(self.subtract(a, self.real_function("fmod", a, b)), b))
-        floored = self.select(self._wraps(a, b), self.subtract(whole, as_type(1, dtype)), whole)
-        has_no_whole = self.graph.disjunction(self.equal(b, False), self.equal(floored, False))
+        rest = self.function(Op.FMOD, a, b)
+        nearly = self.divide(self.subtract(a, rest), b)
+        nearly = self.select(self._wraps(rest, b), self.subtract(nearly, True), nearly)
+        below = self.function(Op.FLOOR, nearly)
+        whole = self.select(self.less(np.float32(0.5), self.subtract(nearly, below)), self.add(below, True), below)
         quotient = self.divide(a, b)
-        unsigned = self.select(self.equal(b, False), quotient, as_type(0, dtype))
-        return self.select(has_no_whole, self.real_function("copysign", unsigned, quotient), floored)
+        whole = self.select(self.truth(nearly), whole, self.function(Op.COPYSIGN, as_type(0, dtype), quotient))
+        return self.select(self.truth(b), whole, quotient)
 
-    def _wraps(self, a: Number, b: Number) -> Number:
+    def _wraps(self, rest: Number, divisor: Number) -> Number:
         """Whether C's remainder has another sign than the divisor, whose sign Python's takes."""
-        rest = self.real_function("fmod", a, b)
-        return self.select(self.less(b, False), self.less(False, rest), self.less(rest, False))
+        return self.select(self.less(divisor, False), self.less(False, rest), self.less(rest, False))
 
     def remainder(self, a: Number, b: Number) -> Number:
-        dtype, a, b = self._in_common(a, b, "int64")
+        dtype, a, b = self._in_case("arithmetic", a, b)
         if dtype not in FLOATS:
             rest = self.subtract(a, self.multiply(self.floor_divide(a, b), b))
             return self.select(self.truth(b), rest, b)
-        rest = self.real_function("fmod", a, b)
-        size = self.absolute(self.select(self._wraps(a, b), self.add(rest, b), rest))
+        rest = self.function(Op.FMOD, a, b)
+        size = self.absolute(self.select(self._wraps(rest, b), self.add(rest, b), rest))
         return self.select(self.less(b, False), self.negate(size), size)
 
-    def power(self, base: Number, exponent: Number) -> Number:
-        base_type, exponent_type = type_of(base), type_of(exponent)
-        if type(exponent) is int and 0 < exponent <= _LARGEST_UNROLLED_POWER:
-            return self._repeated_product(self.cast(base, "int64") if base_type == "bool" else base, exponent)
-        if base_type not in FLOATS and exponent_type not in FLOATS:
-            return self._arithmetic("pow", base, exponent)
-        if type(exponent) is float and exponent == 2:
-            return self._repeated_product(self.cast(base, "float64"), 2)
-        result = self.real_function("pow", base, exponent)
-        return result if exponent_type in FLOATS else self.cast(result, base_type)
+    def power(self, base: Number, exponent: Number, kind: str = "power") -> Number:
+        (_, exponent_type), dtype = best_case(kind, type_of(base), type_of(exponent))
+        base, exponent = self.cast(base, dtype), self.cast(exponent, exponent_type)
+        if exponent_type in FLOATS:
+            return self._real_power(base, exponent)
+        if not isinstance(exponent, Node) and 0 <= int(exponent) <= LARGEST_SQUARED_EXPONENT:
+            return self._repeated_product(base, int(exponent))
+        if dtype not in FLOATS:
+            return self.graph.apply(Op.POW, dtype, base, self.cast(exponent, dtype))
+        if not isinstance(exponent, Node) and -LARGEST_SQUARED_EXPONENT <= int(exponent) < 0:
+            return self.divide(as_type(1, dtype), self._repeated_product(base, -int(exponent)))
+        return self.graph.apply(Op.POWI, dtype, self.cast(exponent, "int64"), base)
+
+    def _real_power(self, base: Number, exponent: Number) -> Number:
+        """LLVM has forms of its own for some constant exponents."""
+        dtype = type_of(base)
+        if not isinstance(exponent, Node):
+            if exponent == 2:
+                return self.multiply(base, base)
+            if exponent == -1:
+                return self.divide(as_type(1, dtype), base)
+            if exponent == 0.5:
+                root, endless = self.absolute(self.function(Op.SQRT, base)), as_type(math.inf, dtype)
+                return self.select(self.equal(base, self.negate(endless)), endless, root)
+        return self.graph.apply(Op.POW, dtype, base, exponent)
 
     def _repeated_product(self, base: Number, count: int) -> Number:
         """By squaring, in Numba's order."""
@@ -156,86 +121,94 @@ class Numbers:
                 result = base if result is None else self.multiply(result, base)
             count >>= 1
             base = self.multiply(base, base) if count else base
-        return base if result is None else result
+        return as_type(1, type_of(base)) if result is None else result
+
+    def positive(self, value: Number) -> Number:
+        return self.cast(value, best_case("sign", type_of(value)).result)
 
     def negate(self, value: Number) -> Number:
         dtype = type_of(value)
-        return self.graph.apply("negate", dtype, value) if dtype in FLOATS else self.subtract(False, value)
+        if dtype in FLOATS:
+            return self.graph.apply(Op.NEGATE, dtype, value)
+        wide = self.positive(value)
+        negated = self.subtract(as_type(0, type_of(wide)), wide)
+        return negated if dtype == "bool" else self.positive(self.cast(negated, dtype))
 
     def absolute(self, value: Number) -> Number:
-        dtype = type_of(value)
+        dtype = best_case("abs", type_of(value)).result
+        value = self.cast(value, dtype)
         if dtype in FLOATS:
-            return self.graph.apply("abs", dtype, value)
-        return self.select(self.less(value, 0), self.negate(value), value) if dtype == "int64" else value
+            return self.graph.apply(Op.ABS, dtype, value)
+        return (
+            self.select(self.less(value, 0), self.cast(self.negate(value), dtype), value) if dtype in SIGNED else value
+        )
 
-    def bitwise(self, op: str, a: Number, b: Number) -> Number:
-        dtype, a, b = self._in_common(a, b, "bool")
-        if dtype in FLOATS:
-            raise TraceError("expected integers or bools for a bitwise operator, got a float")
-        return self.graph.apply(op, dtype, a, b)
+    def bitwise(self, op: Op, a: Number, b: Number) -> Number:
+        return self.graph.apply(op, *self._in_case("bitwise operator", a, b))
 
     def invert(self, value: Number) -> Number:
-        return self.bitwise("xor", value, as_type(-1, type_of(value)))
+        (dtype,), wide = best_case("inversion", type_of(value))
+        return self.bitwise(Op.XOR, self.cast(value, wide), self.cast(as_type(-1, dtype), wide))
 
-    def shift(self, op: str, value: Number, bits: Number) -> Number:
-        dtype = "int64" if type_of(value) == "bool" else type_of(value)
-        if dtype in FLOATS or type_of(bits) in FLOATS:
-            raise TraceError("expected integers for a shift, got a float")
-        return self.graph.apply(op, dtype, self.cast(value, dtype), self.cast(bits, dtype))
+    def shift(self, op: Op, value: Number, bits: Number) -> Number:
+        return self.graph.apply(op, *self._in_case("shift", value, bits))
 
-    def _comparable(self, a: Number, b: Number) -> tuple[str, Number, Number]:
-        if {type_of(a), type_of(b)} == {"int64", "uint64"}:
-            return "float64", self.cast(a, "float64"), self.cast(b, "float64")
-        return self._in_common(a, b, "int64")
+    def _comparable(self, a: Number, b: Number) -> tuple[Number, Number]:
+        dtype = best_case("comparison", type_of(a), type_of(b)).operands[0]
+        dtype = dtype if dtype in FLOATS else "uint64" if dtype in UNSIGNED else "int64"
+        return self.graph.convert(a, dtype), self.graph.convert(b, dtype)
 
     def less(self, a: Number, b: Number) -> Number:
-        return self.graph.apply("less", "bool", *self._comparable(a, b)[1:])
+        return self.graph.apply(Op.LESS, "bool", *self._comparable(a, b))
 
     def less_equal(self, a: Number, b: Number) -> Number:
-        dtype, a, b = self._comparable(a, b)
-        return self.graph.apply("less_equal", "bool", a, b) if dtype in FLOATS else self.graph.negation(self.less(b, a))
+        a, b = self._comparable(a, b)
+        if type_of(a) in FLOATS:
+            return self.graph.apply(Op.LESS_EQUAL, "bool", a, b)
+        return self.graph.negation(self.less(b, a))
 
     def equal(self, a: Number, b: Number) -> Number:
-        return self.graph.apply("equal", "bool", *self._comparable(a, b)[1:])
+        return self.graph.apply(Op.EQUAL, "bool", *self._comparable(a, b))
 
     def not_equal(self, a: Number, b: Number) -> Number:
         return self.graph.negation(self.equal(a, b))
 
     def is_nan(self, value: Number) -> Number:
-        return self.not_equal(value, value)
+        return self.not_equal(value, value) if type_of(value) in FLOATS else False
 
     def is_infinite(self, value: Number) -> Number:
-        return self.equal(self.absolute(value), np.float32("inf"))
+        return self.equal(self.absolute(value), np.float32("inf")) if type_of(value) in FLOATS else False
 
     def is_finite(self, value: Number) -> Number:
-        return self.graph.apply("isfinite", "bool", value) if type_of(value) in FLOATS else True
+        return self.graph.apply(Op.ISFINITE, "bool", value) if type_of(value) in FLOATS else True
+
+    def _unified(self, a: Number, b: Number) -> tuple[str, Number, Number]:
+        dtype = unified_type(type_of(a), type_of(b))
+        return dtype, self.graph.convert(a, dtype), self.graph.convert(b, dtype)
 
     def select(self, condition: Number, yes: Number, no: Number) -> Number:
-        _, yes, no = self._in_common(yes, no, "bool")
-        return self.graph.select(condition, yes, no)
+        return self.graph.select(condition, *self._unified(yes, no)[1:])
 
-    def extreme(self, op: str, a: Number, b: Number) -> Number:
+    def extreme(self, op: Op, a: Number, b: Number) -> Number:
         """Python's `min` or `max`, which keeps `a` unless `b` is beyond it. So a NaN stays only if it comes first."""
-        dtype, a, b = self._in_common(a, b, "bool")
+        dtype, a, b = self._unified(a, b)
         if dtype in FLOATS:
             return self.graph.apply(op, dtype, a, b)
-        return self.select(self.less(b, a) if op == "min" else self.less(a, b), b, a)
+        return self.select(self.less(b, a) if op is Op.MIN else self.less(a, b), b, a)
 
-    def extreme_or_nan(self, op: str, a: Number, b: Number) -> Number:
+    def extreme_or_nan(self, op: Op, a: Number, b: Number) -> Number:
         """NumPy's `minimum` or `maximum`, which passes on a NaN from either side."""
-        found = self.extreme(op, a, b)
-        return self.select(self.is_nan(b), b, found) if type_of(b) in FLOATS else found
+        return self.select(self.is_nan(b), b, self.extreme(op, a, b))
 
-    def extreme_without_nan(self, op: str, a: Number, b: Number) -> Number:
+    def extreme_without_nan(self, op: Op, a: Number, b: Number) -> Number:
         """NumPy's `fmin` or `fmax`."""
-        found = self.extreme(op, a, b)
-        return self.select(self.is_nan(a), b, found) if type_of(a) in FLOATS else found
+        return self.select(self.is_nan(a), b, self.extreme(op, a, b))
 
     def sign(self, value: Number) -> Number:
-        one = as_type(1, type_of(value))
-        unless_positive = self.select(self.less(value, False), self.negate(one), value)
-        return self.select(self.less(False, value), one, unless_positive)
+        dtype = type_of(value)
+        unless_positive = self.select(self.less(value, False), as_type(-1, dtype), value)
+        return self.select(self.less(False, value), as_type(1, dtype), unless_positive)
 
-    def rounded(self, op: str, value: Number) -> Number:
+    def rounded(self, op: Op, value: Number) -> Number:
         """`floor`, `ceil`, `trunc` or `rint`, in the value's own type."""
-        return self.real_function(op, value) if type_of(value) in FLOATS else value
+        return self.function(op, value) if type_of(value) in FLOATS else value

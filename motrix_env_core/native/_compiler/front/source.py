@@ -11,6 +11,7 @@ from types import CodeType, FunctionType
 from typing import Any
 
 from ..errors import TraceError
+from ..sites import Site
 
 Definition = ast.FunctionDef | ast.Lambda
 _CODE_FIELDS = (
@@ -32,7 +33,7 @@ def definition_of(function: FunctionType) -> Definition:
         reason = f"the file is not the source of {code.co_name}: it has changed since it was imported"
     else:
         reason = f"the source of {code.co_name} cannot be found: define it in a file or a notebook"
-    raise TraceError(reason, code.co_filename, code.co_firstlineno)
+    raise TraceError(reason, Site(code.co_filename, code.co_firstlineno))
 
 
 def register_source(filename: str, text: str) -> None:

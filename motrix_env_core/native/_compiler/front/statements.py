@@ -3,23 +3,22 @@
 import ast
 import functools
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
 
+from ..._program import Failure
 from ..errors import TraceError
-from ..graph import Failure
 from . import loops
-from .array_math import as_array, is_array
-from .branches import branch
-from .expressions import index_keys, operate
+from .branches import branch, is_pruned
+from .elements import Elements, as_array, is_array
+from .expressions import index_keys
 from .iteration import items_of, unpacked
-from .state import NO_ENVS
-from .values import RESULT, UNSET, ListValue, Path
+from .kinds import NoResult, Value, Variables
+from .operators import operate, operate_in_place
+from .state import UNREACHED, UNTAKEN
+from .tracer import Tracer
+from .values import RESULT, UNSET, ListValue, Paths
 
-if TYPE_CHECKING:
-    from .interpreter import Interpreter
 
-
-def assign(tracer: "Interpreter", target: ast.expr, value: Any) -> None:
+def assign(tracer: Tracer, target: ast.expr, value: Value) -> None:
     if isinstance(target, ast.Name):
         tracer.bind(target.id, value)
     elif isinstance(target, ast.Tuple | ast.List):
@@ -28,53 +27,53 @@ def assign(tracer: "Interpreter", target: ast.expr, value: Any) -> None:
             raise TraceError(f"expected {len(target.elts)} values to unpack, got {len(items)}")
         for part, item in zip(target.elts, items, strict=True):
             assign(tracer, part, item)
-    else:
+    elif tracer.state.mask is not UNTAKEN:
         tracer.assign_to_array(_written_part(tracer, target), value)
 
 
-def _written_part(tracer: "Interpreter", target: ast.expr) -> Any:
+def _written_part(tracer: Tracer, target: ast.expr) -> Value:
     container = tracer.evaluate(target.value) if isinstance(target, ast.Subscript) else None
     if not isinstance(target, ast.Subscript) or not is_array(container):
         raise TraceError(f"only variables and parts of arrays can be assigned to, and not {ast.unparse(target)}")
     keys = index_keys(tracer.evaluate(target.slice))
     if any(map(is_array, keys)):
         raise TraceError("an array cannot serve as the index of an assignment: use a loop")
-    return container.part(keys)  # type: ignore[union-attr]
+    return container.part(keys)
 
 
-def _assignment(tracer: "Interpreter", node: ast.Assign) -> None:
-    value = tracer.evaluate(node.value)
-    for target in node.targets:
+def _assign_all(tracer: Tracer, targets: list[ast.expr], node: ast.expr | None) -> None:
+    if node is None:
+        return
+    is_kept = all(isinstance(target, ast.Name) for target in targets)
+    value = tracer.evaluate_to_keep(node) if is_kept else tracer.evaluate(node)
+    for target in targets:
         assign(tracer, target, value)
 
 
-def _annotated_assignment(tracer: "Interpreter", node: ast.AnnAssign) -> None:
-    if node.value is not None:
-        assign(tracer, node.target, tracer.evaluate(node.value))
-
-
-def _augmented_assignment(tracer: "Interpreter", node: ast.AugAssign) -> None:
+def _augmented_assignment(tracer: Tracer, node: ast.AugAssign) -> None:
+    state = tracer.state
     if isinstance(node.target, ast.Name):
         old = tracer.evaluate(ast.Name(node.target.id, ast.Load()))
         if isinstance(old, ListValue):
             raise TraceError("a list cannot be changed")
-        value = tracer.evaluate(node.value)
-        tracer.bind(node.target.id, operate(tracer, node.op, old, value, old if is_array(old) else None))
+        new = (operate_in_place if is_array(old) else operate)(state, node.op, old, tracer.evaluate(node.value))
+        tracer.bind(node.target.id, as_array(state, new) if isinstance(new, Elements) else new)
         return
-    part = as_array(tracer.state, _written_part(tracer, node.target))
+    part = as_array(state, _written_part(tracer, node.target))
     if part.shape:
-        operate(tracer, node.op, part, tracer.evaluate(node.value), part)
+        operate_in_place(state, node.op, part, tracer.evaluate(node.value))
     else:
         (number,) = part.load()
-        tracer.assign_to_array(part, operate(tracer, node.op, number, tracer.evaluate(node.value)))
+        tracer.assign_to_array(part, operate(state, node.op, number, tracer.evaluate(node.value)))
 
 
-def _if(tracer: "Interpreter", node: ast.If) -> None:
-    sides = [functools.partial(tracer.run_block, side) for side in (node.body, node.orelse)]
-    branch(tracer, tracer.truth_of(node.test), *sides)
+def _if(tracer: Tracer, node: ast.If) -> None:
+    on_true, on_false = (functools.partial(tracer.run_block, side) for side in (node.body, node.orelse))
+    holds = tracer.truth_of(node.test)
+    branch(tracer, holds, on_true, on_false, pruned=is_pruned(tracer, node.test, holds))
 
 
-def _loop(tracer: "Interpreter", node: ast.For | ast.While) -> None:
+def _loop(tracer: Tracer, node: ast.For | ast.While) -> None:
     if node.orelse:
         raise TraceError("a loop with an `else` is not supported")
     if isinstance(node, ast.While):
@@ -83,57 +82,63 @@ def _loop(tracer: "Interpreter", node: ast.For | ast.While) -> None:
         loops.run_for(tracer, node, items_of(tracer.state, tracer.evaluate(node.iter)))
 
 
-def _leave(tracer: "Interpreter", paths: list[Path], variables: dict[str, Any]) -> None:
-    paths.append(Path(tracer.state.mask, variables))
-    tracer.state.mask = NO_ENVS
+def _leave(tracer: Tracer, paths: Paths, variables: Variables) -> None:
+    paths.add(tracer.state.mask, variables)
+    tracer.state.mask = UNREACHED
 
 
-def return_value(tracer: "Interpreter", value: Any) -> None:
+def return_value(tracer: Tracer, value: Value) -> None:
     _leave(tracer, tracer.frame.returns, {RESULT: value})
 
 
-def _failure(error: Any, arguments: list[Any]) -> Failure:
-    if not (isinstance(error, type) and issubclass(error, Exception) and all(type(each) is str for each in arguments)):
+def _return(tracer: Tracer, node: ast.Return) -> None:
+    return_value(tracer, tracer.evaluate_to_keep(node.value) if node.value else NoResult(tracer.state.graph.site))
+
+
+def _failure(error: Value, arguments: list[Value]) -> Failure:
+    words = [each for each in arguments if type(each) is str]
+    if not (isinstance(error, type) and issubclass(error, Exception) and len(words) == len(arguments)):
         raise TraceError("expected an exception class, and at most a constant message")
-    return Failure(error, " ".join(arguments).replace("{", "{{").replace("}", "}}"))
+    return Failure(error, " ".join(words).replace("{", "{{").replace("}", "}}"))
 
 
-def _raise(tracer: "Interpreter", node: ast.Raise) -> None:
-    if node.exc is None:
-        raise TraceError("a bare `raise` is not supported")
-    error, arguments = (node.exc.func, node.exc.args) if isinstance(node.exc, ast.Call) else (node.exc, [])
-    tracer.state.fail_where(True, _failure(tracer.evaluate(error), list(map(tracer.evaluate, arguments))))
-    tracer.state.mask = NO_ENVS
+def _raise(tracer: Tracer, node: ast.Raise) -> None:
+    if tracer.state.mask is not UNTAKEN:
+        if node.exc is None:
+            raise TraceError("a bare `raise` is not supported")
+        error, arguments = (node.exc.func, node.exc.args) if isinstance(node.exc, ast.Call) else (node.exc, [])
+        tracer.state.fail_where(True, _failure(tracer.evaluate(error), list(map(tracer.evaluate, arguments))))
+    tracer.state.mask = UNREACHED
 
 
-def _assert(tracer: "Interpreter", node: ast.Assert) -> None:
+def _assert(tracer: Tracer, node: ast.Assert) -> None:
     if __debug__:
         failure = _failure(AssertionError, [tracer.evaluate(node.msg)] if node.msg else [])
         tracer.state.fail_where(tracer.state.graph.negation(tracer.truth_of(node.test)), failure)
 
 
-def _definition(tracer: "Interpreter", node: ast.FunctionDef) -> None:
+def _definition(tracer: Tracer, node: ast.FunctionDef) -> None:
     if node.decorator_list:
         raise TraceError("a nested function with a decorator is not supported")
     tracer.bind(node.name, tracer.closure(node))
 
 
-def _delete(tracer: "Interpreter", node: ast.Delete) -> None:
+def _delete(tracer: Tracer, node: ast.Delete) -> None:
     for target in node.targets:
         if not isinstance(target, ast.Name):
             raise TraceError("only variables can be deleted")
         tracer.bind(target.id, UNSET)
 
 
-STATEMENTS: dict[type, Callable[["Interpreter", Any], object]] = {
-    ast.Assign: _assignment,
-    ast.AnnAssign: _annotated_assignment,
+STATEMENTS: dict[type[ast.stmt], Callable[..., object]] = {
+    ast.Assign: lambda tracer, node: _assign_all(tracer, node.targets, node.value),
+    ast.AnnAssign: lambda tracer, node: _assign_all(tracer, [node.target], node.value),
     ast.AugAssign: _augmented_assignment,
-    ast.Expr: lambda tracer, node: tracer.evaluate(node.value),
+    ast.Expr: lambda tracer, node: tracer.evaluate_to_keep(node.value),
     ast.If: _if,
     ast.For: _loop,
     ast.While: _loop,
-    ast.Return: lambda tracer, node: return_value(tracer, tracer.evaluate(node.value) if node.value else None),
+    ast.Return: _return,
     ast.Break: lambda tracer, node: _leave(tracer, tracer.frame.loops[-1].breaks, tracer.frame.variables),
     ast.Continue: lambda tracer, node: _leave(tracer, tracer.frame.loops[-1].continues, tracer.frame.variables),
     ast.Raise: _raise,

@@ -1,1 +1,1 @@
-"""The passes."""
+"""The passes between a traced graph and its instructions. pipeline.py has their order."""

@@ -1,247 +1,166 @@
-"""Recognises the formulas that we have tuned code for, by the structure of a graph and never by a name."""
+"""Gives a long sum of squared differences, or of squared quaternion angles, to a tuned array operation.
 
+That adds in float32 and in another order, so the sum must be one that tolerance.py allows. Under `fastmath`, a float32
+sum of squared differences needs no more than that.
+"""
+
+import bisect
+import collections
 import itertools
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from ..graph import FLOATS, Access, Node
+from ..dtypes import FLOATS
+from ..graph import Graph
+from ..nodes import Access, Constant, Load, Memory, MemoryNode, Node, Number, Place, RowSum, known_if_constant
+from ..ops import Op
+from .angles import Pair, squared_angle
+from .matching import SHORTEST_RUN, base_of_square, without_rounding
+from .ranges import Ranges, Scalars
+from .tolerance import Tolerance
 
-SHORTEST_RUN = 8  # numbers; below this, lane instructions are as fast
-_COMMUTATIVE = {"add", "multiply", "xor"}
-
-Pattern = str | int | float | tuple[Any, ...]
-"""A name stands for any node, the same one each time. A number is that constant. A tuple is (operation, *operands)."""
-
-
-# SplitMix64's three rounds from the last to the first, each on the "value" that the round before it gives.
-_SPLITMIX_ROUNDS: tuple[Pattern, ...] = (
-    ("shift_right", ("xor", "value", ("shift_right", "value", 31)), 40),
-    ("multiply", ("xor", "value", ("shift_right", "value", 27)), 0x94D049BB133111EB),
-    ("multiply", ("xor", "value", ("shift_right", "value", 30)), 0xBF58476D1CE4E5B9),
-)
-_DRAW = ("subtract", ("multiply", ("multiply", ("convert", "top bits"), 2.0**-24), 2), 1)
-_NOISE_ADDED = ("add", "before", ("multiply", _DRAW, "amplitude"))
-_NEXT_STATE = ("add", "previous", 0x9E3779B97F4A7C15)
-
-_SINE = ("sqrt", "sine squared")
-_ANGLES: tuple[tuple[str, Pattern], ...] = (
-    ("squared_asin_angles", ("multiply", 2, ("asin", ("min", _SINE, 1)))),
-    ("squared_asin_angles", ("multiply", 2, ("asin", ("min", ("max", _SINE, 0), 1)))),
-    ("squared_angles", ("multiply", 2, ("atan2", _SINE, ("min", ("abs", "cosine"), 1)))),
-    ("squared_angles", ("multiply", 2, ("atan2", _SINE, ("min", ("max", ("abs", "cosine"), -1), 1)))),
-)
+_FREE_ORDER = frozenset({"reassoc", "contract"})
 
 
-def without_rounding(node: Node) -> Node:
-    while node.op == "convert" and node.dtype in FLOATS and node.args[0].dtype in FLOATS:
-        node = node.args[0]
-    return node
+class _Run(NamedTuple):
+    """Some `terms` of a sum, which `op` gives from two runs. Unless those never change, it happens at `last_load`."""
 
-
-def _match(pattern: Pattern, node: Node, names: dict[str, Node]) -> bool:
-    """Adds what the pattern's names stand for to `names`, if it matches."""
-    node = without_rounding(node)
-    if isinstance(pattern, str):
-        return names.setdefault(pattern, node) is node
-    if not isinstance(pattern, tuple):
-        return node.op == "constant" and bool(node.detail == pattern)
-    if node.op != pattern[0]:
-        return False
-    for args in (node.args, node.args[::-1]) if node.op in _COMMUTATIVE else (node.args,):
-        tried = dict(names)
-        if all(map(_match, pattern[1:], args, itertools.repeat(tried))):
-            names.update(tried)
-            return True
-    return False
-
-
-def splitmix_state(node: Node) -> Node | None:
-    """The state, if the node is the top 24 bits of SplitMix64's output for it."""
-    for pattern in _SPLITMIX_ROUNDS:
-        names: dict[str, Node] = {}
-        if node.dtype != "uint64" or not _match(pattern, node, names):
-            return None
-        node = names["value"]
-    return node
-
-
-class AddedNoise(NamedTuple):
-    """`before + draw * amplitude`, with the draw in [-1, 1) from SplitMix64's `state`, which follows `previous`."""
-
-    before: Node
-    amplitude: Node
-    state: Node
-    previous: Node
-
-
-def added_noise(value: Node) -> AddedNoise | None:
-    names: dict[str, Node] = {}
-    if value.op != "add" or value.dtype != "float32" or not _match(_NOISE_ADDED, value, names):
-        return None
-    state = splitmix_state(names["top bits"])
-    factors = [factor for term in value.args if term.op == "multiply" for factor in term.args]
-    amplitudes = [factor for factor in factors if without_rounding(factor) is names["amplitude"]]
-    if state is None or not amplitudes or not _match(_NEXT_STATE, state, names):
-        return None
-    return AddedNoise(names["before"], amplitudes[0], state, names["previous"])
-
-
-class ArraySum(NamedTuple):
-    """Terms of a sum that one array operation gives, from the runs `a` and `b`. `loads` read all their numbers."""
-
-    operation: str
-    a: Access
-    b: Access
+    op: Op
+    a: Load
+    b: Load
+    length: int
     terms: list[Node]
-    loads: list[Node]
+    last_load: Node | None
 
 
-def summands(root: Node, is_inner: Callable[[Node], bool]) -> list[Node]:
-    """The terms of a sum, from left to right. It opens the additions that `is_inner` accepts."""
-    terms, pending = [], list(root.args[::-1])
-    while pending:
-        node = pending.pop()
-        inside = without_rounding(node)
-        if inside.op == "add" and is_inner(inside):
-            pending += inside.args[::-1]
-        else:
-            terms.append(node)
-    return terms
+def use_row_sums(graph: Graph, scalars: Scalars) -> None:
+    if not any(node.op is Op.MULTIPLY and node.args[0] is node.args[1] for node in graph.nodes):
+        return
+    sums = dict(_Finder(graph, scalars).sums())
+    due = collections.defaultdict(list)
+    for runs, _ in sums.values():
+        for run in runs:
+            due[run.last_load].append(run)
+    made: dict[int, Node] = {}
+
+    def row_sum(run: _Run) -> RowSum:
+        windows = tuple(dict.fromkeys(map(graph.rewritten, run.a.windows() + run.b.windows())))
+        return RowSum(
+            run.op, run.a.access._replace(length=run.length), run.b.access._replace(length=run.length), windows
+        )
+
+    def rule(node: Node) -> Node:
+        for run in due.get(node, ()):
+            made[id(run)] = graph.effect(row_sum(run))
+        if node not in sums:
+            return node
+        runs, others = sums[node]
+        parts: list[Number] = [graph.pure(row_sum(run)) if run.last_load is None else made[id(run)] for run in runs]
+        parts += [known_if_constant(graph.rewritten(term)) for term in others]
+        total, *rest = (graph.convert(part, node.dtype) for part in parts)
+        for part in rest:
+            total = graph.apply(Op.ADD, node.dtype, total, part)
+        return graph.node(total)
+
+    if sums:
+        graph.rewrite(rule)
 
 
-def array_sums(terms: list[Node]) -> Iterator[ArraySum]:
-    """The long runs of squared differences and of squared quaternion angles among a sum's terms."""
-    groups: dict[tuple[Any, ...], list[ArraySum]] = {}
-    for term in terms:
-        if item := _squared_difference(term) or _squared_angle(term):
-            key = item.operation, item.a.place, item.b.place, item.a.offset - item.b.offset
-            groups.setdefault(key, []).append(item)
-    for items in groups.values():
-        items.sort(key=lambda item: item.a.offset)
-        # items that follow each other in memory are as far from their place in the list
-        for _, run in itertools.groupby(enumerate(items), lambda pair: pair[1].a.offset - pair[0] * pair[1].a.length):
-            joined = _joined([item for _, item in run])
-            if joined.a.length >= SHORTEST_RUN:
-                yield joined
+class _Finder:
+    def __init__(self, graph: Graph, scalars: Scalars) -> None:
+        self._graph = graph
+        self._ranges = Ranges(scalars)
+        self._tolerance = Tolerance(graph, self._ranges)
+        self._times = {node: time for time, node in enumerate(graph.effects)}
+        self._loop_edges = [time for node, time in self._times.items() if node.op in (Op.LOOP, Op.END_LOOP)]
+        self._writes: dict[Memory, list[int]] = collections.defaultdict(list)
+        for node, time in self._times.items():
+            if isinstance(node, MemoryNode) and node.written is not None:
+                self._writes[node.written.place.memory].append(time)
+
+    def sums(self) -> Iterator[tuple[Node, tuple[list[_Run], list[Node]]]]:
+        """Each sum that has runs, with those and with its other terms."""
+        opened: set[Node] = set()
+        for root in reversed(self._graph.nodes):
+            if root.op is not Op.ADD or root.dtype not in FLOATS or root in opened:
+                continue
+            is_free = _has_free_order(root)
+            if not is_free and not self._tolerance.is_harmless(root):
+                continue
+            terms = self._terms(root, _has_free_order if is_free else self._tolerance.is_harmless, opened)
+            runs = list(self._runs(terms))
+            if runs and ((is_free and all(map(_needs_only_free_order, runs))) or self._may_be_float32(root, terms)):
+                others = collections.Counter(terms)
+                others.subtract(term for run in runs for term in run.terms)
+                yield root, (runs, [term for term in others.elements() if not _is_zero(term)])
+
+    def _may_be_float32(self, root: Node, terms: list[Node]) -> bool:
+        return self._tolerance.allows_float32(root) and all(self._ranges.of(term).low >= 0 for term in terms)
+
+    def _terms(self, root: Node, opens: Callable[[Node], bool], opened: set[Node]) -> list[Node]:
+        """From left to right. It opens only an addition that nothing else uses, so each is opened once."""
+        terms, pending, users = [], list(root.args[::-1]), self._tolerance.users
+        while pending:
+            term = pending.pop()
+            inside = without_rounding(term)
+            if inside.op is Op.ADD and len(users[term]) == len(users[inside]) == 1 and opens(term):
+                opened.add(inside)
+                pending += inside.args[::-1]
+            else:
+                terms.append(term)
+        return terms
+
+    def _runs(self, terms: list[Node]) -> Iterator[_Run]:
+        groups: dict[tuple[Op, Place, Place, int], list[tuple[Node, Pair]]] = collections.defaultdict(list)
+        for term in terms:
+            if pair := _squared_difference(term) or squared_angle(term):
+                a, b = pair.a[0].access, pair.b[0].access
+                groups[pair.op, a.place, b.place, a.offset - b.offset].append((term, pair))
+        for items in groups.values():
+            items.sort(key=lambda item: _start(item[1]).offset)
+            # pairs that follow each other in memory are as far from their place in the list
+            starts = [_start(pair).offset - number * len(pair.a) for number, (_, pair) in enumerate(items)]
+            for _, neighbours in itertools.groupby(zip(starts, items, strict=True), lambda each: each[0]):
+                if run := self._run([item for _, item in neighbours]):
+                    yield run
+
+    def _run(self, items: list[tuple[Node, Pair]]) -> _Run | None:
+        """None if it is short, or if memory does not hold the loaded numbers at any one time."""
+        first = items[0][1]
+        length = len(first.a) * len(items)
+        loads = [load for _, pair in items for load in pair.a + pair.b]
+        changing = [load for load in loads if load.access.place.memory in self._writes]
+        last = max(loads, key=self._times.__getitem__) if changing else None
+        if length < SHORTEST_RUN or (last is not None and not all(self._lasts(load, last) for load in changing)):
+            return None
+        return _Run(first.op, first.a[0], first.b[0], length, [term for term, _ in items], last)
+
+    def _lasts(self, load: Load, until: Node) -> bool:
+        return all(
+            bisect.bisect(changes, self._times[load]) == bisect.bisect(changes, self._times[until])
+            for changes in (self._writes[load.access.place.memory], self._loop_edges)
+        )
 
 
-def _joined(items: list[ArraySum]) -> ArraySum:
-    first = items[0]
-    count = first.a.length * len(items)
-    terms = [term for item in items for term in item.terms]
-    loads = [load for item in items for load in item.loads]
-    return ArraySum(first.operation, first.a._replace(length=count), first.b._replace(length=count), terms, loads)
+def _start(pair: Pair) -> Access:
+    return pair.a[0].access
 
 
-def _base_of_square(node: Node) -> Node | None:
-    node = without_rounding(node)
-    return without_rounding(node.args[0]) if node.op == "multiply" and node.args[0] is node.args[1] else None
-
-
-def _is_load(node: Node) -> bool:
-    return node.op == "load" and node.dtype == "float32"
-
-
-def _squared_difference(term: Node) -> ArraySum | None:
-    difference = _base_of_square(term)
-    if difference is None or difference.op != "subtract" or not all(map(_is_load, difference.args)):
+def _squared_difference(term: Node) -> Pair | None:
+    difference = base_of_square(term)
+    if difference is None or (difference.op, difference.dtype) != (Op.SUBTRACT, "float32"):
         return None
     a, b = difference.args
-    return ArraySum("squared_difference", a.detail, b.detail, [term], [a, b])
+    return Pair(Op.SQUARED_DIFFERENCE, [a], [b]) if isinstance(a, Load) and isinstance(b, Load) else None
 
 
-def _squared_angle(term: Node) -> ArraySum | None:
-    angle = _base_of_square(term)
-    if angle is None:
-        return None
-    for operation, pattern in _ANGLES:
-        names: dict[str, Node] = {}
-        if _match(pattern, angle, names):
-            return _angle_between_runs(operation, term, names)
-    return None
+def _has_free_order(node: Node) -> bool:
+    return node.op is not Op.CONVERT and node.dtype == "float32" and node.site.fastmath >= _FREE_ORDER
 
 
-# A sum of products a[i] * b[j], as the sorted (i, j, sign) of each.
-_Products = tuple[tuple[int, int, int], ...]
+def _needs_only_free_order(run: _Run) -> bool:
+    return run.op is Op.SQUARED_DIFFERENCE and all(map(_has_free_order, run.terms))
 
 
-def _up_to_sign(products: list[tuple[int, int, int]]) -> _Products:
-    ordered = sorted(products)
-    return tuple((i, j, sign * ordered[0][2]) for i, j, sign in ordered)
-
-
-def _vector_parts() -> set[frozenset[_Products]]:
-    """The vector part of a * conj(b) and of conj(b) * a, for wxyz and for xyzw. All four are equally long."""
-    parts = set()
-    for (w, *xyz), turn in itertools.product(((0, 1, 2, 3), (3, 0, 1, 2)), (1, -1)):
-        cycles = [xyz[first:] + xyz[:first] for first in range(3)]
-        parts.add(frozenset(_up_to_sign([(x, w, 1), (w, x, -1), (y, z, turn), (z, y, -turn)]) for x, y, z in cycles))
-    return parts
-
-
-_VECTOR_PARTS = _vector_parts()
-_DOT_PRODUCT = tuple((i, i, 1) for i in range(4))
-
-
-def _angle_between_runs(operation: str, term: Node, names: dict[str, Node]) -> ArraySum | None:
-    sine_squared = names["sine squared"]
-    squares = summands(sine_squared, lambda _: True) if sine_squared.op == "add" else []
-    components = [_base_of_square(square) for square in squares]
-    if len(components) != 3:
-        return None
-    if "cosine" in names:
-        components.append(names["cosine"])
-    sums = [_signed_products(component, 1) for component in components]
-    if not all(sums):
-        return None
-
-    loads = list({load: None for products in sums for *pair, _ in products for load in pair})
-    quaternions = _two_quaternions(loads)
-    if quaternions is None:
-        return None
-    a, b = quaternions
-    numbered = []
-    for products in sums:
-        pairs = [(first, second, sign) if first in a else (second, first, sign) for first, second, sign in products]
-        if not all(first in a and second in b for first, second, _ in pairs):
-            return None
-        numbered.append(_up_to_sign([(a.index(first), b.index(second), sign) for first, second, sign in pairs]))
-    if frozenset(numbered[:3]) not in _VECTOR_PARTS or any(cosine != _DOT_PRODUCT for cosine in numbered[3:]):
-        return None
-    return ArraySum(operation, a[0].detail._replace(length=4), b[0].detail._replace(length=4), [term], loads)
-
-
-def _signed_products(node: Node | None, sign: int, depth: int = 0) -> list[tuple[Node, Node, int]]:
-    """A short sum of products of two loads, as (load, load, sign) for each. Empty for anything else."""
-    if node is None or depth > 4:
-        return []
-    if node.op in ("add", "subtract"):
-        left = _signed_products(node.args[0], sign, depth + 1)
-        right = _signed_products(node.args[1], sign if node.op == "add" else -sign, depth + 1)
-        return left + right if left and right else []
-    if node.op != "multiply":
-        return []
-    factors = []
-    for factor in node.args:
-        sign = -sign if factor.op == "negate" else sign
-        factors.append(factor.args[0] if factor.op == "negate" else factor)
-    return [(factors[0], factors[1], sign)] if all(map(_is_load, factors)) else []
-
-
-def _two_quaternions(loads: list[Node]) -> tuple[list[Node], list[Node]] | None:
-    """Eight loads as two runs of four."""
-    if len(loads) != 8:
-        return None
-    ordered = sorted(loads, key=_address)
-    halves = ordered[:4], ordered[4:]
-    for half in halves:
-        place, offset, _ = half[0].detail
-        if [load.detail for load in half] != [(place, offset + i, 1) for i in range(4)]:
-            return None
-    return halves
-
-
-def _address(load: Node) -> tuple[str, list[int], int]:
-    """An order that is the same in every process, so that the bits are."""
-    place, offset, _ = load.detail
-    return place.memory.name, [part.index for part in (place.entry, place.shift) if part is not None], offset
+def _is_zero(node: Node) -> bool:
+    return isinstance(node, Constant) and not node.value

@@ -1,58 +1,62 @@
 """Gives each value of a schedule a register, and uses a register again once its value is no longer needed."""
 
 import collections
+from dataclasses import dataclass
 
-from ..._program import ARRAY_OPERATIONS, Builder, Run, Target
+from ..dtypes import INTEGERS
+from ..nodes import WINDOW
+from ..ops import Op
 from .schedule import Schedule, Step, Value
 
-_REGISTER_DTYPES = {"bool": "int32", "uint64": "int64"}
+_REGISTER_DTYPES = {"bool": "int32", **dict.fromkeys(INTEGERS, "int64")}
 
 
-def allocate_registers(builder: Builder, schedule: Schedule) -> None:
-    """Replaces each value among the steps' operands by its register."""
+@dataclass(eq=False)
+class Register:
+    dtype: str
+
+
+def allocate_registers(schedule: Schedule) -> dict[Value, Register]:
+    """A window gets one of its own."""
     steps = schedule.setup + schedule.body
     ending = _values_ending_at(steps)
-    registers: dict[Value, Run] = {}
-    free: dict[str, list[Run]] = collections.defaultdict(list)  # the latest is likeliest to be in the cache
+    registers: dict[Value, Register] = {}
+    free: dict[str, list[Register]] = collections.defaultdict(list)  # the latest is likeliest to be in the cache
 
     def release(values: list[Value]) -> None:
         for value in values:
-            free[registers[value].slot.dtype].append(registers[value])
+            free[registers[value].dtype].append(registers[value])
 
     for number, step in enumerate(steps):
         ended = ending.get(number, [])
-        # A lane instruction may put its result where an operand was. An array operation may not.
-        early = [] if step.name in ARRAY_OPERATIONS else [value for value in ended if value in registers]
+        early = [value for value in ended if value in registers]  # a result may go where an operand was
         release(early)
-        for place, operand in enumerate(step.operands):
-            if type(operand) is not Value:
-                continue
-            if operand not in registers:
-                dtype = _REGISTER_DTYPES.get(operand.dtype, operand.dtype)
-                reusable = free[dtype] and not operand.lasting
-                registers[operand] = free[dtype].pop() if reusable else builder.scratch(1, dtype)
-            step.operands[place] = registers[operand]
+        for value in step.results:
+            if value not in registers:
+                dtype = _REGISTER_DTYPES.get(value.dtype, value.dtype)
+                registers[value] = free[dtype].pop() if free[dtype] and not value.lasting else Register(dtype)
         release([value for value in ended if value not in early])
+    return registers
 
 
 def _values_ending_at(steps: list[Step]) -> dict[int, list[Value]]:
     first: dict[Value, int] = {}
     last: dict[Value, int] = {}
-    labels: dict[Target, int] = {}
+    loops: list[int] = []
     for number, step in enumerate(steps):
-        for operand in step.operands:
-            if type(operand) is Value and not operand.lasting:
-                first.setdefault(operand, number)
-                last[operand] = number
-        if step.name == "label":
-            labels[step.operands[0]] = number
-        elif step.name == "repeat_while_any":
+        for value in step.results + step.operands:
+            if not value.lasting and value.dtype != WINDOW:
+                first.setdefault(value, number)
+                last[value] = number
+        if step.node.op is Op.LOOP:
+            loops.append(number)
+        elif step.node.op is Op.END_LOOP:
             # what a loop reads from before its start must last for all its turns
-            start = labels[step.operands[1]]
+            start = loops.pop()
             for inside in steps[start:number]:
-                for operand in inside.operands:
-                    if type(operand) is Value and first.get(operand, start) < start:
-                        last[operand] = number
+                for value in inside.operands:
+                    if first.get(value, start) < start:
+                        last[value] = number
     ending = collections.defaultdict(list)
     for value, number in last.items():
         ending[number].append(value)

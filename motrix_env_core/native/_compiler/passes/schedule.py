@@ -1,13 +1,16 @@
-"""Turns a graph into a list of instructions over values, each computed just before its first use."""
+"""Puts a graph's nodes in the order in which they run: each effect at its place, and any other just before its use."""
 
 import collections
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple
+from typing import NamedTuple
 
-from ..._program import LANE_INSTRUCTIONS, Builder, Run, Target
-from ..graph import REGION_EDGES, Access, Node, Place, Variable, access_written, accesses_read
-from .effects import RowFormula
+from ..dtypes import INTEGERS, LIMITS
+from ..graph import Graph, with_operands_first
+from ..nodes import Access, Convert, Edge, Load, MemoryNode, Node, Place, Read, Variable, Write
+from ..ops import Op
+
+_WIDEST_LOAD = 4
 
 
 @dataclass(eq=False)
@@ -19,260 +22,129 @@ class Value:
 
 
 class Step(NamedTuple):
-    """An instruction whose registers are not chosen yet."""
+    """One run of a node. A load of several columns has their `access`, and a result for each."""
 
-    name: str
-    operands: list[Any]
     node: Node
+    results: tuple[Value, ...]
+    operands: tuple[Value, ...]
+    access: Access | None = None
 
 
 @dataclass
 class Schedule:
-    """`setup` computes what is the same for all envs."""
+    """`setup` computes what is the same for all envs. `widths` says how many columns after each place are used."""
 
+    widths: dict[Place, int]
     setup: list[Step] = field(default_factory=list)
     body: list[Step] = field(default_factory=list)
 
 
-class Scheduler:
-    """`row_of` gives the run in which a place's columns are counted, and `scalars` has the call's by dtype."""
+def schedule(graph: Graph) -> Schedule:
+    scheduler = _Scheduler(graph)
+    for node in graph.effects:
+        scheduler.run(node)
+    return scheduler.schedule
 
-    def __init__(
-        self, builder: Builder, row_of: Callable[[Place], Run], scalars: Callable[[str], Run], live: set[Node]
-    ) -> None:
-        self._builder = builder
-        self._row_of = row_of
-        self._scalars = scalars
-        self._live = live
-        self._schedule = Schedule()
-        self._ready: dict[Node, Any] = {}
-        # For each region that is open: its target, and the pure nodes that are only ready inside it.
-        self._regions: list[tuple[Target, list[Node]]] = []
+
+class _Scheduler:
+    def __init__(self, graph: Graph) -> None:
+        self.schedule = Schedule(_widths(graph.nodes))
+        self._ready: dict[Node, Value | None] = {}
+        # For each region that is open: the unordered nodes that are only ready inside it.
+        self._regions: list[list[Node]] = []
         self._variables: dict[Variable, Value] = {}
-        self._reach = _reach_of_places(live)
-        self._loaded_with: dict[Node, tuple[Access, list[Node]]] = {}
-
-    def schedule(self, effects: list[Node]) -> Schedule:
-        effects = [node for node in effects if node in self._live]
-        for loads in _simultaneous_loads(effects, self._live):
+        self._loaded_with: dict[Node, tuple[Access, list[Load]]] = {}
+        for loads in _simultaneous_loads(graph):
             self._group(loads)
-        for node in effects:
-            if node not in self._ready:
-                self._compute_operands(node)
-                self._emit(node)
-        return self._schedule
 
-    def _group(self, loads: list[Node]) -> None:
+    def _group(self, loads: list[Load]) -> None:
         """Four neighbouring columns cost little more to load than one."""
-        place = loads[0].detail.place
-        width = self._reach[place] if place.shift is not None else self._row_of(place).size
-        loads.sort(key=lambda load: load.detail.offset)
-        count = min(width, 4)
-        while loads and count >= 3 and not place.uniform:
-            first = min(loads[0].detail.offset, width - count)
-            group = list({load.detail: load for load in loads[:4] if load.detail.offset < first + count}.values())
-            if len(group) > 1:
-                self._loaded_with.update(dict.fromkeys(group, (Access(place, first, count), group)))
-            loads = [load for load in loads[:4] if load not in group] + loads[4:]
+        place = loads[0].access.place
+        width = self.schedule.widths[place]
+        count = min(width, _WIDEST_LOAD)
+        by_offset = {load.access.offset: load for load in reversed(loads)}
+        for offset in sorted(by_offset):
+            if count >= 3 and offset in by_offset:
+                first = min(offset, width - count)
+                group = [by_offset.pop(each) for each in range(offset, first + count) if each in by_offset]
+                if len(group) > 1:
+                    self._loaded_with.update(dict.fromkeys(group, (Access(place, first, count), group)))
 
-    def _compute_operands(self, root: Node) -> None:
-        ready = self._ready
-        pending = [(arg, False) for arg in reversed(root.args)]
-        while pending:
-            node, has_operands = pending.pop()
-            if node in ready:
-                continue
-            if has_operands:
-                emitted = self._emit(node)
-                if self._regions and not node.uniform:
-                    self._regions[-1][1].extend(emitted)
-            else:
-                pending.append((node, True))
-                pending += [(arg, False) for arg in reversed(node.args) if arg not in ready]
+    def run(self, effect: Node) -> None:
+        for node in with_operands_first(effect, self._ready):
+            computed = self._add(node)
+            if self._regions and not node.ordered and not node.uniform:
+                self._regions[-1] += computed
+        if effect.op in (Op.SKIP, Op.LOOP):
+            self._regions.append([])
+        elif isinstance(effect, Edge):
+            for node in self._regions.pop():
+                del self._ready[node]
 
-    def _add(self, name: str, node: Node, *operands: Any) -> None:
-        (self._schedule.setup if node.uniform else self._schedule.body).append(Step(name, list(operands), node))
-
-    def _result(self, node: Node) -> Value:
-        value = self._ready[node] = Value(node.dtype, node.uniform)
-        return value
-
-    def _emit(self, node: Node) -> list[Node]:
+    def _add(self, node: Node) -> list[Node]:
         """Returns the nodes that are ready as a result."""
+        ready = self._ready
+        operands = tuple([value for arg in node.args if (value := ready[arg])])
         if node in self._loaded_with:
-            return self._load_together(node)
-        args = [self._ready[arg] for arg in node.args]
-        emitter = self._EMITTERS.get(node.op)
-        if emitter:
-            emitter(self, node, args)
-        else:
-            dtype = node.args[-1].dtype
-            self._add(_typed(node.op, dtype), node, self._result(node), *args)
+            return self._load_together(node, operands)
+        if isinstance(node, Convert) and _keeps_bits(node):
+            ready[node] = operands[0]
+            return [node]
+        result = ready[node] = Value(node.dtype, node.uniform) if node.dtype else None
+        if isinstance(node, Read):
+            operands = (self._variable(node.variable),)
+        elif isinstance(node, Write):
+            result = self._variable(node.variable)
+        steps = self.schedule.setup if node.uniform else self.schedule.body
+        steps.append(Step(node, (result,) if result else (), operands))
         return [node]
 
-    def _run(self, access: Access, windows: list[Run]) -> Run:
-        """Takes the place's window from the start of `windows`, if it has one."""
-        place, offset, count = access
-        row = self._row_of(place)
-        if place.entry is None and place.shift is None:
-            return Run(row.builder, row.slot, row.offset + offset, (count,))
-        return Run(row.builder, windows.pop(0).slot, row.offset + offset, (count,))
-
-    def _constant(self, node: Node, args: list[Any]) -> None:
-        self._add(f"load_{node.dtype}", node, self._result(node), self._builder.constant(node.detail, node.dtype))
-
-    def _argument(self, node: Node, args: list[Any]) -> None:
-        self._add(f"load_{node.dtype}", node, self._result(node), self._scalars(node.dtype)[node.detail])
-
-    def _row_number(self, node: Node, args: list[Any]) -> None:
-        self._add("row_number", node, self._result(node))
-
-    def _convert(self, node: Node, args: list[Any]) -> None:
-        name = f"{node.dtype}_from_{node.args[0].dtype}"
-        self._add(name if name in LANE_INSTRUCTIONS else "move_int64", node, self._result(node), *args)
-
-    def _splitmix(self, node: Node, args: list[Any]) -> None:
-        self._add(node.op, node, self._result(node), *args)
-
-    def _locate(self, node: Node, args: list[Any]) -> None:
-        place = node.detail
-        row = self._row_of(place)
-        width = row.offset + (row.size if place.shift is None else self._reach[place])
-        self._ready[node] = self._builder.window(row, width)
-        self._add("locate", node, self._ready[node], *args)
-
-    def _load(self, node: Node, args: list[Any]) -> None:
-        self._add(f"load_{node.detail.place.memory.dtype}", node, self._result(node), self._run(node.detail, args))
-
-    def _load_together(self, node: Node) -> list[Node]:
+    def _load_together(self, node: Node, windows: tuple[Value, ...]) -> list[Node]:
         access, group = self._loaded_with[node]
+        results = tuple(Value("float32") for _ in range(access.length))
         missing = [load for load in group if load not in self._ready]
-        results = [Value("float32") for _ in range(access.length)]
         for load in missing:
-            self._ready[load] = results[load.detail.offset - access.offset]
-        windows = [self._ready[arg] for arg in node.args]
-        self._add(f"load{access.length}_float32", node, *results, self._run(access, windows))
-        return missing
-
-    def _store(self, node: Node, args: list[Any]) -> None:
-        place, _, count = node.detail
-        name = f"store{count if count > 1 else ''}_{place.memory.dtype}"
-        self._add(name, node, self._run(node.detail, args[count + 1 :]), *args[: count + 1])
-
-    def _row_formula(self, node: Node, args: list[Any]) -> None:
-        written, read, formula = node.detail
-        numbers = [arg for arg in args if type(arg) is Value]
-        windows = args[len(numbers) :]
-        target = self._run(written, windows)
-        runs = [self._run(access, windows) for access in read]
-
-        def computed(part: RowFormula, into: Run | None = None) -> Any:
-            if part[0] in ("run", "number"):
-                return (runs if part[0] == "run" else numbers).pop(0)
-            operands = list(map(computed, part[1:]))
-            result = self._builder.scratch(written.length) if into is None else into
-            self._add(part[0], node, result, *operands)
-            return result
-
-        if formula[0] == "run":
-            self._add("copy", node, target, *runs)
-        else:
-            computed(formula, target)
-
-    def _noise(self, node: Node, args: list[Any]) -> None:
-        self._add(node.op, node, self._run(node.detail.written, args[3:]), *args[:3])
-
-    def _squared_difference(self, node: Node, args: list[Any]) -> None:
-        self._add(node.op, node, self._result(node), *[self._run(access, args) for access in node.detail.read])
-
-    def _squared_angles(self, node: Node, args: list[Any]) -> None:
-        count = node.detail.read[0].length // 4
-        angles = self._builder.scratch(count)
-        self._add(node.op, node, angles, *[self._run(access, args) for access in node.detail.read])
-        self._add("weighted_sum", node, self._result(node), angles, self._builder.constant([1] * count))
-
-    def _fail(self, node: Node, args: list[Any]) -> None:
-        self._add("fail_where", node, *args)
-
-    def _keep(self, node: Node, args: list[Any]) -> None:
-        self._add(_typed("move", node.dtype), node, self._result(node), *args)
+            self._ready[load] = results[load.access.offset - access.offset]
+        self.schedule.body.append(Step(node, results, windows, access))
+        return [*missing]
 
     def _variable(self, variable: Variable) -> Value:
         return self._variables.setdefault(variable, Value(variable.dtype, lasting=True))
 
-    def _read(self, node: Node, args: list[Any]) -> None:
-        self._keep(node, [self._variable(node.detail)])
 
-    def _write(self, node: Node, args: list[Any]) -> None:
-        self._add(_typed("move", node.detail.dtype), node, self._variable(node.detail), *args)
-
-    def _begin_region(self, node: Node, args: list[Any]) -> None:
-        target = Target()
-        self._regions.append((target, []))
-        if node.op == "skip":
-            self._add("skip_unless_any", node, *args, target)
-        else:
-            self._add("label", node, target)
-
-    def _end_region(self, node: Node, args: list[Any]) -> None:
-        target, computed_inside = self._regions.pop()
-        for pure in computed_inside:
-            del self._ready[pure]
-        self._add("label" if node.op == "end_skip" else "repeat_while_any", node, *args, target)
-
-    _EMITTERS: ClassVar[dict[str, Callable[["Scheduler", Node, list[Any]], None]]] = {
-        "constant": _constant,
-        "argument": _argument,
-        "row_number": _row_number,
-        "convert": _convert,
-        "splitmix_top_bits": _splitmix,
-        "locate": _locate,
-        "load": _load,
-        "store": _store,
-        "row_formula": _row_formula,
-        "add_splitmix_noise": _noise,
-        "squared_difference": _squared_difference,
-        "squared_angles": _squared_angles,
-        "squared_asin_angles": _squared_angles,
-        "fail": _fail,
-        "keep": _keep,
-        "read": _read,
-        "write": _write,
-        "skip": _begin_region,
-        "loop": _begin_region,
-        "end_skip": _end_region,
-        "end_loop": _end_region,
-    }
+def _keeps_bits(node: Convert) -> bool:
+    """A register holds any integer in 64 bits."""
+    source, result = node.args[0].dtype, node.dtype
+    if source not in INTEGERS or result not in INTEGERS:
+        return False
+    (lowest, highest), (low, high) = LIMITS[result], LIMITS[source]
+    return result in ("int64", "uint64") or (lowest <= low and high <= highest)
 
 
-def _typed(op: str, dtype: str) -> str:
-    """Unsigned integers use the signed instruction, unless they have their own."""
-    name = f"{op}_{dtype}"
-    return name if name in LANE_INSTRUCTIONS else f"{op}_int64"
+def _widths(nodes: list[Node]) -> dict[Place, int]:
+    widths: dict[Place, int] = {}
+    for node in nodes:
+        if isinstance(node, MemoryNode):
+            for place, offset, length in node.accesses():
+                widths[place] = max(widths.get(place, 0), offset + length) if place.shifted else place.width
+    return widths
 
 
-def _reach_of_places(live: set[Node]) -> dict[Place, int]:
-    """How many columns after each place are used."""
-    reach: dict[Place, int] = collections.defaultdict(int)
-    for node in live:
-        for place, offset, count in filter(None, (access_written(node), *accesses_read(node))):
-            reach[place] = max(reach[place], offset + count)
-    return reach
-
-
-def _simultaneous_loads(effects: list[Node], live: set[Node]) -> Iterator[list[Node]]:
+def _simultaneous_loads(graph: Graph) -> Iterator[list[Load]]:
     """Lists of float32 loads from one place, between which its memory does not change."""
-    in_order: dict[Place, list[Node]] = collections.defaultdict(list)
-    for node in effects:
-        if node.op == "load" and node.dtype == "float32":
-            in_order[node.detail.place].append(node)
-        elif (written := access_written(node)) or node.op in REGION_EDGES:
-            for place in [place for place in in_order if written is None or place.memory is written.place.memory]:
-                yield in_order.pop(place)
-    yield from in_order.values()
+    by_place: dict[Place, list[Load]] = collections.defaultdict(list)
+    for node in graph.effects:
+        if isinstance(node, Load):
+            if node.dtype == "float32" and node.op is Op.LOAD:
+                by_place[node.access.place].append(node)
+        elif isinstance(node, Edge) or (isinstance(node, MemoryNode) and node.written is not None):
+            memory = node.written.place.memory if isinstance(node, MemoryNode) and node.written else None
+            for place in [place for place in by_place if memory is None or place.memory is memory]:
+                yield by_place.pop(place)
+    yield from by_place.values()
 
-    pure: dict[Place, list[Node]] = collections.defaultdict(list)
-    for node in live.difference(effects):
-        if node.op == "load" and node.dtype == "float32":
-            pure[node.detail.place].append(node)
-    yield from pure.values()
+    by_place.clear()
+    for node in graph.nodes:
+        if isinstance(node, Load) and node.dtype == "float32" and not node.ordered and not node.uniform:
+            by_place[node.access.place].append(node)
+    yield from by_place.values()

@@ -47,10 +47,10 @@ class Attachment:
 
     def _leave_to_numba(self, terms: Sequence[str], error: TraceError) -> None:
         names = _report_names(self._env)
-        new = [term for term in terms if self._refusals.get(term) != str(error)]
+        new = [term for term in terms if self._refusals.get(term) != error.summary]
         if new:
-            _report.warn_of_host_term(", ".join(names.get(term, term) for term in new), "MotrixLab", str(error))
-        self._refusals.update(dict.fromkeys(terms, str(error)))
+            _report.warn_of_host_term(", ".join(names.get(term, term) for term in new), "MotrixLab", error.summary)
+        self._refusals.update(dict.fromkeys(terms, error.summary))
 
     def _report(self) -> dict[str, str]:
         if not self.kernels:  # the host builds them at its first reset

@@ -10,11 +10,14 @@ from motrix_env_core.numba.manager import rand
 
 from ..._compiler.errors import TraceError
 from ..._compiler.front.dialect import Dialect
+from ._draws import SPLITMIX
 from ._numba_term import LoadKernel, kernel_around
 
 
 class MotrixLabDialect(Dialect):
     """For one kernel. `terms` are the functions that its source may call, and `input_names` name its inputs."""
+
+    idioms = (SPLITMIX,)
 
     def __init__(self, kind: str, terms: dict[str, Any], load_kernel: LoadKernel) -> None:
         super().__init__()

@@ -1,0 +1,101 @@
+"""Reads arrays and tuples as lists of numbers, and makes arrays of such lists."""
+
+import functools
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeGuard
+
+import numpy as np
+
+from ..errors import TraceError
+from ..nodes import Number
+from .arrays import Array, Layout, Rows, new_array
+from .kinds import Value, as_number, type_of
+from .overloads import unified_type
+from .state import State
+
+
+@dataclass
+class Elements:
+    """The numbers of an array, with the last axis changing fastest, or a single number.
+
+    In the middle of an expression on arrays they may have another type than `dtype`, since Numba converts to that only
+    at the expression's end.
+    """
+
+    kind = "an array"
+    shape: tuple[int, ...]
+    dtype: str
+    numbers: list[Number]
+    layout: Layout | None = "C"  # None for a number
+
+    def in_memory_order(self) -> list[Number]:
+        if self.layout != "F":
+            return self.numbers
+        return picked(self.numbers, np.arange(len(self.numbers)).reshape(self.shape).T)
+
+
+def is_array(value: Value) -> TypeGuard[Array | Rows]:
+    return isinstance(value, Array | Rows)
+
+
+def as_array(state: State, value: Value) -> Array:
+    """A number becomes an array without axes, and a tuple or list a new array."""
+    if isinstance(value, Array):
+        return value
+    return value.whole() if isinstance(value, Rows) else stored(state, elements_of(state, value))
+
+
+def stored(state: State, elements: Elements) -> Array:
+    return new_array(state, elements.shape, elements.dtype, elements.numbers, "F" if elements.layout == "F" else "C")
+
+
+def elements_of(state: State, value: Value) -> Elements:
+    if isinstance(value, Elements):
+        return value
+    if is_array(value):
+        array = as_array(state, value)
+        return Elements(array.shape, array.dtype, array.load(), array.layout)
+    if not isinstance(value, tuple):
+        return Elements((), type_of(value), [as_number(value)], None)
+    items = [elements_of(state, item) for item in value]
+    if len({item.shape for item in items}) > 1:
+        raise TraceError("the items of an array must have one shape")
+    dtype = functools.reduce(unified_type, [item.dtype for item in items]) if items else "float64"
+    numbers = [state.numbers.cast(number, dtype) for item in items for number in item.numbers]
+    return Elements((len(items), *(items[0].shape if items else ())), dtype, numbers)
+
+
+def result_of(state: State, shape: tuple[int, ...], dtype: str, numbers: list[Number]) -> Value:
+    """A number if there are no axes, or else a new array."""
+    return new_array(state, shape, dtype, numbers) if shape else state.numbers.cast(numbers[0], dtype)
+
+
+def picked(numbers: Sequence[Number], places: np.ndarray[tuple[int, ...], np.dtype[np.intp]]) -> list[Number]:
+    return [numbers[place] for place in places.ravel().tolist()]
+
+
+def common_shape(operands: Iterable[Elements]) -> tuple[int, ...]:
+    shapes = {operand.shape for operand in operands if operand.shape} or {()}
+    try:
+        return shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
+    except ValueError:
+        raise TraceError(f"the shapes {' and '.join(map(str, sorted(shapes)))} do not fit each other") from None
+
+
+def broadcast(elements: Elements, target: tuple[int, ...]) -> list[Number]:
+    shape, numbers = elements.shape, elements.numbers
+    if shape == target or not shape:
+        return numbers if shape else numbers * math.prod(target)
+    if shape[: len(shape) - len(target)] == (1,) * (len(shape) - len(target)):
+        shape = shape[max(len(shape) - len(target), 0) :]
+    try:
+        return picked(numbers, np.broadcast_to(np.arange(len(numbers)).reshape(shape), target))
+    except ValueError:
+        raise TraceError(f"an array of shape {shape} does not fit the shape {target}") from None
+
+
+def assign(state: State, target: Array, value: Value) -> None:
+    """All of the value is read before any of the target is written."""
+    target.store(broadcast(elements_of(state, value), target.shape))

@@ -1,0 +1,98 @@
+"""Checks a computed index, and counts it from the start of its axis.
+
+One that is out of range stops the run, unless its env has diverged: a NaN, an infinity or a huge float has become a
+huge integer. Such an index is `lost`. A float that is read there is NaN, and a write there is dropped.
+"""
+
+from typing import NamedTuple
+
+from ..._program import Failure
+from ..dtypes import INTEGERS
+from ..errors import TraceError
+from ..graph import with_operands_first
+from ..nodes import Constant, Fail, Node, Number
+from ..ops import Op
+from .kinds import Value, as_number, type_of
+from .state import State
+
+_HUGE = 2**30  # a NaN becomes the lowest int32 or int64
+
+
+class Index(NamedTuple):
+    """`place` is always in range. `check` is the node that stops the run, if it needs a new one."""
+
+    place: Number
+    lost: Number = False
+    check: Fail | None = None
+
+
+def checked_index(state: State, index: Value, length: Number) -> Index:
+    graph, index = state.graph, _as_index(state, index)
+    limit = "" if isinstance(length, Node) else f" for an axis of length {length}"
+    outside = graph.apply(Op.BAD_INDEX, "bool", index, length)
+    lost, check = _fail_unless_lost(state, outside, index, f"index {{}} is out of range{limit}")
+    has_choice = isinstance(length, Node) or length > 1
+    return Index(graph.apply(Op.WRAP_INDEX, "int64", index, length) if has_choice else 0, lost, check)
+
+
+def checked_start(state: State, key: slice, count: int, length: int) -> Index:
+    """Of a slice of `count` whose start is computed. Python would shorten one that does not fit, and we cannot."""
+    graph, numbers, starts = state.graph, state.numbers, max(length - count + 1, 0)
+    given = _as_index(state, key.start)
+    start = numbers.select(numbers.less(key.stop, 0), numbers.add(given, length), given)
+    outside = graph.disjunction(numbers.less(start, 0), graph.apply(Op.BAD_INDEX, "bool", start, starts))
+    message = f"a slice of {count} from the computed start {{}} does not fit in an axis of length {length}"
+    lost, _ = _fail_unless_lost(state, outside, given, message)
+    return Index(graph.apply(Op.WRAP_INDEX, "int64", start, starts) if starts else 0, lost)
+
+
+def _as_index(state: State, index: Value) -> Number:
+    if type_of(index) not in INTEGERS:
+        raise TraceError(f"expected an integer as an index, got a {type_of(index)}")
+    return state.graph.convert(as_number(index), "int64")
+
+
+def _fail_unless_lost(state: State, outside: Number, index: Number, message: str) -> tuple[Number, Fail | None]:
+    graph = state.graph
+    lost: Number = False
+    if state.is_truncated_float(index):
+        lost = graph.conjunction(outside, graph.apply(Op.BAD_INDEX, "bool", index, _HUGE))
+        outside = graph.apply(Op.XOR, "bool", outside, lost)
+    return lost, state.fail_where(outside, Failure(IndexError, message), index)
+
+
+def count_of_moving_slice(key: slice) -> int | None:
+    """The length of a slice such as `3 * i : 3 * i + 3`, whose start is computed. None for any other slice."""
+    bounds = key.start, key.stop
+    if key.step not in (None, 1) or not all(isinstance(bound, Node) and bound.dtype in INTEGERS for bound in bounds):
+        return None
+    # stop - start as a sum of multiples: each node passes its multiple on to its operands, the latest node first
+    multiples: dict[Node, int] = {}
+    for bound in bounds:
+        for node in with_operands_first(bound, multiples):
+            multiples[node] = 0
+    multiples[key.stop] += 1
+    multiples[key.start] -= 1
+    count = 0
+    for node in reversed(multiples):
+        if not (multiple := multiples[node]):
+            continue
+        if isinstance(node, Constant):
+            count += multiple * int(node.value)
+        elif (terms := _linear_terms(node)) is None:
+            return None
+        else:
+            for operand, factor in terms:
+                multiples[operand] += multiple * factor
+    return count if count >= 0 else None
+
+
+def _linear_terms(node: Node) -> list[tuple[Node, int]] | None:
+    if node.op in (Op.ADD, Op.SUBTRACT):
+        return [(node.args[0], 1), (node.args[1], 1 if node.op is Op.ADD else -1)]
+    if node.op is Op.CONVERT and node.dtype in ("int64", "uint64") and node.args[0].dtype in INTEGERS:
+        return [(node.args[0], 1)]
+    for factor, other in (node.args, node.args[::-1]) if node.op is Op.MULTIPLY else ():
+        if isinstance(factor, Constant):
+            return [(other, int(factor.value))]
+    return None

@@ -1,0 +1,80 @@
+"""Facts about a piece of source that need no values."""
+
+import ast
+import collections
+import functools
+from collections.abc import Iterator
+
+_OWN_SCOPES = ast.FunctionDef, ast.Lambda
+_EXITS = ast.Return, ast.Break, ast.Continue, ast.Raise
+_cached = functools.lru_cache(maxsize=8192)
+
+
+def _in_scope(root: ast.AST) -> Iterator[ast.AST]:
+    """A nested function or a comprehension has variables of its own."""
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        yield node
+        if isinstance(node, ast.comprehension):
+            pending += [node.iter, *node.ifs]
+        elif not isinstance(node, _OWN_SCOPES):
+            pending += ast.iter_child_nodes(node)
+
+
+def _assignments(root: ast.AST) -> Iterator[str]:
+    for node in _in_scope(root):
+        if isinstance(node, ast.FunctionDef):
+            yield node.name
+        elif isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
+            yield node.id
+
+
+@_cached
+def body_of(definition: ast.FunctionDef | ast.Lambda) -> list[ast.stmt]:
+    body = definition.body
+    return body if isinstance(body, list) else [ast.copy_location(ast.Return(body), body)]
+
+
+@_cached
+def assigned_in(node: ast.AST) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(_assignments(node)))
+
+
+def local_names(definition: ast.FunctionDef | ast.Lambda) -> tuple[str, ...]:
+    """The names that a nested function assigns to. Python never looks for those outside it."""
+    return tuple(name for statement in body_of(definition) for name in assigned_in(statement))
+
+
+@_cached
+def sole_definitions(definition: ast.FunctionDef | ast.Lambda) -> dict[str, ast.expr]:
+    """The value of each variable that only one plain assignment sets."""
+    body = body_of(definition)
+    counts = collections.Counter(name for statement in body for name in _assignments(statement))
+    counts.update(node.arg for node in ast.walk(definition.args) if isinstance(node, ast.arg))
+    assignments = [node for statement in body for node in _in_scope(statement) if isinstance(node, ast.Assign)]
+    return {
+        target.id: node.value
+        for node in assignments
+        for target in node.targets
+        if isinstance(target, ast.Name) and counts[target.id] == 1
+    }
+
+
+@_cached
+def may_return(statement: ast.stmt) -> bool:
+    return any(isinstance(node, ast.Return) for node in _in_scope(statement))
+
+
+@_cached
+def may_change_types(statement: ast.stmt) -> bool:
+    """Whether it sets a variable, or may go elsewhere than to the next statement."""
+    return bool(assigned_in(statement)) or any(isinstance(node, _EXITS) for node in _in_scope(statement))
+
+
+@_cached
+def has_branch(expression: ast.expr) -> bool:
+    return any(
+        isinstance(node, ast.IfExp | ast.BoolOp | ast.ListComp) or (isinstance(node, ast.Compare) and len(node.ops) > 1)
+        for node in ast.walk(expression)
+    )

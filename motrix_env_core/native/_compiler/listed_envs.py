@@ -1,0 +1,116 @@
+"""A loop over a list of env ids. The runner picks the rows of the arrays that are written through them.
+
+It wants ids that are all valid, and arrays of one length. Where a function needs less, each call gives it stand-ins.
+"""
+
+import contextlib
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from .._types import Array
+from .front.boundary import Boundary
+from .front.inputs import Input, ListedRow
+from .front.state import State
+from .nodes import Fail, Locate, MemoryNode, Node, Place
+from .ops import Op
+
+
+class ListedEnvs(NamedTuple):
+    """`position` and `name` are those of the ids, and `arrays` the positions of what they index.
+
+    With `checked_late`, the program checks each id where it is used, so the list may be padded with others.
+    """
+
+    position: int
+    name: str
+    arrays: list[int]
+    checked_late: bool
+
+    def ids(self, arrays: list[Array], count: int) -> Array:
+        ids = arrays[self.position]
+        if len(ids) < count:
+            raise IndexError(f"{self.name}: expected at least {count} env ids, got {len(ids)}")
+        return ids if len(ids) == count else ids[:count]
+
+    @contextlib.contextmanager
+    def made_valid(self, arrays: list[Array], ids: Array) -> Iterator[tuple[list[Array], Array]]:
+        """The call's arrays, with the short ones lengthened, and ids that fit them."""
+        envs = max(1, *[len(arrays[position]) for position in self.arrays])
+        ids = ids.astype(np.int64)
+        longer = list(arrays)
+        for position in self.arrays:
+            if missing := envs - len(array := arrays[position]):
+                longer[position] = np.concatenate([array, np.zeros((missing, *array.shape[1:]), array.dtype)])
+        try:
+            yield longer, np.where((ids >= -envs) & (ids < envs), ids, 0)
+        finally:
+            for array, stand_in in zip(arrays, longer, strict=True):
+                if stand_in is not array and array.flags.writeable:
+                    array[...] = stand_in[: len(array)]
+
+
+def index_by_listed_envs(boundary: Boundary) -> ListedEnvs | None:
+    """Gives the runner the rows that the ids pick, of the written arrays and of those that are as long."""
+    state, listed = boundary.state, boundary.inputs.listed
+    if listed is None:
+        return None
+    assumptions = state.assumptions
+    written = [storage for storage in boundary.inputs.arrays if storage.written and listed in storage.rows]
+    lengths = {assumptions.example(storage.length) for storage in written}
+    places = {
+        place: storage
+        for place, row in state.row_of_place.items()
+        if isinstance(row, ListedRow) and row == listed and isinstance(storage := place.memory, Input)
+        if assumptions.example(storage.length) in lengths
+    }
+    checks = [check for check, place in state.row_checks.items() if place in places]
+    # the condition of a check that all envs meet has no mask in it
+    checked_late = len(lengths) > 1 or all(check.args[0].op is not Op.BAD_INDEX for check in checks)
+    if len(lengths) == 1:
+        assumptions.fix_equal([storage.length for storage in places.values()])
+    else:
+        for storage in written:
+            assumptions.fix(state.numbers.equal(storage.length, written[0].length))
+        _refuse_negative_ids(state, checks)
+    if not checked_late:
+        state.graph.remove(set(checks))
+    _drop_rows(state, set(places))
+    return ListedEnvs(
+        listed.ids.position, listed.ids.name, sorted({each.position for each in places.values()}), checked_late
+    )
+
+
+def _refuse_negative_ids(state: State, checks: list[Fail]) -> None:
+    """In arrays of different lengths, one would stand for different envs."""
+    graph, ids = state.graph, {check.args[1] for check in checks}
+    for check in checks:
+        message = f"{check.failure.message}, or is negative while the arrays differ in length"
+        check.failure = check.failure._replace(message=message)
+
+    def rule(node: Node) -> Node:
+        if node.op is not Op.BAD_INDEX or node.args[0] not in ids:
+            return node
+        return graph.node(
+            graph.negation(
+                graph.formula(Op.LESS, "bool", *[graph.node(graph.convert(arg, "uint64")) for arg in node.args])
+            )
+        )
+
+    graph.rewrite(rule)
+
+
+def _drop_rows(state: State, places: set[Place]) -> None:
+    graph = state.graph
+    for place in places:
+        place.indexed = place.shared = False
+
+    def rule(node: Node) -> Node:
+        if isinstance(node, Locate) and node.place in places:
+            return graph.pure(Locate(node.place, graph.node(0), node.args[1]))
+        if isinstance(node, MemoryNode) and node.args:
+            node.args = tuple(arg for arg in node.args if not isinstance(arg, Locate) or arg.place.located)
+        return node
+
+    graph.rewrite(rule)

@@ -1,0 +1,405 @@
+"""The nodes of a graph, and the memory that they read and write.
+
+A node that accesses a located place has that place's `Locate` among its last operands.
+"""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+from .._program import Failure
+from .dtypes import ALL_DTYPES, DTYPE_OF_KNOWN, Known
+from .ops import CONVERSIONS, SIGNATURES, Op
+from .sites import Site
+
+NOTHING, WINDOW = "", "window"
+"""The `dtype` of a node without a result, and that of a `Locate`."""
+Types: TypeAlias = tuple[Sequence[str], str]
+"""Those of a node's operands, without its windows, and that of its result."""
+
+
+@dataclass(eq=False)
+class Memory:
+    """An array, or a `local` one that each env has for itself. `width` is the count of numbers in a row."""
+
+    name: str
+    dtype: str
+    width: int
+    local: bool = False
+
+
+@dataclass(eq=False)
+class Place:
+    """Where an env's accesses to a memory start, in a row of `width` numbers.
+
+    An `indexed` place is in a computed row, and a `shifted` one at a computed column. Apart from those, a `shared`
+    place is the same for every env.
+    """
+
+    memory: Memory
+    width: int
+    shared: bool = False
+    indexed: bool = False
+    shifted: bool = False
+
+    @property
+    def located(self) -> bool:
+        return self.indexed or self.shifted
+
+
+class Access(NamedTuple):
+    """`length` numbers, from `offset` columns after a place on."""
+
+    place: Place
+    offset: int
+    length: int = 1
+
+    def __str__(self) -> str:
+        end = f":{self.offset + self.length}" if self.length != 1 else ""
+        return f"{self.place.memory.name}[{self.offset}{end}]"
+
+
+@dataclass(eq=False)
+class Variable:
+    """A number that goes from one turn of a loop to the next."""
+
+    name: str
+    dtype: str
+
+
+class Node:
+    """A formula on its operands, unless it is of a subclass. The graph that takes the node sets its other attributes.
+
+    An `ordered` node happens at its place among the graph's effects. Any other is computed where something needs it.
+    A `uniform` node is the same for all envs. `index` says which of two nodes was made first.
+    """
+
+    __slots__ = ("args", "dtype", "index", "op", "ordered", "site", "uniform")
+    index: int
+    ordered: bool
+    site: Site
+    uniform: bool
+
+    def __init__(self, op: Op, dtype: str, args: tuple["Node", ...] = ()) -> None:
+        self.op = op
+        self.dtype = dtype
+        self.args = args
+
+    def __bool__(self) -> bool:
+        raise TypeError("a traced value is not known yet, so it has no truth value")
+
+    def __repr__(self) -> str:
+        return f"<{self.op.value} {self.dtype}>"
+
+    def identity(self) -> Hashable:
+        """Two unordered nodes have the same value if they have the same identity."""
+        return self.op, self.args
+
+    def differs_by_env(self) -> bool:
+        """Whether it does so even with uniform operands."""
+        return False
+
+    def detail(self) -> str:
+        """What it has besides its operands, for people to read."""
+        return ""
+
+    def types(self) -> Types | None:
+        """What they must be. None if the operation cannot take a node like this."""
+        signature = SIGNATURES.get(self.op)
+        if signature is None or not self.args or (dtype := self.args[-1].dtype) not in signature.dtypes:
+            return None
+        *operands, result = (dtype if each == "T" else each for each in (*signature.operands, signature.result))
+        return operands, result
+
+
+Number: TypeAlias = Node | Known
+
+
+class Constant(Node):
+    __slots__ = ("value",)
+
+    def __init__(self, value: Known) -> None:
+        super().__init__(Op.CONSTANT, DTYPE_OF_KNOWN[type(value)])
+        self.value = value
+
+    def identity(self) -> Hashable:
+        return constant_identity(self.value)
+
+    def detail(self) -> str:
+        return str(self.value)
+
+    def types(self) -> Types:
+        return (), DTYPE_OF_KNOWN[type(self.value)]
+
+
+def constant_identity(value: Known) -> Hashable:
+    # -0.0 equals 0.0, and NaN equals nothing
+    return type(value), value if value and value == value else float(value).hex()
+
+
+class Argument(Node):
+    """A number that each call passes. `leaf` is its place among the call's arguments."""
+
+    __slots__ = ("leaf",)
+
+    def __init__(self, dtype: str, leaf: int) -> None:
+        super().__init__(Op.ARGUMENT, dtype)
+        self.leaf = leaf
+
+    def identity(self) -> Hashable:
+        return self.op, self.leaf
+
+    def detail(self) -> str:
+        return str(self.leaf)
+
+    def types(self) -> Types | None:
+        return ((), self.dtype) if self.dtype in ("int64", "float64") else None
+
+
+class RowNumber(Node):
+    """The variable of the loop over envs."""
+
+    __slots__ = ()
+
+    def __init__(self) -> None:
+        super().__init__(Op.ROW_NUMBER, "int64")
+
+    def differs_by_env(self) -> bool:
+        return True
+
+    def types(self) -> Types:
+        return (), "int64"
+
+
+class Convert(Node):
+    __slots__ = ()
+
+    def __init__(self, value: Node, dtype: str) -> None:
+        super().__init__(Op.CONVERT, dtype, (value,))
+
+    def identity(self) -> Hashable:
+        return self.op, self.dtype, self.args
+
+    def types(self) -> Types | None:
+        source = self.args[0].dtype
+        return ((source,), self.dtype) if (source, self.dtype) in CONVERSIONS else None
+
+
+class Locate(Node):
+    """Moves a place to its row and its column."""
+
+    __slots__ = ("place",)
+
+    def __init__(self, place: Place, row: Node, column: Node) -> None:
+        super().__init__(Op.LOCATE, WINDOW, (row, column))
+        self.place = place
+
+    def identity(self) -> Hashable:
+        return self.place, self.args
+
+    def differs_by_env(self) -> bool:
+        return not self.place.shared
+
+    def detail(self) -> str:
+        return self.place.memory.name
+
+    def types(self) -> Types:
+        return ("int64", "int64"), WINDOW
+
+
+class MemoryNode(Node):
+    __slots__ = ("read", "written")
+
+    def __init__(
+        self, op: Op, dtype: str, args: tuple[Node, ...], written: Access | None, read: tuple[Access, ...]
+    ) -> None:
+        super().__init__(op, dtype, args)
+        self.written = written
+        self.read = read
+
+    def accesses(self) -> tuple[Access, ...]:
+        return self.read if self.written is None else (self.written, *self.read)
+
+    def windows(self) -> tuple[Locate, ...]:
+        return tuple(arg for arg in self.args if isinstance(arg, Locate))
+
+    def identity(self) -> Hashable:
+        return self.op, self.read, self.args
+
+    def differs_by_env(self) -> bool:
+        return True
+
+    def detail(self) -> str:
+        return " ".join(map(str, self.accesses()))
+
+
+class Load(MemoryNode):
+    """A reload is known to give its first operand, which was `stored` there."""
+
+    __slots__ = ("access",)
+
+    def __init__(self, access: Access, windows: tuple[Node, ...], stored: Node | None = None) -> None:
+        op, args = (Op.LOAD, windows) if stored is None else (Op.RELOAD, (stored, *windows))
+        super().__init__(op, access.place.memory.dtype, args, None, (access,))
+        self.access = access
+
+    def differs_by_env(self) -> bool:
+        return not self.access.place.shared
+
+    def types(self) -> Types:
+        dtype = self.access.place.memory.dtype
+        return [dtype] * (self.op is Op.RELOAD), dtype
+
+
+class Store(MemoryNode):
+    """Its operands are a mask of the envs that store, and then a value for each column."""
+
+    __slots__ = ("access",)
+
+    def __init__(self, access: Access, args: tuple[Node, ...]) -> None:
+        super().__init__(Op.STORE, NOTHING, args, access, ())
+        self.access = access
+
+    def types(self) -> Types:
+        return ["bool", *[self.access.place.memory.dtype] * self.access.length], NOTHING
+
+
+class RowSum(MemoryNode):
+    """The sum of the squared differences of two runs, or of the squared angles between their quaternions."""
+
+    __slots__ = ()
+
+    def __init__(self, op: Op, a: Access, b: Access, windows: tuple[Node, ...]) -> None:
+        super().__init__(op, "float32", windows, None, (a, b))
+
+    def types(self) -> Types:
+        return (), "float32"
+
+
+class RowTerm(NamedTuple):
+    """An array operation on runs and on other terms. An int stands for the operand of the node at that place."""
+
+    operation: str
+    operands: tuple["RowTerm | Access | int", ...]
+
+    def leaves(self) -> Iterator[Access | int]:
+        for operand in self.operands:
+            yield from operand.leaves() if isinstance(operand, RowTerm) else (operand,)
+
+    def __str__(self) -> str:
+        return f"{self.operation}({', '.join(map(str, self.operands))})"
+
+
+class RowFormula(MemoryNode):
+    """Writes a run, for all envs."""
+
+    __slots__ = ("access", "formula")
+
+    def __init__(self, access: Access, formula: RowTerm, args: tuple[Node, ...]) -> None:
+        read = tuple(leaf for leaf in formula.leaves() if isinstance(leaf, Access))
+        super().__init__(Op.ROW_FORMULA, NOTHING, args, access, read)
+        self.access = access
+        self.formula = formula
+
+    def detail(self) -> str:
+        return f"{self.access} = {self.formula}"
+
+    def types(self) -> Types:
+        return ["float32" for leaf in self.formula.leaves() if isinstance(leaf, int)], NOTHING
+
+
+class AddNoise(MemoryNode):
+    """Adds a draw to each number of a run. Its operands are SplitMix64's state, the amplitude and a mask."""
+
+    __slots__ = ("access",)
+
+    def __init__(self, access: Access, args: tuple[Node, ...]) -> None:
+        super().__init__(Op.ADD_SPLITMIX_NOISE, NOTHING, args, access, (access,))
+        self.access = access
+
+    def types(self) -> Types:
+        return ("uint64", "float32", "bool"), NOTHING
+
+
+class Fail(Node):
+    """Stops the run where its first operand is set. The failure's message gets the second."""
+
+    __slots__ = ("failure",)
+
+    def __init__(self, failure: Failure, when: Node, value: Node) -> None:
+        super().__init__(Op.FAIL, NOTHING, (when, value))
+        self.failure = failure
+
+    def detail(self) -> str:
+        return self.failure.error.__name__
+
+    def types(self) -> Types:
+        return ("bool", "int64"), NOTHING
+
+
+class Keep(Node):
+    """A copy of its operand, made here, so that skipping a region also saves the work behind it."""
+
+    __slots__ = ()
+
+    def __init__(self, value: Node) -> None:
+        super().__init__(Op.KEEP, value.dtype, (value,))
+
+    def types(self) -> Types | None:
+        return ((self.dtype,), self.dtype) if self.dtype in ALL_DTYPES else None
+
+
+class Read(Node):
+    __slots__ = ("variable",)
+
+    def __init__(self, variable: Variable) -> None:
+        super().__init__(Op.READ, variable.dtype)
+        self.variable = variable
+
+    def detail(self) -> str:
+        return self.variable.name
+
+    def types(self) -> Types:
+        return (), self.variable.dtype
+
+
+class Write(Node):
+    __slots__ = ("variable",)
+
+    def __init__(self, variable: Variable, value: Node) -> None:
+        super().__init__(Op.WRITE, NOTHING, (value,))
+        self.variable = variable
+
+    def detail(self) -> str:
+        return self.variable.name
+
+    def types(self) -> Types:
+        return (self.variable.dtype,), NOTHING
+
+
+class Edge(Node):
+    """The start or the end of a region.
+
+    SKIP goes on after its END_SKIP if its operand is set for no env of the tile. END_LOOP goes back to its LOOP while
+    its operand is set for any. At a CUT, a call that is left to the host comes between two programs.
+    """
+
+    __slots__ = ()
+
+    def __init__(self, op: Op, *mask: Node) -> None:
+        super().__init__(op, NOTHING, mask)
+
+    def types(self) -> Types:
+        return ["bool"] * (self.op in (Op.SKIP, Op.END_LOOP)), NOTHING
+
+
+def dtype_of(value: Number) -> str:
+    return value.dtype if isinstance(value, Node) else DTYPE_OF_KNOWN[type(value)]
+
+
+def known_if_constant(node: Node) -> Number:
+    return node.value if isinstance(node, Constant) else node
+
+
+def is_everywhere(mask: Node) -> bool:
+    return isinstance(mask, Constant) and bool(mask.value)

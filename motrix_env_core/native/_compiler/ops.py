@@ -1,0 +1,158 @@
+"""Every operation that a graph may have, and the types that each takes and gives."""
+
+import enum
+from typing import NamedTuple
+
+from .dtypes import ALL_DTYPES, FLOATS, INTEGERS
+
+
+class Op(str, enum.Enum):
+    """An operation in SIGNATURES is a formula, whose lane instruction has its name and then its type.
+
+    Each of the others has a class in nodes.py.
+    """
+
+    NEGATE = "negate"
+    ABS = "abs"
+    ADD = "add"
+    SUBTRACT = "subtract"
+    MULTIPLY = "multiply"
+    DIVIDE = "divide"
+    FLOOR_DIVIDE = "floor_divide"
+    POW = "pow"
+    POWI = "powi"  # its second operand to the power of its first
+    MIN = "min"
+    MAX = "max"
+    SELECT = "select"
+    LESS = "less"
+    LESS_EQUAL = "less_equal"
+    EQUAL = "equal"
+    ISFINITE = "isfinite"
+    NOT = "not"
+    AND = "and"
+    OR = "or"
+    XOR = "xor"
+    SHIFT_LEFT = "shift_left"
+    SHIFT_RIGHT = "shift_right"
+    WRAP_INDEX = "wrap_index"
+    BAD_INDEX = "bad_index"
+
+    # The C library's functions.
+    SQRT = "sqrt"
+    EXP = "exp"
+    EXPM1 = "expm1"
+    LOG = "log"
+    LOG2 = "log2"
+    LOG10 = "log10"
+    LOG1P = "log1p"
+    SIN = "sin"
+    COS = "cos"
+    TAN = "tan"
+    ASIN = "asin"
+    ACOS = "acos"
+    ATAN = "atan"
+    SINH = "sinh"
+    COSH = "cosh"
+    TANH = "tanh"
+    ASINH = "asinh"
+    ACOSH = "acosh"
+    ATANH = "atanh"
+    ERF = "erf"
+    ERFC = "erfc"
+    FLOOR = "floor"
+    CEIL = "ceil"
+    TRUNC = "trunc"
+    RINT = "rint"
+    ATAN2 = "atan2"
+    HYPOT = "hypot"
+    FMOD = "fmod"
+    COPYSIGN = "copysign"
+
+    # Only passes make these. The fast functions are our polynomials, and the products are fused into their sums.
+    FAST_EXP = "fast_exp"
+    FAST_SIN = "fast_sin"
+    FAST_COS = "fast_cos"
+    FAST_ASIN = "fast_asin"
+    FAST_ACOS = "fast_acos"
+    FAST_ATAN2 = "fast_atan2"
+    ADD_PRODUCT = "add_product"
+    SUBTRACT_PRODUCT = "subtract_product"
+    PRODUCT_MINUS = "product_minus"
+    PRODUCT_SUM = "product_sum"
+    PRODUCT_DIFFERENCE = "product_difference"
+    ADD_PRODUCT_SUM = "add_product_sum"
+    ADD_PRODUCT_DIFFERENCE = "add_product_difference"
+    SUBTRACT_PRODUCT_SUM = "subtract_product_sum"
+    SPLITMIX_TOP_BITS = "splitmix_top_bits"
+
+    CONSTANT = "constant"
+    ARGUMENT = "argument"
+    ROW_NUMBER = "row_number"
+    CONVERT = "convert"
+    LOCATE = "locate"
+    LOAD = "load"
+    RELOAD = "reload"
+    STORE = "store"
+    SQUARED_DIFFERENCE = "squared_difference"
+    SQUARED_ANGLES = "squared_angles"
+    SQUARED_ASIN_ANGLES = "squared_asin_angles"
+    ROW_FORMULA = "row_formula"
+    ADD_SPLITMIX_NOISE = "add_splitmix_noise"
+    FAIL = "fail"
+    KEEP = "keep"
+    READ = "read"
+    WRITE = "write"
+    SKIP = "skip"
+    END_SKIP = "end_skip"
+    LOOP = "loop"
+    END_LOOP = "end_loop"
+    CUT = "cut"
+
+
+class Signature(NamedTuple):
+    """T stands for one of `dtypes`, the same each time. It is the type of the last operand."""
+
+    operands: tuple[str, ...]
+    result: str
+    dtypes: frozenset[str]
+
+
+def _each(ops: str, operands: str, result: str, dtypes: frozenset[str]) -> dict[Op, Signature]:
+    return dict.fromkeys(map(Op, ops.split()), Signature(tuple(operands.split()), result, dtypes))
+
+
+# Narrow integers are only moved and converted: Numba computes with them in 64 bits.
+_WORDS = frozenset({"int64", "uint64"})
+_FLOAT32, _INT64, _BOOL = (frozenset({dtype}) for dtype in ("float32", "int64", "bool"))
+
+SIGNATURES: dict[Op, Signature] = {
+    **_each("add subtract multiply pow", "T T", "T", FLOATS | _WORDS),
+    **_each("divide min max atan2 hypot fmod copysign", "T T", "T", FLOATS),
+    **_each("negate abs sqrt exp expm1 log log2 log10 log1p sin cos tan asin acos atan", "T", "T", FLOATS),
+    **_each("sinh cosh tanh asinh acosh atanh erf erfc floor ceil trunc rint", "T", "T", FLOATS),
+    **_each("powi", "int64 T", "T", FLOATS),
+    **_each("floor_divide shift_left shift_right", "T T", "T", _WORDS),
+    **_each("and or xor", "T T", "T", _WORDS | _BOOL),
+    **_each("not", "T", "T", _BOOL),
+    **_each("less equal", "T T", "bool", FLOATS | _WORDS),
+    **_each("less_equal", "T T", "bool", FLOATS),
+    **_each("isfinite", "T", "bool", FLOATS),
+    **_each("select", "bool T T", "T", ALL_DTYPES),
+    **_each("wrap_index", "T T", "T", _INT64),
+    **_each("bad_index", "T T", "bool", _INT64),
+    **_each("fast_exp fast_sin fast_cos fast_asin fast_acos", "T", "T", _FLOAT32),
+    **_each("fast_atan2", "T T", "T", _FLOAT32),
+    **_each("add_product subtract_product product_minus", "T T T", "T", _FLOAT32),
+    **_each("product_sum product_difference", "T T T T", "T", _FLOAT32),
+    **_each("add_product_sum add_product_difference subtract_product_sum", "T T T T T", "T", _FLOAT32),
+    **_each("splitmix_top_bits", "T", "float32", frozenset({"uint64"})),
+}
+
+CONVERSIONS = frozenset(
+    [
+        *[(source, result) for source in FLOATS | _WORDS for result in FLOATS if source != result],
+        *[(source, result) for source in INTEGERS for result in INTEGERS if source != result],
+        *[("float64", result) for result in ("int32", "int64", "uint64")],
+    ]
+)
+"""From which type to which one step of conversion may go."""

@@ -1,0 +1,67 @@
+"""Cheaper forms of the same arithmetic, which give the same bits."""
+
+import math
+
+from ..dtypes import as_type
+from ..graph import Graph
+from ..nodes import Constant, Convert, Node, Number
+from ..ops import Op
+
+# On float32 numbers these round nothing, so they give in float32 what they give in float64.
+_LOSSLESS = frozenset(
+    {Op.NEGATE, Op.ABS, Op.MIN, Op.MAX, Op.SELECT, Op.COPYSIGN, Op.FMOD, Op.FLOOR, Op.CEIL, Op.TRUNC, Op.RINT}
+    | {Op.LESS, Op.LESS_EQUAL, Op.EQUAL, Op.ISFINITE}
+)
+# Float64 has over twice float32's digits, so rounding these to one and then to the other is the same as rounding once.
+_ROUNDED_ONCE = frozenset({Op.ADD, Op.SUBTRACT, Op.MULTIPLY, Op.DIVIDE, Op.SQRT})
+
+
+def simplify(graph: Graph) -> None:
+    def rule(node: Node) -> Node:
+        simpler: Number | None = None
+        if isinstance(node, Convert):
+            simpler = _conversion(graph, node)
+        elif node.op in _LOSSLESS:
+            if node.args[-1].dtype == "float64" and (narrow := _in_float32(graph, node)) is not None:
+                simpler = graph.convert(narrow, node.dtype)
+        elif node.op is Op.ADD and node.dtype in ("int64", "uint64"):
+            simpler = _sum_of_constants(graph, node)
+        return node if simpler is None else graph.node(simpler)
+
+    graph.rewrite(rule)
+
+
+def _conversion(graph: Graph, node: Convert) -> Number | None:
+    (value,) = node.args
+    if (value.dtype, node.dtype) != ("float64", "float32"):
+        return None
+    return _in_float32(graph, value) if value.op in _ROUNDED_ONCE else float32_behind(value)
+
+
+def _in_float32(graph: Graph, node: Node) -> Number | None:
+    """The node's operation on the float32 numbers that its float64 operands are, if they all are."""
+    operands = []
+    for arg in node.args:
+        operand = arg if arg.dtype == "bool" else float32_behind(arg)
+        if operand is None:
+            return None
+        operands.append(operand)
+    return graph.apply(node.op, "bool" if node.dtype == "bool" else "float32", *operands)
+
+
+def float32_behind(node: Node) -> Number | None:
+    """The float32 that has the very value of a float64 node, if that is plain to see."""
+    if isinstance(node, Convert):
+        return node.args[0] if node.args[0].dtype == "float32" else None
+    if not isinstance(node, Constant):
+        return None
+    rounded = as_type(node.value, "float32")
+    return rounded if float(rounded) == node.value or math.isnan(rounded) else None
+
+
+def _sum_of_constants(graph: Graph, node: Node) -> Number | None:
+    """A counter, or a random state, that is advanced many times takes one addition for each value."""
+    earlier, step = node.args
+    if not (isinstance(step, Constant) and earlier.op is Op.ADD and isinstance(first := earlier.args[1], Constant)):
+        return None
+    return graph.apply(Op.ADD, node.dtype, earlier.args[0], graph.apply(Op.ADD, node.dtype, first.value, step.value))

@@ -1,0 +1,150 @@
+"""The rule for floats: which values may be off by a float32's rounding without harm.
+
+Such a value leads only to stores of float32 that the function does not read back, by way of products, quotients, roots
+and sums of one sign, and at most one `exp`. No comparison, integer or kept state depends on it. If it overflows a
+float32, the stored result would be the same anyway. If it underflows, the result is off by less than the smallest
+normal float32.
+"""
+
+import collections
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..dtypes import FLOATS
+from ..graph import Graph
+from ..nodes import Memory, MemoryNode, Node, Store
+from ..ops import Op
+from .ranges import Ranges
+
+_SMALLEST_NORMAL, _SMALLEST, _LARGEST, _LAST_PLACE = 2.0**-126, 2.0**-149, 2.0**128, 2.0**-24
+# These pass on an operand, or one of two, with its error.
+_PASSING = frozenset({Op.CONVERT, Op.KEEP, Op.RELOAD, Op.NEGATE, Op.ABS, Op.SELECT, Op.MIN, Op.MAX})
+_LINKS = _PASSING | {Op.ADD, Op.SUBTRACT, Op.MULTIPLY, Op.DIVIDE, Op.SQRT, Op.EXP}
+
+
+class _Allowance(NamedTuple):
+    """Besides its last bits, a value may be off by `slack`. From the size `ceiling` on, it may be infinite.
+
+    An `exp` multiplies a relative error by the size of its argument, so a chain may have only one.
+    """
+
+    slack: float
+    ceiling: float
+    leads_to_exp: bool = False
+
+
+class Tolerance:
+    """For a graph as it is now. It works out only what it is asked about."""
+
+    def __init__(self, graph: Graph, ranges: Ranges) -> None:
+        self._ranges = ranges
+        self.users: dict[Node, list[Node]] = collections.defaultdict(list)
+        # A column of None stands for any.
+        self._read: dict[Memory, set[int | None]] = collections.defaultdict(set)
+        self._allowances: dict[Node, _Allowance | None] = {}
+        for node in graph.nodes:
+            for arg in node.args:
+                self.users[arg].append(node)
+            if isinstance(node, MemoryNode) and node.op is not Op.RELOAD:
+                for place, offset, length in node.read:
+                    self._read[place.memory].update([None] if place.shifted else range(offset, offset + length))
+
+    def is_harmless(self, node: Node) -> bool:
+        """Whether the node's last bits may change."""
+        return self._allowance(node) is not None
+
+    def allows_float32(self, node: Node) -> bool:
+        """Whether it may also overflow and underflow as a float32 does."""
+        allowance = self._allowance(node)
+        if allowance is None:
+            return False
+        may_underflow, may_overflow = allowance.slack < _SMALLEST, allowance.ceiling > _LARGEST
+        if not may_underflow and not may_overflow:
+            return True
+        size = self._ranges.of(node)
+        is_never_tiny = size.smallest >= _SMALLEST_NORMAL or size.largest == 0
+        return (is_never_tiny or not may_underflow) and (size.largest < _LARGEST / 2 or not may_overflow)
+
+    def _allowance(self, root: Node) -> _Allowance | None:
+        known, pending = self._allowances, [root]
+        while pending:
+            node = pending[-1]
+            users = self.users[node]
+            if node in known:
+                pending.pop()
+            elif node.dtype not in FLOATS or not all(map(self._may_be_harmless, users)):
+                known[node] = None
+            elif waiting := [user for user in users if user not in known and not isinstance(user, Store)]:
+                pending += waiting
+            else:
+                known[node] = self._least_allowance(node)
+        return known[root]
+
+    def _may_be_harmless(self, user: Node) -> bool:
+        if not isinstance(user, Store):
+            return user.op in _LINKS
+        place, offset, _ = user.access
+        read = self._read[place.memory]
+        is_read_back = bool(read) if place.shifted else offset in read or None in read
+        return place.memory.dtype == "float32" and not is_read_back
+
+    def _least_allowance(self, node: Node) -> _Allowance | None:
+        slack, ceiling, leads_to_exp = math.inf, 0.0, False
+        for allowance in self._allowances_by_use(node):
+            if allowance is None:
+                return None
+            slack, ceiling = min(slack, allowance.slack), max(ceiling, allowance.ceiling)
+            leads_to_exp |= allowance.leads_to_exp
+        return _Allowance(slack, min(ceiling, _LARGEST) if node.dtype == "float32" else ceiling, leads_to_exp)
+
+    def _allowances_by_use(self, node: Node) -> Iterator[_Allowance | None]:
+        for user in self.users[node]:
+            if isinstance(user, Store):
+                yield _Allowance(_SMALLEST_NORMAL, _LARGEST)
+            elif (allowance := self._allowances[user]) is None or user.op in _PASSING:
+                yield allowance
+            else:
+                yield self._through(user, node, allowance)
+
+    def _through(self, user: Node, operand: Node, allowance: _Allowance) -> _Allowance | None:
+        """What an operand is allowed, if its user is allowed this."""
+        slack, ceiling, leads_to_exp = allowance
+        first, last = user.args[0], user.args[-1]
+        if user.op in (Op.ADD, Op.SUBTRACT):
+            return allowance if self.cannot_cancel(user) else None
+        if user.op is Op.SQRT:
+            return _Allowance(slack * slack, ceiling * ceiling, leads_to_exp)
+        if user.op is Op.EXP:
+            is_harmless = (
+                not leads_to_exp and slack > 0 and (self._is_rounded_at_once(user) or self._is_not_positive(first))
+            )
+            return _Allowance(_LAST_PLACE, max(-math.log(slack), math.log(_LARGEST)), True) if is_harmless else None
+        if user.op is Op.DIVIDE and operand is last:
+            return _Allowance(0, math.inf, leads_to_exp)
+        if first is last:
+            return _Allowance(math.sqrt(slack) * _LAST_PLACE, math.sqrt(ceiling), leads_to_exp)
+        other = self._ranges.of(last if operand is first else first)
+        if user.op is Op.DIVIDE:
+            return _Allowance(
+                slack * other.smallest if other.smallest else 0, ceiling * other.largest or math.inf, leads_to_exp
+            )
+        return _Allowance(_over(slack, other.largest), _over(ceiling, other.smallest), leads_to_exp)
+
+    def cannot_cancel(self, total: Node) -> bool:
+        if any(map(self._ranges.may_have_either_sign, total.args)):
+            return False
+        a, b = map(self._ranges.of, total.args)
+        b = -b if total.op is Op.SUBTRACT else b
+        return min(a.low, b.low) >= 0 or max(a.high, b.high) <= 0
+
+    def _is_rounded_at_once(self, node: Node) -> bool:
+        return node.dtype == "float32" or all(user.op is Op.CONVERT for user in self.users[node])
+
+    def _is_not_positive(self, node: Node) -> bool:
+        return not self._ranges.may_have_either_sign(node) and self._ranges.of(node).high <= 0
+
+
+def _over(bound: float, factor: float) -> float:
+    """A bound on a product, as one on its other factor."""
+    return 0.0 if math.isinf(factor) else bound / factor if factor else math.inf
