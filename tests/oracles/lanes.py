@@ -82,6 +82,9 @@ _ON_FLOATS = {
     "add_product_sum": lambda a, b, c, d, e: a + b * c + d * e,
     "add_product_difference": lambda a, b, c, d, e: a + b * c - d * e,
     "subtract_product_sum": lambda a, b, c, d, e: a - b * c - d * e,
+    "subtract_product_difference": lambda a, b, c, d, e: a - b * c + d * e,
+    "squared_gap": lambda a, b: (a - b) ** 2,
+    **{f"{name}_widened": getattr(np, name) for name in ("add", "subtract", "multiply")},
     "select": np.where,
     "pow": np.power,
     "erf": np.vectorize(math.erf, [float]),
@@ -93,6 +96,9 @@ _ARRAY_DTYPES = ["float32", "float64", "bool", *(f"{u}int{bits}" for u in ("", "
 
 ORACLES = {
     **{f"{name}_float{bits}": in_float64(oracle) for name, oracle in _ON_FLOATS.items() for bits in (32, 64)},
+    # each step of these is rounded, unless they are fused
+    **{f"{name}_float32": oracle for name, oracle in _ON_FLOATS.items() if "product" in name or "gap" in name},
+    **{f"fused_{name}_float32": in_float64(oracle) for name, oracle in _ON_FLOATS.items() if "product" in name},
     **{f"fast_{name}_float32": in_float64(_ON_FLOATS[name]) for name in "exp sin cos asin acos atan2".split()},
     **{f"{name}_int64": _ON_FLOATS[name] for name in "move add subtract multiply select less equal".split()},
     **{

@@ -10,7 +10,7 @@ UNWRITTEN = 77
 SPECIAL_FLOATS = [0.0, -0.0, 1, -1, 0.5, -0.5, 2.5, np.inf, -np.inf, np.nan, 1e-40, 3e38, -1e19, 1e19, 88.7, -100, 3e4]
 SPECIAL_INTEGERS = [0, 1, -1, 2, 63, 64, 65, -64, 2**31, 2**53 + 1, 2**63 - 1, -(2**63)]
 # The others are the same to the last bit. A fused product may also differ where the rounded one overflows.
-APPROXIMATE = ("exp", "log", "sin", "cos", "tan", "erf", "pow_f", "hypot", "product")
+APPROXIMATE = ("exp", "log", "sin", "cos", "tan", "erf", "pow_f", "hypot", "fused")
 
 
 class LaneCall:
@@ -35,7 +35,7 @@ class LaneCall:
                 random.normal(size=shape) * random.choice([0.5, 5], shape),
                 random.choice(SPECIAL_FLOATS, shape),
             )
-        is_usual = random.random(shape) < (1 if "product" in self.name else 0.6)
+        is_usual = random.random(shape) < (1 if "fused" in self.name else 0.6)
         return np.where(is_usual, usual, special).astype(dtype)
 
     def _array(self, name, values, scope="env", is_input=True):
@@ -143,7 +143,7 @@ class LaneCall:
                 # near a root of the sine or cosine, and where a sum cancels, the error is absolute
                 floor = (
                     40 * tolerance
-                    if "product" in self.name
+                    if "fused" in self.name
                     else tolerance / 2
                     if self.name.startswith(("fast_sin", "fast_cos"))
                     else 3e-45

@@ -74,7 +74,7 @@ class Graph:
             node = self._by_identity[op, args] = Node(op, dtype, args)
             self._add(node, ordered=False, uniform=_is_uniform(node))
         elif node.site.fastmath:
-            _share(node, self.site)
+            node.share_with(self.site)
         return node
 
     def apply(self, op: Op, dtype: str, *operands: Number) -> Number:
@@ -142,11 +142,13 @@ class Graph:
             result = self.disjunction(result, flag)
         return result
 
-    def rewrite(self, rule: Callable[[Node], Node]) -> None:
-        """Puts `rule(node)` in the place of each node, after doing so for its operands.
+    def rewrite(self, rule: Callable[[Node], Node], chosen: Collection[Node]) -> None:
+        """Puts `rule(node)` in the place of each chosen node, after doing so for its operands.
 
         The rule may make new nodes. Its new effects happen just before the node that it was given.
         """
+        if not chosen:
+            return
         nodes, effects = self.nodes, self.effects
         self.nodes, self.effects, self._by_identity = [], [], {}
         replaced = self._replaced = {}
@@ -157,19 +159,20 @@ class Graph:
                 node.args = tuple([replaced.get(arg, arg) for arg in node.args])
                 if not (node.ordered or node.uniform) and _is_uniform(node):
                     node.uniform, replaced[node] = True, node  # so that its users are looked at too
-            self.site = node.site
-            new = rule(node)
-            if new is node and not node.ordered:
-                new = first_like(node.identity(), node)
+            if node in chosen:
+                self.site = node.site
+                new = rule(node)
+                if self.effects or (node.ordered and new is not node):
+                    in_place_of[node], self.effects = [*self.effects, *[node] * (new is node)], []
                 if new is not node:
-                    _share(new, node.site)
-            if new is node:
-                self.nodes.append(node)
+                    replaced[node] = new
+                    continue
+            if not node.ordered and (twin := first_like(node.identity(), node)) is not node:
+                replaced[node] = twin
+                twin.share_with(node.site)
             else:
-                replaced[node] = new
-            if self.effects or (node.ordered and new is not node):
-                in_place_of[node], self.effects = [*self.effects, *[node] * (new is node)], []
-        self.effects = [each for node in effects for each in in_place_of.get(node, (node,))]
+                self.nodes.append(node)
+        self.effects = [each for node in effects for each in in_place_of.get(node, (node,))] if in_place_of else effects
 
     def rewritten(self, node: Node) -> Node:
         """For a rule: what has taken the place of an earlier node."""
@@ -255,12 +258,6 @@ def _is_uniform(node: Node) -> bool:
 
 def _is_lossless(source: str, wider: str) -> bool:
     return source == "float32" if wider in FLOATS else source in INTEGERS and wider in ("int64", "uint64")
-
-
-def _share(node: Node, site: Site) -> None:
-    """A node that two functions compute has only the freedom that both give."""
-    if not node.site.fastmath <= site.fastmath:
-        node.site = node.site._replace(fastmath=node.site.fastmath & site.fastmath)
 
 
 def _verify_node(node: Node) -> None:

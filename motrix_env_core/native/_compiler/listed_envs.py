@@ -90,15 +90,13 @@ def _refuse_negative_ids(state: State, checks: list[Fail]) -> None:
         check.failure = check.failure._replace(message=message)
 
     def rule(node: Node) -> Node:
-        if node.op is not Op.BAD_INDEX or node.args[0] not in ids:
-            return node
         return graph.node(
             graph.negation(
                 graph.formula(Op.LESS, "bool", *[graph.node(graph.convert(arg, "uint64")) for arg in node.args])
             )
         )
 
-    graph.rewrite(rule)
+    graph.rewrite(rule, {node for node in graph.nodes if node.op is Op.BAD_INDEX and node.args[0] in ids})
 
 
 def _drop_rows(state: State, places: set[Place]) -> None:
@@ -113,4 +111,4 @@ def _drop_rows(state: State, places: set[Place]) -> None:
             node.args = tuple(arg for arg in node.args if not isinstance(arg, Locate) or arg.place.located)
         return node
 
-    graph.rewrite(rule)
+    graph.rewrite(rule, {node for node in graph.nodes if isinstance(node, (Locate, MemoryNode))})

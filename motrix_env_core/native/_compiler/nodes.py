@@ -95,6 +95,11 @@ class Node:
         """Two unordered nodes have the same value if they have the same identity."""
         return self.op, self.args
 
+    def share_with(self, site: Site) -> None:
+        """A node that two functions compute has only the freedom with floats that both give."""
+        if not self.site.fastmath <= site.fastmath:
+            self.site = self.site._replace(fastmath=self.site.fastmath & site.fastmath)
+
     def differs_by_env(self) -> bool:
         """Whether it does so even with uniform operands."""
         return False
@@ -134,7 +139,7 @@ class Constant(Node):
 
 def constant_identity(value: Known) -> Hashable:
     # -0.0 equals 0.0, and NaN equals nothing
-    return type(value), value if value and value == value else float(value).hex()
+    return DTYPE_OF_KNOWN[type(value)], value if value and value == value else float(value).hex()
 
 
 class Argument(Node):

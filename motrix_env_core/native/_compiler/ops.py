@@ -68,7 +68,8 @@ class Op(str, enum.Enum):
     FMOD = "fmod"
     COPYSIGN = "copysign"
 
-    # Only passes make these. The fast functions are our polynomials, and the products are fused into their sums.
+    # Only passes make these. The fast functions are our polynomials. A compound operation rounds each of its steps,
+    # unless it is fused.
     FAST_EXP = "fast_exp"
     FAST_SIN = "fast_sin"
     FAST_COS = "fast_cos"
@@ -83,6 +84,20 @@ class Op(str, enum.Enum):
     ADD_PRODUCT_SUM = "add_product_sum"
     ADD_PRODUCT_DIFFERENCE = "add_product_difference"
     SUBTRACT_PRODUCT_SUM = "subtract_product_sum"
+    SUBTRACT_PRODUCT_DIFFERENCE = "subtract_product_difference"
+    SQUARED_GAP = "squared_gap"
+    ADD_WIDENED = "add_widened"
+    SUBTRACT_WIDENED = "subtract_widened"
+    MULTIPLY_WIDENED = "multiply_widened"
+    FUSED_ADD_PRODUCT = "fused_add_product"
+    FUSED_SUBTRACT_PRODUCT = "fused_subtract_product"
+    FUSED_PRODUCT_MINUS = "fused_product_minus"
+    FUSED_PRODUCT_SUM = "fused_product_sum"
+    FUSED_PRODUCT_DIFFERENCE = "fused_product_difference"
+    FUSED_ADD_PRODUCT_SUM = "fused_add_product_sum"
+    FUSED_ADD_PRODUCT_DIFFERENCE = "fused_add_product_difference"
+    FUSED_SUBTRACT_PRODUCT_SUM = "fused_subtract_product_sum"
+    FUSED_SUBTRACT_PRODUCT_DIFFERENCE = "fused_subtract_product_difference"
     SPLITMIX_TOP_BITS = "splitmix_top_bits"
 
     CONSTANT = "constant"
@@ -117,13 +132,16 @@ class Signature(NamedTuple):
     dtypes: frozenset[str]
 
 
-def _each(ops: str, operands: str, result: str, dtypes: frozenset[str]) -> dict[Op, Signature]:
-    return dict.fromkeys(map(Op, ops.split()), Signature(tuple(operands.split()), result, dtypes))
+def _each(ops: str, operands: str, result: str, dtypes: frozenset[str], prefix: str = "") -> dict[Op, Signature]:
+    return {Op(prefix + name): Signature(tuple(operands.split()), result, dtypes) for name in ops.split()}
 
 
 # Narrow integers are only moved and converted: Numba computes with them in 64 bits.
 _WORDS = frozenset({"int64", "uint64"})
 _FLOAT32, _INT64, _BOOL = (frozenset({dtype}) for dtype in ("float32", "int64", "bool"))
+_WITH_A_PRODUCT = "add_product subtract_product product_minus"
+_OF_TWO_PRODUCTS = "product_sum product_difference"
+_WITH_TWO_PRODUCTS = "add_product_sum add_product_difference subtract_product_sum subtract_product_difference"
 
 SIGNATURES: dict[Op, Signature] = {
     **_each("add subtract multiply pow", "T T", "T", FLOATS | _WORDS),
@@ -142,9 +160,14 @@ SIGNATURES: dict[Op, Signature] = {
     **_each("bad_index", "T T", "bool", _INT64),
     **_each("fast_exp fast_sin fast_cos fast_asin fast_acos", "T", "T", _FLOAT32),
     **_each("fast_atan2", "T T", "T", _FLOAT32),
-    **_each("add_product subtract_product product_minus", "T T T", "T", _FLOAT32),
-    **_each("product_sum product_difference", "T T T T", "T", _FLOAT32),
-    **_each("add_product_sum add_product_difference subtract_product_sum", "T T T T T", "T", _FLOAT32),
+    **_each(_WITH_A_PRODUCT, "T T T", "T", FLOATS),
+    **_each(_WITH_A_PRODUCT, "T T T", "T", _FLOAT32, "fused_"),
+    **_each(_OF_TWO_PRODUCTS, "T T T T", "T", _FLOAT32),
+    **_each(_OF_TWO_PRODUCTS, "T T T T", "T", _FLOAT32, "fused_"),
+    **_each(_WITH_TWO_PRODUCTS, "T T T T T", "T", _FLOAT32),
+    **_each(_WITH_TWO_PRODUCTS, "T T T T T", "T", _FLOAT32, "fused_"),
+    **_each("squared_gap", "T T", "T", _FLOAT32),
+    **_each("add_widened subtract_widened multiply_widened", "float64 T", "float64", _FLOAT32),
     **_each("splitmix_top_bits", "T", "float32", frozenset({"uint64"})),
 }
 

@@ -198,7 +198,8 @@ class Interpreter:
 
     def call(self, callee: Value, arguments: list[Value], keywords: Variables, named: ast.expr) -> Value:
         if isinstance(callee, Method):
-            callee, arguments = callee.function, [callee.receiver, *arguments]
+            arguments = [callee.receiver, *arguments]
+            callee = callee.function
             if isinstance(callee, str):
                 return self._call_entry(ARRAY_METHODS[callee], arguments, keywords, named)
         if entry := entry_for(callee):

@@ -101,7 +101,8 @@ _BY_POSITION = REDUCTIONS["argmin"], REDUCTIONS["argmax"]
 def cumsum(state: State, value: Value) -> Value:
     array = elements_of(state, value)
     dtype = _accumulator(array.dtype)
-    sums = itertools.accumulate(array.numbers, state.numbers.add, initial=as_type(0, dtype))
+    start: Number = as_type(0, dtype)
+    sums = itertools.accumulate([start, *array.numbers], state.numbers.add)
     dtype = array.dtype if array.dtype in UNSIGNED and not numba_is_at_least(0, 67) else dtype
     return result_of(state, (len(array.numbers),), dtype, list(sums)[1:])
 

@@ -9,23 +9,15 @@ from ..nodes import Keep, Load, Memory, MemoryNode, Node
 from ..ops import Op
 
 
-def written_memories(graph: Graph) -> set[Memory]:
-    return {
-        node.written.place.memory for node in graph.effects if isinstance(node, MemoryNode) and node.written is not None
-    }
-
-
 def forward(graph: Graph) -> None:
-    written = written_memories(graph)
+    accesses = [node for node in graph.effects if isinstance(node, MemoryNode)]
+    written = {node.written.place.memory for node in accesses if node.written is not None}
 
     def rule(node: Node) -> Node:
-        if isinstance(node, Load):
-            if node.op is Op.RELOAD:
-                return node.args[0]
-            if node.access.place.memory not in written:
-                return graph.pure(Load(node.access, node.args))
-        elif isinstance(node, Keep) and node.args[0].uniform:
+        if node.op is Op.RELOAD or (isinstance(node, Keep) and node.args[0].uniform):
             return node.args[0]
+        if isinstance(node, Load) and node.access.place.memory not in written:
+            return graph.pure(Load(node.access, node.args))
         return node
 
-    graph.rewrite(rule)
+    graph.rewrite(rule, {node for node in graph.effects if isinstance(node, (Load, Keep))})

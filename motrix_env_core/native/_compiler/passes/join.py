@@ -40,8 +40,6 @@ def join_stores(graph: Graph) -> None:
     graph.remove({store for last, (group, _) in groups.items() for store in group if store is not last})
 
     def rule(node: Node) -> Node:
-        if node not in groups:
-            return node
         stores, formula = groups[node]
         access, (mask, _, *windows) = stores[0].access._replace(length=len(stores)), node.args
         if formula is None:
@@ -51,8 +49,7 @@ def join_stores(graph: Graph) -> None:
         term = _row_term(formula, access, numbers, windows)
         return graph.effect(RowFormula(access, term, tuple(map(graph.rewritten, [*numbers, *dict.fromkeys(windows)]))))
 
-    if groups:
-        graph.rewrite(rule)
+    graph.rewrite(rule, groups)
 
 
 def _reorderable_stores(effects: list[Node]) -> Iterator[list[Store]]:

@@ -6,8 +6,8 @@ such as `exp` runs as our polynomial in place of the C library's, which `fastmat
 
 from collections.abc import Iterable
 
-from ..graph import Graph
-from ..nodes import Convert, Node, Number, known_if_constant
+from ..graph import Graph, with_operands_first
+from ..nodes import Convert, Load, Node, Read, Number, known_if_constant
 from ..ops import Op
 from .ranges import Ranges, Scalars
 from .simplify import float32_behind
@@ -56,10 +56,9 @@ def narrow(graph: Graph, scalars: Scalars) -> None:
             twins[node] = graph.node(
                 graph.apply(_POLYNOMIALS.get(node.op, node.op), "float32", *map(in_float32, links[node]))
             )
-        return twins.get(roundings[node], node) if node in roundings else node
+        return twins[roundings[node]] if node in roundings else node
 
-    if links or approximated:
-        graph.rewrite(rule)
+    graph.rewrite(rule, {*approximated, *links, *[node for node, end in roundings.items() if end in links]})
 
 
 def _may_link(node: Node) -> bool:
@@ -74,11 +73,13 @@ def _links(graph: Graph, ends: Iterable[Node], ranges: Ranges, tolerance: Tolera
             candidates.update(filter(_may_link, node.args))
     links: dict[Node, tuple[Node, ...]] = {}
 
+    with_float64_data: dict[Node, bool] = {}
+
     def is_at_hand(operand: Node) -> bool:
         return operand in links or operand.dtype == "bool" or float32_behind(operand) is not None
 
     def may_be_rounded(operand: Node, user: Node) -> bool:
-        if ranges.has_float64_data(operand):
+        if _has_float64_data(operand, with_float64_data):
             return False
         if not operand.uniform:  # only a function is costly enough to be worth it
             return user.op is Op.EXP and tolerance.allows_float32(operand)
@@ -91,3 +92,9 @@ def _links(graph: Graph, ends: Iterable[Node], ranges: Ranges, tolerance: Tolera
         if tolerance.allows_float32(node) and all(is_at_hand(arg) or may_be_rounded(arg, node) for arg in node.args):
             links[node] = node.args
     return links
+
+
+def _has_float64_data(root: Node, known: dict[Node, bool]) -> bool:
+    for node in with_operands_first(root, known):
+        known[node] = node.dtype == "float64" and (isinstance(node, Load | Read) or any(map(known.get, node.args)))
+    return known[root]

@@ -62,8 +62,7 @@ def use_row_sums(graph: Graph, scalars: Scalars) -> None:
             total = graph.apply(Op.ADD, node.dtype, total, part)
         return graph.node(total)
 
-    if sums:
-        graph.rewrite(rule)
+    graph.rewrite(rule, {*sums, *[load for load in due if load is not None]})
 
 
 class _Finder:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ..graph import Graph
 from ..options import Options
+from .combine import combine
 from .forward import forward
 from .fuse import fuse
 from .join import join_stores
@@ -33,9 +34,10 @@ def passes(scalars: Scalars, idioms: Sequence[Pass] = ()) -> list[Pass]:
         Pass("forward", forward),
         Pass("simplify", simplify),
         Pass("narrow", functools.partial(narrow, scalars=scalars)),
-        Pass("fuse", fuse),
         Pass("join", join_stores),
         Pass("prune", prune),
+        Pass("combine", combine),
+        Pass("fuse", fuse),
     ]
 
 

@@ -41,73 +41,57 @@ class Scalars(Protocol):
         """The program then serves only calls in which the argument has that range."""
 
 
-class _Facts(NamedTuple):
-    """`data` is the range that holds whatever the scalar arguments are."""
-
-    assumed: Range
-    data: Range
-    has_float64_data: bool
-
-
 class Ranges:
-    """Works out only the ranges that it is asked for."""
+    """Works out only the ranges that it is asked for. Where no scalar could bound a node, it has ANYTHING itself."""
 
     def __init__(self, scalars: Scalars) -> None:
         self._scalars = scalars
-        self._facts: dict[Node, _Facts] = {}
+        self._known: dict[Node, Range] = {}
         self._relied_on: set[Node] = set()
 
-    def of(self, node: Node) -> Range:
+    def of(self, root: Node) -> Range:
         """The trace from now on assumes what this needs of its scalar arguments."""
-        facts = self._facts_of(node)
-        if facts.assumed != facts.data or node.uniform:
-            for behind in with_operands_first(node, self._relied_on):
-                self._relied_on.add(behind)
-                if isinstance(behind, Argument):
-                    self._scalars.rely_on(behind)
-        return facts.assumed
+        found, pending = self._range(root), [root]
+        while pending:
+            node = pending.pop()
+            if node not in self._relied_on and self._known.get(node, ANYTHING) is not ANYTHING:
+                self._relied_on.add(node)
+                pending += node.args
+                if isinstance(node, Argument):
+                    self._scalars.rely_on(node)
+        return found
 
-    def may_have_either_sign(self, node: Node) -> bool:
+    def is_unbounded(self, node: Node) -> bool:
         """This assumes nothing, so asking it first saves traces."""
-        low, high = self._facts_of(node).assumed
-        return low < 0 < high
+        return self._range(node) is ANYTHING
 
-    def has_float64_data(self, node: Node) -> bool:
-        return self._facts_of(node).has_float64_data
-
-    def _facts_of(self, root: Node) -> _Facts:
-        known = self._facts
-        for node in with_operands_first(root, known):
-            operands = [known[arg] for arg in node.args]
-            if isinstance(node, Argument):
-                known[node] = _Facts(self._scalars.range_of(node), ANYTHING, False)
-                continue
-            assumed, data = [each.assumed for each in operands], [each.data for each in operands]
-            own = _range_of(node, assumed)
-            is_wide = node.dtype == "float64" and (
-                isinstance(node, Load | Read) or any(each.has_float64_data for each in operands)
-            )
-            known[node] = _Facts(own, own if data == assumed else _range_of(node, data), is_wide)
+    def _range(self, root: Node) -> Range:
+        known, pending = self._known, [root]
+        while root not in known:
+            node = pending[-1]
+            rule = _RULES.get(node.op) if node.dtype in FLOATS else None  # integers may wrap
+            if rule is None:
+                known[pending.pop()] = self._given(node)
+            elif node.op in _UNBOUNDED_BY_ANY and any(known.get(arg) is ANYTHING for arg in node.args):
+                known[pending.pop()] = ANYTHING
+            elif waiting := [arg for arg in node.args if arg not in known]:
+                pending.append(waiting[0])
+            else:
+                is_square = node.op is Op.MULTIPLY and node.args[0] is node.args[1]
+                found = _square(known[node.args[0]]) if is_square else rule(*[known[arg] for arg in node.args])
+                known[pending.pop()] = (
+                    _in_float32(found) if node.dtype == "float32" and found is not ANYTHING else found
+                )
         return known[root]
 
-
-def _range_of(node: Node, operands: list[Range]) -> Range:
-    if isinstance(node, Constant):
-        value = float(node.value)
-        return ANYTHING if math.isnan(value) else Range(value, value)
-    if node.dtype not in FLOATS:  # integers may wrap
-        return ANYTHING
-    if node.op is Op.MULTIPLY and node.args[0] is node.args[1]:
-        found = _product(_size(operands[0]), _size(operands[0]))
-    elif isinstance(node, Convert) or node.op in (Op.KEEP, Op.RELOAD):
-        found = operands[0]
-    else:
-        found = _RULES.get(node.op, _anything)(*operands)
-    return _in_float32(found) if node.dtype == "float32" else found
+    def _given(self, node: Node) -> Range:
+        if isinstance(node, Constant) and not math.isnan(value := float(node.value)):
+            return Range(value, value)
+        return Range(*self._scalars.range_of(node)) if isinstance(node, Argument) else ANYTHING
 
 
-def _anything(*operands: Range) -> Range:
-    return ANYTHING
+def _square(a: Range) -> Range:
+    return Range(a.smallest * a.smallest, a.largest * a.largest)
 
 
 def _in_float32(exact: Range) -> Range:
@@ -123,7 +107,7 @@ def _in_float32(exact: Range) -> Range:
 
 def _around(values: Iterable[float]) -> Range:
     bounds = list(values)
-    return ANYTHING if any(map(math.isnan, bounds)) else Range(min(bounds), max(bounds))
+    return Range(*ANYTHING) if any(map(math.isnan, bounds)) else Range(min(bounds), max(bounds))
 
 
 def _size(a: Range) -> Range:
@@ -135,20 +119,24 @@ def _sum(a: Range, b: Range) -> Range:
 
 
 def _product(a: Range, b: Range) -> Range:
+    if (a is ANYTHING and b.largest) or (b is ANYTHING and a.largest):
+        return ANYTHING
     # 0 times infinity is NaN, which no range need hold
     return _around(x * y if x and y else 0.0 for x in a for y in b)
 
 
 def _quotient(a: Range, b: Range) -> Range:
     # a divisor of 0 may have either sign
-    return _product(a, Range(1 / b.high, 1 / b.low)) if b.smallest else ANYTHING
+    return _product(a, Range(1 / b.high, 1 / b.low)) if b.smallest else Range(*ANYTHING)
 
 
 def _exponential(a: Range) -> Range:
     return Range(math.exp(min(a.low, 700)), math.exp(a.high) if a.high < 700 else math.inf)
 
 
+_UNBOUNDED_BY_ANY = frozenset({Op.CONVERT, Op.KEEP, Op.NEGATE, Op.ADD, Op.SUBTRACT, Op.DIVIDE})
 _RULES: dict[Op, Callable[..., Range]] = {
+    **dict.fromkeys((Op.CONVERT, Op.KEEP, Op.RELOAD), lambda value, *_: value),
     Op.NEGATE: Range.__neg__,
     Op.ABS: _size,
     Op.ADD: _sum,

@@ -1,6 +1,7 @@
 """Cheaper forms of the same arithmetic, which give the same bits."""
 
 import math
+from collections.abc import Callable
 
 from ..dtypes import as_type
 from ..graph import Graph
@@ -17,23 +18,18 @@ _ROUNDED_ONCE = frozenset({Op.ADD, Op.SUBTRACT, Op.MULTIPLY, Op.DIVIDE, Op.SQRT}
 
 
 def simplify(graph: Graph) -> None:
-    def rule(node: Node) -> Node:
-        simpler: Number | None = None
-        if isinstance(node, Convert):
-            simpler = _conversion(graph, node)
-        elif node.op in _LOSSLESS:
-            if node.args[-1].dtype == "float64" and (narrow := _in_float32(graph, node)) is not None:
-                simpler = graph.convert(narrow, node.dtype)
-        elif node.op is Op.ADD and node.dtype in ("int64", "uint64"):
-            simpler = _sum_of_constants(graph, node)
-        return node if simpler is None else graph.node(simpler)
+    rules = {node: rule for node in graph.nodes if node.args and (rule := _RULES.get((node.op, node.args[-1].dtype)))}
 
-    graph.rewrite(rule)
+    def simplified(node: Node) -> Node:
+        simpler = rules[node](graph, node)
+        return node if simpler is None else graph.node(graph.convert(simpler, node.dtype))
+
+    graph.rewrite(simplified, rules)
 
 
-def _conversion(graph: Graph, node: Convert) -> Number | None:
+def _rounding(graph: Graph, node: Node) -> Number | None:
     (value,) = node.args
-    if (value.dtype, node.dtype) != ("float64", "float32"):
+    if node.dtype != "float32":
         return None
     return _in_float32(graph, value) if value.op in _ROUNDED_ONCE else float32_behind(value)
 
@@ -65,3 +61,11 @@ def _sum_of_constants(graph: Graph, node: Node) -> Number | None:
     if not (isinstance(step, Constant) and earlier.op is Op.ADD and isinstance(first := earlier.args[1], Constant)):
         return None
     return graph.apply(Op.ADD, node.dtype, earlier.args[0], graph.apply(Op.ADD, node.dtype, first.value, step.value))
+
+
+# By an operation and the type of its last operand.
+_RULES: dict[tuple[Op, str], Callable[[Graph, Node], Number | None]] = {
+    (Op.CONVERT, "float64"): _rounding,
+    **{(op, "float64"): _in_float32 for op in _LOSSLESS},
+    **{(Op.ADD, dtype): _sum_of_constants for dtype in ("int64", "uint64")},
+}

@@ -132,7 +132,7 @@ class Tolerance:
         return _Allowance(_over(slack, other.largest), _over(ceiling, other.smallest), leads_to_exp)
 
     def cannot_cancel(self, total: Node) -> bool:
-        if any(map(self._ranges.may_have_either_sign, total.args)):
+        if any(map(self._ranges.is_unbounded, total.args)):
             return False
         a, b = map(self._ranges.of, total.args)
         b = -b if total.op is Op.SUBTRACT else b
@@ -142,7 +142,7 @@ class Tolerance:
         return node.dtype == "float32" or all(user.op is Op.CONVERT for user in self.users[node])
 
     def _is_not_positive(self, node: Node) -> bool:
-        return not self._ranges.may_have_either_sign(node) and self._ranges.of(node).high <= 0
+        return self._ranges.of(node).high <= 0
 
 
 def _over(bound: float, factor: float) -> float:

@@ -55,7 +55,7 @@ def _use_splitmix(graph: Graph) -> None:
         operands = graph.rewritten(first.previous), graph.rewritten(first.amplitude), mask, *windows
         return graph.effect(AddNoise(first.store.access._replace(length=len(runs[node])), operands))
 
-    graph.rewrite(rule)
+    graph.rewrite(rule, {*states, *runs})
 
 
 SPLITMIX = Pass("draws", _use_splitmix)
