@@ -101,13 +101,21 @@ static void run_program(const mn_job *job, char *workspace, ptrdiff_t first, ptr
   const mn_program_args *args = job->args;
   const ptrdiff_t size = args->program->has_lanes ? MN_TILE : LANES;
   const ptrdiff_t widest = widest_output(args->program);
+  // an instruction has about four words
+  const ptrdiff_t steps_in_a_tile =
+      1 + 4 * args->program->instruction_count * STEPS_BETWEEN_LOOKS / WORDS_BETWEEN_LOOKS;
   tile t;
   begin_tiles(&t, job, workspace, smaller(size, last - first));
-  for (; first < last && !args->stop->stopped; first += t.count) {
+  for (ptrdiff_t steps = 0; first < last && !args->stop->stopped; first += t.count) {
     move_tile(&t, first, smaller(size, last - first));
     transfer_staged(&t, false);
     run_tile(&t, cursor_for(&t, widest));
     transfer_staged(&t, true);
+    steps += steps_in_a_tile + MN_MAX_TURNS - t.turns_left;
+    if (steps >= STEPS_BETWEEN_LOOKS) {
+      steps = 0;
+      stop_if_cancelled(&t);
+    }
   }
 }
 

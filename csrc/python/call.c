@@ -126,16 +126,7 @@ static bool run(mn_call *call) {
   const double bytes = call->bytes_per_env * (double)job->rows;
   job->kernel = mn_variant_for(call->real)->kernels[call->signature->kernel];
   job->threads = call->serial ? 1 : mn_threads_for(bytes);
-
-  PyThreadState *state = bytes < MN_TINY_BYTES ? NULL : PyEval_SaveThread();
-  const bool done = mn_run_job(job);
-  if (state) {
-    PyEval_RestoreThread(state);
-  }
-  if (!done) {
-    PyErr_NoMemory();
-  }
-  return done;
+  return mn_run_interruptibly(job, bytes < MN_TINY_BYTES);
 }
 
 bool mn_invoke(const mn_signature *signature, void *args, size_t args_size, PyObject *const *values,

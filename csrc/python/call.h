@@ -127,8 +127,8 @@ static inline bool mn_has_axis(const mn_call *call, int axis) {
   return call->length_setters[-axis - 1] >= 0;
 }
 
-// Checks every argument, fills `args`, and runs the kernel. False with an exception set, and
-// nothing written, if the call is refused.
+// Checks every argument, fills `args`, and runs the kernel. False with an exception set if the
+// call is interrupted, or if it is refused, and then nothing is written.
 bool mn_invoke(const mn_signature *signature, void *args, size_t args_size, PyObject *const *values,
                Py_ssize_t count, PyObject *names);
 
@@ -151,6 +151,10 @@ bool mn_bind_array(mn_call *call, int position, void *args);
 bool mn_bind_indices(mn_call *call, int position, void *args);
 bool mn_bind_scalar(mn_call *call, int position, void *args);
 bool mn_check_overlap(mn_call *call);
+
+// Runs a job, without the GIL unless it is tiny. Python's signal handlers run during a long
+// program. False with an exception set if one of them raises, or if there is no memory.
+bool mn_run_interruptibly(mn_job *job, bool is_tiny);
 
 // The parameter that is stored in this field of the kernel's arguments, and its name.
 int mn_position_of(const mn_call *call, const void *field);

@@ -3,8 +3,10 @@
 #include "runtime/team.h"
 
 #include <fenv.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <time.h>
 
 // Awkward arrays are staged this many rows at a time, unless the rows are long.
 enum { TILE_ROWS = 64, TILE_BYTES = 32 * 1024 };
@@ -122,12 +124,38 @@ static void run_rows(const mn_job *job, char *scratch, ptrdiff_t first, ptrdiff_
   run_envs(job, scratch, begin, end);
 }
 
+// Asking may mean waiting 5 ms for the GIL.
+static const double SECONDS_BETWEEN_ASKS = 0.1;
+
+static double seconds(void) {
+  struct timespec now;
+#ifdef CLOCK_MONOTONIC_COARSE
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &now); // never a system call
+#else
+  clock_gettime(CLOCK_MONOTONIC, &now);
+#endif
+  return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+bool mn_is_cancelled(const mn_job *job) {
+  mn_watch *watch = job->watch;
+  if (!watch) {
+    return false;
+  }
+  if (!watch->cancelled && pthread_equal(pthread_self(), watch->caller) && seconds() > watch->due) {
+    watch->cancelled = watch->due > 0 && watch->should_cancel(watch->context);
+    watch->due = seconds() + SECONDS_BETWEEN_ASKS;
+  }
+  return watch->cancelled;
+}
+
 typedef struct {
   const mn_job *job;
   char *scratch;
   size_t scratch_size;
   fenv_t callers;
   atomic_ptrdiff_t next;
+  atomic_int busy_helpers;
 } shared_job;
 
 // Shares shrink towards the end, so that the threads finish together however late each woke.
@@ -138,6 +166,7 @@ static void take_shares(void *context, int member) {
   // helpers borrow the caller's rounding and flush-to-zero modes, to give the caller's bits
   if (member > 0) {
     fesetenv(&shared->callers);
+    shared->busy_helpers++;
   }
   for (ptrdiff_t left = job->rows - shared->next; left > 0; left = job->rows - shared->next) {
     const ptrdiff_t share = (left / job->threads / 2 / TILE_ROWS + 1) * TILE_ROWS;
@@ -145,6 +174,14 @@ static void take_shares(void *context, int member) {
     if (first < job->rows) {
       run_rows(job, scratch, first, smaller(first + share, job->rows));
     }
+  }
+  if (member > 0) {
+    shared->busy_helpers--;
+    return;
+  }
+  // A helper's last tile may loop for minutes, and the layers' own waits would not watch it.
+  while (job->watch && shared->busy_helpers > 0 && !mn_is_cancelled(job)) {
+    sched_yield();
   }
 }
 

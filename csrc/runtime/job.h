@@ -4,6 +4,9 @@
 
 #include "runtime/array.h"
 
+#include <pthread.h>
+#include <stdatomic.h>
+
 enum { MN_MAX_RANK = 3, MN_MAX_PARAMETERS = 256, MN_ALIGNMENT = 64 };
 
 // An array as NumPy describes it. Axes past its rank have length 1.
@@ -20,6 +23,15 @@ typedef struct {
   bool written;
 } mn_staged;
 
+// Lets the thread that started a long job end it early. Only that thread calls `should_cancel`.
+typedef struct {
+  bool (*should_cancel)(void *context);
+  void *context;
+  pthread_t caller;
+  double due; // when to ask next, in seconds; 0 until the job first looks
+  atomic_bool cancelled;
+} mn_watch;
+
 typedef struct mn_job mn_job;
 
 // Does rows [first, last) of a job: it finds their envs, and stages its arrays in `workspace`.
@@ -35,6 +47,7 @@ struct mn_job {
   mn_array env_ids; // data is NULL for all envs
   ptrdiff_t rows;   // the number of env ids, or of envs
   int threads;
+  mn_watch *watch; // NULL if the job always runs to its end
   int staged_count;
   mn_staged staged[MN_MAX_PARAMETERS];
 };
@@ -51,6 +64,9 @@ static inline size_t mn_row_bytes(const mn_layout *layout) {
 // `first` on.
 void mn_transfer_rows(const mn_layout *layout, const ptrdiff_t *rows, ptrdiff_t first,
                       ptrdiff_t count, char *packed, bool back);
+
+// A worker calls this now and then, on any thread, and returns soon if it is true.
+bool mn_is_cancelled(const mn_job *job);
 
 // False, with nothing written, if there is no memory to work in.
 bool mn_run_job(const mn_job *job);

@@ -1,11 +1,11 @@
 """A function with one loop over envs, which is traced at its first call and then runs in C."""
 
-import gc
 import inspect
 from collections.abc import Sequence
 from typing import Any
 
 from .. import _core
+from .collector import collector_paused
 from .front.dialect import Dialect
 from .front.frozen_globals import FrozenGlobals
 from .options import Options
@@ -58,16 +58,11 @@ class Kernel:
         return variant
 
     def _trace(self, arguments: tuple[Any, ...], flattened: Sequence[Any], *, specialise: bool) -> Variant:
-        # A graph is many small objects. Collecting while they are made would walk the whole process again and again.
-        was_collecting = gc.isenabled()
-        gc.disable()
         frozen = self._globals.copy()  # a trace that fails must leave the user free to correct a global
-        try:
+        # A graph is many small objects. Collecting while they are made would walk the whole process again and again.
+        with collector_paused():
             variant = Variant(
                 self.function, arguments, flattened, Settings(self._dialect, frozen, self.options, specialise)
             )
-        finally:
-            if was_collecting:
-                gc.enable()
         self._globals = frozen
         return variant
