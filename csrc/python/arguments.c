@@ -184,7 +184,56 @@ static PyObject *flatten_arguments(PyObject *module, PyObject *arguments) {
   return result;
 }
 
+typedef struct {
+  PyObject *leaves, *written; // lists
+  Py_ssize_t next;
+} marking;
+
+// A trace knows arguments that are the same memory by the first of them. -1 with an exception set.
+static int is_written(const marking *walk, PyArrayObject *array) {
+  for (Py_ssize_t i = 0; i < PyList_Size(walk->written); i++) {
+    const Py_ssize_t number = PyLong_AsSsize_t(PyList_GetItem(walk->written, i));
+    PyObject *leaf = PyErr_Occurred() ? NULL : PyList_GetItem(walk->leaves, number);
+    if (!leaf) {
+      return -1;
+    }
+    if (PyArray_Check(leaf) && are_same_memory((PyArrayObject *)leaf, array)) {
+      return 1;
+    }
+  }
+  return 0;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): MAX_DEPTH bounds it
+static bool mark(marking *walk, PyObject *object, int depth) {
+  if (PyTuple_Check(object)) {
+    bool marked = depth <= MAX_DEPTH || too_large();
+    for (Py_ssize_t i = 0; marked && i < PyTuple_Size(object); i++) {
+      marked = mark(walk, PyTuple_GetItem(object, i), depth + 1);
+    }
+    return marked;
+  }
+  PyObject *leaf = PyList_GetItem(walk->leaves, walk->next++);
+  if (!leaf || leaf == object || !PyArray_Check(leaf)) { // only a tensor is not its own leaf
+    return leaf != NULL;
+  }
+  const int written = is_written(walk, (PyArrayObject *)leaf);
+  return written == 0 || (written > 0 && mn_mark_written(object));
+}
+
+static PyObject *mark_written(PyObject *module, PyObject *const *values, Py_ssize_t count) {
+  (void)module;
+  if (count != 3 || !PyList_Check(values[1]) || !PyList_Check(values[2])) {
+    return PyErr_Format(PyExc_TypeError, "mark_written: expected the arguments and two lists");
+  }
+  marking walk = {.leaves = values[1], .written = values[2]};
+  return mark(&walk, values[0], 0) ? Py_NewRef(Py_None) : NULL;
+}
+
 PyMethodDef mn_argument_methods[] = {
+    {"mark_written", (PyCFunction)(void (*)(void))mark_written, METH_FASTCALL,
+     "mark_written(arguments, leaves, written, /)\n--\n\n"
+     "Tells autograd of the tensors among the leaves with the numbers in `written`."},
     {"flatten_arguments", flatten_arguments, METH_O,
      "flatten_arguments(arguments, /)\n--\n\n"
      "Returns (key, leaves, floats, integers). The leaves are what nested tuples hold, with "

@@ -11,10 +11,6 @@ static const char *name_of(const mn_call *call, int position) {
   return call->signature->parameters[position].name;
 }
 
-bool mn_is_tensor(PyObject *object) {
-  return PyObject_HasAttrString(object, "__dlpack__") && PyObject_HasAttrString(object, "numpy");
-}
-
 // An array that shares a CPU tensor's memory.
 static PyObject *view_of_tensor(mn_call *call, int position) {
   PyObject *view = mn_own(call, PyObject_CallMethod(call->objects[position], "numpy", NULL));
@@ -37,6 +33,9 @@ static PyArrayObject *as_array(mn_call *call, int position) {
     object = mn_own(call, PyObject_Length(object) ? PyArray_FROM_O(object)
                                                   : PyArray_FROM_OT(object, NPY_INTP));
   } else if (mn_is_tensor(object)) {
+    if (parameter->flags & OUT) {
+      call->written_tensors[call->written_tensor_count++] = object;
+    }
     object = view_of_tensor(call, position);
   }
   if (object && !PyArray_Check(object)) {

@@ -123,6 +123,11 @@ static bool check_arguments(mn_call *call, void *args) {
 
 static bool run(mn_call *call) {
   mn_job *job = &call->job;
+  for (int i = 0; i < call->written_tensor_count; i++) {
+    if (!mn_mark_written(call->written_tensors[i])) {
+      return false;
+    }
+  }
   const double bytes = call->bytes_per_env * (double)job->rows;
   job->kernel = mn_variant_for(call->real)->kernels[call->signature->kernel];
   job->threads = call->serial ? 1 : mn_threads_for(bytes);
@@ -141,6 +146,7 @@ bool mn_invoke(const mn_signature *signature, void *args, size_t args_size, PyOb
   call.real = call.source = MN_FLOAT32;
   call.bytes_per_env = 0;
   call.serial = false;
+  call.written_tensor_count = 0;
   call.owned_count = 0;
   call.arena_used = 0;
   call.job.worker = NULL;

@@ -111,6 +111,8 @@ struct mn_call {
   double bytes_per_env;
   bool serial;
   mn_job job;
+  PyObject *written_tensors[MN_MAX_PARAMETERS];
+  int written_tensor_count;
 
   // what the call owns
   PyObject *owned[2 * MN_MAX_PARAMETERS];
@@ -146,6 +148,10 @@ bool mn_dtype_of(PyArrayObject *array, mn_dtype *dtype);
 
 // Whether an object has what we need from a torch tensor.
 bool mn_is_tensor(PyObject *object);
+
+// Tells autograd that a tensor is written, so that a graph which has saved it raises. Does nothing
+// for another object. False with an exception set if torch raises.
+bool mn_mark_written(PyObject *tensor);
 
 bool mn_bind_array(mn_call *call, int position, void *args);
 bool mn_bind_indices(mn_call *call, int position, void *args);

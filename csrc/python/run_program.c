@@ -77,6 +77,7 @@ bool mn_prepare_program(mn_call *call, void *arguments) {
   call->job.workspace_size = mn_workspace_size(&call->job);
   if (args->only_check) {
     call->job.rows = 0;
+    call->written_tensor_count = 0;
   }
   return !mn_has_axis(call, FRAMES) || check_frames(call, args);
 }

@@ -30,7 +30,9 @@ class Kernel:
         if keywords:
             arguments = self.by_position(arguments, keywords)
         key, leaves, floats, integers = _core.flatten_arguments(arguments)
-        return self._variant(arguments, key, (leaves, floats, integers)).run(leaves, floats, integers)
+        variant = self._variant(arguments, key, (leaves, floats, integers))
+        _core.mark_written(arguments, leaves, variant.written_leaves)  # first: a call that raises may have written
+        return variant.run(leaves, floats, integers)
 
     def by_position(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Any, ...]:
         bound = inspect.signature(getattr(self.function, "py_func", self.function)).bind(*arguments, **keywords)
