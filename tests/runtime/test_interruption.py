@@ -43,7 +43,7 @@ def press_ctrl_c():
 """
 # The kernel, its turns for each env, and the threads. Left alone, each call takes from many seconds to hours.
 LONG_CALLS = {
-    "one tile": ("looping", "np.full(64, 10**6)", 1),
+    "one thread": ("looping", "np.full(8192, 10**6)", 1),
     "so few bytes that it keeps the GIL": ("looping", "np.full(8, 10**6)", 1),
     "every thread": ("looping", "np.full(8192, 10**6)", 2),
     "short loops": ("looping", "np.full(10**6, 50)", 2),
