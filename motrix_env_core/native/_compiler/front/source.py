@@ -1,128 +1,141 @@
-"""Finds a function's syntax tree, and proves that it is the source of the code that would run."""
-
-import __future__
+"""Finds a function's syntax tree among the texts that its file has had, or says why it is lost."""
 
 import ast
-import functools
+import inspect
 import linecache
-import warnings
-from collections.abc import Iterator
-from types import CodeType, FunctionType
-from typing import Any
+import os
+import types
+from collections.abc import Iterable, Iterator
+from types import FunctionType
 
 from ..errors import TraceError
+from .matching import Definition, code_within, definition_in, is_pytest_loader
 
-Definition = ast.FunctionDef | ast.Lambda
-_CODE_FIELDS = (
-    *("co_code", "co_names", "co_varnames", "co_freevars", "co_cellvars"),
-    *("co_argcount", "co_posonlyargcount", "co_kwonlyargcount"),
-)
+__all__ = ["Definition", "definition_of", "register_source", "remember_file", "take_in", "texts_to_send"]
+
+_ASYNC = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+_LAZY_IMPORT = getattr(types, "LazyImportType", None)  # from Python 3.15
+_PYTHONS_LOADERS = "_frozen_importlib", "_frozen_importlib_external", "importlib", "zipimport"
+
+# By filename, the newest first. linecache has only one, and any traceback may replace it.
+_texts: dict[str, tuple[str, ...]] = {}
+_received: dict[str, None] = {}  # from other processes, with pickled functions
 
 
 def definition_of(function: FunctionType) -> Definition:
     """A file can be edited after its import, so the source must compile to the function's own code."""
-    code = function.__code__
-    found = _matching_definition(code, function.__globals__)
+    found = _find(function)
     if found is None:
-        linecache.checkcache(code.co_filename)  # the module may have been edited and imported again
-        found = _matching_definition(code, function.__globals__)
-    if found is not None:
-        return found
-    if linecache.getlines(code.co_filename):
-        reason = f"the file is not the source of {code.co_name}: it has changed since it was imported"
-    else:
-        reason = f"the source of {code.co_name} cannot be found: define it in a file or a notebook"
-    raise TraceError(reason, code.co_filename, code.co_firstlineno)
+        raise TraceError(_why_lost(function), function.__code__.co_filename, function.__code__.co_firstlineno)
+    if _LAZY_IMPORT:
+        _finish_lazy_imports(function, found[1])
+    return found[1]
 
 
 def register_source(filename: str, text: str) -> None:
     """Makes generated code traceable under a name that is no file's."""
     linecache.cache[filename] = len(text), None, text.splitlines(keepends=True), filename
+    _remember(filename, text)
 
 
-def _matching_definition(code: CodeType, module_globals: dict[str, Any]) -> Definition | None:
-    text = "".join(linecache.getlines(code.co_filename, module_globals))
-    flags = code.co_flags & __future__.annotations.compiler_flag
-    try:
-        return _parsed(text, flags).definition_of(code)
-    except (SyntaxError, ValueError):
-        return None
+def remember_file(function: FunctionType) -> None:
+    """Reads its file now, so that a later edit does not lose the source of what has been imported."""
+    _texts_of(function.__code__.co_filename, function)
 
 
-@functools.lru_cache(maxsize=64)
-def _parsed(text: str, flags: int) -> "_File":
-    return _File(text, flags)
+def texts_to_send(function: FunctionType) -> tuple[str, ...]:
+    """The sources of a function and of the helpers of its own module, for a process that may lack their files."""
+    functions = [function]
+    for each in functions:
+        for value in _values_read_by(each):
+            helper = inspect.getattr_static(value, "py_func", value)
+            if inspect.isfunction(helper) and helper.__module__ == function.__module__ and helper not in functions:
+                functions.append(helper)
+    return tuple(dict.fromkeys(found[0] for found in map(_find, functions) if found))
 
 
-class _File:
-    def __init__(self, text: str, flags: int) -> None:
-        self._flags = flags
-        self._statements = self._compile(text, ast.PyCF_ONLY_AST).body
-        self._imports = [each for each in self._statements if isinstance(each, ast.Import | ast.ImportFrom)]
-        self._definitions: dict[CodeType, Definition] = {}
-        self._compiled: dict[tuple[ast.stmt, ...], list[CodeType]] = {}
-
-    def definition_of(self, code: CodeType) -> Definition | None:
-        if code not in self._definitions:
-            found = self._search(code)
-            if found is None:
-                return None
-            self._definitions[code] = found
-        return self._definitions[code]
-
-    def _search(self, code: CodeType) -> Definition | None:
-        line = code.co_firstlineno
-        holders = [each for each in self._statements if _first_line(each) <= line <= (each.end_lineno or 0)]
-        candidates = [found for holder in holders for found in _definitions_at(holder, line, code.co_name)]
-        if len(candidates) != 1:  # several lambdas on one line cannot be told apart
-            return None
-        # Python compiles a call differently if the module imports its object. A notebook compiles each statement alone.
-        for statements in ([*self._imports, *holders], self._statements, holders):
-            if any(inner.co_firstlineno == line and _is_same_code(inner, code) for inner in self._code_of(statements)):
-                return candidates[0]
-        return None
-
-    def _code_of(self, statements: list[ast.stmt]) -> list[CodeType]:
-        """Kept, since a large class may be asked for one method after another."""
-        key = tuple(statements)
-        if key not in self._compiled:
-            self._compiled[key] = list(_nested_code(self._compile(ast.Module(statements, []))))
-        return self._compiled[key]
-
-    def _compile(self, source: str | ast.Module, flags: int = 0) -> Any:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # the import has shown them
-            flags |= self._flags | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
-            return compile(source, "<source>", "exec", flags, dont_inherit=True)
+def take_in(texts: Iterable[str]) -> None:
+    """What `texts_to_send` gave in another process."""
+    _received.update(dict.fromkeys(texts))
 
 
-def _first_line(node: ast.stmt | ast.Lambda) -> int:
-    return min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
+def _find(function: FunctionType) -> tuple[str, Definition] | None:
+    for text in _candidate_texts(function):
+        if definition := definition_in(text, function.__code__, function.__globals__.get("__loader__")):
+            return text, definition
+    return None
 
 
-def _definitions_at(statement: ast.stmt, line: int, name: str) -> list[Definition]:
-    if isinstance(statement, ast.FunctionDef) and (statement.name, _first_line(statement)) == (name, line):
-        return [statement]
-    definitions = [node for node in ast.walk(statement) if isinstance(node, Definition)]
-    return [node for node in definitions if (getattr(node, "name", "<lambda>"), _first_line(node)) == (name, line)]
+def _candidate_texts(function: FunctionType) -> Iterator[str]:
+    for filename in _filenames(function):
+        yield from _texts_of(filename, function)
+    yield from tuple(_received)
 
 
-def _nested_code(code: CodeType) -> Iterator[CodeType]:
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield constant
-            yield from _nested_code(constant)
+def _filenames(function: FunctionType) -> list[str]:
+    """cloudpickle drops the code's filename, and keeps the module's."""
+    names = function.__code__.co_filename, function.__globals__.get("__file__")
+    return [name for name in dict.fromkeys(names) if isinstance(name, str)]
 
 
-def _is_same_code(a: CodeType, b: CodeType) -> bool:
-    if len(a.co_consts) != len(b.co_consts) or any(getattr(a, field) != getattr(b, field) for field in _CODE_FIELDS):
-        return False
-    return all(map(_is_same_constant, a.co_consts, b.co_consts))
+def _texts_of(filename: str, function: FunctionType) -> tuple[str, ...]:
+    if filename in linecache.cache:
+        _remember(filename, "".join(linecache.getlines(filename)))
+        linecache.checkcache(filename)
+    return _remember(filename, "".join(linecache.getlines(filename, function.__globals__)))
 
 
-def _is_same_constant(a: object, b: object) -> bool:
-    if isinstance(a, CodeType) and isinstance(b, CodeType):
-        return _is_same_code(a, b)
-    if isinstance(a, frozenset):
-        return a == b
-    return repr(a) == repr(b)  # == takes 1 for 1.0, and 0.0 for -0.0
+def _remember(filename: str, text: str) -> tuple[str, ...]:
+    texts = _texts.get(filename, ())
+    if text and texts[:1] != (text,):
+        texts = _texts[filename] = text, *(each for each in texts if each != text)
+    return texts
+
+
+def _why_lost(function: FunctionType) -> str:
+    code, loader = function.__code__, function.__globals__.get("__loader__")
+    name, filename = code.co_name, code.co_filename
+    if code.co_flags & _ASYNC:
+        return f"{name} is an async function, which is not supported"
+    if filename == "<dynamic-code>":
+        return (
+            f"{name} came through cloudpickle without its source, and no file here compiles to its code: "
+            "apply jit before you pickle it, or define it in a module that this process can import"
+        )
+    if filename.startswith("<") and filename.endswith(">"):
+        return f"the source of {name} cannot be found: define it in a file or a notebook"
+    if not linecache.getlines(filename, function.__globals__) and not os.access(filename, os.R_OK):
+        return f"the source of {name} cannot be found: its file is missing or cannot be read"
+    reason = f"the file is not the source of {name}: it has changed since it was imported"
+    if loader is None or is_pytest_loader(loader) or type(loader).__module__.partition(".")[0] in _PYTHONS_LOADERS:
+        return reason
+    return f"{reason}, or the import hook {type(loader).__name__} has rewritten its code"
+
+
+def _global_names(function: FunctionType) -> list[str]:
+    names = (name for code in code_within(function.__code__) for name in code.co_names)
+    return [name for name in dict.fromkeys(names) if name in function.__globals__]
+
+
+def _values_read_by(function: FunctionType) -> list[object]:
+    values = [function.__globals__[name] for name in _global_names(function)]
+    values += [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
+    values += [cell.cell_contents for cell in function.__closure__ or () if cell != types.CellType()]
+    for value in values:
+        if isinstance(value, tuple):
+            values.extend(value)
+    return values
+
+
+def _finish_lazy_imports(function: FunctionType, definition: Definition) -> None:
+    """Running the function would. The tracer reads its globals without running it, and would find placeholders."""
+    for name in _global_names(function):
+        is_lazy = type(function.__globals__[name]) is _LAZY_IMPORT
+        # the code's names are also those of attributes
+        if is_lazy and any(isinstance(node, ast.Name) and node.id == name for node in ast.walk(definition)):
+            try:
+                function.__globals__[name] = function.__globals__[name].resolve()
+            except ImportError as error:
+                code = function.__code__
+                reason = f"the lazy import of {name} failed: {error}"
+                raise TraceError(reason, code.co_filename, code.co_firstlineno) from error
