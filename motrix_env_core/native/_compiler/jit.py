@@ -4,13 +4,19 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable
-from typing import Any, overload
+from types import FunctionType
+from typing import Any, SupportsIndex, overload
 
+from .fastmath import checked_fastmath
+from .front.source import remember_file, take_in, texts_to_send
 from .kernel import Kernel
+from .options import Options
 
 # Numba's options that change how it compiles, and not what the function computes.
-_IGNORED_OPTIONS = {"boundscheck", "cache", "debug", "error_model", "fastmath", "forceinline", "inline", "nogil"}
-_IGNORED_OPTIONS |= {"nopython", "parallel"}
+_IGNORED_OPTIONS = {"boundscheck", "cache", "debug", "error_model", "forceinline", "inline", "nogil", "nopython"}
+_IGNORED_OPTIONS |= {"parallel"}
+_TWIN_SUFFIX = "._twin"
+_DOTTED_NAMES = 4  # the first protocol of pickle that has them
 
 
 class JitFunction(Kernel):
@@ -18,25 +24,67 @@ class JitFunction(Kernel):
 
     py_func: Callable[..., Any]
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], options: Options | None = None) -> None:
+        options = options or _options_of(function)
         function = function.py_func if isinstance(function, JitFunction) else function
-        self.py_func = getattr(function, "py_func", function)
-        if not inspect.isfunction(self.py_func):
+        python = getattr(function, "py_func", function)
+        if not inspect.isfunction(python):
             raise TypeError(f"jit: expected a function, or one that njit has wrapped, got {function!r}")
-        super().__init__(function)
-        functools.update_wrapper(self, self.py_func, updated=())
+        self.py_func = self._python = python
+        super().__init__(function, options=options)
+        functools.update_wrapper(self, python, updated=())
+        remember_file(python)
 
     def program(self, *arguments: Any, **keywords: Any) -> str:
         """The instructions that would run for these arguments, each with its line of your source."""
         return str(self.variant_for(*self.by_position(arguments, keywords)))
 
-    def __reduce__(self) -> str | tuple[Any, ...]:
-        module = sys.modules.get(self.py_func.__module__)
-        is_decorated = getattr(module, self.py_func.__qualname__, None) is self
-        return self.py_func.__qualname__ if is_decorated else (JitFunction, (self.function,))
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[object, ...]:
+        python = self._python
+        named, is_importable = _at_name(python.__module__, python.__qualname__), python.__module__ != "__main__"
+        if named is self and (is_importable or int(protocol) < _DOTTED_NAMES):
+            return python.__qualname__
+        if is_importable and named is self.function is python:
+            return JitFunction, (python, self.options)
+        function = self._twin if named is self and self.function is python else self.function
+        return _unpickled, (function, self.options, texts_to_send(python))
+
+    @functools.cached_property
+    def _twin(self) -> FunctionType:
+        """The Python function under a name that leads to it: pickle sends that name, and cloudpickle the code."""
+        python = self._python
+        twin = FunctionType(python.__code__, python.__globals__, None, python.__defaults__, python.__closure__)
+        functools.update_wrapper(twin, python)
+        del vars(twin)["__wrapped__"]
+        twin.__kwdefaults__, twin.__qualname__ = python.__kwdefaults__, python.__qualname__ + _TWIN_SUFFIX
+        return twin
 
     def __repr__(self) -> str:
         return f"jit({self.py_func!r})"
+
+
+def _options_of(wrapped: object) -> Options:
+    if isinstance(wrapped, JitFunction):
+        return wrapped.options
+    return Options(fastmath=checked_fastmath(getattr(wrapped, "targetoptions", {}).get("fastmath", False)))
+
+
+def _at_name(module: str, qualified_name: str) -> object:
+    found: object = sys.modules.get(module)
+    for name in qualified_name.split("."):
+        found = getattr(found, name, None)
+    return found
+
+
+def _unpickled(function: Callable[..., object], options: Options, texts: tuple[str, ...]) -> JitFunction:
+    if function.__qualname__.endswith(_TWIN_SUFFIX):
+        name = function.__qualname__.removesuffix(_TWIN_SUFFIX)
+        owner = _at_name(function.__module__, name)
+        if isinstance(owner, JitFunction) and _at_name(function.__module__, function.__qualname__) is function:
+            return owner
+        function.__qualname__ = name
+    take_in(texts)
+    return JitFunction(function, options)
 
 
 @overload
@@ -48,11 +96,13 @@ def jit(function: Any = None, /, **options: Any) -> Any:
 
     The function is traced at its first call, with no compiler. It takes NumPy arrays and CPU tensors with any strides,
     scalars and tuples. It is traced again for other types or inner shapes, but not for other floats or another number
-    of envs. Numba's options, such as `cache` and `fastmath`, are accepted and make no difference. A call raises
-    TraceError, with the line, if the function uses something that cannot be traced.
+    of envs. `fastmath` is a bool or a set of LLVM's flags, as in Numba; a function that `njit` has wrapped brings its
+    own. Numba's other options, such as `cache`, are accepted and make no difference. A call raises TraceError, with the
+    line, if the function uses something that cannot be traced.
 
     A `jit` function for one env can also be a term of `tracking.TrackingCfg`.
     """
-    for name in options.keys() - _IGNORED_OPTIONS:
+    for name in options.keys() - _IGNORED_OPTIONS - {"fastmath"}:
         raise TypeError(f"jit: the option {name!r} is not supported")
-    return JitFunction if function is None else JitFunction(function)
+    own = Options(fastmath=checked_fastmath(options["fastmath"])) if "fastmath" in options else None
+    return functools.partial(JitFunction, options=own) if function is None else JitFunction(function, own)
