@@ -9,7 +9,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
+from types import FrameType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,10 +25,12 @@ from .motrixlab_edits import EDITS
 from .timing import Report, race
 
 ROOT = Path(__file__).parents[1]
+PACKAGE = "motrix_env_core/native"
 MODULES = {
     "g1-wbt-dance": "wbt.g1.dance",
     "g1-walk-flat": "humanoid.g1",
     "g1-walk-rough": "humanoid.g1",
+    "g1-walk-stairs": "humanoid.g1_stairs",  # it has no stand-in
     "microduck-ball-balance": "ball_balance.microduck",
 }
 COMPARED_STEPS, TIMED_STEPS, TIMED_STARTS = 150, 25, 7
@@ -90,34 +94,79 @@ def kernels_of(envs: dict[str, Any]) -> dict[str, Any]:
     return {side: functools.partial(env._execute_task_kernel, env._kernel_inputs) for side, env in envs.items()}
 
 
+@functools.cache
+def other_release(checkout: Path) -> ModuleType:
+    """The package in another checkout, beside ours. Its marks get other names, or each copy would take the other's."""
+    spec = importlib.util.spec_from_file_location("other_release", checkout / PACKAGE / "__init__.py")
+    other = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(other)
+    hooks = importlib.import_module(f"{spec.name}.hosts.motrixlab._hooks")
+    for mark in ("_REQUEST", "_ATTACHMENT", "_WRAPPED"):
+        setattr(hooks, mark, f"{getattr(hooks, mark)}_by_{spec.name}")
+    return other
+
+
+def packages_that_run(work: Callable[[], object]) -> set[Path]:
+    """The folders of the extensions that run a program during this work."""
+    folders = set()
+
+    def note(frame: FrameType, event: str, function: object) -> None:
+        if event == "c_call" and function.__name__ == "run_program":
+            folders.add(Path(function.__self__.__file__).resolve().parent)
+
+    sys.setprofile(note)
+    try:
+        work()
+    finally:
+        sys.setprofile(None)
+    return folders
+
+
 def against_release(report: Report, case: Case, checkout: Path) -> None:
     """Evaluate and observe against another checkout of this project, whose extension is built in place."""
-    spec = importlib.util.spec_from_file_location("other_release", checkout / "motrix_env_core/native/__init__.py")
-    other = sys.modules.setdefault(spec.name, importlib.util.module_from_spec(spec))
-    spec.loader.exec_module(other)
-    theirs = manager.ManagerEnv(other.hosts.motrixlab.accelerate(case.config()), num_envs=case.envs, seed=1)
-    envs = {"the other release": theirs, "this checkout": case.build(swapped=True)}
+    cfg = other_release(checkout).hosts.motrixlab.accelerate(case.config())
+    envs = {
+        "the other release": manager.ManagerEnv(cfg, num_envs=case.envs, seed=1),
+        "this checkout": case.build(swapped=True),
+    }
     for env in envs.values():
         env.step(np.random.default_rng(0).normal(0, 0.3, (case.envs, *env.action_space.shape)).astype(np.float32))
+    for (side, work), root in zip(kernels_of(envs).items(), (checkout, ROOT), strict=True):
+        expected, ran = (root / PACKAGE).resolve(), packages_that_run(work)
+        if ran != {expected}:
+            raise RuntimeError(f"{side}: expected {expected} to run, got {', '.join(map(str, ran)) or 'Numba'}")
+        report.note(f"{case}: {side}", ran=str(expected))
     filler = np.zeros(MORE_THAN_THE_CACHES, np.uint8)
     for caches, before in (("warm", None), ("cold", functools.partial(np.add, filler, 1, out=filler))):
         report.add(f"{case}: evaluate and observe, {caches} caches, by release", race(kernels_of(envs), 101, before))
+
+
+def is_in(folder: Path, task: str) -> bool:
+    module = folder.joinpath("motrix_envs/locomotion", *MODULES[task].split("."))
+    return module.is_dir() or module.with_suffix(".py").is_file()
 
 
 def main() -> None:
     measures = {measure.__name__: measure for measure in (starts, numbers, steps)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--folder", default=ROOT / "tests/motrixlab/tasks", help="the one that holds motrix_envs")
-    parser.add_argument("--tasks", nargs="+", default=list(MODULES), choices=MODULES)
+    parser.add_argument("--tasks", nargs="+", choices=MODULES, help="by default, all that the folder has")
     parser.add_argument("--edit", default="none", choices=EDITS)
     parser.add_argument("--envs", type=int, default=1024)
     parser.add_argument("--measures", nargs="*", default=list(measures), choices=measures)
     parser.add_argument("--release", type=Path, help="a built checkout of another release to race against")
     options = parser.parse_args()
     sys.path.insert(0, str(options.folder))
+    present = [task for task in MODULES if is_in(Path(options.folder), task)]
+    if missing := [task for task in options.tasks or () if task not in present]:
+        parser.error(f"{options.folder} does not have {', '.join(missing)}")
+    if not present:
+        parser.error(f"{options.folder} has none of the tasks")
+    if options.release and not (options.release / PACKAGE / "_core.abi3.so").is_file():
+        parser.error(f"--release: expected a checkout whose extension is built in place, got {options.release}")
     os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])  # one thread each, in the simulator too
     report = Report("motrixlab", numba_threads=importlib.import_module("numba").get_num_threads())
-    for task in options.tasks:
+    for task in options.tasks or present:
         case = Case(task, options.edit, options.envs)
         for measure in options.measures:
             measures[measure](report, case)
