@@ -64,7 +64,8 @@ LANE_INSTRUCTION(repeat_while_any) {
     return w + 2;
   }
   const mn_word *start = t->program->code + w[1];
-  const bool is_ordinary = --t->turns_left > 0 && t->turns_left % STEPS_BETWEEN_LOOKS != 0 &&
+  t->turns_left--;
+  const bool is_ordinary = t->turns_left > 0 && t->turns_left % STEPS_BETWEEN_LOOKS != 0 &&
                            w - start < WORDS_BETWEEN_LOOKS;
   return is_ordinary ? start : repeat_after_a_look(t, w);
 }
