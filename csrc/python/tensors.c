@@ -5,22 +5,23 @@ bool mn_is_tensor(PyObject *object) {
   return PyObject_HasAttrString(object, "__dlpack__") && PyObject_HasAttrString(object, "numpy");
 }
 
-// Kept for good once found.
+// Kept for good once found. The function is None before torch 2.1, which has no way to be told.
 static PyObject *tensor_type;
 static PyObject *increment_version;
 
-static bool find_torch(PyObject *torch) {
+static bool find_in_torch(PyObject *torch) {
   PyObject *type = PyObject_GetAttrString(torch, "Tensor");
   PyObject *graph = type ? PyImport_ImportModule("torch.autograd.graph") : NULL;
-  PyObject *function = graph ? PyObject_GetAttrString(graph, "increment_version") : NULL;
-  Py_XDECREF(graph);
-  if (!function) {
+  if (!graph) {
     Py_XDECREF(type);
     return false;
   }
   tensor_type = type;
-  increment_version = function;
-  return true;
+  increment_version = PyObject_HasAttrString(graph, "increment_version")
+                          ? PyObject_GetAttrString(graph, "increment_version")
+                          : Py_NewRef(Py_None);
+  Py_DECREF(graph);
+  return increment_version != NULL;
 }
 
 bool mn_mark_written(PyObject *tensor) {
@@ -29,11 +30,11 @@ bool mn_mark_written(PyObject *tensor) {
     if (!torch || torch == Py_None) {
       return true;
     }
-    if (!find_torch(torch)) {
+    if (!find_in_torch(torch)) {
       return false;
     }
   }
-  const int is_torch = PyObject_IsInstance(tensor, tensor_type);
+  const int is_torch = increment_version == Py_None ? 0 : PyObject_IsInstance(tensor, tensor_type);
   if (is_torch <= 0) {
     return is_torch == 0;
   }

@@ -118,3 +118,15 @@ def test_another_librarys_tensor_is_written_before_and_after_torch_is_imported()
         kernels.reset_action_queue_kernel(tensor, np.array([0]))
         assert tensor._version
     """)
+
+
+def test_a_torch_that_cannot_be_told_is_still_written_to():
+    python("""
+        import numpy as np, torch
+        from motrix_env_core.native import kernels
+
+        del torch.autograd.graph.increment_version
+        tensor = torch.ones(1, 2, 3)
+        kernels.reset_action_queue_kernel(tensor, np.array([0]))
+        assert not tensor.any()
+    """)
