@@ -25,7 +25,7 @@ from .front.values import same_kind_of_tuple
 from .nodes import Place
 from .options import Options
 from .passes.pipeline import optimise
-from .sites import Site
+from .sites import start_of
 
 
 @dataclass(eq=False, kw_only=True)
@@ -72,7 +72,7 @@ def trace_into(
         value = tracer.call_function(callee, name, list(map(boundary.symbol, arguments)), {})
     except NeverReturns:
         value = None
-    state.graph.site = Site(callee.function.__code__.co_filename, callee.function.__code__.co_firstlineno)
+    state.graph.site = start_of(callee.function.__code__)
     try:
         numbers = elements_of(state, value).numbers
     except TraceError:

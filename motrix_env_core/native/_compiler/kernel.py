@@ -1,11 +1,11 @@
 """A function with one loop over envs, which is traced at its first call and then runs in C."""
 
-import gc
 import inspect
 from collections.abc import Sequence
 from typing import Any
 
 from .. import _core
+from .collector import collector_paused
 from .front.dialect import Dialect
 from .front.frozen_globals import FrozenGlobals
 from .options import Options
@@ -30,7 +30,9 @@ class Kernel:
         if keywords:
             arguments = self.by_position(arguments, keywords)
         key, leaves, floats, integers = _core.flatten_arguments(arguments)
-        return self._variant(arguments, key, (leaves, floats, integers)).run(leaves, floats, integers)
+        variant = self._variant(arguments, key, (leaves, floats, integers))
+        _core.mark_written(arguments, leaves, variant.written_leaves)  # first: a call that raises may have written
+        return variant.run(leaves, floats, integers)
 
     def by_position(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Any, ...]:
         bound = inspect.signature(getattr(self.function, "py_func", self.function)).bind(*arguments, **keywords)
@@ -58,16 +60,11 @@ class Kernel:
         return variant
 
     def _trace(self, arguments: tuple[Any, ...], flattened: Sequence[Any], *, specialise: bool) -> Variant:
-        # A graph is many small objects. Collecting while they are made would walk the whole process again and again.
-        was_collecting = gc.isenabled()
-        gc.disable()
         frozen = self._globals.copy()  # a trace that fails must leave the user free to correct a global
-        try:
+        # A graph is many small objects. Collecting while they are made would walk the whole process again and again.
+        with collector_paused():
             variant = Variant(
                 self.function, arguments, flattened, Settings(self._dialect, frozen, self.options, specialise)
             )
-        finally:
-            if was_collecting:
-                gc.enable()
         self._globals = frozen
         return variant

@@ -2,6 +2,7 @@
 
 import linecache
 from collections.abc import Iterator
+from types import CodeType
 from typing import NamedTuple
 
 
@@ -30,3 +31,7 @@ class Site(NamedTuple):
             if source := linecache.getline(site.filename, site.line).strip():
                 lines.append(f"    {source}")
         return "".join(f"\n{line}" for line in lines)
+
+
+def start_of(code: CodeType) -> Site:
+    return Site(code.co_filename, code.co_firstlineno)

@@ -28,7 +28,7 @@ from .listed_envs import index_by_listed_envs
 from .nodes import Place
 from .options import Options
 from .passes.pipeline import SHORTCUTS, optimise
-from .sites import Site
+from .sites import start_of
 
 _MOST_AXES = 3  # that C takes; an array with more is passed with two
 
@@ -81,7 +81,7 @@ class Variant:
                 result = None
             self._finish(boundary, settings, result)
         except TraceError as error:
-            error.site = error.site or Site(code.co_filename, code.co_firstlineno)
+            error.site = error.site or start_of(code)
             raise
         finally:
             boundary.release()
