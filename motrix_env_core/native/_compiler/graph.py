@@ -69,10 +69,11 @@ class Graph:
 
     def formula(self, op: Op, dtype: str, *args: Node) -> Node:
         """`dtype` is the result's."""
-        node = self._by_identity.get((op, args))
+        identity = op, args
+        node = self._by_identity.get(identity)
         if node is None:
-            node = self._by_identity[op, args] = Node(op, dtype, args)
-            self._add(node, ordered=False, uniform=_is_uniform(node))
+            node = self._by_identity[identity] = Node(op, dtype, args)
+            self._add(node, ordered=False, uniform=args[0].uniform and all(arg.uniform for arg in args))
         elif node.site.fastmath:
             node.share_with(self.site)
         return node

@@ -12,7 +12,7 @@ from .emit import emit
 from .errors import TraceError
 from .front.arrays import View, packed_strides
 from .front.boundary import Boundary
-from .front.callees import fastmath_flags, python_behind
+from .front.callees import python_behind
 from .front.dialect import Dialect
 from .front.elements import as_array, elements_of
 from .front.frozen_globals import FrozenGlobals
@@ -67,7 +67,7 @@ def trace_into(
     """Appends `function(*arguments)`, and returns a run of the `size` numbers that it gives, as float32."""
     boundary, result, name = _RunBoundary(), builder.scratch(size), function.__name__
     state, callee = boundary.state, python_behind(function, name)
-    tracer = Interpreter(boundary, Dialect(), FrozenGlobals(), fastmath_flags(options.fastmath))
+    tracer = Interpreter(boundary, Dialect(), FrozenGlobals(), options.fastmath)
     try:
         value = tracer.call_function(callee, name, list(map(boundary.symbol, arguments)), {})
     except NeverReturns:

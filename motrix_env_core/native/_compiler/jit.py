@@ -7,10 +7,11 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any, SupportsIndex, overload
 
-from .fastmath import checked_fastmath
+from .fastmath import fastmath_flags
 from .front.source import remember_file, take_in, texts_to_send
 from .kernel import Kernel
 from .options import Options
+from .passes.pipeline import checked_names
 
 # Numba's options that change how it compiles, and not what the function computes.
 _IGNORED_OPTIONS = {"boundscheck", "cache", "debug", "error_model", "forceinline", "inline", "nogil", "nopython"}
@@ -24,8 +25,7 @@ class JitFunction(Kernel):
 
     py_func: Callable[..., Any]
 
-    def __init__(self, function: Callable[..., Any], options: Options | None = None) -> None:
-        options = options or _options_of(function)
+    def __init__(self, function: Callable[..., Any], options: Options) -> None:
         function = function.py_func if isinstance(function, JitFunction) else function
         python = getattr(function, "py_func", function)
         if not inspect.isfunction(python):
@@ -38,6 +38,13 @@ class JitFunction(Kernel):
     def program(self, *arguments: Any, **keywords: Any) -> str:
         """The instructions that would run for these arguments, each with its line of your source."""
         return str(self.variant_for(*self.by_position(arguments, keywords)))
+
+    def graphs(self, *arguments: Any, **keywords: Any) -> dict[str, str]:
+        """For these arguments: the graph as "traced", and then as each optimising pass leaves it, by the pass's name."""
+        dumps: dict[str, str] = {}
+        options = self.options._replace(watch=lambda name, graph: dumps.update({name: graph.dump()}))
+        Kernel(self.function, options=options).variant_for(*self.by_position(arguments, keywords))
+        return dumps
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[object, ...]:
         python = self._python
@@ -63,10 +70,10 @@ class JitFunction(Kernel):
         return f"jit({self.py_func!r})"
 
 
-def _options_of(wrapped: object) -> Options:
+def _fastmath_of(wrapped: object) -> frozenset[str]:
     if isinstance(wrapped, JitFunction):
-        return wrapped.options
-    return Options(fastmath=checked_fastmath(getattr(wrapped, "targetoptions", {}).get("fastmath", False)))
+        return wrapped.options.fastmath
+    return fastmath_flags(getattr(wrapped, "targetoptions", {}).get("fastmath", False))
 
 
 def _at_name(module: str, qualified_name: str) -> object:
@@ -98,11 +105,16 @@ def jit(function: Any = None, /, **options: Any) -> Any:
     scalars and tuples. It is traced again for other types or inner shapes, but not for other floats or another number
     of envs. `fastmath` is a bool or a set of LLVM's flags, as in Numba; a function that `njit` has wrapped brings its
     own. Numba's other options, such as `cache`, are accepted and make no difference. A call raises TraceError, with the
-    line, if the function uses something that cannot be traced.
+    line, if the function uses something that cannot be traced. `without` names optimising passes to leave out.
 
     A `jit` function for one env can also be a term of `tracking.TrackingCfg`.
     """
-    for name in options.keys() - _IGNORED_OPTIONS - {"fastmath"}:
+    for name in options.keys() - _IGNORED_OPTIONS - {"fastmath", "without"}:
         raise TypeError(f"jit: the option {name!r} is not supported")
-    own = Options(fastmath=checked_fastmath(options["fastmath"])) if "fastmath" in options else None
-    return functools.partial(JitFunction, options=own) if function is None else JitFunction(function, own)
+    fastmath = fastmath_flags(options["fastmath"]) if "fastmath" in options else None
+    without = checked_names(options.get("without", ()))
+
+    def wrap(function: Callable[..., Any]) -> JitFunction:
+        return JitFunction(function, Options(_fastmath_of(function) if fastmath is None else fastmath, without))
+
+    return wrap if function is None else wrap(function)

@@ -1,6 +1,6 @@
 """How a function is compiled."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from typing import NamedTuple
 
 from .graph import Graph
@@ -11,11 +11,11 @@ def _unwatched(name: str, graph: Graph) -> None:
 
 
 class Options(NamedTuple):
-    """`fastmath` is as in Numba: True, or a set of LLVM's flags. `without` names optimising passes to leave out.
+    """`fastmath` has the flags that are on, and `without` names optimising passes to leave out.
 
     `watch` gets the graph as traced and after each pass, with that pass's name.
     """
 
-    fastmath: bool | Collection[str] = False
+    fastmath: frozenset[str] = frozenset()
     without: frozenset[str] = frozenset()
     watch: Callable[[str, Graph], None] = _unwatched

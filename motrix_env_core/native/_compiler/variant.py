@@ -15,7 +15,7 @@ from .errors import LimitError, TraceError
 from .front.arrays import Rows
 from .front.assumptions import evaluator
 from .front.boundary import Boundary, ForeignCall, NewArray
-from .front.callees import fastmath_flags, python_behind
+from .front.callees import python_behind
 from .front.dialect import Dialect
 from .front.foreign import split_at_cuts
 from .front.frozen_globals import FrozenGlobals
@@ -73,7 +73,7 @@ class Variant:
         )
         names = dialect.argument_names(arguments) or list(itertools.islice(parameters, len(arguments)))
         boundary = Boundary(*flattened, specialise=specialise)
-        tracer = Interpreter(boundary, dialect, frozen, fastmath_flags(options.fastmath))
+        tracer = Interpreter(boundary, dialect, frozen, options.fastmath)
         try:
             try:
                 result = tracer.call_function(callee, self._name, boundary.arguments(arguments, names), {})

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._clips.clip import BODY_KEYS, Clip
+from .._compiler.fastmath import ALL_FLAGS
 from .._compiler.inline import trace_into
 from .._compiler.jit import JitFunction
 from .._compiler.options import Options
@@ -104,7 +105,7 @@ class TermInputs:
 
     def traced(self, formula: Any, *arguments: Any, size: int = 1) -> Run:
         """What one of our formulas gives for these runs and constants."""
-        return trace_into(self.program, formula, arguments, size, Options(fastmath=True))
+        return trace_into(self.program, formula, arguments, size, Options(fastmath=ALL_FLAGS))
 
     def users_term(self, function: JitFunction, size: int = 1) -> Run:
         """It takes the env's state and frame, and if it has a third parameter the clip at that frame."""

@@ -10,7 +10,7 @@ from ..nodes import Edge, Keep, Load, Node, Number
 from ..ops import Op
 from .kinds import Value, is_none
 from .state import UNREACHED, UNTAKEN, Mask
-from .syntax import sole_definitions
+from .syntax import sole_definitions, source_of
 from .tracer import Action, NeverReturns, Tracer
 from .values import RESULT, Maybe, Path, Paths, UnknownType, merged_variables, with_items
 
@@ -78,7 +78,7 @@ def _is_constant(tracer: Tracer, node: ast.expr) -> bool:
             return True
         value = sole_definitions(frame.definition).get(node.id)
         return isinstance(value, ast.Constant) or (isinstance(value, ast.Name) and value.id not in frame.variables)
-    if isinstance(node, ast.Call) and ast.unparse(node.func) == "len" and len(node.args) == 1:
+    if isinstance(node, ast.Call) and source_of(node.func) == "len" and len(node.args) == 1:
         return _is_path(node.args[0]) and isinstance(tracer.evaluate(node.args[0]), tuple)
     if isinstance(node, ast.UnaryOp):
         return isinstance(node.operand, ast.Constant)

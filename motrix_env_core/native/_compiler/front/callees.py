@@ -3,17 +3,17 @@
 import ast
 import functools
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from types import FunctionType
 from typing import Any, NamedTuple, TypeAlias
 
 from ..dtypes import ALL_DTYPES
 from ..errors import TraceError
+from ..fastmath import ALL_FLAGS, fastmath_flags
 from .kinds import Value, Variables
 
 _LIBRARIES = {"numpy", "numba", "torch", "scipy", *sys.stdlib_module_names}
 _FORMULAS: dict[Value, Callable[..., object]] = {}
-ALL_FASTMATH = frozenset({"nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc"})
 
 Cast: TypeAlias = str | tuple["Cast", ...] | None
 """The dtype that a number is converted to, one for each item of a tuple, or None for no conversion."""
@@ -36,23 +36,17 @@ def trace_as(function: Callable[..., object], formula: Callable[..., object]) ->
     _FORMULAS[function] = formula
 
 
-def fastmath_flags(option: bool | Collection[str]) -> frozenset[str]:
-    if isinstance(option, bool):
-        return ALL_FASTMATH if option else frozenset()
-    return ALL_FASTMATH if "fast" in option else frozenset(option)
-
-
 def python_behind(callee: Any, name: str) -> Callee:
     """Refuses what would run other code in Numba than its Python source."""
     if type(callee).__name__ == "JitFunction":
-        found, flags = python_behind(callee.function, name), fastmath_flags(callee.options.fastmath)
+        found, flags = python_behind(callee.function, name), callee.options.fastmath
         return found._replace(fastmath=flags) if flags else found
     is_dispatcher = type(callee).__name__ == "CPUDispatcher"
     function = callee.py_func if is_dispatcher else callee
     if not isinstance(function, FunctionType) or (function.__module__ or "").partition(".")[0] in _LIBRARIES:
         raise TraceError(f"{name} is not among the functions that can be traced")
     if isinstance(formula := _FORMULAS.get(function), FunctionType):
-        return Callee(formula, fastmath=ALL_FASTMATH, library=True)
+        return Callee(formula, fastmath=ALL_FLAGS, library=True)
     if is_dispatcher:
         return Callee(function, _casts_of(callee, name), _fastmath_of(callee.targetoptions))
     if function in _overloaded_in_numba():
@@ -60,13 +54,9 @@ def python_behind(callee: Any, name: str) -> Callee:
     return Callee(function)
 
 
-def _fastmath_of(options: dict[str, Any]) -> frozenset[str] | None:
-    if "fastmath" not in options or options.get("inline") == "always":
-        return None
-    option = options["fastmath"]
-    if isinstance(option, dict):
-        return fastmath_flags([flag for flag, is_set in option.items() if is_set])
-    return fastmath_flags(getattr(option, "flags", option))
+def _fastmath_of(options: dict[str, object]) -> frozenset[str] | None:
+    is_own = "fastmath" in options and options.get("inline") != "always"
+    return fastmath_flags(options["fastmath"]) if is_own else None
 
 
 def _casts_of(dispatcher: Any, name: str) -> tuple[Cast, ...]:

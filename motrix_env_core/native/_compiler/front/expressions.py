@@ -19,6 +19,7 @@ from .iteration import array_item, tuple_item, unpacked
 from .kinds import Value, as_known, as_number, is_number, kind_of, type_of, unexpected
 from .operators import compare, operate, truth
 from .overloads import unified_type
+from .reductions import dot
 from .syntax import has_branch
 from .tracer import Tracer
 from .ufuncs import OPERATORS, fused
@@ -31,25 +32,38 @@ def _is_literal(node: ast.expr) -> bool:
     return _is_literal(node.operand) if type(node) is ast.UnaryOp else type(node) is ast.Constant
 
 
-def _operands(tracer: Tracer, nodes: list[ast.expr]) -> list[Value]:
+def _before(tracer: Tracer, operand: Value, later: ast.expr) -> Value:
     """Numba does not fuse an expression on arrays across a branch."""
-    values = []
-    for place, node in enumerate(nodes, 1):
-        value = tracer.evaluate_operand(node)
-        is_cut_off = isinstance(value, Elements) and any(map(has_branch, nodes[place:]))
-        values.append(as_array(tracer.state, value) if is_cut_off else value)
+    return as_array(tracer.state, operand) if type(operand) is Elements and has_branch(later) else operand
+
+
+def _operands(tracer: Tracer, nodes: list[ast.expr]) -> list[Value]:
+    values: list[Value] = []
+    for node in nodes:
+        values = [*[_before(tracer, value, node) for value in values], tracer.evaluate_operand(node)]
     return values
 
 
+@functools.lru_cache(maxsize=8192)
+def _literal(node: ast.BinOp) -> Value:
+    """Python computes most sums of literals before Numba sees them, by its own rules: 10**-3 is a float."""
+    if not _is_literal(node):
+        return None
+    code = compile(ast.Expression(node), "<literal>", "eval")
+    return (
+        None if any(each.opname.startswith("BINARY") for each in dis.get_instructions(code)) else as_known(eval(code))
+    )
+
+
 def _binary(tracer: Tracer, node: ast.BinOp) -> Value:
-    if _is_literal(node):
-        # Python computes most of these before Numba sees them, by its own rules: 10**-3 is a float
-        code = compile(ast.Expression(node), "<literal>", "eval")
-        if not any(each.opname.startswith("BINARY") for each in dis.get_instructions(code)):
-            return as_known(eval(code))
-    if isinstance(node.op, ast.MatMult):
-        return operate(tracer.state, node.op, tracer.evaluate(node.left), tracer.evaluate(node.right))
-    return operate(tracer.state, node.op, *_operands(tracer, [node.left, node.right]))
+    if (literal := _literal(node)) is not None:
+        return literal
+    if type(node.op) is ast.MatMult:
+        return dot(tracer.state, tracer.evaluate(node.left), tracer.evaluate(node.right))
+    left = tracer.evaluate_operand(node.left)
+    if type(left) is Elements:
+        left = _before(tracer, left, node.right)
+    return operate(tracer.state, node.op, left, tracer.evaluate_operand(node.right))
 
 
 def _unary(tracer: Tracer, node: ast.UnaryOp) -> Value:
@@ -223,7 +237,6 @@ def usable(value: Value, node: ast.expr) -> Value:
 
 EXPRESSIONS: dict[type[ast.expr], Callable[..., Value]] = {
     ast.Constant: lambda tracer, node: as_known(node.value),
-    ast.Name: lambda tracer, node: tracer.look_up(node.id),
     ast.BinOp: _binary,
     ast.UnaryOp: _unary,
     ast.BoolOp: _boolean,

@@ -24,7 +24,7 @@ from .functions import ARRAY_METHODS, Function, entry_for
 from .kinds import NoResult, Value, Variables, as_number, is_none
 from .source import definition_of
 from .state import UNREACHED, UNTAKEN
-from .syntax import assigned_in, body_of, local_names, may_change_types, may_return
+from .syntax import assigned_in, body_of, local_names, may_change_types, may_return, source_of
 from .tracer import Action, NeverReturns
 from .values import (
     RESULT,
@@ -56,7 +56,9 @@ class Interpreter:
         self.state = boundary.state
         self.dialect = dialect
         self.frame: Frame  # the last of `_frames`
-        self._globals = frozen
+        self._frozen = frozen
+        self._globals: dict[tuple[FunctionType, str], Value] = {}
+        self._definition_of = functools.cache(definition_of)
         self._fastmath = fastmath
         self._frames: list[Frame] = []
 
@@ -128,7 +130,12 @@ class Interpreter:
         return elements.stored(self.state, value) if type(value) is elements.Elements else value
 
     def evaluate_operand(self, node: ast.expr) -> Value:
-        value = EXPRESSIONS.get(type(node), _unsupported)(self, node)
+        if type(node) is ast.Name:
+            value = self.frame.variables.get(node.id, UNSET)
+            if type(value) is Maybe:
+                value = self._look_up(node.id)
+        else:
+            value = EXPRESSIONS.get(type(node), _unsupported)(self, node)
         return usable(value, node) if isinstance(value, Unusable) else value
 
     def evaluate_to_keep(self, node: ast.expr) -> Value:
@@ -155,7 +162,7 @@ class Interpreter:
         else:
             elements.assign(state, elements.as_array(state, target), value)
 
-    def look_up(self, name: str) -> Value:
+    def _look_up(self, name: str) -> Value:
         frame: Frame | None = self.frame
         while frame is not None:
             if name in frame.variables:
@@ -164,7 +171,10 @@ class Interpreter:
             if name in frame.local_names:
                 return self._if_set(name, UNSET)
             frame = frame.parent
-        return self._global(name)
+        key = self.frame.function, name
+        if key not in self._globals:
+            self._globals[key] = self._global(name)
+        return self._globals[key]
 
     def _if_set(self, name: str, variable: Maybe) -> Value:
         if variable is UNSET:
@@ -186,7 +196,7 @@ class Interpreter:
         raise TraceError(f"the name {name!r} is not defined")
 
     def global_value(self, owner: object, name: str, value: Value) -> Value:
-        return self.boundary.constant(self._globals.first_value(owner, name, value), name)
+        return self.boundary.constant(self._frozen.first_value(owner, name, value), name)
 
     def closure(self, definition: ast.FunctionDef | ast.Lambda) -> Closure:
         parameters = definition.args
@@ -204,7 +214,7 @@ class Interpreter:
                 return self._call_entry(ARRAY_METHODS[callee], arguments, keywords, named)
         if entry := entry_for(callee):
             return self._call_entry(entry, arguments, keywords, named)
-        name = named.id if isinstance(named, ast.Name) else ast.unparse(named)
+        name = named.id if isinstance(named, ast.Name) else source_of(named)
         if isinstance(callee, Closure):
             return self._call_closure(callee, name, arguments, keywords)
         if isinstance(callee, type) and issubclass(callee, tuple) and hasattr(callee, "_fields"):
@@ -249,7 +259,7 @@ class Interpreter:
 
     def call_function(self, callee: Callee, name: str, arguments: list[Value], keywords: Variables) -> Value:
         function, casts, fastmath, library = callee
-        definition, code = definition_of(function), function.__code__
+        definition, code = self._definition_of(function), function.__code__
         variables = bound_parameters(definition.args, self._defaults(function, definition), arguments, keywords)
         for parameter, cast in zip(variables, casts[:-1], strict=False):
             variables[parameter] = self._cast(variables[parameter], cast)

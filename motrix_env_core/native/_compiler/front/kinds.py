@@ -13,6 +13,7 @@ from ..sites import Site
 
 Value: TypeAlias = object
 Variables: TypeAlias = dict[str, Value]
+_NUMPY_SCALARS = np.bool_, np.integer, np.float64
 PLAIN_CONSTANTS = str, type(None), np.dtype, enum.Enum
 
 
@@ -28,12 +29,14 @@ def is_none(value: Value) -> bool:
 
 
 def is_number(value: Value) -> TypeGuard[Number]:
-    return type(value) in DTYPE_OF_KNOWN or isinstance(value, Node)
+    return isinstance(value, Node) or type(value) in DTYPE_OF_KNOWN
 
 
 def as_known(value: Value) -> Value:
     """A Python or NumPy scalar as a known number. Anything else comes back as it is."""
-    if isinstance(value, np.bool_ | np.integer | np.float64) and value.dtype.name in ALL_DTYPES:
+    if type(value) is not int and type(value) in DTYPE_OF_KNOWN:
+        return value
+    if isinstance(value, _NUMPY_SCALARS) and value.dtype.name in ALL_DTYPES:
         return as_type(value.item(), value.dtype.name)
     if type(value) is int or isinstance(value, enum.IntEnum):
         if not -(2**63) <= value < 2**64:

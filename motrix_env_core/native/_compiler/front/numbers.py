@@ -34,6 +34,8 @@ class Numbers:
         return dtype, self.graph.convert(a, dtype), self.graph.convert(b, dtype)
 
     def _arithmetic(self, op: Op, a: Number, b: Number) -> Number:
+        if isinstance(a, Node) and isinstance(b, Node) and a.dtype == b.dtype and a.dtype in FLOATS:
+            return self.graph.formula(op, a.dtype, a, b)  # most of a trace's work comes this way
         return self.graph.apply(op, *self._in_case("arithmetic", a, b))
 
     def add(self, a: Number, b: Number) -> Number:

@@ -7,7 +7,6 @@ import numpy as np
 
 from ..errors import TraceError
 from ..nodes import Number
-from . import reductions
 from .elements import Elements, elements_of, is_array
 from .functions import check_divisor
 from .iteration import unpacked
@@ -15,6 +14,8 @@ from .kinds import NoResult, Value, is_none, is_number, kind_of, unexpected
 from .state import State
 from .ufuncs import OPERATORS, call_ufunc, fused
 from .values import ListValue, Unusable
+
+_DIVIDING = ast.FloorDiv, ast.Mod
 
 
 def _has_elements(value: Value) -> bool:
@@ -24,11 +25,11 @@ def _has_elements(value: Value) -> bool:
 def operate(state: State, operator: ast.AST, a: Value, b: Value) -> Value:
     """A binary operator. On arrays it may give Elements."""
     kind = type(operator)
-    if kind is ast.MatMult:
-        return reductions.dot(state, a, b)
+    if kind not in OPERATORS:
+        raise TraceError(f"the operator {kind.__name__} is not supported here")
     ufunc, on_numbers = OPERATORS[kind]
     if is_number(a) and is_number(b):
-        if kind in (ast.FloorDiv, ast.Mod):
+        if kind in _DIVIDING:
             check_divisor(state, a, b)
         return on_numbers(state.numbers, a, b)
     if _has_elements(a) or _has_elements(b):

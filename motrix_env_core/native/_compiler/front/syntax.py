@@ -72,6 +72,9 @@ def may_change_types(statement: ast.stmt) -> bool:
     return bool(assigned_in(statement)) or any(isinstance(node, _EXITS) for node in _in_scope(statement))
 
 
+source_of = _cached(ast.unparse)
+
+
 @_cached
 def has_branch(expression: ast.expr) -> bool:
     return any(

@@ -1,6 +1,5 @@
 """The optimising passes, in their order. Any of them can be left out."""
 
-import functools
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -21,29 +20,40 @@ SHORTCUTS = frozenset({"patterns", "narrow", "fuse"})
 
 
 class Pass(NamedTuple):
+    """A pass may ask what it can assume about the call's scalar arguments."""
+
     name: str
-    run: Callable[[Graph], None]
+    run: Callable[[Graph, Scalars], None]
 
 
-def passes(scalars: Scalars, idioms: Sequence[Pass] = ()) -> list[Pass]:
-    """`idioms` are a host's own passes. Like the patterns, they see each load that the source has."""
-    return [
-        Pass("prune", prune),
-        *idioms,
-        Pass("patterns", functools.partial(use_row_sums, scalars=scalars)),
-        Pass("forward", forward),
-        Pass("simplify", simplify),
-        Pass("narrow", functools.partial(narrow, scalars=scalars)),
-        Pass("join", join_stores),
-        Pass("prune", prune),
-        Pass("combine", combine),
-        Pass("fuse", fuse),
-    ]
+def _needing_no_scalars(name: str, run: Callable[[Graph], None]) -> Pass:
+    return Pass(name, lambda graph, _: run(graph))
+
+
+PASSES = (
+    _needing_no_scalars("prune", prune),
+    Pass("patterns", use_row_sums),
+    _needing_no_scalars("forward", forward),
+    _needing_no_scalars("simplify", simplify),
+    Pass("narrow", narrow),
+    _needing_no_scalars("join", join_stores),
+    _needing_no_scalars("prune again", prune),
+    _needing_no_scalars("combine", combine),
+    _needing_no_scalars("fuse", fuse),
+)
+NAMES = tuple(each.name for each in PASSES)
+
+
+def checked_names(names: object) -> frozenset[str]:
+    if not isinstance(names, set | frozenset | list | tuple) or not all(name in NAMES for name in names):
+        raise ValueError(f"jit: without: expected a set of passes among {', '.join(map(repr, NAMES))}, got {names!r}")
+    return frozenset(names)
 
 
 def optimise(graph: Graph, scalars: Scalars, options: Options, idioms: Sequence[Pass] = ()) -> None:
-    options.watch("trace", graph)
-    for name, run in passes(scalars, idioms):
+    """`idioms` are a host's own passes. They come just before the patterns, and so see each load that the source has."""
+    options.watch("traced", graph)
+    for name, run in (PASSES[0], *idioms, *PASSES[1:]):
         if name not in options.without:
-            run(graph)
+            run(graph, scalars)
             options.watch(name, graph)

@@ -58,7 +58,7 @@ def _use_splitmix(graph: Graph) -> None:
     graph.rewrite(rule, {*states, *runs})
 
 
-SPLITMIX = Pass("draws", _use_splitmix)
+SPLITMIX = Pass("draws", lambda graph, _: _use_splitmix(graph))
 
 
 def _state_of(conversion: Convert) -> Node | None:
