@@ -1,6 +1,7 @@
 """The work of one env as a graph of typed operations on single numbers. ops.py and nodes.py list them."""
 
 import bisect
+import collections
 import os
 from collections.abc import Callable, Collection, Hashable, Iterable
 from typing import TypeVar, cast
@@ -143,10 +144,11 @@ class Graph:
             result = self.disjunction(result, flag)
         return result
 
-    def rewrite(self, rule: Callable[[Node], Node], chosen: Collection[Node]) -> None:
+    def rewrite(self, rule: Callable[[Node], Node], chosen: Collection[Node], *, merge: bool = False) -> None:
         """Puts `rule(node)` in the place of each chosen node, after doing so for its operands.
 
-        The rule may make new nodes. Its new effects happen just before the node that it was given.
+        The rule may make new nodes. Its new effects happen just before the node that it was given. With
+        `merge`, which takes longer, nodes that come to have the same value become one.
         """
         if not chosen:
             return
@@ -168,12 +170,19 @@ class Graph:
                 if new is not node:
                     replaced[node] = new
                     continue
-            if not node.ordered and (twin := first_like(node.identity(), node)) is not node:
+            if (
+                (merge or not node.args)
+                and not node.ordered
+                and (twin := first_like(node.identity(), node)) is not node
+            ):
                 replaced[node] = twin
                 twin.share_with(node.site)
             else:
                 self.nodes.append(node)
         self.effects = [each for node in effects for each in in_place_of.get(node, (node,))] if in_place_of else effects
+
+    def uses(self) -> dict[Node, int]:
+        return collections.Counter([arg for node in self.nodes for arg in node.args])
 
     def rewritten(self, node: Node) -> Node:
         """For a rule: what has taken the place of an earlier node."""
@@ -181,6 +190,8 @@ class Graph:
 
     def remove(self, unused: Collection[Node]) -> None:
         """Nodes that no other has as an operand."""
+        if not unused:
+            return
         self._by_identity = {}
         self.nodes = [node for node in self.nodes if node not in unused]
         self.effects = [node for node in self.effects if node not in unused]

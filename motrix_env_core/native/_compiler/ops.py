@@ -68,7 +68,7 @@ class Op(str, enum.Enum):
     FMOD = "fmod"
     COPYSIGN = "copysign"
 
-    # Only passes make these. The fast functions are our polynomials. A compound operation rounds each of its steps,
+    # Only passes and dialects make these. The fast functions are our polynomials. A compound operation rounds each of its steps,
     # unless it is fused.
     FAST_EXP = "fast_exp"
     FAST_SIN = "fast_sin"

@@ -1,6 +1,5 @@
 """Arrays as a traced function sees them: views of memory, whose numbers are loaded and stored one at a time."""
 
-import abc
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
@@ -25,7 +24,9 @@ Layout: TypeAlias = Literal["C", "F", "A"]
 """As in Numba's types: packed with the last or the first axis changing fastest, or any strides."""
 
 
-class Array(abc.ABC):
+class Array:
+    """Not an ABC, since those make `isinstance` slow."""
+
     kind = "an array"
     state: State
     dtype: str
@@ -36,26 +37,26 @@ class Array(abc.ABC):
     def size(self) -> int:
         return math.prod(self.shape)
 
-    @abc.abstractmethod
     def part(self, keys: Keys) -> "Array":
         """A view, by integers, slices, None and an ellipsis. With an integer for each axis, it has no axes."""
+        raise NotImplementedError
 
-    @abc.abstractmethod
     def load(self) -> list[Number]:
         """All the numbers, with the last axis changing fastest."""
+        raise NotImplementedError
 
-    @abc.abstractmethod
-    def store(self, values: Sequence[Number]) -> None: ...
+    def store(self, values: Sequence[Number]) -> None:
+        raise NotImplementedError
 
-    @abc.abstractmethod
-    def reshaped(self, shape: tuple[int, ...]) -> "Array": ...
+    def reshaped(self, shape: tuple[int, ...]) -> "Array":
+        raise NotImplementedError
 
-    @abc.abstractmethod
-    def transposed(self) -> "Array": ...
+    def transposed(self) -> "Array":
+        raise NotImplementedError
 
-    @abc.abstractmethod
     def views(self) -> list["View"]:
         """The views that it may stand for."""
+        raise NotImplementedError
 
 
 @dataclass(eq=False)
@@ -125,7 +126,9 @@ class View(Array):
 
     def offsets(self) -> list[int]:
         offsets = [self.offset]
-        if self.shape and self.size > MAX_ARRAY_SIZE:
+        if not self.shape:
+            return offsets
+        if self.size > MAX_ARRAY_SIZE:
             raise LimitError(f"an operation on a whole array may take {MAX_ARRAY_SIZE} numbers, not {self.size}")
         for length, stride in zip(self.shape, self.strides, strict=True):
             offsets = [offset + step * stride for offset in offsets for step in range(length)]

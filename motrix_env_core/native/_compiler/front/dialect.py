@@ -1,14 +1,18 @@
 """What a host adds to the language of traced functions."""
 
 from collections.abc import Callable, Sequence
+from types import FunctionType
 from typing import TypeAlias
 
 from ..errors import TraceError
 from ..passes.pipeline import Pass
 from .kinds import Value
+from .state import State
 
 Name: TypeAlias = str | Sequence["Name"]
 """Of an argument, or for a tuple one for each item."""
+Intrinsic: TypeAlias = Callable[[State, list[Value]], Value]
+"""Traces a call with these arguments. It returns None to have the function's source traced after all."""
 
 
 class Dialect:
@@ -32,6 +36,10 @@ class Dialect:
 
     def item(self, record: tuple[Value, ...], key: str) -> Value:
         raise TraceError("a tuple cannot be indexed by a string")
+
+    def intrinsic(self, function: FunctionType) -> Intrinsic | None:
+        """For a function of the host's that the dialect recognises."""
+        return None
 
     def foreign_kernel(self, name: str, parameters: Sequence[str], body: Sequence[str]) -> Callable[..., object]:
         """A kernel that takes `rows` and the parameters, and runs `body`, which calls `name`, for each `row`."""

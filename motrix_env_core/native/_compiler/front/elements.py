@@ -37,7 +37,7 @@ class Elements:
 
 
 def is_array(value: Value) -> TypeGuard[Array | Rows]:
-    return isinstance(value, Array | Rows)
+    return isinstance(value, (Array, Rows))
 
 
 def as_array(state: State, value: Value) -> Array:

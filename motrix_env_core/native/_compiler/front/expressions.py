@@ -25,6 +25,8 @@ from .tracer import Tracer
 from .ufuncs import OPERATORS, fused
 from .values import ListValue, Method, Unusable
 
+_WITH_CONSTANTS = ModuleType, np.finfo, np.iinfo, enum.EnumMeta, enum.Enum
+
 
 def _is_literal(node: ast.expr) -> bool:
     if type(node) is ast.BinOp:
@@ -189,7 +191,7 @@ def _attribute(tracer: Tracer, node: ast.Attribute) -> Value:
             return Method(method, owner)
     elif is_array(owner):
         return _array_attribute(tracer, owner, name)
-    elif isinstance(owner, ModuleType | np.finfo | np.iinfo | enum.EnumMeta | enum.Enum) and hasattr(owner, name):
+    elif isinstance(owner, _WITH_CONSTANTS) and hasattr(owner, name):
         value = getattr(owner, name)
         if isinstance(owner, np.iinfo) and name in ("min", "max"):
             value = owner.dtype.type(value)

@@ -58,14 +58,18 @@ class Interpreter:
         self.frame: Frame  # the last of `_frames`
         self._frozen = frozen
         self._globals: dict[tuple[FunctionType, str], Value] = {}
+        self._constants: dict[tuple[int, str], Value] = {}
+        self._intrinsic = functools.cache(dialect.intrinsic)
         self._definition_of = functools.cache(definition_of)
         self._fastmath = fastmath
         self._frames: list[Frame] = []
 
     def at(self, node: ast.stmt | ast.expr) -> None:
-        if not self.frame.library:
-            filename, _, function, caller, fastmath = self.frame.site
-            self.state.graph.site = Site(filename, node.lineno, function, caller, fastmath)
+        frame = self.frame
+        if not frame.library and frame.site.line != node.lineno:
+            filename, _, function, caller, fastmath = frame.site
+            frame.site = Site(filename, node.lineno, function, caller, fastmath)
+        self.state.graph.site = frame.site
 
     def run_block(self, block: Sequence[ast.stmt]) -> None:
         state = self.state
@@ -196,7 +200,10 @@ class Interpreter:
         raise TraceError(f"the name {name!r} is not defined")
 
     def global_value(self, owner: object, name: str, value: Value) -> Value:
-        return self.boundary.constant(self._frozen.first_value(owner, name, value), name)
+        key = id(owner), name
+        if key not in self._constants:
+            self._constants[key] = self.boundary.constant(self._frozen.first_value(owner, name, value), name)
+        return self._constants[key]
 
     def closure(self, definition: ast.FunctionDef | ast.Lambda) -> Closure:
         parameters = definition.args
@@ -259,6 +266,9 @@ class Interpreter:
 
     def call_function(self, callee: Callee, name: str, arguments: list[Value], keywords: Variables) -> Value:
         function, casts, fastmath, library = callee
+        intrinsic = None if casts or keywords else self._intrinsic(function)
+        if intrinsic is not None and (result := intrinsic(self.state, arguments)) is not None:
+            return result
         definition, code = self._definition_of(function), function.__code__
         variables = bound_parameters(definition.args, self._defaults(function, definition), arguments, keywords)
         for parameter, cast in zip(variables, casts[:-1], strict=False):
@@ -296,10 +306,10 @@ class Interpreter:
         if len(self._frames) == MAX_CALL_DEPTH:
             raise LimitError(f"calls may be nested {MAX_CALL_DEPTH} deep, so recursion on data is not supported")
         self._frames.append(frame)
-        self.frame, state.graph.site = frame, frame.site
+        self.frame, start = frame, frame.site
         try:
             self.run_block(body_of(frame.definition))
-            statements.return_value(self, NoResult(frame.site))
+            statements.return_value(self, NoResult(start))
         finally:
             self._frames.pop()
             self.frame = self._frames[-1] if self._frames else frame

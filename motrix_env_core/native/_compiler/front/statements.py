@@ -44,7 +44,7 @@ def _written_part(tracer: Tracer, target: ast.expr) -> Value:
 def _assign_all(tracer: Tracer, targets: list[ast.expr], node: ast.expr | None) -> None:
     if node is None:
         return
-    is_kept = all(isinstance(target, ast.Name) for target in targets)
+    is_kept = len(targets) == 1 and isinstance(targets[0], ast.Name)
     value = tracer.evaluate_to_keep(node) if is_kept else tracer.evaluate(node)
     for target in targets:
         assign(tracer, target, value)

@@ -1,7 +1,5 @@
 """Computes an operation and those that only it uses with one instruction, which rounds each step as before."""
 
-import collections
-
 from ..graph import Graph
 from ..nodes import Node
 from ..ops import Op
@@ -22,7 +20,7 @@ _PAIRS = {
 
 def combine(graph: Graph) -> None:
     """It changes nodes where they are, since each keeps its value and needs only what its parts needed."""
-    uses = collections.Counter([arg for node in graph.nodes for arg in node.args])
+    uses = graph.uses()
     absorbed: set[Node] = set()
 
     def become(node: Node, op: Op, args: tuple[Node, ...], *parts: Node) -> None:

@@ -20,4 +20,4 @@ def forward(graph: Graph) -> None:
             return graph.pure(Load(node.access, node.args))
         return node
 
-    graph.rewrite(rule, {node for node in graph.effects if isinstance(node, (Load, Keep))})
+    graph.rewrite(rule, {node for node in graph.effects if isinstance(node, (Load, Keep))}, merge=True)

@@ -35,7 +35,7 @@ def narrow(graph: Graph, scalars: Scalars) -> None:
         return
     ranges = Ranges(scalars)
     tolerance = Tolerance(graph, ranges)
-    links = _links(graph, roundings.values(), ranges, tolerance)
+    links = _links(graph, filter(tolerance.is_harmless, roundings.values()), ranges, tolerance)
     approximated = {
         node
         for node in functions
@@ -68,7 +68,7 @@ def _may_link(node: Node) -> bool:
 def _links(graph: Graph, ends: Iterable[Node], ranges: Ranges, tolerance: Tolerance) -> dict[Node, tuple[Node, ...]]:
     """The float64 operations before these ends that can run in float32, each with its operands."""
     candidates = set(ends)
-    for node in reversed(graph.nodes):
+    for node in reversed(graph.nodes) if candidates else ():
         if node in candidates:
             candidates.update(filter(_may_link, node.args))
     links: dict[Node, tuple[Node, ...]] = {}

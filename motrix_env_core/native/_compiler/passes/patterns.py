@@ -6,6 +6,7 @@ sum of squared differences needs no more than that.
 
 import bisect
 import collections
+import functools
 import itertools
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -70,18 +71,31 @@ class _Finder:
         self._graph = graph
         self._ranges = Ranges(scalars)
         self._tolerance = Tolerance(graph, self._ranges)
-        self._times = {node: time for time, node in enumerate(graph.effects)}
-        self._loop_edges = [time for node, time in self._times.items() if node.op in (Op.LOOP, Op.END_LOOP)]
-        self._writes: dict[Memory, list[int]] = collections.defaultdict(list)
+
+    @functools.cached_property
+    def _uses(self) -> dict[Node, int]:
+        return self._graph.uses()
+
+    @functools.cached_property
+    def _times(self) -> dict[Node, int]:
+        return {node: time for time, node in enumerate(self._graph.effects)}
+
+    @functools.cached_property
+    def _changes(self) -> dict[Memory | None, list[int]]:
+        """The times at which each memory is written. Under None are those at which loops begin and end."""
+        changes: dict[Memory | None, list[int]] = {None: []}
         for node, time in self._times.items():
             if isinstance(node, MemoryNode) and node.written is not None:
-                self._writes[node.written.place.memory].append(time)
+                changes.setdefault(node.written.place.memory, []).append(time)
+            elif node.op in (Op.LOOP, Op.END_LOOP):
+                changes[None].append(time)
+        return changes
 
     def sums(self) -> Iterator[tuple[Node, tuple[list[_Run], list[Node]]]]:
         """Each sum that has runs, with those and with its other terms."""
         opened: set[Node] = set()
         for root in reversed(self._graph.nodes):
-            if root.op is not Op.ADD or root.dtype not in FLOATS or root in opened:
+            if root.dtype not in FLOATS or root.op is not Op.ADD or root in opened:
                 continue
             is_free = _has_free_order(root)
             if not is_free and not self._tolerance.is_harmless(root):
@@ -98,11 +112,11 @@ class _Finder:
 
     def _terms(self, root: Node, opens: Callable[[Node], bool], opened: set[Node]) -> list[Node]:
         """From left to right. It opens only an addition that nothing else uses, so each is opened once."""
-        terms, pending, users = [], list(root.args[::-1]), self._tolerance.users
+        terms, pending, uses = [], list(root.args[::-1]), self._uses
         while pending:
             term = pending.pop()
             inside = without_rounding(term)
-            if inside.op is Op.ADD and len(users[term]) == len(users[inside]) == 1 and opens(term):
+            if inside.op is Op.ADD and uses[term] == uses[inside] == 1 and opens(term):
                 opened.add(inside)
                 pending += inside.args[::-1]
             else:
@@ -128,7 +142,7 @@ class _Finder:
         first = items[0][1]
         length = len(first.a) * len(items)
         loads = [load for _, pair in items for load in pair.a + pair.b]
-        changing = [load for load in loads if load.access.place.memory in self._writes]
+        changing = [load for load in loads if load.access.place.memory in self._changes]
         last = max(loads, key=self._times.__getitem__) if changing else None
         if length < SHORTEST_RUN or (last is not None and not all(self._lasts(load, last) for load in changing)):
             return None
@@ -137,7 +151,7 @@ class _Finder:
     def _lasts(self, load: Load, until: Node) -> bool:
         return all(
             bisect.bisect(changes, self._times[load]) == bisect.bisect(changes, self._times[until])
-            for changes in (self._writes[load.access.place.memory], self._loop_edges)
+            for changes in (self._changes[load.access.place.memory], self._changes[None])
         )
 
 

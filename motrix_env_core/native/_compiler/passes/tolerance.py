@@ -20,7 +20,8 @@ from .ranges import Ranges
 _SMALLEST_NORMAL, _SMALLEST, _LARGEST, _LAST_PLACE = 2.0**-126, 2.0**-149, 2.0**128, 2.0**-24
 # These pass on an operand, or one of two, with its error.
 _PASSING = frozenset({Op.CONVERT, Op.KEEP, Op.RELOAD, Op.NEGATE, Op.ABS, Op.SELECT, Op.MIN, Op.MAX})
-_LINKS = _PASSING | {Op.ADD, Op.SUBTRACT, Op.MULTIPLY, Op.DIVIDE, Op.SQRT, Op.EXP}
+_SUMS = frozenset({Op.ADD, Op.SUBTRACT})
+_LINKS = _PASSING | {Op.MULTIPLY, Op.DIVIDE, Op.SQRT, Op.EXP}
 
 
 class _Allowance(NamedTuple):
@@ -39,16 +40,22 @@ class Tolerance:
 
     def __init__(self, graph: Graph, ranges: Ranges) -> None:
         self._ranges = ranges
-        self.users: dict[Node, list[Node]] = collections.defaultdict(list)
         # A column of None stands for any.
         self._read: dict[Memory, set[int | None]] = collections.defaultdict(set)
-        self._allowances: dict[Node, _Allowance | None] = {}
         for node in graph.nodes:
-            for arg in node.args:
-                self.users[arg].append(node)
             if isinstance(node, MemoryNode) and node.op is not Op.RELOAD:
                 for place, offset, length in node.read:
                     self._read[place.memory].update([None] if place.shifted else range(offset, offset + length))
+        # Most nodes are plainly exact, whatever the scalars are. Only the others need their users.
+        self._exact: set[Node] = set()
+        self._users: dict[Node, list[Node]] = collections.defaultdict(list)
+        self._allowances: dict[Node, _Allowance | None] = {}
+        for node in reversed(graph.nodes):
+            if node in self._exact or not self._may_be_harmless(node):
+                self._exact.update(node.args)
+            else:
+                for arg in node.args:
+                    self._users[arg].append(node)
 
     def is_harmless(self, node: Node) -> bool:
         """Whether the node's last bits may change."""
@@ -67,23 +74,24 @@ class Tolerance:
         return (is_never_tiny or not may_underflow) and (size.largest < _LARGEST / 2 or not may_overflow)
 
     def _allowance(self, root: Node) -> _Allowance | None:
+        if root in self._exact:
+            return None
         known, pending = self._allowances, [root]
-        while pending:
-            node = pending[-1]
-            users = self.users[node]
-            if node in known:
-                pending.pop()
-            elif node.dtype not in FLOATS or not all(map(self._may_be_harmless, users)):
-                known[node] = None
-            elif waiting := [user for user in users if user not in known and not isinstance(user, Store)]:
-                pending += waiting
+        while root not in known:
+            users = self._users[pending[-1]]
+            if waiting := [user for user in users if user not in known and not isinstance(user, Store)]:
+                pending.append(waiting[0])
             else:
+                node = pending.pop()
                 known[node] = self._least_allowance(node)
         return known[root]
 
     def _may_be_harmless(self, user: Node) -> bool:
+        """As a use of its operands."""
+        if user.op in _SUMS:
+            return user.dtype in FLOATS and not any(map(self._ranges.is_unbounded, user.args))
         if not isinstance(user, Store):
-            return user.op in _LINKS
+            return user.op in _LINKS and user.dtype in FLOATS
         place, offset, _ = user.access
         read = self._read[place.memory]
         is_read_back = bool(read) if place.shifted else offset in read or None in read
@@ -99,7 +107,7 @@ class Tolerance:
         return _Allowance(slack, min(ceiling, _LARGEST) if node.dtype == "float32" else ceiling, leads_to_exp)
 
     def _allowances_by_use(self, node: Node) -> Iterator[_Allowance | None]:
-        for user in self.users[node]:
+        for user in self._users[node]:
             if isinstance(user, Store):
                 yield _Allowance(_SMALLEST_NORMAL, _LARGEST)
             elif (allowance := self._allowances[user]) is None or user.op in _PASSING:
@@ -111,7 +119,7 @@ class Tolerance:
         """What an operand is allowed, if its user is allowed this."""
         slack, ceiling, leads_to_exp = allowance
         first, last = user.args[0], user.args[-1]
-        if user.op in (Op.ADD, Op.SUBTRACT):
+        if user.op in _SUMS:
             return allowance if self.cannot_cancel(user) else None
         if user.op is Op.SQRT:
             return _Allowance(slack * slack, ceiling * ceiling, leads_to_exp)
@@ -132,14 +140,14 @@ class Tolerance:
         return _Allowance(_over(slack, other.largest), _over(ceiling, other.smallest), leads_to_exp)
 
     def cannot_cancel(self, total: Node) -> bool:
-        if any(map(self._ranges.is_unbounded, total.args)):
+        if not self._may_be_harmless(total):
             return False
         a, b = map(self._ranges.of, total.args)
         b = -b if total.op is Op.SUBTRACT else b
         return min(a.low, b.low) >= 0 or max(a.high, b.high) <= 0
 
     def _is_rounded_at_once(self, node: Node) -> bool:
-        return node.dtype == "float32" or all(user.op is Op.CONVERT for user in self.users[node])
+        return node.dtype == "float32" or all(user.op is Op.CONVERT for user in self._users[node])
 
     def _is_not_positive(self, node: Node) -> bool:
         return self._ranges.of(node).high <= 0

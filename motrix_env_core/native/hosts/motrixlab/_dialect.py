@@ -1,7 +1,7 @@
 """What MotrixLab's terms can say only through its Numba overloads, and how a term is left to Numba."""
 
 from collections.abc import Callable, Sequence
-from types import SimpleNamespace
+from types import FunctionType, SimpleNamespace
 from typing import Any
 
 from motrix_env_core.numba.kernel_data import map as maps
@@ -9,15 +9,15 @@ from motrix_env_core.numba.kernel_data import methods
 from motrix_env_core.numba.manager import rand
 
 from ..._compiler.errors import TraceError
-from ..._compiler.front.dialect import Dialect
-from ._draws import SPLITMIX
+from ..._compiler.front.dialect import Dialect, Intrinsic
+from . import _draws
 from ._numba_term import LoadKernel, kernel_around
 
 
 class MotrixLabDialect(Dialect):
     """For one kernel. `terms` are the functions that its source may call, and `input_names` name its inputs."""
 
-    idioms = (SPLITMIX,)
+    idioms = (_draws.NOISE,)
 
     def __init__(self, kind: str, terms: dict[str, Any], load_kernel: LoadKernel) -> None:
         super().__init__()
@@ -47,6 +47,9 @@ class MotrixLabDialect(Dialect):
         if key not in keys:
             raise TraceError(f"there is no entry {key!r} among {list(keys)}")
         return record[keys.index(key)]
+
+    def intrinsic(self, function: FunctionType) -> Intrinsic | None:
+        return _draws.next_uniform if _draws.is_next_uniform(function) else None
 
     def foreign_kernel(self, name: str, parameters: Sequence[str], body: Sequence[str]) -> Callable[..., object]:
         return kernel_around(self._terms[name], self._kind, parameters, body, self._load_kernel)
