@@ -192,10 +192,7 @@ def _attribute(tracer: Tracer, node: ast.Attribute) -> Value:
     elif is_array(owner):
         return _array_attribute(tracer, owner, name)
     elif isinstance(owner, _WITH_CONSTANTS) and hasattr(owner, name):
-        value = getattr(owner, name)
-        if isinstance(owner, np.iinfo) and name in ("min", "max"):
-            value = owner.dtype.type(value)
-        return tracer.global_value(owner, name, value)
+        return tracer.global_value(owner, name, getattr(owner, name))
     raise TraceError(f"the attribute {name!r} of {kind_of(owner)} is not supported")
 
 

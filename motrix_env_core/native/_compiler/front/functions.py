@@ -147,6 +147,8 @@ def _where(tracer: Tracer, condition: Value, x: Value, y: Value) -> Value:
 
 def _round(tracer: Tracer, a: Value) -> Value:
     state = tracer.state
+    if is_number(a):
+        return state.numbers.rounded(Op.RINT, state.numbers.cast(a, "float64" if type_of(a) in FLOATS else "int64"))
     return _each(state, functools.partial(state.numbers.rounded, Op.RINT), _dtype_of(state, a), a)
 
 

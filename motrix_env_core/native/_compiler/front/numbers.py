@@ -59,7 +59,9 @@ class Numbers:
     def function(self, op: Op, *operands: Number) -> Number:
         """One of the C library's, such as `exp`."""
         kind = "function" if len(operands) == 1 else "function of two" if op in (Op.ATAN2, Op.HYPOT) else "copysign"
-        dtype = best_case(kind, *map(type_of, operands)).result
+        (first, *_), dtype = best_case(kind, *map(type_of, operands))
+        if (op, first) == (Op.HYPOT, "uint64"):  # Numba reads their bits as signed here
+            operands = tuple(self.cast(operand, "int64") for operand in operands)
         return self.graph.apply(op, dtype, *[self.graph.convert(operand, dtype) for operand in operands])
 
     def floor_divide(self, a: Number, b: Number) -> Number:

@@ -23,7 +23,7 @@ def _same(count: int, *dtypes: str, result: str | None = None) -> tuple[Case, ..
 
 
 _WORDS, _REALS = ("int64", "uint64"), ("float32", "float64")
-_SIGNED, _UNSIGNED = ([f"{kind}{bits}" for bits in (16, 32, 64, 8)] for kind in ("int", "uint"))
+_SIGNED, _UNSIGNED = ([f"{kind}{bits}" for bits in (8, 16, 32, 64)] for kind in ("int", "uint"))
 _INTEGER_PAIRS = tuple(
     Case(pair, "int64" if "int64" in pair else "uint64") for pair in itertools.product(_WORDS, repeat=2)
 )

@@ -145,10 +145,9 @@ def norm(state: State, value: Value, order: Value) -> Number:
         return n.cast(_length(n, array), dtype)
     if len(array.shape) != 1 or order not in (1, math.inf):
         raise TraceError("expected a vector, and the order 1, 2 or infinity")
-    sizes = [n.absolute(n.cast(number, dtype)) for number in array.numbers]
-    if order == 1:
-        return n.cast(total(n, sizes, "float64"), dtype)
-    return functools.reduce(functools.partial(n.extreme, Op.MAX), sizes or [as_type(0, dtype)])
+    sizes = [n.absolute(n.cast(number, "float64")) for number in array.numbers]
+    start: Number = 0.0
+    return functools.reduce(n.add if order == 1 else functools.partial(n.extreme, Op.MAX), sizes, start)
 
 
 def _length(n: Numbers, array: Elements) -> Number:

@@ -67,6 +67,33 @@ def _remainder(n: Numbers, a: Number, b: Number) -> Number:
     return n.add(n.remainder(a, b), False)
 
 
+def _power(n: Numbers, a: Number, b: Number) -> Number:
+    """Integers go by way of float64."""
+    return n.power(a, b) if type_of(a) in FLOATS else n.power(n.cast(a, "float64"), n.cast(b, "float64"))
+
+
+def _sign(n: Numbers, x: Number) -> Number:
+    """Numba reads an unsigned integer's bits as signed here."""
+    return n.sign(n.cast(x, type_of(x).removeprefix("u")))
+
+
+def _exactly(comparison: Formula) -> Formula:
+    """The operators compare an int64 with a uint64 as floats. NumPy has loops for those."""
+
+    def compare(n: Numbers, a: Number, b: Number) -> Number:
+        if {type_of(a), type_of(b)} != {"int64", "uint64"}:
+            return comparison(n, a, b)
+        is_negative = n.less(a if type_of(a) == "int64" else b, 0)
+        return n.select(is_negative, comparison(n, a, b), comparison(n, n.cast(a, "uint64"), n.cast(b, "uint64")))
+
+    return compare
+
+
+_COMPARISONS: dict[str, Formula] = {
+    **{name: getattr(Numbers, name) for name in ("less", "less_equal", "equal", "not_equal")},
+    "greater": lambda n, a, b: n.less(b, a),
+    "greater_equal": lambda n, a, b: n.less_equal(b, a),
+}
 INVERSES = Op.ASIN, Op.ACOS, Op.ATAN, Op.ASINH, Op.ACOSH, Op.ATANH
 _SAME_NAME = "sqrt exp expm1 log log2 log10 log1p sin cos tan sinh cosh tanh hypot copysign".split()
 IN_MATH_TOO: dict[str, Formula] = {
@@ -82,16 +109,16 @@ _FORMULAS: dict[str, Formula] = {
     **IN_MATH_TOO,
     **{f"arc{op.value[1:]}": library_function(op) for op in (*INVERSES, Op.ATAN2)},
     **{op.value: _with_op(Numbers.rounded, op) for op in (Op.FLOOR, Op.CEIL, Op.TRUNC, Op.RINT)},
-    **{name: getattr(Numbers, name) for name in "add subtract multiply divide power positive sign invert".split()},
-    **{name: getattr(Numbers, name) for name in ("less", "less_equal", "equal", "not_equal")},
+    **{name: getattr(Numbers, name) for name in "add subtract multiply divide positive invert".split()},
+    **{name: _exactly(comparison) for name, comparison in _COMPARISONS.items()},
     **{f"{op.value}imum": _with_op(Numbers.extreme_or_nan, op) for op in (Op.MIN, Op.MAX)},
     **{f"f{op.value}": _with_op(Numbers.extreme_without_nan, op) for op in (Op.MIN, Op.MAX)},
     **{f"logical_{op.value}": _logical(op) for op in (Op.AND, Op.OR, Op.XOR)},
     **{f"bitwise_{op.value}": _with_op(Numbers.bitwise, op) for op in (Op.AND, Op.OR, Op.XOR)},
     "left_shift": _with_op(Numbers.shift, Op.SHIFT_LEFT),
     "right_shift": _with_op(Numbers.shift, Op.SHIFT_RIGHT),
-    "greater": lambda n, a, b: n.less(b, a),
-    "greater_equal": lambda n, a, b: n.less_equal(b, a),
+    "power": _power,
+    "sign": _sign,
     "floor_divide": _floor_divide,
     "remainder": _remainder,
     "abs": Numbers.absolute,
@@ -109,6 +136,8 @@ _UFUNC_OF_OPERATOR: dict[type[ast.AST], str] = {
     ast.Mult: "multiply",
     ast.Div: "divide",
     ast.Pow: "power",
+    ast.FloorDiv: "floor_divide",
+    ast.Mod: "remainder",
     ast.BitAnd: "bitwise_and",
     ast.BitOr: "bitwise_or",
     ast.BitXor: "bitwise_xor",
@@ -124,10 +153,10 @@ _UFUNC_OF_OPERATOR: dict[type[ast.AST], str] = {
     ast.UAdd: "positive",
     ast.Invert: "invert",
 }
+_UNLIKE_THEIR_UFUNCS = _COMPARISONS | {name: getattr(Numbers, name) for name in ("power", "floor_divide", "remainder")}
 OPERATORS = {
-    **{kind: Operator(UFUNCS[name], _FORMULAS[name]) for kind, name in _UFUNC_OF_OPERATOR.items()},
-    ast.FloorDiv: Operator(UFUNCS["floor_divide"], Numbers.floor_divide),
-    ast.Mod: Operator(UFUNCS["remainder"], Numbers.remainder),
+    kind: Operator(UFUNCS[name], _UNLIKE_THEIR_UFUNCS.get(name, _FORMULAS[name]))
+    for kind, name in _UFUNC_OF_OPERATOR.items()
 }
 
 
