@@ -36,3 +36,26 @@ def normal(*shape, dtype=np.float32, seed=0):
 
 def operations_in(kernel, *arguments):
     return [line.split()[1] for line in kernel.program(*arguments).splitlines()[1:]]
+
+
+def verify(name, graph):
+    graph.verify()
+
+
+def assert_same_bits(got, expected, what=""):
+    """Any NaN is the same as any other."""
+    same = (got == expected) & (np.signbit(got) == np.signbit(expected)) | (got != got) & (expected != expected)
+    place = (*np.argwhere(~same)[0].tolist(),) if not same.all() else None
+    assert place is None, f"at {place}: {got[place]!r}, not {expected[place]!r}: {what}"
+
+
+def last_places(got, expected):
+    """How many float32 numbers apart they are. A gap below the smallest normal one counts as none."""
+
+    def rank(values):
+        bits = values.view(np.int32).astype(np.int64)
+        return np.where(bits < 0, -(bits & 0x7FFFFFFF), bits)
+
+    with np.errstate(invalid="ignore"):
+        gaps = np.where(np.abs(got.astype(float) - expected) <= 2.0**-126, 0, np.abs(rank(got) - rank(expected)))
+    return np.where(np.isnan(got) | np.isnan(expected), np.where(np.isnan(got) == np.isnan(expected), 0, np.inf), gaps)

@@ -59,7 +59,7 @@ ON_ROWS = [
 ]
 ON_TWO_ROWS = [
     *("np.where(a[e] > 0, a[e], b[e])[0]", "np.where(b[e] > 0, b[e, 1], a[e])[0]", "np.array([a[e, 0], b[e, 0]])[1]"),
-    *("np.concatenate((a[e], b[e]))[4]", "(a[e] * a[e] - b[e])[0]", "(np.abs(a[e] - divisor[e, 1]) + b[e])[0]"),
+    *("np.concatenate((a[e], b[e]))[4]", "(a[e] * a[e] - b[e])[0]", "(np.abs(moderate[e] - small[e, 1]) + b[e])[0]"),
     *("np.cross(a[e], b[e])[0]", "divmod(a[e, 0], divisor[e, 0])[1]", "np.clip(moderate[e], small[e], small[e, 1])[0]"),
     *(
         "added(moderate[e].copy(), small[e])[0]",

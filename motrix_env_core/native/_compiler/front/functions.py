@@ -57,8 +57,10 @@ def check_divisor(state: State, a: Value, b: Value) -> None:
 
 
 def _divmod(tracer: Tracer, a: Number, b: Number) -> tuple[Number, Number]:
+    n, dtype = tracer.state.numbers, best_case("divmod", type_of(a), type_of(b)).result
+    a, b = n.cast(a, dtype), n.cast(b, dtype)
     check_divisor(tracer.state, a, b)
-    return tracer.state.numbers.floor_divide(a, b), tracer.state.numbers.remainder(a, b)
+    return n.floor_divide(a, b), n.remainder(a, b)
 
 
 def _python_abs(tracer: Tracer, x: Value) -> Value:

@@ -32,6 +32,7 @@ _WIDENED = tuple(Case((dtype,), "uint64" if dtype in _UNSIGNED else "int64") for
 
 _CASES: dict[str, tuple[Case, ...]] = {
     "arithmetic": _ARITHMETIC,
+    "divmod": _same(2, *_WORDS, *_REALS),
     "division": tuple(Case(case.operands, "float64") for case in _INTEGER_PAIRS) + _same(2, *_REALS),
     "power": (
         *_INTEGER_PAIRS,
@@ -71,7 +72,7 @@ def best_case(kind: str, *dtypes: str) -> Case:
 def _conversion(source: str, target: str) -> str:
     if source == target:
         return "none"
-    if not np.can_cast(source, target):
+    if not np.can_cast(source, target) or (source, target) == ("uint16", "float32"):
         return "unsafe"
     return "widening" if np.dtype(source).kind == np.dtype(target).kind else "safe"
 
