@@ -1,11 +1,13 @@
 """The tasks in a real ManagerEnv on MotrixSim."""
 
+import copy
 import re
 import sys
 
 import numpy as np
 import pytest
 from motrix_env_core.mdp import terminations
+from motrix_env_core.numba.manager import rand
 
 from motrix_env_core import manager
 from tests.motrixlab.envs import ENVS, TASKS, assert_agree, kernels_of, left_to_the_host, pair, rest, swapped, wbt
@@ -73,14 +75,31 @@ def test_many_clips_give_the_stock_numbers_and_draws(mode):
     assert_agree(both)
 
 
-def test_the_hot_body_rewards_reach_the_tuned_operations():
-    """The listing has the user's line above the instructions that come from it."""
+def test_draws_and_copies_reach_the_tuned_operations_and_rewards_keep_their_bits():
+    """The host adds rewards of both signs, so their sum may cancel."""
     kernels = kernels_of(swapped(wbt()))
     evaluate, observe = (str(kernels[kind]) for kind in ("evaluate", "observe"))
-    assert len(re.findall(r"\bsquared_difference\b", evaluate)) >= 3
-    assert re.search(r"\bsquared_\w*angles\b", evaluate)
+    assert not re.search(r"\b(squared_difference|squared_\w*angles|fast_\w+|fused_\w+)\b", evaluate)
     assert "rewards.py:" in evaluate and "np.sum(gap * gap)" in evaluate
-    assert re.search(r"\bcopy\b", observe)
+    assert all(re.search(rf"\b{name}\b", observe) for name in ("copy", "add_splitmix_noise"))
+    assert "shift_right" not in observe
+
+
+def test_a_changed_generator_is_traced_as_it_is_written(monkeypatch):
+    monkeypatch.setattr(rand, "_MIX_MULTIPLIER_1", np.uint64(3))
+    observe = str(kernels_of(swapped(wbt()))["observe"])
+    assert "splitmix" not in observe and "shift_right" in observe
+
+
+def test_a_diverged_env_on_rough_ground_ends_its_episode_and_spares_the_others(monkeypatch):
+    healthy, diverged = (swapped(TASKS["rough"]()) for _ in range(2))
+    expected = [copy.deepcopy(rest(healthy)) for _ in range(2)][1]
+    rest(diverged)
+    spoil_reads(diverged, monkeypatch, 3)
+    state, others = rest(diverged), np.arange(ENVS) != 3
+    assert state.terminated[3] and not expected.terminated[3]
+    np.testing.assert_array_equal(state.reward[others], expected.reward[others])
+    np.testing.assert_array_equal(state.obs.policy[others], expected.obs.policy[others])
 
 
 def test_a_spawn_with_no_input_for_each_env_runs_in_c():

@@ -31,11 +31,18 @@ def python(request, wheel, tmp_path_factory):
     return python
 
 
-def test_the_kernel_tests_pass(python, tmp_path):
+def test_the_tests_of_kernels_and_of_finding_source_pass(python, tmp_path):
     shutil.copytree(ROOT / "tests", tmp_path / "tests")
     data = os.environ.get("MOTRIX_NATIVE_G1_DATA", ROOT.parent / "shared/data/g1")
     pytest_command = python, "-m", "pytest", "--import-mode=importlib"
-    run(*pytest_command, "tests/kernels", "tests/action", cwd=tmp_path, MOTRIX_NATIVE_G1_DATA=data)
+    run(
+        *pytest_command,
+        "tests/kernels",
+        "tests/action",
+        "tests/trace/test_source.py",
+        cwd=tmp_path,
+        MOTRIX_NATIVE_G1_DATA=data,
+    )
 
 
 LONG_RUN = """

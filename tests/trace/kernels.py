@@ -21,13 +21,14 @@ def function_from(source, name="kernel", **names):
     return names[name]
 
 
-def kernel_from(body, parameters="x, out", **names):
+def kernel_from(body, parameters="x, out", *, fastmath=False, without=(), **names):
     """The body is for the env `e`, and the last parameter has a row for each env."""
     lines = textwrap.indent(textwrap.dedent(body).strip("\n"), " " * 8)
     last = parameters.split()[-1]
-    return native.jit(
-        function_from(f"def kernel({parameters}):\n    for e in prange(len({last})):\n{lines}\n", **names)
-    )
+    function = function_from(f"def kernel({parameters}):\n    for e in prange(len({last})):\n{lines}\n", **names)
+    kernel = native.jit(function, fastmath=fastmath, without=without)
+    kernel.options = kernel.options._replace(watch=verify)
+    return kernel
 
 
 def normal(*shape, dtype=np.float32, seed=0):

@@ -6,8 +6,14 @@ import pytest
 import motrix_env_core.native as native
 from motrix_env_core.native._compiler import kernel as kernel_module
 
-ALL_FLAGS = {"fast", "nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc"}
-VALID = [(True, True), (False, False), (set(), set()), (ALL_FLAGS, ALL_FLAGS), ({"nsz": True, "afn": False}, {"nsz"})]
+ALL_FLAGS = {"nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc"}
+VALID = [
+    (True, ALL_FLAGS),
+    (False, set()),
+    (set(), set()),
+    ({"fast"}, ALL_FLAGS),
+    ({"nsz": True, "afn": False}, {"nsz"}),
+]
 INVALID = ["fast", ["fast"], ("nsz",), 1, None, np.True_, {"quick"}, {"nsz", 3}, {"quick": False}]
 
 
@@ -34,7 +40,7 @@ def test_another_value_is_refused_at_once(given):
 def test_numba_takes_and_refuses_the_same():
     options = pytest.importorskip("numba.core.cpu_options").FastMathOptions
     for given, expected in VALID:
-        assert native.jit(ones, fastmath=options(given)).options.fastmath == options(expected).flags
+        assert native.jit(ones, fastmath=options(given)).options.fastmath == expected
     for given in INVALID:
         with pytest.raises(ValueError):
             options(given)
@@ -52,5 +58,5 @@ def test_a_wrapped_function_brings_its_own_unless_one_is_given(library):
     wrap = pytest.importorskip("numba").njit if library == "numba" else native.jit
     wrapped = wrap(fastmath={"arcp"})(ones)
     assert native.jit(wrapped).options.fastmath == native.jit(cache=True)(wrapped).options.fastmath == {"arcp"}
-    assert native.jit(wrapped, fastmath=False).options.fastmath is False
-    assert native.jit(wrap(ones)).options.fastmath is False
+    assert native.jit(wrapped, fastmath=False).options.fastmath == set()
+    assert native.jit(wrap(ones)).options.fastmath == set()

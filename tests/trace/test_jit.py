@@ -2,8 +2,11 @@
 
 import collections
 import copy
+import gc
 import pickle
+import sys
 import threading
+import weakref
 
 import numpy as np
 import pytest
@@ -299,3 +302,63 @@ def test_a_constant_beyond_int64_is_unsigned(large):
     out = np.zeros(2, np.uint64)
     shift(np.array([1, 60], np.uint64), out)
     assert out.tolist() == [large >> 1, large >> 60]
+
+
+def test_no_argument_is_kept_alive():
+    kernel, references = kernel_from("out[e] = x[e].sum() + table[ids].sum()", "x, table, ids, out"), []
+    gc.disable()
+    try:
+        for width in range(1, 51):
+            arrays = normal(3, width), normal(4), np.arange(2), np.zeros(3)
+            kernel(*arrays)
+            references += map(weakref.ref, arrays)
+        del arrays
+        assert not [reference for reference in references if reference() is not None]
+    finally:
+        gc.enable()
+
+
+def calls_in(action):
+    count = 0
+
+    def count_call(*_):
+        nonlocal count
+        count += 1
+
+    sys.setprofile(count_call)
+    try:
+        action()
+    finally:
+        sys.setprofile(None)
+    return count
+
+
+SHARED_STEPS = {
+    "a root": ("v = square", "v = 0.5 * (v + square / v)", "w = 1.0 if v > 1 else 2.0", "out[e] = x[e, 0] * w"),
+    "a sum": (
+        "",
+        "",
+        "",
+        "v = abs(x[e, 0])\n        for _ in range(STEPS):\n            v = v + v\n        out[e] = v",
+    ),
+    "a slice": (
+        "",
+        "",
+        "",
+        "v = e\n        for _ in range(STEPS):\n            v = v + v - v\n        out[e] = x[e, v : v + 1][0]",
+    ),
+}
+
+
+@pytest.mark.parametrize(("start", "step", "after", "body"), SHARED_STEPS.values(), ids=SHARED_STEPS)
+def test_the_work_grows_in_step_with_a_chain_whose_values_are_used_twice(start, step, after, body):
+    source = (
+        f"def kernel(x, square, out):\n    {start}\n    for _ in range(STEPS):\n        {step or 'pass'}\n    {after}\n"
+    )
+    source += f"    for e in prange(len(out)):\n        {body}"
+
+    def work(steps):
+        kernel = native.jit(function_from(source, STEPS=steps))
+        return np.array([calls_in(lambda: kernel(normal(2, 2), 2.0, normal(2))) for _ in ("tracing", "calling")])
+
+    assert (work(16) < 2.5 * work(8)).all()

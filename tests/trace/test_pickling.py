@@ -88,7 +88,7 @@ def test_cloudpickle_takes_what_njit_has_wrapped(tmp_path):
     pytest.importorskip("numba")
     send(tmp_path, "native.jit(__import__('numba').njit(fastmath=True)(closure()))")
     (tmp_path / "script.py").unlink()
-    receive(tmp_path, "assert kernel.options.fastmath is True")
+    receive(tmp_path, "assert len(kernel.options.fastmath) == 7")
 
 
 def test_cloudpickle_takes_a_notebooks_function_with_a_helper_from_another_cell(tmp_path):
@@ -128,7 +128,7 @@ def test_a_static_method_is_sent_by_name():
     assert pickle.loads(pickle.dumps(Terms.cleared)) is Terms.cleared
 
 
-@pytest.mark.parametrize("fastmath", [False, True, {"nsz", "afn"}])
+@pytest.mark.parametrize("fastmath", [set(), {"nsz", "afn"}])
 def test_fastmath_survives(fastmath):
     kernel = native.jit(velocity_tracking, fastmath=fastmath)
     assert pickle.loads(pickle.dumps(kernel)).options.fastmath == copy.deepcopy(kernel).options.fastmath == fastmath

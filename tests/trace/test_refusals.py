@@ -199,3 +199,59 @@ def test_numbas_overloads_and_signatures_are_not_guessed_at():
     for helper, expected in ((jitable, [2.5, 300.75]), (numba.njit("uint8(float64)")(jitable), [2, 44])):
         kernel_from("out[e] = helper(x[e])", helper=helper)(x, out)
         assert out.tolist() == expected
+
+
+CHAIN = """
+def inner(row):
+    return BODY
+
+def outer(row):
+    return inner(row) + 1
+
+def kernel(x, out):
+    for e in prange(len(out)):
+        out[e] = outer(x[e])
+"""
+
+
+@pytest.mark.parametrize(
+    ("body", "error", "reason"),
+    [
+        (
+            "np.linalg.norm(row, axis=1)",
+            native.TraceError,
+            "np.linalg.norm is not supported: .* keyword argument 'axis'",
+        ),
+        ("row.clip(1, 2, 3, 4)", native.TraceError, "row.clip is not supported: too many positional arguments"),
+        ("row.fill(0)", native.TraceError, "x is read-only"),
+        ("row[int(row[0]) + 9]", IndexError, "out of range"),
+    ],
+)
+def test_an_error_shows_its_line_and_the_calls_that_led_there(body, error, reason):
+    function, x = function_from(CHAIN.replace("BODY", body)), np.zeros((2, 3))
+    x.flags.writeable = False
+    with pytest.raises(error, match=reason) as caught:
+        native.jit(function)(x, np.zeros(2))
+    name = function.__code__.co_filename
+    first, *others = str(caught.value).splitlines()
+    assert f"{name}, line 2" in first
+    assert others == [
+        f"    return {body}",
+        f"  called from {name}, line 5, in outer",
+        "    return inner(row) + 1",
+        f"  called from {name}, line 9, in kernel",
+        "    out[e] = outer(x[e])",
+    ]
+
+
+@pytest.mark.parametrize(
+    "use", ["out[e] = term(x[e])", "value = term(x[e])\nout[e] = value * 2", "out[e] = abs(term(x[e]))"]
+)
+@pytest.mark.parametrize(
+    ("lines", "reason"), [("value * 2", "ends without a value"), ("if value: return 1", "some paths")]
+)
+def test_a_missing_return_is_blamed_on_the_function_that_lacks_it(use, lines, reason):
+    term = function_from(f"def term(value):\n    {lines}", "term")
+    with pytest.raises(native.TraceError, match=reason) as caught:
+        kernel_from(use, term=term)(normal(2), normal(2))
+    assert (caught.value.filename, caught.value.line) == (term.__code__.co_filename, 1)

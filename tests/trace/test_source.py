@@ -91,7 +91,7 @@ def test_each_import_of_an_edited_file_keeps_its_own_code(path):
 @pytest.mark.parametrize(
     ("edit", "cause"),
     [
-        ("other code", "has changed since it was imported$"),
+        ("other code", "(?m)has changed since it was imported$"),
         ("a syntax error", "has changed"),
         ("deleted", "is missing"),
     ],
@@ -163,7 +163,7 @@ def test_edited(tmp_path):
     import sys; sys.path.insert(0, str(tmp_path))
     import test_other
     (tmp_path / "test_other.py").write_text(text.replace("e < 3", "e < 30"))
-    with pytest.raises(native.TraceError, match="has changed since it was imported$"):
+    with pytest.raises(native.TraceError, match="(?m)has changed since it was imported$"):
         native.jit(test_other.kernel)(np.zeros(2))
 """
 

@@ -3,19 +3,24 @@
 python -m tests.trace.type_table [DTYPE ...]    for these first operands, or all
 """
 
+import ast
 import itertools
 import math
 import operator
 import sys
 import warnings
+from types import SimpleNamespace
 
 import numba
 import numpy as np
 from numba.core.registry import cpu_target
 
 import motrix_env_core.native as native
-from motrix_env_core.native._compiler.dtypes import ALL_DTYPES
+from motrix_env_core.native._compiler.dtypes import ALL_DTYPES, as_type
 from motrix_env_core.native._compiler.front import functions, ufuncs
+from motrix_env_core.native._compiler.front.kinds import type_of
+from motrix_env_core.native._compiler.front.operators import operate
+from motrix_env_core.native._compiler.front.state import State
 from motrix_env_core.native._compiler.passes.pipeline import SHORTCUTS
 
 from .kernels import function_from
@@ -125,7 +130,8 @@ def binary_cases():
         yield f"a[e, :] {symbol} {b}[e, :]", getattr(operator, name), True
     for name, ufunc in ufuncs.UFUNCS.items():
         if ufunc.numpy.nin == 2:
-            yield f"np.{name}(a[e, 0], {second_operand(name)}[e, 0])", ufunc.numpy, False
+            first = "moderate" if name == "power" else "a"  # an integer that overflows here is undefined
+            yield f"np.{name}({first}[e, 0], {second_operand(name)}[e, 0])", ufunc.numpy, False
     for name in ("atan2", "hypot", "copysign", "pow"):
         yield f"math.{name}(a[e, 0], {second_operand(name)}[e, 0])", getattr(math, name), False
     for function in (min, max, pow):
@@ -147,7 +153,7 @@ def unary_cases():
         yield f"{function.__name__}({'moderate' if function in (int, round) else 'a'}[e, 0])", function, False
 
 
-def cases_for(first, second):
+def cases_for(first, second, with_rows):
     """Each with its result's dtype, which is no dtype's name where Numba does not take it."""
     cases = [(*case, (first, second)) for case in binary_cases()]
     cases += [(*case, (first,)) for case in unary_cases() if first == second]
@@ -156,7 +162,7 @@ def cases_for(first, second):
         result = result_type(function, *[each[::1] if on_arrays else each for each in types])
         dtype = str(getattr(result, "dtype", result))
         yield f"({expression})[0]" if on_arrays else expression, dtype
-    for expression in ON_TWO_ROWS + ON_ROWS * (first == second):
+    for expression in (ON_TWO_ROWS + ON_ROWS * (first == second)) * with_rows:
         yield expression, compiled_type(expression, operands(first, second))
     if "float" in first and "int" in second:
         yield f"np.{second}(abs(moderate[e, 0]))", second
@@ -192,10 +198,10 @@ def numbas_results(cases, inputs):
     return [outputs[dtype][:, column] for column, (_, dtype) in enumerate(cases)]
 
 
-def differences(first, second, chosen=lambda expression: True):
+def differences(first, second, with_rows=True):
     """How many cases were compared, and a line for each that differs."""
     cases, inputs = (
-        [case for case in cases_for(first, second) if case[1] in ALL_DTYPES and chosen(case[0])],
+        [case for case in cases_for(first, second, with_rows) if case[1] in ALL_DTYPES],
         operands(first, second),
     )
     with warnings.catch_warnings():
@@ -220,6 +226,24 @@ def differences(first, second, chosen=lambda expression: True):
             given = ", ".join(str(each[row]) for each in inputs)
             found.append(f"{expression} for {first}, {second}: {ours[row]}, not {theirs[row]}, for {given}")
     return sum(each is not None for each in expected), found
+
+
+def wrong_types():
+    """The same for the types alone, of numbers. That needs nothing compiled, so it takes every pair."""
+    count, found, tracer = 0, [], SimpleNamespace(state=State(None))
+    for dtypes in itertools.product(DTYPES, repeat=2):
+        for expression, function, on_arrays in binary_cases():
+            theirs = str(result_type(function, *[numba.from_dtype(np.dtype(dtype)) for dtype in dtypes]))
+            if on_arrays or theirs not in ALL_DTYPES or function in (min, max):
+                continue
+            ones, node = [as_type(1, dtype) for dtype in dtypes], ast.parse(expression).body[0].value
+            if isinstance(node, ast.Call):
+                ours = functions.entry_for(function)(tracer, *ones)
+            else:
+                ours = operate(tracer.state, getattr(node, "op", None) or node.ops[0], *ones)
+            count += 1
+            found += [f"{expression} for {dtypes}: {type_of(ours)}, not {theirs}"] * (type_of(ours) != theirs)
+    return count, found
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ def _wrapped_index(index: int, length: int) -> int:
 
 
 def _integer_power(base: int, exponent: int) -> int:
-    if exponent < 0 and abs(base) != 1:
+    if not 0 <= exponent < 2**63 and base % 2**64 not in (1, 2**64 - 1):
         return 0
     return pow(base, exponent % 2**64, 2**64)
 

@@ -67,7 +67,10 @@ class Numbers:
     def floor_divide(self, a: Number, b: Number) -> Number:
         dtype, a, b = self._in_case("arithmetic", a, b)
         if dtype not in FLOATS:
-            return self.graph.apply(Op.FLOOR_DIVIDE, dtype, a, b)
+            quotient = self.graph.apply(Op.FLOOR_DIVIDE, dtype, a, b)
+            # Numba gives 0 where the quotient overflows
+            overflows = self.graph.conjunction(dtype == "int64" and self.equal(b, -1), self.equal(a, -(2**63)))
+            return self.select(overflows, as_type(0, dtype), quotient)
         # floor(a / b) would be one too many where the quotient rounds up to a whole number
         rest = self.function(Op.FMOD, a, b)
         nearly = self.divide(self.subtract(a, rest), b)
@@ -85,7 +88,7 @@ class Numbers:
     def remainder(self, a: Number, b: Number) -> Number:
         dtype, a, b = self._in_case("arithmetic", a, b)
         if dtype not in FLOATS:
-            rest = self.subtract(a, self.multiply(self.floor_divide(a, b), b))
+            rest = self.subtract(a, self.multiply(self.graph.apply(Op.FLOOR_DIVIDE, dtype, a, b), b))
             return self.select(self.truth(b), rest, b)
         rest = self.function(Op.FMOD, a, b)
         size = self.absolute(self.select(self._wraps(rest, b), self.add(rest, b), rest))

@@ -146,8 +146,7 @@ def norm(state: State, value: Value, order: Value) -> Number:
     if len(array.shape) != 1 or order not in (1, math.inf):
         raise TraceError("expected a vector, and the order 1, 2 or infinity")
     sizes = [n.absolute(n.cast(number, "float64")) for number in array.numbers]
-    start: Number = 0.0
-    return functools.reduce(n.add if order == 1 else functools.partial(n.extreme, Op.MAX), sizes, start)
+    return functools.reduce(n.add if order == 1 else functools.partial(n.extreme, Op.MAX), sizes or [0.0])
 
 
 def _length(n: Numbers, array: Elements) -> Number:

@@ -31,10 +31,11 @@ _Formula: TypeAlias = _Term | _Column | Node
 
 def join_stores(graph: Graph) -> None:
     times = {node: time for time, node in enumerate(graph.effects)}
+    often_used = {node for node, count in graph.uses().items() if count >= SHORTEST_RUN}
     groups: dict[Node, tuple[list[Store], _Term | None]] = {}  # each at the last of its stores
     for batch in _reorderable_stores(graph.effects):
         for stores in _neighbours(batch):
-            for group, formula in _groups(stores):
+            for group, formula in _groups(stores, often_used):
                 if len(group) > 1:
                     groups[max(group, key=times.__getitem__)] = group, formula
     graph.remove({store for last, (group, _) in groups.items() for store in group if store is not last})
@@ -79,12 +80,12 @@ def _neighbours(batch: list[Store]) -> Iterator[list[Store]]:
         yield [store for _, store in run]
 
 
-def _groups(stores: list[Store]) -> Iterator[tuple[list[Store], _Term | None]]:
+def _groups(stores: list[Store], often_used: set[Node]) -> Iterator[tuple[list[Store], _Term | None]]:
     """Long runs that have one formula, and the other stores in groups that one lane instruction can take."""
     as_rows = len(stores) >= SHORTEST_RUN and is_everywhere(stores[0].args[0])
 
     def formula_of(store: Store) -> _Term | _Column | None:
-        return _formula(store.args[1], store.access.offset) if as_rows else None
+        return _formula(store.args[1], store.access.offset, often_used) if as_rows else None
 
     others: list[Store] = []
     for formula, run in itertools.groupby(stores, formula_of):
@@ -99,15 +100,19 @@ def _groups(stores: list[Store]) -> Iterator[tuple[list[Store], _Term | None]]:
             yield neighbours[first : first + width], None
 
 
-def _formula(value: Node, column: int, depth: int = 0) -> _Term | _Column | None:
-    """If array operations can compute the value from memory that never changes."""
+def _formula(value: Node, column: int, often_used: set[Node], depth: int = 0) -> _Term | _Column | None:
+    """If array operations can compute the value from memory that never changes.
+
+    A load that is often used is taken for a factor that all the columns share.
+    """
     if value.dtype != "float32" or value.ordered or depth > _DEEPEST_FORMULA:
         return None
     if isinstance(value, Load):
         return _Column(value.access.place, value.access.offset - column, value.args)
     if value.op not in (Op.ADD, Op.SUBTRACT, Op.MULTIPLY):
         return None
-    a, b = (_formula(arg, column, depth + 1) for arg in value.args)
+    shared = often_used if value.op is Op.MULTIPLY else ()
+    a, b = (None if arg in shared else _formula(arg, column, often_used, depth + 1) for arg in value.args)
     if a and b:
         return _Term(value.op.value, (a, b))
     run, factor = (a, value.args[1]) if a else (b, value.args[0])
