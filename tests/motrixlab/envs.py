@@ -53,3 +53,18 @@ def left_to_the_host(env):
 
 def rest(env):
     return env.step(np.zeros((env.num_envs, *env.action_space.shape), np.float32))
+
+
+def diverge(env, diverged):
+    """In the next step, all that the terms read of one env is NaN. MotrixSim itself would not step such a state."""
+
+    def read_once(*arguments):
+        del env._refresh_sim_reads
+        env._refresh_sim_reads(*arguments)
+        for key in env.sim_data.keys:
+            values = env.sim_data[key].view()
+            if values.dtype.kind == "f" and "colliding" not in repr(env.sim_data.query(key)).lower():
+                values.flags.writeable = True
+                values[diverged] = np.nan
+
+    env._refresh_sim_reads = read_once

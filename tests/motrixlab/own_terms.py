@@ -52,3 +52,19 @@ class Dawdling(command.OneClip):
             print(self.steps)
         if ctx.rand.next_uniform() > 0:
             self.steps[0] = min(self.steps[0] + 1, len(self.clip.joint_pos) - 1)
+
+
+@declare.reward("ForgetfulCfg")
+def forgetful(ctx: ManagerContext) -> float:
+    ctx.sim["robot_dof_pos"][0] * 2
+
+
+@declare.reward("MeddlingCfg")
+def meddling(ctx: ManagerContext) -> float:
+    ctx.sim["robot_dof_pos"][0] = 0
+    return 1.0
+
+
+@declare.reward("ChattyCfg")
+def chatty(ctx: ManagerContext) -> float:
+    print(ctx.env_id)

@@ -4,12 +4,13 @@ import inspect
 import json
 import warnings
 
+import numba
 import pytest
 from motrix_envs.locomotion.wbt.mdp import command
 
 from motrix_env_core.native import hosts
 from tests.motrixlab import own_terms as own
-from tests.motrixlab.envs import assert_agree, left_to_the_host, pair, swapped, wbt
+from tests.motrixlab.envs import assert_agree, left_to_the_host, pair, rest, swapped, wbt
 from tests.process import python
 
 
@@ -57,6 +58,29 @@ def test_the_warning_is_raised_where_warnings_are_errors():
     with warnings.catch_warnings(), pytest.raises(RuntimeWarning, match=r"rewards\.luck stays MotrixLab's"):
         warnings.simplefilter("error", RuntimeWarning)
         swapped(cfg).init_state()
+
+
+@pytest.mark.parametrize(
+    ("term", "line", "cause"),
+    [(own.ForgetfulCfg, "def forgetful", "without a value"), (own.MeddlingCfg, "] = 0", "read-only")],
+)
+def test_a_term_that_cannot_run_is_named_with_its_line_and_the_cause(term, line, cause):
+    cfg = wbt()
+    cfg.rewards["mine"] = term(weight=1)
+    number = max(n for n, text in enumerate(inspect.getsource(own).splitlines(), 1) if line in text)
+    with (
+        warnings.catch_warnings(),
+        pytest.raises(RuntimeWarning, match=rf"rewards\.mine.*own_terms.py, line {number}: .*{cause}"),
+    ):
+        warnings.simplefilter("error", RuntimeWarning)
+        swapped(cfg).init_state()
+
+
+def test_a_reward_in_numba_that_returns_nothing_is_an_error_as_in_stock():
+    cfg = wbt()
+    cfg.rewards["mine"] = own.ChattyCfg(weight=1)
+    with pytest.warns(RuntimeWarning, match="print"), pytest.raises(numba.TypingError, match="none"):
+        rest(swapped(cfg))
 
 
 STEP = """

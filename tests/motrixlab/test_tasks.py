@@ -10,7 +10,18 @@ from motrix_env_core.mdp import terminations
 from motrix_env_core.numba.manager import rand
 
 from motrix_env_core import manager
-from tests.motrixlab.envs import ENVS, TASKS, assert_agree, kernels_of, left_to_the_host, pair, rest, swapped, wbt
+from tests.motrixlab.envs import (
+    ENVS,
+    TASKS,
+    assert_agree,
+    diverge,
+    kernels_of,
+    left_to_the_host,
+    pair,
+    rest,
+    swapped,
+    wbt,
+)
 from tests.process import python, run
 
 pytestmark = pytest.mark.filterwarnings("error:.*stays MotrixLab's")
@@ -91,11 +102,13 @@ def test_a_changed_generator_is_traced_as_it_is_written(monkeypatch):
     assert "splitmix" not in observe and "shift_right" in observe
 
 
-def test_a_diverged_env_on_rough_ground_ends_its_episode_and_spares_the_others(monkeypatch):
-    healthy, diverged = (swapped(TASKS["rough"]()) for _ in range(2))
+def test_a_diverged_env_on_rough_ground_ends_its_episode_and_spares_the_others():
+    cfg = TASKS["rough"]()
+    cfg.terminations["guard"] = terminations.BadDofVelocityTerminationCfg()
+    healthy, diverged = swapped(cfg), swapped(cfg)
     expected = [copy.deepcopy(rest(healthy)) for _ in range(2)][1]
     rest(diverged)
-    spoil_reads(diverged, monkeypatch, 3)
+    diverge(diverged, 3)
     state, others = rest(diverged), np.arange(ENVS) != 3
     assert state.terminated[3] and not expected.terminated[3]
     np.testing.assert_array_equal(state.reward[others], expected.reward[others])

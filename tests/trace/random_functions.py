@@ -145,13 +145,13 @@ def assert_harmless(got, expected, what):
 
 
 def check(seed, peers=("python",)):
-    """Returns whether the passes changed any bit."""
+    """Returns whether the passes changed any bit. Without peers it is quick: all passes against none, and no more."""
     writer = Writer(seed)
     source, name = writer.module(), f"<random function {seed}>"
     function, first = load(unmarked(source), name), arguments_for(seed, writer.small)
     some = frozenset(each for each in NAMES if random.Random(f"{seed}{each}").random() < 0.4)
     plain, optimised, partly = (
-        Kernel(function, options=Options(without=without, watch=verify))
+        Kernel(function, options=Options(without=without, **{"watch": verify} if peers else {}))
         for without in (frozenset(NAMES), frozenset(), some)
     )
     others = {}
@@ -169,7 +169,7 @@ def check(seed, peers=("python",)):
             assert_same(expected, results_of(run, given), f"against {peer}, for seed {seed}:\n{source}")
         assert_harmless(ours, expected, f"with all passes, for seed {seed}:\n{source}")
         changed |= not np.array_equal(ours["near"], expected["near"], equal_nan=True)
-        if given is first:
+        if given is first and peers:
             judge = assert_same if some >= SHORTCUTS - {"fuse"} else assert_harmless
             judge(results_of(partly, given), expected, f"without {sorted(some)}, for seed {seed}:\n{source}")
     return changed

@@ -33,7 +33,10 @@ class NewArray(NamedTuple):
 
 
 class ForeignCall(NamedTuple):
-    """`body` is the source that makes the call for one `row`. It names the call's arrays as `parameters` does."""
+    """`body` is the source that makes the call for one `row`, and whose last line stores its result.
+
+    It names the call's arrays as `parameters` does.
+    """
 
     name: str
     body: list[str]
@@ -56,7 +59,7 @@ class Boundary:
         self.inputs = Inputs()
         self.extras: list[Array | NewArray] = []
         self.fills: dict[int, Number] = {}
-        self.foreign_calls: dict[Node, ForeignCall] = {}  # by their cuts
+        self.foreign_calls: dict[Node, tuple[ForeignCall, Number]] = {}  # by their cuts, each with its result
         self._constants: dict[int, tuple[Array, Value]] = {}
         self._rows_by_memory: dict[Hashable, Rows] = {}
 

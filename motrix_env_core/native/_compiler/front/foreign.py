@@ -17,7 +17,7 @@ from .state import UNTAKEN
 
 
 def call_elsewhere(boundary: Boundary, name: str, arguments: list[Value], keywords: Variables) -> Number:
-    """Returns what the call gives, as a float64. A call that gives nothing gives NaN."""
+    """Returns what the call gives, as a float64."""
     state = boundary.state
     if state.mask is UNTAKEN:
         return 0.0
@@ -30,13 +30,15 @@ def call_elsewhere(boundary: Boundary, name: str, arguments: list[Value], keywor
         [
             f"if {writer.expression(state.mask.value)}:",
             f"    result = {name}({', '.join(map(writer.expression, arguments))})",
-            f"    {writer.expression(result)} = np.nan if result is None else result",
+            f"    {writer.expression(result)} = result",
         ]
     )
-    boundary.foreign_calls[state.graph.effect(Edge(Op.CUT))] = call
+    cut = state.graph.effect(Edge(Op.CUT))
     state.forget()
     state.cuts += 1
-    return result.load()[0]
+    (value,) = result.load()
+    boundary.foreign_calls[cut] = call, value
+    return value
 
 
 def _new_column(boundary: Boundary, dtype: str) -> View:
@@ -110,13 +112,17 @@ def split_at_cuts(boundary: Boundary) -> list[Graph | ForeignCall]:
     if not cuts:
         return [whole]
     nodes, effects = list(whole.nodes), list(whole.effects)
+    uses, calls = whole.uses(), []
+    for call, result in map(boundary.foreign_calls.__getitem__, cuts):
+        # A call may give nothing if nothing uses its result. Otherwise the host refuses it, as in its own kernel.
+        calls.append(call if result in uses else call._replace(body=call.body[:-1]))
     edges = [-1, *[cut.index for cut in cuts], whole.made]
     stages: list[Graph | ForeignCall] = []
     handed_on: dict[Node, Place] = {}
     for number in reversed(range(len(cuts) + 1)):
         part = _Part(boundary, range(edges[number] + 1, edges[number + 1]), handed_on)
         part.copy(nodes, effects)
-        stages[:0] = [*([boundary.foreign_calls[cuts[number - 1]]] if number else []), part.graph]
+        stages[:0] = [*calls[:number][-1:], part.graph]
     return stages
 
 

@@ -120,7 +120,9 @@ class Tolerance:
         slack, ceiling, leads_to_exp = allowance
         first, last = user.args[0], user.args[-1]
         if user.op in _SUMS:
-            return allowance if self.cannot_cancel(user) else None
+            if not self.cannot_cancel(user):
+                return None
+            return allowance._replace(slack=max(slack, self._ranges.of(user).smallest * _LAST_PLACE))
         if user.op is Op.SQRT:
             return _Allowance(slack * slack, ceiling * ceiling, leads_to_exp)
         if user.op is Op.EXP:
