@@ -51,6 +51,7 @@ nav:
       - wiki/clips.md
       - wiki/writing-a-term.md
       - wiki/tracing.md
+      - wiki/numbers.md
       - wiki/tracking.md
       - wiki/actions.md
       - wiki/kernels.md

@@ -176,7 +176,8 @@ class Writer:
             "u = W_(0)\nfor _ in range(3):\n    d += u * W_(c)\n    u += W_($F)",
             "u = W_($F)\nfor _ in range($I % 3):\n    d = np.float64(u * b)\n    u = $D\nd += u * a",
             "u = W_($F)\nfor _ in range(cursor - cursor):\n    u = $S\nd = u * b",
-            "u = $F\nfor _ in range($I % 4):\n    c = f32(u * b - a)\n    if $B:\n        u = $S\n        break\nd = W_(u) * a",
+            "u = $F\nfor _ in range($I % 4):\n    c = f32(u * b - a)\n    if $B:\n        u = $S\n"
+            "        break\nd = W_(u) * a",
             "u = $S\nwhile True:\n    u = $F\n    j = (j & 7) + 1\n    if j > 4:\n        break\nd = np.float64(u * b)",
             "u = W_(0.0)\nfor n in range(10):\n    u += W_((x[n] - table[1, n]) * (x[n] - table[1, n]))\nd = u",
         ]

@@ -40,7 +40,7 @@ class JitFunction(Kernel):
         return str(self.variant_for(*self.by_position(arguments, keywords)))
 
     def graphs(self, *arguments: Any, **keywords: Any) -> dict[str, str]:
-        """For these arguments: the graph as "traced", and then as each optimising pass leaves it, by the pass's name."""
+        """The graph for these arguments as "traced", and then as each optimising pass leaves it, by its name."""
         dumps: dict[str, str] = {}
         options = self.options._replace(watch=lambda name, graph: dumps.update({name: graph.dump()}))
         Kernel(self.function, options=options).variant_for(*self.by_position(arguments, keywords))

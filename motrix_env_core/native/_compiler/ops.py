@@ -68,8 +68,8 @@ class Op(str, enum.Enum):
     FMOD = "fmod"
     COPYSIGN = "copysign"
 
-    # Only passes and dialects make these. The fast functions are our polynomials. A compound operation rounds each of its steps,
-    # unless it is fused.
+    # Only passes and dialects make these. The fast functions are our polynomials.
+    # A compound operation rounds each of its steps, unless it is fused.
     FAST_EXP = "fast_exp"
     FAST_SIN = "fast_sin"
     FAST_COS = "fast_cos"

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from .. import _core
-from ._listing import listing
+from ._listing import Description, listing
 from ._source import Failure, SourceLine
 
 
@@ -29,9 +29,6 @@ def _declared(operations: Mapping[str, Sequence[Mapping[str, Any]]]) -> dict[str
 
 ARRAY_OPERATIONS = _declared(_core.array_operations())
 LANE_INSTRUCTIONS = _declared(_core.lane_instructions())
-
-Description = tuple[str, tuple[Any, ...], tuple[Any, ...], bool]
-"""The arguments of `_core.make_program`."""
 
 
 @dataclass(eq=False)

@@ -3,19 +3,18 @@
 import linecache
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
 from ._source import SourceLine
 
-if TYPE_CHECKING:
-    from ._builder import Description
-
+Description = tuple[str, tuple[Any, ...], tuple[Any, ...], bool]
+"""The arguments of `_core.make_program`."""
 _REGISTER_LETTERS = {"float32": "f", "float64": "d", "int64": "i", "int32": "m"}
 
 
-def listing(description: "Description", sources: Sequence[SourceLine | None], constants: Sequence[object]) -> str:
+def listing(description: Description, sources: Sequence[SourceLine | None], constants: Sequence[object]) -> str:
     """One line for each instruction. A line of source stands beside the first instruction that comes from it."""
     name, slots, instructions, _ = description
     arrays = sum(scope not in ("scratch", "window") for _, scope, *_ in slots)

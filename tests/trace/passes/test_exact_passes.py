@@ -134,7 +134,9 @@ def test_simplify_adds_up_an_integers_constant_steps():
 def test_join_stores_neighbouring_columns_together(body, expected):
     found = counts(body)
     assert {
-        name: count for name, count in found.items() if name.startswith("store") or "_" not in name and name != "locate"
+        name: count
+        for name, count in found.items()
+        if name.startswith("store") or ("_" not in name and name != "locate")
     } == expected
 
 

@@ -205,9 +205,12 @@ UNTUNED = [
     "out[e, 0] = np.sum((doubles[e, 8:16] - doubles[e, :8]) ** 2)",
     "gap = x[e, :8] - y[e, :8]\nout[e, 0] = np.sum(np.abs(gap * gap[::-1]))",
     "gap = (x[e, :8] - y[e, :8]).astype(np.float64)\nout[e, 0] = np.sum(gap * gap) * 1e-30",
-    "total = 0.0\nfor j in range(8):\n    total += (state[e, j] - x[e, j]) ** 2\n    state[e, j] = 1\nout[e, 0] = total",
-    "gap = state[e, :4] - x[e, :4]\nfor _ in range(k[e]):\n    state[e, :8] += 1\n    out[e, 0] = np.sum(gap**2) + np.sum((state[e, 4:8] - x[e, 4:8]) ** 2)",
-    "gap = state[e, :4] - x[e, :4]\nfor _ in range(k[e]):\n    out[e, 0] = np.sum(gap**2) + np.sum((state[e, 4:8] - x[e, 4:8]) ** 2)\n    state[e, :8] += 1",
+    "total = 0.0\nfor j in range(8):\n    total += (state[e, j] - x[e, j]) ** 2\n    state[e, j] = 1\n"
+    "out[e, 0] = total",
+    "gap = state[e, :4] - x[e, :4]\nfor _ in range(k[e]):\n    state[e, :8] += 1\n"
+    "    out[e, 0] = np.sum(gap**2) + np.sum((state[e, 4:8] - x[e, 4:8]) ** 2)",
+    "gap = state[e, :4] - x[e, :4]\nfor _ in range(k[e]):\n"
+    "    out[e, 0] = np.sum(gap**2) + np.sum((state[e, 4:8] - x[e, 4:8]) ** 2)\n    state[e, :8] += 1",
 ]
 
 
@@ -256,9 +259,7 @@ FORMS = {
     "math.asin(min(sine, 1.0))": "squared_asin_angles",
     "math.asin(min(max(sine, 0.0), 1.0))": "squared_asin_angles",
 }
-XYZW = {
-    "a, b = x[e, body], y[e, body]": "a, b = [x[e, body, n - 1] for n in range(4)], [y[e, body, n - 1] for n in range(4)]"
-}
+XYZW = {"a, b = x[e, body], y[e, body]": "a, b = [[q[e, body, n - 1] for n in range(4)] for q in (x, y)]"}
 
 
 def quaternion_pairs(length=1.0):

@@ -5,7 +5,7 @@ them become one, and one that all envs share is made once for the whole batch.
 """
 
 from ..graph import Graph
-from ..nodes import Keep, Load, Memory, MemoryNode, Node
+from ..nodes import Keep, Load, MemoryNode, Node
 from ..ops import Op
 
 

@@ -7,7 +7,7 @@ such as `exp` runs as our polynomial in place of the C library's, which `fastmat
 from collections.abc import Iterable
 
 from ..graph import Graph, with_operands_first
-from ..nodes import Convert, Load, Node, Read, Number, known_if_constant
+from ..nodes import Convert, Load, Node, Number, Read, known_if_constant
 from ..ops import Op
 from .ranges import Ranges, Scalars
 from .simplify import float32_behind

@@ -51,7 +51,7 @@ def checked_names(names: object) -> frozenset[str]:
 
 
 def optimise(graph: Graph, scalars: Scalars, options: Options, idioms: Sequence[Pass] = ()) -> None:
-    """`idioms` are a host's own passes. They come just before the patterns, and so see each load that the source has."""
+    """`idioms` are a host's own passes. They come before the patterns, so they see each load that the source has."""
     options.watch("traced", graph)
     for name, run in (PASSES[0], *idioms, *PASSES[1:]):
         if name not in options.without:

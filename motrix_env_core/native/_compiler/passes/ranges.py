@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple, Protocol
 
 from ..dtypes import FLOATS
-from ..graph import with_operands_first
-from ..nodes import Argument, Constant, Convert, Load, Node, Read
+from ..nodes import Argument, Constant, Node
 from ..ops import Op
 
 
