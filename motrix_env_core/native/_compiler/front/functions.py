@@ -19,7 +19,7 @@ from . import creation, iteration, library, reductions
 from .elements import as_array, elements_of, is_array, result_of, stored
 from .kinds import Value, as_number, is_number, type_of
 from .numbers import Numbers
-from .overloads import best_case, unified_type
+from .overloads import best_case, numba_is_at_least, unified_type
 from .state import State
 from .tracer import Tracer
 from .ufuncs import (
@@ -182,7 +182,8 @@ def _searchsorted(tracer: Tracer, a: Value, v: Value, side: Value = "left") -> V
     if not is_array(a) or len(a.shape) != 1 or not isinstance(side, str) or side not in ("left", "right"):
         raise TraceError("expected an array of one dimension, and the side 'left' or 'right'")
     targets = elements_of(tracer.state, v)
-    places = [tracer.call_library(library.searchsorted, a, target, side == "right") for target in targets.numbers]
+    how = side == "right", targets.dtype != "float32" or numba_is_at_least(0, 62)
+    places = [tracer.call_library(library.searchsorted, a, target, *how) for target in targets.numbers]
     return result_of(tracer.state, targets.shape, "int64", list(map(as_number, places)))
 
 

@@ -3,16 +3,15 @@
 from ..._types import Array
 
 
-def searchsorted(values: Array, target: float, from_the_right: bool) -> int:
+def searchsorted(values: Array, target: float, from_the_right: bool, nan_is_last: bool) -> int:
     low, high = 0, len(values)
     while low < high:
         middle = (low + high) >> 1
         value = values[middle]
-        # NaN sorts last
         if from_the_right:
-            comes_before = value <= target or target != target
+            comes_before = value <= target or (nan_is_last and target != target)
         else:
-            comes_before = value < target or (target != target and value == value)
+            comes_before = value < target or (nan_is_last and target != target and value == value)
         if comes_before:
             low = middle + 1
         else:
