@@ -38,6 +38,7 @@ FLOATS = [0.0, -0.0, 1, -1, 0.5, -0.5, 2.5, 3, -7.25, 0.1, 1e-40, 3e38, 2.0**24 
 
 # Their types are found by compiling them. The first take one dtype, and the others two.
 ON_ROWS = [
+    *[f"np.searchsorted(np.arange(3), a[e, 0], side={side!r})" for side in ("left", "right")],
     *[f"np.{name}(a[e])" for name in "sum prod mean var std min max argmin argmax any all count_nonzero".split()],
     *[f"np.{name}(a[e])[2]" for name in ("cumsum", "round", "nan_to_num", "copy")],
     *("sum(a[e])", "max(a[e])", "abs(a[e])[1]", "np.nan_to_num(a[e, 0])", "np.round(a[e, 0])", "np.iinfo(a.dtype).max"),
