@@ -86,6 +86,7 @@ ON_NUMBERS_2(multiply_widened_float32, F64, F64, F32, a * (double)b)
   ON_ENVS_1(name##_float32, F32, F32, name##f(a)) ON_ENVS_1(name##_float64, F64, F64, name(a))
 #define LIBM_FLOATS_2(name) \
   ON_ENVS_2(name##_float32, F32, F32, F32, name##f(a, b)) ON_ENVS_2(name##_float64, F64, F64, F64, name(a, b))
+LIBM_FLOATS_1(exp2)
 LIBM_FLOATS_1(exp) LIBM_FLOATS_1(sin) LIBM_FLOATS_1(cos) LIBM_FLOATS_1(asin) LIBM_FLOATS_1(acos)
 LIBM_FLOATS_1(tan) LIBM_FLOATS_1(atan) LIBM_FLOATS_1(sinh) LIBM_FLOATS_1(cosh) LIBM_FLOATS_1(tanh)
 LIBM_FLOATS_1(log) LIBM_FLOATS_1(log2) LIBM_FLOATS_1(log10) LIBM_FLOATS_1(log1p) LIBM_FLOATS_1(expm1)

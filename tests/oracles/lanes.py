@@ -66,7 +66,7 @@ def locate(table, row, column):
 
 
 _NUMPYS = """
-    abs sqrt exp expm1 log log2 log10 log1p sin cos tan sinh cosh tanh floor ceil trunc rint
+    abs sqrt exp exp2 expm1 log log2 log10 log1p sin cos tan sinh cosh tanh floor ceil trunc rint
     add subtract multiply divide less less_equal equal isfinite hypot fmod copysign
 """.split()
 _ON_FLOATS = {

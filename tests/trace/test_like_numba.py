@@ -67,6 +67,7 @@ FLOATS = {
         {"x": ROWS, "y": ROWS.copy()},
         0,
     ),
+    "a power of eight": ("out[e] = 8.0 ** x[e] - np.float32(8.0 ** x[e])", {"x": X}, None),
     "a short dot product": ("out[e] = np.dot(x[e], x[e, ::-1].copy()) - x[e, 0]", {"x": ROWS}, None),
     "a norm of tiny numbers": ("out[e] = x[e, 0] / np.linalg.norm(x[e])", {"x": same([3e-24, 4e-24])}, 0.6),
     "a norm of huge numbers": ("out[e] = x[e, 0] / np.linalg.norm(x[e])", {"x": same([3e200, 4e200], float)}, 0.6),
@@ -115,6 +116,21 @@ UNIFIED = {
         "w = v = x[e]\nfor _ in range(e % 2 + 1):\n    v = w\n    if e < 0:\n        w = 0.0\n        break"
     ),
     "an endless loop": "v, n = 0.0, e\nwhile True:\n    v, n = x[e], n // 2\n    if n < 2:\n        break",
+    "a branch on a kept count of axes": "axes = rows.ndim\nv = x[e]\nif axes == 3:\n    v = 0.0",
+    "a chain of constants": "v = x[e]\nif 0 < SIZE < 2:\n    v = 0.0",
+    "a negated constant": "if e > 1 or not OFF:\n    v = x[e]\nelse:\n    v = 0.0",
+    "a count of a local tuple": "v = x[e]\nif len(rows.shape) > 2:\n    v = 0.0",
+    "a variable set in the first turn": "for n in range(1):\n    if n == 0:\n        w = x[e]\n    v = w\n    w = 0.3",
+    **{
+        f"untaken {code}": f"v = x[e]\nif len(rows[e]) == 3:\n    {code}"
+        for code in (
+            "v = rows[e, 9:].max() * 0.5",
+            "v = np.cross(rows[e], rows[e])[0] + np.dot(rows[e, :2], rows[e])",
+            "v, w, _ = rows[e] + rows[e, :3]",
+            "v = rows[e].reshape(3, 5)[0, 0] + np.zeros(len(rows[e]) - 9).sum()",
+            "v = rows[e, : int(v)].mean() + rows[e][np.arange(0)].sum()",
+        )
+    },
     "a list of two types": "v = [x[e], 0.0][0]",
 }
 
@@ -168,6 +184,15 @@ def test_untaken_code_may_read_what_an_earlier_turn_would_have_set():
     body = "for n in range(3):\n    v = x[e]\n    if n > 0:\n        v = last * 2\n    last = v\nout[e] = last"
     kernel_from(body)(np.float32([1, 3]), out := np.zeros(2))
     assert out.tolist() == [4, 12]
+
+
+def test_untaken_calls_do_not_multiply():
+    inner = function_from("def helper(x, mode):\n    return x", "helper")
+    cases = "".join(f"\n    if mode == {mode}:\n        return inner(x + x, mode)" for mode in range(4))
+    for _ in range(10):
+        inner = function_from(f"def helper(x, mode):{cases}\n    return x", "helper", inner=inner)
+    kernel_from("out[e] = f(x[e], 2)", f=inner)(np.float32([1]), out := np.zeros(1))
+    assert out == 1024
 
 
 def test_recursion_on_known_numbers_is_traced():

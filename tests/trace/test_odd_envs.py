@@ -9,6 +9,8 @@ from .kernels import function_from, kernel_from
 
 GROUND = np.arange(20, dtype=np.float32).reshape(4, 5)
 READS = [
+    "out[e] = ground[np.int32(x[e]) // 4, 0]",
+    "cells = np.zeros(1, np.int64)\nfor _ in range(e % 2 + 2):\n    out[e] = ground[cells[0], 0]\n    cells[0] = x[e]",
     "out[e] = ground[int(x[e]), 1]",
     "out[e] = ground[1, int(x[e]) + 1]",
     "out[e] = ground[np.int32(x[e]) - 1, 0]",

@@ -38,6 +38,7 @@ FLOATS = [0.0, -0.0, 1, -1, 0.5, -0.5, 2.5, 3, -7.25, 0.1, 1e-40, 3e38, 2.0**24 
 
 # Their types are found by compiling them. The first take one dtype, and the others two.
 ON_ROWS = [
+    *[f"{base} ** (a[e, 0] / 7)" for base in (8.0, 2.0, 0.5, 10.0)],
     *[f"np.searchsorted(np.arange(3), a[e, 0], side={side!r})" for side in ("left", "right")],
     *[f"np.{name}(a[e])" for name in "sum prod mean var std min max argmin argmax any all count_nonzero".split()],
     *[f"np.{name}(a[e])[2]" for name in ("cumsum", "round", "nan_to_num", "copy")],

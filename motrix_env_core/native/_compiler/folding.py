@@ -1,5 +1,6 @@
 """What each formula of a graph gives for known numbers."""
 
+import functools
 import math
 import operator
 from collections.abc import Callable, Sequence
@@ -57,6 +58,7 @@ _ON_FLOATS: dict[Op, Callable[..., Known]] = {
     Op.EQUAL: operator.eq,
     # `math` gives these as integers, or by a method of its own
     **{op: getattr(np, op.value) for op in (Op.FLOOR, Op.CEIL, Op.TRUNC, Op.RINT)},
+    Op.EXP2: functools.partial(math.pow, 2),
     Op.HYPOT: lambda a, b: abs(complex(a, b)),
 }
 _NUMPY_NAMES = {Op.POW: "power", **{op: f"arc{op.value[1:]}" for op in (Op.ASIN, Op.ACOS, Op.ACOSH, Op.ATANH)}}

@@ -21,7 +21,7 @@ from .front.interpreter import Interpreter
 from .front.kinds import Value
 from .front.state import Storage
 from .front.tracer import NeverReturns
-from .front.values import same_kind_of_tuple
+from .front.values import UnknownType, same_kind_of_tuple
 from .nodes import Place
 from .options import Options
 from .passes.pipeline import optimise
@@ -73,6 +73,8 @@ def trace_into(
     except NeverReturns:
         value = None
     state.graph.site = start_of(callee.function.__code__)
+    if isinstance(value, UnknownType):
+        raise TraceError(f"the result of {name} {value.reason}", state.graph.site)
     try:
         numbers = elements_of(state, value).numbers
     except TraceError:

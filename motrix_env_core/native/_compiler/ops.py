@@ -40,6 +40,7 @@ class Op(str, enum.Enum):
     # The C library's functions.
     SQRT = "sqrt"
     EXP = "exp"
+    EXP2 = "exp2"
     EXPM1 = "expm1"
     LOG = "log"
     LOG2 = "log2"
@@ -146,7 +147,7 @@ _WITH_TWO_PRODUCTS = "add_product_sum add_product_difference subtract_product_su
 SIGNATURES: dict[Op, Signature] = {
     **_each("add subtract multiply pow", "T T", "T", FLOATS | _WORDS),
     **_each("divide min max atan2 hypot fmod copysign", "T T", "T", FLOATS),
-    **_each("negate abs sqrt exp expm1 log log2 log10 log1p sin cos tan asin acos atan", "T", "T", FLOATS),
+    **_each("negate abs sqrt exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan", "T", "T", FLOATS),
     **_each("sinh cosh tanh asinh acosh atanh erf erfc floor ceil trunc rint", "T", "T", FLOATS),
     **_each("powi", "int64 T", "T", FLOATS),
     **_each("floor_divide shift_left shift_right", "T T", "T", _WORDS),

@@ -84,6 +84,8 @@ UNDERFLOWS = [
     *("b / (abs(a) * 1e-9)", "math.sqrt(min(abs(a), np.float32(1)) * 1e-20)", "math.exp(-abs(a) * 90.0) * abs(b)"),
 ]
 AMPLIFIES = [
+    *("(1 + min(np.float32(1), abs(a)) / 1000) ** 1000", "(1.5 + min(np.float32(1), abs(a)) * 0.1) ** 8"),
+    *("sum(np.abs(x[e]) * 0.1)",),
     *("math.sin(a * gain)", "math.cos(a)", "math.log(abs(a) * gain)", "np.floor(a * gain)", "a * gain > b"),
     *("np.exp(np.float32(math.exp(a * gain)) * np.float32(-9)) > 0", "math.exp(a * gain) + 1.0", "wide[e] * gain"),
     *("math.exp(wide[e])", "math.exp(-abs(wide[e] - a))", "int(min(abs(a) * gain, 9.0))", "k[e] * gain"),
@@ -109,6 +111,18 @@ KEPT = [
 def test_a_near_miss_keeps_its_program(body):
     found = outcome(body)
     assert found.counts == outcome(body, {"narrow"}).counts and found.last_places == 0
+
+
+def test_the_root_of_a_tiny_negative_number_is_nan():
+    assert (
+        outcome("out[e, 0] = math.exp(-math.sqrt(a * 1e-20))", x=np.full((ENVS, 3), -1e-30, np.float32)).last_places
+        == 0
+    )
+
+
+@pytest.mark.parametrize(("steps", "is_narrow"), [(13, True), (14, False)])
+def test_a_chain_is_short(steps, is_narrow):
+    assert ("float64" not in for_each_env(outcome("out[e, 0] = a" + " * 1.1" * steps).text)) == is_narrow
 
 
 def test_a_chain_has_at_most_one_exp_that_errors_go_through():
@@ -191,6 +205,8 @@ def test_each_run_of_a_sum_gets_its_own():
 
 
 UNTUNED = [
+    f"out[e, 0] = {SQUARES} ** 8",
+    f"out[e, 0] = {SQUARES} + np.sum(np.abs(np.ones((11, 1), np.float32) * x[e]))",
     f"out[e, 0] = {SQUARES} > a",
     f"out[e, 0] = {SQUARES} - 1.0",
     f"out[e, 0] = {SQUARES} + a",

@@ -141,7 +141,7 @@ class View(Array):
     def load(self) -> list[Number]:
         state, storage = self.state, self.storage
         if state.mask is UNTAKEN:
-            return [as_type(0, storage.dtype)] * len(self.offsets())
+            return [as_type(0, storage.dtype)] * min(max(self.size, 1), MAX_ARRAY_SIZE)
         position = self.position()
         # an offset is outside the row only after an index that always fails, such as any into an empty axis
         numbers = [
@@ -310,9 +310,8 @@ def rows_of(state: State, storage: Input) -> Rows:
 
 def new_array(state: State, shape: tuple[int, ...], dtype: str, values: Sequence[Number], layout: Layout = "C") -> View:
     """An array of each env's own. It takes no memory unless it is indexed by data or written in a branch."""
-    storage = Storage(
-        "a local array", dtype, math.prod(shape), local=True, before_loop=not state.in_env_loop, cuts_before=state.cuts
-    )
+    storage = Storage("a local array", dtype, math.prod(shape), local=True, before_loop=not state.in_env_loop)
+    storage.loops_before, storage.cuts_before = state.loops_on_data, state.cuts
     if layout == "F":
         array = View(state, storage, shape[::-1], packed_strides(shape[::-1]), keys=None).transposed()
     else:

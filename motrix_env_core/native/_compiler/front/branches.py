@@ -10,7 +10,7 @@ from ..nodes import Edge, Keep, Load, Node, Number
 from ..ops import Op
 from .kinds import Value, is_none
 from .state import UNREACHED, UNTAKEN, Mask
-from .syntax import sole_definitions, source_of
+from .syntax import parameters_of, sole_definitions, source_of
 from .tracer import Action, NeverReturns, Tracer
 from .values import RESULT, Maybe, Path, Paths, UnknownType, merged_variables, with_items
 
@@ -43,23 +43,21 @@ def is_pruned(tracer: Tracer, test: ast.expr, outcome: Number) -> bool:
             return all(is_pruned(tracer, each, outcome) for each in test.values)
         # a later part may be unfit to evaluate, where the first has the outcome
         first, *others = test.values
-        parts = [first, *[each for each in others if _is_constant(tracer, each)]]
+        parts = [first, *[each for each in others if _is_fixed(tracer, each, or_none=False)]]
         return any(_is_fixed(tracer, each) and tracer.truth_of(each) is outcome for each in parts)
     return _is_fixed(tracer, test)
 
 
-def _is_fixed(tracer: Tracer, test: ast.expr) -> bool:
+def _is_fixed(tracer: Tracer, test: ast.expr, *, or_none: bool = True) -> bool:
     if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
-        return _is_fixed(tracer, test.operand)
+        return _is_fixed(tracer, test.operand, or_none=or_none)
     if isinstance(test, ast.BoolOp):
-        return all(_is_fixed(tracer, each) for each in test.values)
-    if isinstance(test, ast.Compare) and len(test.ops) == 1:
-        sides = test.left, test.comparators[0]
-    elif isinstance(test, ast.BinOp):
-        sides = test.left, test.right
+        return all(_is_fixed(tracer, each, or_none=False) for each in test.values)
+    if isinstance(test, ast.Compare):
+        sides = [test.left, *test.comparators]
     else:
-        return _is_constant(tracer, test)
-    return all(_is_constant(tracer, side) or _is_none(tracer, side) for side in sides)
+        sides = [test.left, test.right] if isinstance(test, ast.BinOp) else [test]
+    return all(_is_constant(tracer, side) or (or_none and _is_none(tracer, side)) for side in sides)
 
 
 def _is_path(node: ast.expr) -> bool:
@@ -74,12 +72,13 @@ def _is_none(tracer: Tracer, node: ast.expr) -> bool:
 def _is_constant(tracer: Tracer, node: ast.expr) -> bool:
     frame = tracer.frame
     if isinstance(node, ast.Name):
-        if node.id not in frame.variables:
+        if node.id not in frame.variables and node.id not in frame.local_names:
             return True
         value = sole_definitions(frame.definition).get(node.id)
-        return isinstance(value, ast.Constant) or (isinstance(value, ast.Name) and value.id not in frame.variables)
+        return value is not None and node.id in frame.variables and _is_constant(tracer, value)
     if isinstance(node, ast.Call) and source_of(node.func) == "len" and len(node.args) == 1:
-        return _is_path(node.args[0]) and isinstance(tracer.evaluate(node.args[0]), tuple)
+        name = source_of(node.args[0])
+        return name in parameters_of(frame.definition) and isinstance(frame.variables.get(name), tuple)
     if isinstance(node, ast.UnaryOp):
         return isinstance(node.operand, ast.Constant)
     return isinstance(node, ast.Constant) or (isinstance(node, ast.Attribute) and node.attr == "ndim")

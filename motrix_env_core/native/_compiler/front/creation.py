@@ -35,11 +35,11 @@ def dtype_name(dtype: Value) -> str:
 def _filled(tracer: Tracer, shape: Value, fill_value: Number, dtype: str, layout: Layout = "C") -> Value:
     state = tracer.state
     first, *others = shape if isinstance(shape, tuple) and shape else (shape,)
+    if state.mask is UNTAKEN:
+        return new_array(state, (1,) * (1 + len(others)), dtype, [])
     inner = tuple(map(state.integer, others))
     if isinstance(first, Node) and not state.in_env_loop:
-        if state.mask is not UNTAKEN:
-            return tracer.boundary.new_output(first, inner, dtype, fill_value)
-        first = 1
+        return tracer.boundary.new_output(first, inner, dtype, fill_value)
     lengths = (state.integer(first), *inner)
     if min(lengths) < 0 or math.prod(lengths) > MAX_ARRAY_SIZE:
         raise LimitError(f"a local array may have from 0 to {MAX_ARRAY_SIZE} numbers, not the shape {lengths}")
@@ -98,6 +98,8 @@ def _concatenate(tracer: Tracer, arrays: Value) -> Array:
 def reshape(tracer: Tracer, a: Value, *shape: Value) -> Array:
     source = as_array(tracer.state, a)
     lengths = shape[0] if len(shape) == 1 and isinstance(shape[0], tuple) else shape
+    if tracer.state.mask is UNTAKEN:
+        return new_array(tracer.state, (1,) * len(lengths), source.dtype, [])
     resolved = np.broadcast_to(False, source.size).reshape(tuple(map(tracer.state.integer, lengths))).shape
     return source.reshaped(resolved)
 

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from ..dtypes import as_type
-from ..nodes import Edge, Number, Read, Variable, Write
+from ..nodes import Edge, Memory, Number, Read, Variable, Write
 from ..ops import Op
 from .kinds import PLAIN_CONSTANTS, NoResult, Value, Variables, as_number, is_number, type_of
-from .state import UNREACHED, UNTAKEN, Mask, State
+from .state import UNREACHED, UNTAKEN, Mask, State, Storage
 from .tracer import Action, Tracer
 from .turns import checkpoint, run_turn, untaken_loop
 from .values import (
@@ -51,7 +51,7 @@ class DataLoop:
         restore = checkpoint(self.tracer)
         start = {name: frame.variables.get(name, UNSET) for name in self.names}
         start |= dict.fromkeys([RESULT, *[name + _AT_BREAK for name in self.names]], UNSET)
-        truncated = _truncated(state, start)
+        truncated, memories = _truncated(state, start), _truncated_memories(state)
         while True:
             carried = {name: _variables_for(name, value) for name, value in start.items()}
             state.truncated.update(
@@ -61,9 +61,10 @@ class DataLoop:
             _write(state, (running, *carried.values()), (state.mask.value, *start.values()))
             again, end, exits = self._trace_turn(running, carried)
             widened = {name: _widened(state, value, end[name]) for name, value in start.items()}
-            if all(widened[name] is value for name, value in start.items()) and _truncated(state, end) <= truncated:
+            is_settled = _truncated(state, end) <= truncated and _truncated_memories(state) <= memories
+            if is_settled and all(widened[name] is value for name, value in start.items()):
                 break
-            truncated |= _truncated(state, end)
+            truncated, memories = truncated | _truncated(state, end), _truncated_memories(state)
             restore()
             start = widened
         _write(state, (running, *carried.values()), (again, *end.values()))
@@ -139,6 +140,11 @@ def _types(value: Value) -> list[str]:
 
 def _truncated(state: State, variables: Variables) -> set[str]:
     return {name for name, value in variables.items() if any(map(state.is_truncated_float, _parts(value)))}
+
+
+def _truncated_memories(state: State) -> set[Memory]:
+    """Without the local arrays that each trace of a turn makes afresh."""
+    return {each for each in state.truncated if isinstance(each, Storage) and each.loops_before <= state.loops_on_data}
 
 
 def _mapped(value: Value, change: Callable[[Value], Value]) -> Value:

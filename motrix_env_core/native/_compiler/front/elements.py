@@ -8,12 +8,13 @@ from typing import TypeGuard
 
 import numpy as np
 
+from ..dtypes import as_type
 from ..errors import TraceError
 from ..nodes import Number
 from .arrays import Array, Layout, Rows, new_array
 from .kinds import Value, as_number, type_of
 from .overloads import unified_type
-from .state import State
+from .state import UNTAKEN, State
 
 
 @dataclass
@@ -56,15 +57,24 @@ def elements_of(state: State, value: Value) -> Elements:
         return value
     if is_array(value):
         array = as_array(state, value)
+        if state.mask is UNTAKEN:
+            return _of_any_shape(len(array.shape), array.dtype)
         return Elements(array.shape, array.dtype, array.load(), array.layout)
     if not isinstance(value, tuple):
         return Elements((), type_of(value), [as_number(value)], None)
     items = [elements_of(state, item) for item in value]
+    dtype = functools.reduce(unified_type, [item.dtype for item in items]) if items else "float64"
+    if state.mask is UNTAKEN:
+        return _of_any_shape(1 + len(items[0].shape if items else ()), dtype)
     if len({item.shape for item in items}) > 1:
         raise TraceError("the items of an array must have one shape")
-    dtype = functools.reduce(unified_type, [item.dtype for item in items]) if items else "float64"
     numbers = [state.numbers.cast(number, dtype) for item in items for number in item.numbers]
     return Elements((len(items), *(items[0].shape if items else ())), dtype, numbers)
+
+
+def _of_any_shape(axes: int, dtype: str) -> Elements:
+    """Untaken code needs only types. The real shapes may not fit it, which is often why it is not taken."""
+    return Elements((1,) * axes, dtype, [as_type(0, dtype)])
 
 
 def result_of(state: State, shape: tuple[int, ...], dtype: str, numbers: list[Number]) -> Value:

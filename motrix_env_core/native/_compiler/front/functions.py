@@ -40,7 +40,9 @@ Function = Callable[..., Value]
 def _on_numbers(formula: Formula, count: int) -> Function:
     def call(tracer: Tracer, *operands: Value) -> Number:
         if len(operands) != count:
-            raise TraceError(f"expected {count} argument{'s' * (count > 1)}, got {len(operands)}")
+            raise TraceError(
+                f"this function is supported with {count} argument{'s' * (count > 1)}, not {len(operands)}"
+            )
         return formula(tracer.state.numbers, *map(as_number, operands))
 
     return call
@@ -149,9 +151,9 @@ def _where(tracer: Tracer, condition: Value, x: Value, y: Value) -> Value:
 
 def _round(tracer: Tracer, a: Value) -> Value:
     state = tracer.state
-    if is_number(a):
-        return state.numbers.rounded(Op.RINT, state.numbers.cast(a, "float64" if type_of(a) in FLOATS else "int64"))
-    return _each(state, functools.partial(state.numbers.rounded, Op.RINT), _dtype_of(state, a), a)
+    n, dtype = state.numbers, _dtype_of(state, a)
+    computed_in = "float64" if dtype in FLOATS or dtype == "uint64" else "int64"
+    return _each(state, lambda value: n.rounded(Op.RINT, n.cast(value, computed_in)), dtype, a)
 
 
 def _nan_to_num(

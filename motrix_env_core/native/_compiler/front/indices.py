@@ -15,7 +15,7 @@ from ..ops import Op
 from .kinds import Value, as_number, type_of
 from .state import State
 
-_HUGE = 2**30  # a NaN becomes the lowest int32 or int64
+_HUGE = 2**24  # a NaN becomes the lowest int32 or int64, which the code may then divide
 
 
 class Index(NamedTuple):

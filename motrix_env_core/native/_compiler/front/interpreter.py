@@ -4,7 +4,7 @@ import ast
 import builtins
 import functools
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from types import FunctionType
 
 from ..._program import Failure
@@ -37,11 +37,12 @@ from .values import (
     Unusable,
     merged_variables,
     same_kind_of_tuple,
+    types_in,
 )
 
 MAX_CALL_DEPTH = 32
 # Python's own errors, from code that would not run in Numba either.
-_MISTAKES = ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError
+_MISTAKES = ArithmeticError, AttributeError, LookupError, TypeError, ValueError
 
 
 class _TypedElsewhere(Exception):
@@ -60,6 +61,7 @@ class Interpreter:
         self._globals: dict[tuple[FunctionType, str], Value] = {}
         self._constants: dict[tuple[int, str], Value] = {}
         self._intrinsic = functools.cache(dialect.intrinsic)
+        self._untaken_results: dict[Hashable, Value] = {}
         self._definition_of = functools.cache(definition_of)
         self._fastmath = fastmath
         self._frames: list[Frame] = []
@@ -96,6 +98,8 @@ class Interpreter:
             self.state.mask = UNREACHED
         except TraceError as error:
             raise self._located(error) from None
+        except RecursionError:
+            raise self._located(LimitError("the code is nested too deeply, as a very long chain of elif is")) from None
         except _MISTAKES as error:
             raise self._located(TraceError(f"{type(error).__name__}: {error}")) from error
 
@@ -229,10 +233,20 @@ class Interpreter:
         if name in self.dialect.foreign and self.frame.function is self._frames[0].function:
             return call_elsewhere(self.boundary, name, arguments, keywords)
         try:
+            if self.state.mask is UNTAKEN:
+                return self._call_untaken(callee, name, arguments, keywords)
             return self.call_function(python_behind(callee, name), name, arguments, keywords)
         except TraceError as error:
             error.calls = error.calls or [name, *self._located(error).calls]
             raise
+
+    def _call_untaken(self, callee: Value, name: str, arguments: list[Value], keywords: Variables) -> Value:
+        """Once for each set of types, or helpers that each have several untaken calls would take exponential time."""
+        key = types_in((callee, tuple(arguments), tuple(keywords.items())))
+        if key not in self._untaken_results:
+            result = self.call_function(python_behind(callee, name), name, arguments, keywords)
+            self._untaken_results[key] = result
+        return self._untaken_results[key]
 
     def _call_entry(self, entry: Function, arguments: list[Value], keywords: Variables, named: ast.expr) -> Value:
         try:

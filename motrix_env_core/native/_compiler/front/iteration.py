@@ -43,6 +43,8 @@ def array_item(state: State, array: Array | Rows, keys: Keys) -> Value:
 def _take(state: State, array: Array, axis: int, indices: Array) -> Value:
     if indices.dtype not in INTEGERS or len(indices.shape) != 1:
         raise TraceError("an array that serves as an index must be a list of integers")
+    if state.mask is UNTAKEN:
+        return array
     items = [array.part((*[slice(None)] * axis, index)).load() for index in indices.load()]
     others = array.shape[:axis] + array.shape[axis + 1 :]
     places = np.moveaxis(np.arange(len(items) * math.prod(others)).reshape(len(items), *others), 0, axis)
@@ -95,6 +97,8 @@ def unpacked(state: State, value: Value) -> Sequence[Value]:
         return array.load()
     items = items_of(state, array)
     length = state.integer(items.length)
+    if state.mask is UNTAKEN and not items.unlike:
+        return [items.at(0)] * min(max(length, 1), MAX_ARRAY_SIZE)
     if length > MAX_ARRAY_SIZE:
         raise LimitError(f"at most {MAX_ARRAY_SIZE} items can be taken at once, not {length}")
     return [items.at(place) for place in range(length)]

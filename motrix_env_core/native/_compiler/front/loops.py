@@ -4,16 +4,17 @@ import ast
 import functools
 from collections.abc import Callable
 
+from ..dtypes import as_type
 from ..errors import TraceError
 from ..nodes import Node, Number, RowNumber
 from .branches import branch, is_pruned, join, nothing, skippable
 from .data_loops import DataLoop
-from .kinds import Variables, as_number
+from .kinds import Variables, as_number, is_number, type_of
 from .state import UNREACHED, UNTAKEN
-from .syntax import assigned_in
+from .syntax import assigned_in, set_in_some_turns
 from .tracer import Action, Tracer
 from .turns import checkpoint, run_turn, succeeds, untaken_loop, widened_start
-from .values import UNSET, Exits, Items, Unusable, unified
+from .values import UNSET, Exits, Items, Maybe, Unusable, unified
 
 # Unrolled code runs faster, and takes longer to trace. A loop over a robot's bodies gets the larger allowance.
 _FEW_TURNS = 32
@@ -51,7 +52,7 @@ def run_for(tracer: Tracer, statement: ast.For, items: Items) -> None:
     else:
         if isinstance(length, Node) and length.uniform and state.assumptions.specialise:
             length = state.integer(length)
-        _Unrolled(tracer, assigned_in(statement), endless=False).trace(turns)
+        _Unrolled(tracer, statement, endless=False).trace(turns)
 
 
 def run_while(tracer: Tracer, statement: ast.While) -> None:
@@ -77,7 +78,7 @@ def run_while(tracer: Tracer, statement: ast.While) -> None:
     if entry is UNTAKEN:
         loop.run()
     else:
-        _Unrolled(tracer, names, endless=pruned).trace(turns)
+        _Unrolled(tracer, statement, endless=pruned).trace(turns)
 
 
 class _Widened(Exception):
@@ -90,8 +91,10 @@ class _Widened(Exception):
 class _Unrolled:
     """A loop whose turns are traced one after another. An `endless` one ends only by `break`."""
 
-    def __init__(self, tracer: Tracer, names: tuple[str, ...], *, endless: bool) -> None:
+    def __init__(self, tracer: Tracer, statement: ast.For | ast.While, *, endless: bool) -> None:
+        names = assigned_in(statement)
         self._tracer, self._names, self._endless = tracer, names, endless
+        self._set_in_some_turns = set_in_some_turns(statement)
         self._entry = tracer.state.mask
         self._start = {name: value for name in names if (value := tracer.frame.variables.get(name, UNSET)) is not UNSET}
         self._exits = Exits()
@@ -130,7 +133,12 @@ class _Unrolled:
             run_turn(tracer, self._exits, turn)
         else:
             skippable(tracer, functools.partial(run_turn, tracer, self._exits, turn))
-        if widened := widened_start(tracer, self._names, self._start):
+        widened = widened_start(tracer, self._names, self._start)
+        for name in sorted(self._set_in_some_turns - self._start.keys()):
+            # unset at first, it still has the type with which later turns start
+            if is_number(value := tracer.frame.variables.get(name)):
+                widened[name] = Maybe(as_type(0, type_of(value)), False)
+        if widened:
             raise _Widened(widened)
         if state.mask is UNREACHED:
             return False

@@ -108,7 +108,7 @@ class Numbers:
         return self.graph.apply(Op.POWI, dtype, self.cast(exponent, "int64"), base)
 
     def _real_power(self, base: Number, exponent: Number) -> Number:
-        """LLVM has forms of its own for some constant exponents."""
+        """LLVM has forms of its own for some constant exponents, and for a constant base that is a power of two."""
         dtype = type_of(base)
         if not isinstance(exponent, Node):
             if exponent == 2:
@@ -118,6 +118,10 @@ class Numbers:
             if exponent == 0.5:
                 root, endless = self.absolute(self.function(Op.SQRT, base)), as_type(math.inf, dtype)
                 return self.select(self.equal(base, self.negate(endless)), endless, root)
+        elif not isinstance(base, Node):
+            fraction, bits = math.frexp(base)
+            if fraction == 0.5 and 0 < abs(bits - 1) < 64:
+                return self.function(Op.EXP2, self.multiply(exponent, as_type(bits - 1, dtype)))
         return self.graph.apply(Op.POW, dtype, base, exponent)
 
     def _repeated_product(self, base: Number, count: int) -> Number:

@@ -15,7 +15,7 @@ from .elements import Elements, broadcast, common_shape, elements_of, picked, re
 from .kinds import Value, type_of
 from .numbers import Numbers
 from .overloads import numba_is_at_least, unified_type
-from .state import State
+from .state import UNTAKEN, State
 from .ufuncs import UFUNCS
 
 Reduction = Callable[[Numbers, Sequence[Number], str], Number]
@@ -125,9 +125,12 @@ def dot(state: State, a: Value, b: Value) -> Value:
 
 def cross(state: State, a: Value, b: Value) -> Value:
     operands, n = [elements_of(state, a), elements_of(state, b)], state.numbers
+    dtype = unified_type(operands[0].dtype, operands[1].dtype)
+    if state.mask is UNTAKEN:
+        return result_of(state, common_shape(operands), dtype, [False])
     if any(operand.shape[-1:] != (3,) for operand in operands):
         raise TraceError(f"expected vectors of 3 numbers, got the shapes {operands[0].shape} and {operands[1].shape}")
-    shape, dtype = common_shape(operands), unified_type(operands[0].dtype, operands[1].dtype)
+    shape = common_shape(operands)
     left, right = (broadcast(operand, shape) for operand in operands)
     times = functools.partial(UFUNCS["multiply"].on_numbers, n)
     components = [

@@ -55,6 +55,7 @@ class Storage(Memory):
     contents: Array | None = None  # flat, if they are known
     whole_length: int = 1  # its rows, once it is used as one array that all envs share
     before_loop: bool = False  # a local array that was made outside the loop over envs, so that they all share it
+    loops_before: int = 0  # the loops on data that were open when it was made
     cuts_before: int = 0  # a local array does not outlast a call that is left to the host
     positions: dict[tuple[Hashable, Node | None, Node | None], Position] = field(default_factory=dict)
 
@@ -103,7 +104,7 @@ class State:
             return value
         if type_of(value) not in INTEGERS:
             raise TraceError(f"expected an integer, got a {type_of(value)}")
-        return int((self.assumptions.example if self.mask is UNTAKEN else self.assumptions.fix)(as_number(value)))
+        return 1 if self.mask is UNTAKEN and isinstance(value, Node) else int(self.assumptions.fix(as_number(value)))
 
     def is_truncated_float(self, value: Value) -> bool:
         """Whether an integer may have been computed from a float of an env's, which may be NaN."""

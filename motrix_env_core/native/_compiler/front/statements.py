@@ -23,6 +23,8 @@ def assign(tracer: Tracer, target: ast.expr, value: Value) -> None:
         tracer.bind(target.id, value)
     elif isinstance(target, ast.Tuple | ast.List):
         items = unpacked(tracer.state, value)
+        if tracer.state.mask is UNTAKEN and is_array(value):
+            items = [items[0]] * len(target.elts)
         if len(items) != len(target.elts):
             raise TraceError(f"expected {len(target.elts)} values to unpack, got {len(items)}")
         for part, item in zip(target.elts, items, strict=True):

@@ -47,11 +47,24 @@ def local_names(definition: ast.FunctionDef | ast.Lambda) -> tuple[str, ...]:
 
 
 @_cached
+def parameters_of(definition: ast.FunctionDef | ast.Lambda) -> tuple[str, ...]:
+    return tuple(node.arg for node in ast.walk(definition.args) if isinstance(node, ast.arg))
+
+
+@_cached
+def set_in_some_turns(loop: ast.For | ast.While) -> frozenset[str]:
+    """The variables that a branch sets, and that the loop also sets in some other statement of its body."""
+    counts = collections.Counter(name for statement in loop.body for name in assigned_in(statement))
+    branches = [statement for statement in loop.body if isinstance(statement, ast.If)]
+    return frozenset(name for branch in branches for name in assigned_in(branch) if counts[name] > 1)
+
+
+@_cached
 def sole_definitions(definition: ast.FunctionDef | ast.Lambda) -> dict[str, ast.expr]:
     """The value of each variable that only one plain assignment sets."""
     body = body_of(definition)
     counts = collections.Counter(name for statement in body for name in _assignments(statement))
-    counts.update(node.arg for node in ast.walk(definition.args) if isinstance(node, ast.arg))
+    counts.update(parameters_of(definition))
     assignments = [node for statement in body for node in _in_scope(statement) if isinstance(node, ast.Assign)]
     return {
         target.id: node.value

@@ -188,7 +188,7 @@ def write_result(state: State, result: Value, operands: Sequence[Value], out: Va
     target = as_array(state, out)
     if state.mask is not UNTAKEN:
         _refuse_shifted_overlap(target, [as_array(state, operand) for operand in operands if is_array(operand)])
-    target.store(broadcast(finished(state, elements_of(state, result)), target.shape))
+        target.store(broadcast(finished(state, elements_of(state, result)), target.shape))
     return out
 
 

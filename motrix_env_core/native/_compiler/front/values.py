@@ -1,7 +1,7 @@
 """The values of a traced function that are neither numbers nor arrays, and how values join where paths do."""
 
 import ast
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from types import FunctionType
 from typing import NamedTuple, TypeGuard, TypeVar
@@ -142,6 +142,17 @@ def with_items(like: SomeTuple, items: list[Value]) -> SomeTuple:
 
 def is_like(value: Value, like: tuple[Value, ...]) -> TypeGuard[tuple[Value, ...]]:
     return isinstance(value, tuple) and type(value) is type(like) and len(value) == len(like)
+
+
+def types_in(value: Value) -> Hashable:
+    """Untaken code does the same for values that agree in this. A known integer may pick from a tuple."""
+    if isinstance(value, tuple):
+        return type(value), *map(types_in, value)
+    if is_array(value):
+        return value.dtype, len(value.shape)
+    if is_number(value):
+        return (int, value) if type(value) is int else (type_of(value),)
+    return value if isinstance(value, Hashable) else object()
 
 
 def merged(state: State, condition: Number, yes: Value, no: Value) -> Value:

@@ -8,7 +8,7 @@ import bisect
 import collections
 import functools
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..dtypes import FLOATS
@@ -20,6 +20,7 @@ from .matching import SHORTEST_RUN, base_of_square, without_rounding
 from .ranges import Ranges, Scalars
 from .tolerance import Tolerance
 
+_MOST_TERMS = 256  # each may round differently
 _FREE_ORDER = frozenset({"reassoc", "contract"})
 
 
@@ -100,7 +101,7 @@ class _Finder:
             is_free = _has_free_order(root)
             if not is_free and not self._tolerance.is_harmless(root):
                 continue
-            terms = self._terms(root, _has_free_order if is_free else self._tolerance.is_harmless, opened)
+            terms = self._terms(root, opened, only_if_free=is_free)
             runs = list(self._runs(terms))
             if runs and ((is_free and all(map(_needs_only_free_order, runs))) or self._may_be_float32(root, terms)):
                 others = collections.Counter(terms)
@@ -108,15 +109,16 @@ class _Finder:
                 yield root, (runs, [term for term in others.elements() if not _is_zero(term)])
 
     def _may_be_float32(self, root: Node, terms: list[Node]) -> bool:
-        return self._tolerance.allows_float32(root) and all(self._ranges.of(term).low >= 0 for term in terms)
+        is_allowed = len(terms) <= _MOST_TERMS and self._tolerance.allows_float32(root)
+        return is_allowed and all(self._ranges.of(term).low >= 0 for term in terms)
 
-    def _terms(self, root: Node, opens: Callable[[Node], bool], opened: set[Node]) -> list[Node]:
+    def _terms(self, root: Node, opened: set[Node], *, only_if_free: bool) -> list[Node]:
         """From left to right. It opens only an addition that nothing else uses, so each is opened once."""
         terms, pending, uses = [], list(root.args[::-1]), self._uses
         while pending:
             term = pending.pop()
             inside = without_rounding(term)
-            if inside.op is Op.ADD and uses[term] == uses[inside] == 1 and opens(term):
+            if inside.op is Op.ADD and uses[term] == uses[inside] == 1 and (not only_if_free or _has_free_order(term)):
                 opened.add(inside)
                 pending += inside.args[::-1]
             else:

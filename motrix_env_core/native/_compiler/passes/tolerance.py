@@ -1,14 +1,13 @@
 """The rule for floats: which values may be off by a float32's rounding without harm.
 
-Such a value leads only to stores of float32 that the function does not read back, by way of products, quotients, roots
-and sums of one sign, and at most one `exp`. No comparison, integer or kept state depends on it. If it overflows a
+Such a value leads only to stores of float32 that the function does not read back, by way of a few products, quotients,
+roots and sums of one sign, and at most one `exp`. No comparison, integer or kept state depends on it. If it overflows a
 float32, the stored result would be the same anyway. If it underflows, the result is off by less than the smallest
 normal float32.
 """
 
 import collections
 import math
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..dtypes import FLOATS
@@ -18,6 +17,7 @@ from ..ops import Op
 from .ranges import Ranges
 
 _SMALLEST_NORMAL, _SMALLEST, _LARGEST, _LAST_PLACE = 2.0**-126, 2.0**-149, 2.0**128, 2.0**-24
+_MOST_STEPS, _MOST_WEIGHT = 12, 4
 # These pass on an operand, or one of two, with its error.
 _PASSING = frozenset({Op.CONVERT, Op.KEEP, Op.RELOAD, Op.NEGATE, Op.ABS, Op.SELECT, Op.MIN, Op.MAX})
 _SUMS = frozenset({Op.ADD, Op.SUBTRACT})
@@ -27,12 +27,15 @@ _LINKS = _PASSING | {Op.MULTIPLY, Op.DIVIDE, Op.SQRT, Op.EXP}
 class _Allowance(NamedTuple):
     """Besides its last bits, a value may be off by `slack`. From the size `ceiling` on, it may be infinite.
 
+    Up to `steps` roundings follow it, and its relative error counts `weight` times, as a square's counts twice.
     An `exp` multiplies a relative error by the size of its argument, so a chain may have only one.
     """
 
     slack: float
     ceiling: float
     leads_to_exp: bool = False
+    steps: int = 0
+    weight: int = 1
 
 
 class Tolerance:
@@ -98,48 +101,47 @@ class Tolerance:
         return place.memory.dtype == "float32" and not is_read_back
 
     def _least_allowance(self, node: Node) -> _Allowance | None:
-        slack, ceiling, leads_to_exp = math.inf, 0.0, False
-        for allowance in self._allowances_by_use(node):
-            if allowance is None:
-                return None
-            slack, ceiling = min(slack, allowance.slack), max(ceiling, allowance.ceiling)
-            leads_to_exp |= allowance.leads_to_exp
-        return _Allowance(slack, min(ceiling, _LARGEST) if node.dtype == "float32" else ceiling, leads_to_exp)
+        by_use = [self._allowance_for(user, node) for user in self._users[node]]
+        allowances = [allowance for allowance in by_use if allowance is not None]
+        if not allowances or len(allowances) < len(by_use):
+            return None
+        slacks, ceilings, lead_to_exp, steps, weights = zip(*allowances, strict=True)
+        ceiling = min(max(ceilings), _LARGEST) if node.dtype == "float32" else max(ceilings)
+        is_short = max(steps) <= _MOST_STEPS and sum(weights) <= _MOST_WEIGHT
+        return _Allowance(min(slacks), ceiling, any(lead_to_exp), max(steps), sum(weights)) if is_short else None
 
-    def _allowances_by_use(self, node: Node) -> Iterator[_Allowance | None]:
-        for user in self._users[node]:
-            if isinstance(user, Store):
-                yield _Allowance(_SMALLEST_NORMAL, _LARGEST)
-            elif (allowance := self._allowances[user]) is None or user.op in _PASSING:
-                yield allowance
-            else:
-                yield self._through(user, node, allowance)
+    def _allowance_for(self, user: Node, operand: Node) -> _Allowance | None:
+        if isinstance(user, Store):
+            return _Allowance(_SMALLEST_NORMAL, _LARGEST)
+        allowance = self._allowances[user]
+        if allowance is None or user.op in _PASSING:
+            return allowance
+        if user.op is Op.EXP and (allowance.leads_to_exp or not allowance.slack or not self._is_tame(user)):
+            return None
+        if user.op in _SUMS and not self.cannot_cancel(user):
+            return None
+        slack, ceiling = self._limits(user, operand, allowance.slack, allowance.ceiling)
+        return _Allowance(
+            slack, ceiling, allowance.leads_to_exp or user.op is Op.EXP, allowance.steps + 1, allowance.weight
+        )
 
-    def _through(self, user: Node, operand: Node, allowance: _Allowance) -> _Allowance | None:
-        """What an operand is allowed, if its user is allowed this."""
-        slack, ceiling, leads_to_exp = allowance
+    def _limits(self, user: Node, operand: Node, slack: float, ceiling: float) -> tuple[float, float]:
+        """An operand's slack and ceiling, if its user has these."""
         first, last = user.args[0], user.args[-1]
         if user.op in _SUMS:
-            if not self.cannot_cancel(user):
-                return None
-            return allowance._replace(slack=max(slack, self._ranges.of(user).smallest * _LAST_PLACE))
-        if user.op is Op.SQRT:
-            return _Allowance(slack * slack, ceiling * ceiling, leads_to_exp)
+            return max(slack, self._ranges.of(user).smallest * _LAST_PLACE), ceiling
+        if user.op is Op.SQRT:  # a negative operand that underflows would lose its NaN
+            return slack * slack if self._ranges.of(operand).low >= 0 else 0, ceiling * ceiling
         if user.op is Op.EXP:
-            is_harmless = (
-                not leads_to_exp and slack > 0 and (self._is_rounded_at_once(user) or self._is_not_positive(first))
-            )
-            return _Allowance(_LAST_PLACE, max(-math.log(slack), math.log(_LARGEST)), True) if is_harmless else None
+            return _LAST_PLACE, max(-math.log(slack), math.log(_LARGEST))
         if user.op is Op.DIVIDE and operand is last:
-            return _Allowance(0, math.inf, leads_to_exp)
+            return 0, math.inf
         if first is last:
-            return _Allowance(math.sqrt(slack) * _LAST_PLACE, math.sqrt(ceiling), leads_to_exp)
+            return math.sqrt(slack) * _LAST_PLACE, math.sqrt(ceiling)
         other = self._ranges.of(last if operand is first else first)
         if user.op is Op.DIVIDE:
-            return _Allowance(
-                slack * other.smallest if other.smallest else 0, ceiling * other.largest or math.inf, leads_to_exp
-            )
-        return _Allowance(_over(slack, other.largest), _over(ceiling, other.smallest), leads_to_exp)
+            return slack * other.smallest if other.smallest else 0, ceiling * other.largest or math.inf
+        return _over(slack, other.largest), _over(ceiling, other.smallest)
 
     def cannot_cancel(self, total: Node) -> bool:
         if not self._may_be_harmless(total):
@@ -148,11 +150,10 @@ class Tolerance:
         b = -b if total.op is Op.SUBTRACT else b
         return min(a.low, b.low) >= 0 or max(a.high, b.high) <= 0
 
-    def _is_rounded_at_once(self, node: Node) -> bool:
-        return node.dtype == "float32" or all(user.op is Op.CONVERT for user in self._users[node])
-
-    def _is_not_positive(self, node: Node) -> bool:
-        return self._ranges.of(node).high <= 0
+    def _is_tame(self, exp: Node) -> bool:
+        """Whether its result is rounded at once, or cannot be large."""
+        is_rounded = exp.dtype == "float32" or all(user.op is Op.CONVERT for user in self._users[exp])
+        return is_rounded or self._ranges.of(exp.args[0]).high <= 0
 
 
 def _over(bound: float, factor: float) -> float:
