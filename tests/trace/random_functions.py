@@ -116,6 +116,17 @@ def load(source, name, **names):
     return names["kernel"]
 
 
+_COMPILED = {}
+
+
+def in_numba(function):
+    """The helpers that every seed has are compiled once."""
+    import numba
+
+    compiled = numba.njit(error_model="numpy")(function)
+    return _COMPILED.setdefault(function.__name__, compiled) if function.__name__ in ("draw", "bounded") else compiled
+
+
 def results_of(function, given):
     given = copy.deepcopy(given)
     given["same"] = given["memory"][:]
@@ -158,10 +169,7 @@ def check(seed, peers=("python",)):
     if "python" in peers:
         others["Python"] = load(source, f"<marked function {seed}>", **python_names(writer.small))
     if "numba" in peers:
-        import numba
-
-        compiled = numba.njit(error_model="numpy")
-        others["Numba"] = compiled(load(unmarked(source), name, prange=numba.prange, helper=compiled))
+        others["Numba"] = load(unmarked(source), name, prange=range, helper=in_numba)
     changed = False
     for given in (first, with_other_scalars(first)):
         expected, ours = results_of(plain, given), results_of(optimised, given)
