@@ -98,3 +98,13 @@ def test_only_the_scalars_that_bound_a_value_are_relied_on():
     assert not ranges.is_unbounded(second) and not given.relied_on
     assert ranges.of(graph.formula(Op.ADD, "float64", graph.formula(Op.ABS, "float64", sine), first)) == (2, INF)
     assert given.relied_on == {0}
+
+
+def test_an_integer_may_wrap_so_it_has_no_range():
+    graph = Graph()
+    count = graph.pure(Argument("int64", 0))
+    assert Ranges(Given((2, 3))).is_unbounded(graph.formula(Op.MULTIPLY, "int64", count, count))
+
+
+def test_a_tiny_negative_float32_keeps_its_sign():
+    assert derived(Op.MULTIPLY, "float32", [(-1e-20, -1e-20), (1e-20, 1e-20)], [0, 1]) == (-(2.0**-126), 0)

@@ -1,10 +1,14 @@
 """The rule for floats: where `narrow` and `patterns` may change last bits, and the near misses where they may not."""
 
+import functools
+import itertools
+
 import numpy as np
 import pytest
 
 from motrix_env_core.native._compiler import kernel as kernel_module
-from tests.trace.kernels import kernel_from, operations_in
+from motrix_env_core.native._compiler.passes.pipeline import SHORTCUTS
+from tests.trace.kernels import kernel_from, last_places, operations_in
 
 from .passing import ENVS, outcome
 
@@ -62,6 +66,7 @@ def test_fastmath_allows_a_polynomial_anywhere(name):
 
 
 CANCELS = ["a * gain + b", "abs(a) * gain - abs(b)", "-abs(a) * gain + abs(b)", "a + gain", "gain - abs(a)", "a - 0.1"]
+CANCELS += ["min(np.float32(1), abs(a)) * 0.9 - 0.3", "-0.3 + min(np.float32(1), abs(a)) * 0.9"]
 OVERFLOWS = [
     *(
         "a * 1e10 * 1e-10",
@@ -125,9 +130,34 @@ def test_a_chain_is_short(steps, is_narrow):
     assert ("float64" not in for_each_env(outcome("out[e, 0] = a" + " * 1.1" * steps).text)) == is_narrow
 
 
-def test_a_chain_has_at_most_one_exp_that_errors_go_through():
-    found = outcome("out[e, 0] = math.exp(-50.0 * math.exp(-abs(a) * gain))")
-    assert (found.counts["exp_float64"], found.counts["fast_exp_float32"]) == (1, 1)
+LINKS = [
+    *("# * 1e15", "1e-15 * #", "# / 1e15", "# / 1e-15", "# * b", "# / b", "math.sqrt(#)", "# ** 2", "1.1 / #"),
+    *("# + 1e-35", "# + 1e-9", "0.5 - #", "math.exp(-#)", "math.exp(0.5 - #)", "np.float32(#)", "min(1e-20, #)"),
+]
+
+
+@pytest.mark.parametrize("last", LINKS)
+def test_every_short_chain_is_harmless_on_numbers_of_every_size(last):
+    chains = [
+        functools.reduce(lambda inner, link: link.replace("#", f"({inner})"), links, f"abs(x[e, {column}]) * 1.1")
+        for column, links in enumerate(itertools.product(LINKS, LINKS, [last]))
+    ]
+    body = "b = abs(y[e])\n" + "\n".join(f"out[e, {column}] = {chain}" for column, chain in enumerate(chains))
+    sizes = np.float32([0, *np.geomspace(1e-45, 3.3e38, 400), *np.linspace(0, 120, 60), np.inf])
+    x, y = np.repeat(sizes[:, None], len(chains), axis=1), np.random.default_rng(0).permutation(sizes)
+    ours, plain = np.zeros((2, *x.shape), np.float32)
+    kernel_from(body, "x, y, out")(x, y, ours)
+    kernel_from(body, "x, y, out", without=SHORTCUTS)(x, y, plain)
+    moved = last_places(ours, plain).max(axis=0)
+    allowed = [4 * (104 if "exp" in chain else 1) * 2 ** chain.count("**") for chain in chains]
+    assert not [(chain, by) for chain, by, limit in zip(chains, moved, allowed, strict=True) if by > limit]
+    assert moved.any() or last == "0.5 - #"
+
+
+@pytest.mark.parametrize("between", ["#", "math.sqrt(# + 0.1)", "(# + 0.1) ** 2", "1.1 / (# + 0.1)", "# / 1.1"])
+def test_an_exp_before_another_stays_exact_up_to_its_argument(between):
+    inner = between.replace("#", "math.exp(-min(np.float32(9), abs(a)) * gain)")
+    assert outcome(f"out[e, 0] = math.exp(-50.0 * ({inner}))").counts["exp_float64"] == 1
 
 
 @pytest.mark.parametrize(
@@ -178,6 +208,7 @@ def test_a_scalar_that_no_shortcut_depends_on_needs_no_new_trace(traces):
 
 
 SUMS = [
+    f"out[e, 0] = {SQUARES} + np.float32(0.25)\nout[e, 1] = a + b > c",
     f"out[e, 0] = {SQUARES}",
     f"out[e, 0] = math.exp(-{SQUARES} / (2 * gain * gain))",
     f"out[e, 0] = abs(a) + {SQUARES} + b * b",
@@ -270,6 +301,7 @@ out[e] = total
 """
 ATAN2 = "math.atan2(sine, min(abs(w), 1.0))"
 FORMS = {
+    "math.atan2(math.sqrt(k * k + (j * j + i * i)), min(abs(w), 1.0))": "squared_angles",
     ATAN2: "squared_angles",
     "math.atan2(sine, min(max(abs(w), -1.0), 1.0))": "squared_angles",
     "math.asin(min(sine, 1.0))": "squared_asin_angles",
@@ -331,6 +363,12 @@ def test_the_tuned_angle_is_within_its_bound(isa, form, operation, order, length
             ("y[e, body]", "y[e, :, 0:2].flatten()"),
             ("+ a[3] * b[3]", "+ a[3] * x[e, 1 - body, 0]"),
         ],
+        *[
+            ("+ a[3] * b[3]", "+ a[3] * b[3] + a[0]"),
+            ("w = a[0] * b[0]", "w = a[0] + a[0] * b[0]"),
+            ("-a[3] * b", "-a[3] * -b"),
+        ],
+        *[("math.atan2(sine, min(abs(w), 1.0))", "math.atan2(min(abs(w), 1.0), sine)")],
         *[("out[e] = total", "out[e] = total > 1"), ("+ a[3] * b[3]", ""), ("** 2\n", "** 3\n")],
     ],
 )
