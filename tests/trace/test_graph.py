@@ -10,7 +10,8 @@ from motrix_env_core.native._compiler.emit import emit
 from motrix_env_core.native._compiler.errors import GraphError
 from motrix_env_core.native._compiler.folding import fold
 from motrix_env_core.native._compiler.graph import Graph
-from motrix_env_core.native._compiler.nodes import Access, Edge, Load, Memory, Node, Place, Store
+from motrix_env_core.native._compiler.memory import Access, Memory, Place
+from motrix_env_core.native._compiler.nodes import Edge, Load, Node, Store
 from motrix_env_core.native._compiler.ops import CONVERSIONS, SIGNATURES, Op
 from motrix_env_core.native._compiler.passes.pipeline import NAMES
 from motrix_env_core.native._program import Builder

@@ -6,23 +6,8 @@ from collections.abc import Callable
 from .._program import LANE_INSTRUCTIONS, Builder, Failure, Instruction, Run, Target
 from .dtypes import INTEGERS, as_type
 from .graph import Graph
-from .nodes import (
-    Access,
-    AddNoise,
-    Argument,
-    Constant,
-    Convert,
-    Edge,
-    Fail,
-    Load,
-    Locate,
-    Memory,
-    Place,
-    RowFormula,
-    RowSum,
-    RowTerm,
-    Store,
-)
+from .memory import Access, Memory, Place
+from .nodes import AddNoise, Argument, Constant, Convert, Edge, Fail, Load, Locate, RowFormula, RowSum, RowTerm, Store
 from .ops import SIGNATURES, Op
 from .passes.registers import Register, allocate_registers
 from .passes.schedule import Step, schedule

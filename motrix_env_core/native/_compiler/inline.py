@@ -22,7 +22,7 @@ from .front.kinds import Value
 from .front.state import Storage
 from .front.tracer import NeverReturns
 from .front.values import UnknownType, same_kind_of_tuple
-from .nodes import Place
+from .memory import Place
 from .options import Options
 from .passes.pipeline import optimise
 from .sites import start_of

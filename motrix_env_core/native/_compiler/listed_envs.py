@@ -13,7 +13,8 @@ from .._types import Array
 from .front.boundary import Boundary
 from .front.inputs import Input, ListedRow
 from .front.state import State
-from .nodes import Fail, Locate, MemoryNode, Node, Place
+from .memory import Place
+from .nodes import Fail, Locate, MemoryNode, Node
 from .ops import Op
 
 

@@ -1,14 +1,14 @@
-"""The nodes of a graph, and the memory that they read and write.
+"""The nodes of a graph.
 
 A node that accesses a located place has that place's `Locate` among its last operands.
 """
 
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from .._program import Failure
 from .dtypes import ALL_DTYPES, DTYPE_OF_KNOWN, Known
+from .memory import Access, Place, Variable
 from .ops import CONVERSIONS, SIGNATURES, Op
 from .sites import Site
 
@@ -16,55 +16,6 @@ NOTHING, WINDOW = "", "window"
 """The `dtype` of a node without a result, and that of a `Locate`."""
 Types: TypeAlias = tuple[Sequence[str], str]
 """Those of a node's operands, without its windows, and that of its result."""
-
-
-@dataclass(eq=False)
-class Memory:
-    """An array, or a `local` one that each env has for itself. `width` is the count of numbers in a row."""
-
-    name: str
-    dtype: str
-    width: int
-    local: bool = False
-
-
-@dataclass(eq=False)
-class Place:
-    """Where an env's accesses to a memory start, in a row of `width` numbers.
-
-    An `indexed` place is in a computed row, and a `shifted` one at a computed column. Apart from those, a `shared`
-    place is the same for every env.
-    """
-
-    memory: Memory
-    width: int
-    shared: bool = False
-    indexed: bool = False
-    shifted: bool = False
-
-    @property
-    def located(self) -> bool:
-        return self.indexed or self.shifted
-
-
-class Access(NamedTuple):
-    """`length` numbers, from `offset` columns after a place on."""
-
-    place: Place
-    offset: int
-    length: int = 1
-
-    def __str__(self) -> str:
-        end = f":{self.offset + self.length}" if self.length != 1 else ""
-        return f"{self.place.memory.name}[{self.offset}{end}]"
-
-
-@dataclass(eq=False)
-class Variable:
-    """A number that goes from one turn of a loop to the next."""
-
-    name: str
-    dtype: str
 
 
 class Node:

@@ -25,7 +25,7 @@ from .front.kinds import Value, is_none
 from .front.tracer import NeverReturns
 from .graph import Graph
 from .listed_envs import index_by_listed_envs
-from .nodes import Place
+from .memory import Place
 from .options import Options
 from .passes.pipeline import SHORTCUTS, optimise
 from .sites import start_of

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from ..dtypes import as_type
-from ..nodes import Edge, Memory, Number, Read, Variable, Write
+from ..memory import Memory, Variable
+from ..nodes import Edge, Number, Read, Write
 from ..ops import Op
 from .kinds import PLAIN_CONSTANTS, NoResult, Value, Variables, as_number, is_number, type_of
 from .state import UNREACHED, UNTAKEN, Mask, State, Storage

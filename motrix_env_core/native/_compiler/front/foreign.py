@@ -7,7 +7,8 @@ import numpy as np
 
 from ..errors import TraceError
 from ..graph import Graph
-from ..nodes import Access, Argument, Edge, Load, Node, Number, Place, Store, dtype_of
+from ..memory import Access, Place
+from ..nodes import Argument, Edge, Load, Node, Number, Store, dtype_of
 from ..ops import Op
 from .arrays import Rows, View
 from .boundary import Boundary, ForeignCall

@@ -9,7 +9,8 @@ from ..._types import Array
 from ..dtypes import INTEGERS, as_type
 from ..errors import LimitError, TraceError
 from ..graph import Graph
-from ..nodes import Access, Argument, Convert, Fail, Load, Locate, Memory, Node, Number, Place, Read, Store, Variable
+from ..memory import Access, Memory, Place, Variable
+from ..nodes import Argument, Convert, Fail, Load, Locate, Node, Number, Read, Store
 from .assumptions import Assumptions
 from .kinds import Value, as_number, type_of
 from .numbers import Numbers

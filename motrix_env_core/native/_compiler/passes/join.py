@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple, TypeAlias
 
 from ..graph import Graph
-from ..nodes import Access, Edge, Load, Memory, MemoryNode, Node, Place, RowFormula, RowTerm, Store, is_everywhere
+from ..memory import Access, Memory, Place
+from ..nodes import Edge, Load, MemoryNode, Node, RowFormula, RowTerm, Store, is_everywhere
 from ..ops import Op
 from .matching import SHORTEST_RUN
 

@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 from ..dtypes import FLOATS
 from ..graph import Graph
-from ..nodes import Access, Constant, Load, Memory, MemoryNode, Node, Number, Place, RowSum, known_if_constant
+from ..memory import Access, Memory, Place
+from ..nodes import Constant, Load, MemoryNode, Node, Number, RowSum, known_if_constant
 from ..ops import Op
 from .angles import Pair, squared_angle
 from .matching import SHORTEST_RUN, base_of_square, without_rounding

@@ -4,7 +4,8 @@ import collections
 from collections.abc import Iterator
 
 from ..graph import Graph
-from ..nodes import Fail, Memory, MemoryNode, Node, Read, Store, Variable, Write, is_everywhere
+from ..memory import Memory, Variable
+from ..nodes import Fail, MemoryNode, Node, Read, Store, Write, is_everywhere
 from ..ops import Op
 
 _LOOP_EDGES = Op.LOOP, Op.END_LOOP

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from ..dtypes import INTEGERS, LIMITS
 from ..graph import Graph, with_operands_first
-from ..nodes import Access, Convert, Edge, Load, MemoryNode, Node, Place, Read, Variable, Write
+from ..memory import Access, Place, Variable
+from ..nodes import Convert, Edge, Load, MemoryNode, Node, Read, Write
 from ..ops import Op
 
 _WIDEST_LOAD = 4

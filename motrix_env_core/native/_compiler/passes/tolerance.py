@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 from ..dtypes import FLOATS
 from ..graph import Graph
-from ..nodes import Memory, MemoryNode, Node, Store
+from ..memory import Memory
+from ..nodes import MemoryNode, Node, Store
 from ..ops import Op
 from .ranges import Ranges
 

@@ -14,7 +14,8 @@ from ..._compiler.front.arrays import Array
 from ..._compiler.front.kinds import Value
 from ..._compiler.front.state import State
 from ..._compiler.graph import Graph
-from ..._compiler.nodes import Access, AddNoise, Edge, Load, Memory, Node, Number, Store
+from ..._compiler.memory import Access, Memory
+from ..._compiler.nodes import AddNoise, Edge, Load, Node, Number, Store
 from ..._compiler.ops import Op
 from ..._compiler.passes.matching import SHORTEST_RUN, Pattern, match
 from ..._compiler.passes.pipeline import Pass
