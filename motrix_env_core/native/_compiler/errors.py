@@ -17,10 +17,12 @@ class TraceError(TypeError):
 
     @property
     def filename(self) -> str:
+        """Empty if the fault is in no one file."""
         return self.site.filename if self.site else ""
 
     @property
     def line(self) -> int:
+        """Counted from 1."""
         return self.site.line if self.site else 0
 
     @property

@@ -2,11 +2,15 @@
 
 import importlib as _importlib
 
+from .._compiler import twins as _twins
+from .._formulas import entry_points as _formulas
 from . import motrixlab, unilab
 from ._report import report
 from ._support import UnsupportedHostError
 
 __all__ = ["UnsupportedHostError", "motrixlab", "report", "unilab"]
+
+_twins.register_twins(f"{__name__}.lanes", _formulas)
 
 
 def __getattr__(name: str) -> object:

@@ -5,8 +5,6 @@ Angles and NaN follow MotrixLab. A wrong shape or layout raises ValueError, and 
 TypingError in compiled code. A function cached with another release raises RuntimeError: delete its Numba cache.
 """
 
-from .._compiler.front.callees import trace_as as _trace_as
-from .._formulas import entry_points as _formulas
 from . import _entry_points as _calls
 from ._entry_points import Row as _Row
 from ._entry_points import inlined as _inlined
@@ -144,7 +142,3 @@ def contact_count(forces: _Row, threshold: float) -> float:
     """
     count, width = forces.shape
     return _checked(_contact_count(_calls.BAD_SHAPE * (width < 3), forces, count, width, threshold))
-
-
-for _name in __all__:
-    _trace_as(globals()[_name], getattr(_formulas, _name))

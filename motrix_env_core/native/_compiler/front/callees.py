@@ -3,17 +3,16 @@
 import ast
 import functools
 import sys
-from collections.abc import Callable
 from types import FunctionType
 from typing import Any, NamedTuple, TypeAlias
 
 from ..dtypes import ALL_DTYPES
 from ..errors import TraceError
 from ..fastmath import ALL_FLAGS, fastmath_flags
+from ..twins import twin_of
 from .kinds import Value, Variables
 
 _LIBRARIES = {"numpy", "numba", "torch", "scipy", *sys.stdlib_module_names}
-_FORMULAS: dict[Value, Callable[..., object]] = {}
 
 Cast: TypeAlias = str | tuple["Cast", ...] | None
 """The dtype that a number is converted to, one for each item of a tuple, or None for no conversion."""
@@ -31,11 +30,6 @@ class Callee(NamedTuple):
     library: bool = False
 
 
-def trace_as(function: Callable[..., object], formula: Callable[..., object]) -> None:
-    """A function of ours that calls C is traced as this formula, which is as free with floats as the C code is."""
-    _FORMULAS[function] = formula
-
-
 def python_behind(callee: Any, name: str) -> Callee:
     """Refuses what would run other code in Numba than its Python source."""
     if type(callee).__name__ == "JitFunction":
@@ -45,8 +39,8 @@ def python_behind(callee: Any, name: str) -> Callee:
     function = callee.py_func if is_dispatcher else callee
     if not isinstance(function, FunctionType) or (function.__module__ or "").partition(".")[0] in _LIBRARIES:
         raise TraceError(f"{name} is not among the functions that can be traced")
-    if isinstance(formula := _FORMULAS.get(function), FunctionType):
-        return Callee(formula, fastmath=ALL_FLAGS, library=True)
+    if twin := twin_of(function):  # it is as free with floats as the C code is
+        return Callee(twin, fastmath=ALL_FLAGS, library=True)
     if is_dispatcher:
         return Callee(function, _casts_of(callee, name), _fastmath_of(callee.targetoptions))
     if function in _overloaded_in_numba():
