@@ -187,6 +187,7 @@ if __name__ == "__main__":
     first, count = map(int, sys.argv[1:3])
     failed = shortened = 0
     for seed in range(first, first + count):
+        print(seed, end="\r", file=sys.stderr)
         try:
             shortened += check(seed, sys.argv[3:])
         except Exception as error:

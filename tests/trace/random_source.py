@@ -127,10 +127,21 @@ class Writer:
     def integer(self, depth):
         constant = f"i64({self.chance.choice([0, 1, 3, -7, 2**40 + 1, 2**62])})"
         forms = [
-            *(f"($I {operator} $I)" for operator in "+-*&|^"),
-            *("($I // ($I % 5 + 1))", "($I % -3)", "($I >> ($I & 31))", "($I << 3)", "max($I, $I)", "(-$I)", "i64($B)"),
+            *(f"($I {operator} $I)" for operator in "&|^"),
+            # in Numba, the overflow of a signed integer is undefined
+            *(f"(($I >> 33) {operator} ($I % 1000))" for operator in "+-*"),
+            *(f"i64(np.uint64($I) {operator} np.uint64($I))" for operator in "+-*"),
+            *(
+                "($I // ($I % 5 + 1))",
+                "($I % -3)",
+                "($I >> ($I & 31))",
+                "($I << 3)",
+                "max($I, $I)",
+                "(-($I >> 1))",
+                "i64($B)",
+            ),
             *("i64(min(f32(50), max(f32(-50), $F * f32(10))))", "i64(np.argmax($V))", "($I if $B else $I)"),
-            *("i64(np.searchsorted(GRID, $F))", "(L_($N) - L_($B))", "i64(L_($N) * L_($N))", "(L_($N) + $I)"),
+            *("i64(np.searchsorted(GRID, $F))", "(L_($N) - L_($B))", "i64(L_($N) * L_($N))", "(L_($N) + ($I >> 1))"),
             *("(L_($N) if $B else $I)", "i64(min(50.0, max(-50.0, $D)))", "i64(np.int8($I))"),
         ]
         return self.fill(depth, ["i", "j", "k[2]", "k[3]", "i64(cursor)", constant], forms)
