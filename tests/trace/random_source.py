@@ -174,7 +174,12 @@ class Writer:
             *("a = $F", "b = $F", "c += $F", "i = $I", "j = $I", "p = $B", "a, b = b, a", "pair = (pair[1], $F)"),
             *("d = $D", "d = d * 0.5 + W_($F)", "d += $I % 7 * 0.1", "$A[$X] = $F", "$A[$X] = $D", "$A[$X] += $F"),
             *("$A[2:6] = $V.copy()", "$A[:] = x", "$A[:3] = $F", "$A[8:] = $V + $V", "k[$I % 4] = $I", "$A[$X] = $C"),
-            *("$A[:] = table[$I % 5]", "$A[4:8] = np.abs($V) - $F", "small[$I % 3] = S_($I)", "$A[:] = W_(x) * $S"),
+            *(
+                "$A[:] = table[$I % 5]",
+                "$A[4:8] = np.abs($V).copy() - $F",
+                "small[$I % 3] = S_($I)",
+                "$A[:] = W_(x) * $S",
+            ),
             *("exact[4] = d = math.exp($D)", "exact[5] = a = math.exp($F)", "$A[:] = (x - table[2]) * $F"),
             "chosen = $A[:4] if $B else $A[4:8]; chosen[1] = $F; c = chosen[$I % 4]",
         ]

@@ -290,6 +290,11 @@ def test_a_function_of_numpys_does_what_it_does_in_numba(body, arguments, expect
     assert_like_numba(body, arguments, expected)
 
 
+def test_an_expression_on_arrays_reads_them_after_the_helpers_in_it_have_run():
+    clear = helper("def helper(row):\n    row[:] = 1\n    return 0.5")
+    assert_like_numba("out[e] = (x[e] * x[e] + clear(x[e])).sum()", {"x": ROWS}, 12, clear=clear)
+
+
 @pytest.mark.parametrize("signature", ["UniTuple(int64, 2)(float32)", "Tuple((int8, float32))(float64)"])
 def test_a_helpers_declared_result_is_converted(signature):
     cell = helper("def helper(x):\n    return x / 0.3, x / 0.7", signature)

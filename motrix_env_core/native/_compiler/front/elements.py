@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeGuard
 
@@ -25,7 +25,6 @@ class Elements:
     at the expression's end.
     """
 
-    kind = "an array"
     shape: tuple[int, ...]
     dtype: str
     numbers: list[Number]
@@ -35,6 +34,14 @@ class Elements:
         if self.layout != "F":
             return self.numbers
         return picked(self.numbers, np.arange(len(self.numbers)).reshape(self.shape).T)
+
+
+@dataclass(frozen=True)
+class Deferred:
+    """A part of an expression on arrays. Numba reads the arrays only once it has evaluated all the operands."""
+
+    kind = "an array"
+    compute: Callable[[], Elements]
 
 
 def is_array(value: Value) -> TypeGuard[Array | Rows]:
@@ -53,8 +60,8 @@ def stored(state: State, elements: Elements) -> Array:
 
 
 def elements_of(state: State, value: Value) -> Elements:
-    if isinstance(value, Elements):
-        return value
+    if isinstance(value, Deferred):
+        return value.compute()
     if is_array(value):
         array = as_array(state, value)
         if state.mask is UNTAKEN:

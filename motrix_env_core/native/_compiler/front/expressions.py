@@ -13,7 +13,7 @@ from ..errors import TraceError
 from ..nodes import Number
 from .arrays import Array, Keys, Rows
 from .branches import choose, is_pruned
-from .elements import Elements, as_array, is_array
+from .elements import Deferred, as_array, is_array
 from .functions import ARRAY_METHODS
 from .iteration import array_item, tuple_item, unpacked
 from .kinds import Value, as_known, as_number, is_number, kind_of, type_of, unexpected
@@ -36,7 +36,7 @@ def _is_literal(node: ast.expr) -> bool:
 
 def _before(tracer: Tracer, operand: Value, later: ast.expr) -> Value:
     """Numba does not fuse an expression on arrays across a branch."""
-    return as_array(tracer.state, operand) if type(operand) is Elements and has_branch(later) else operand
+    return as_array(tracer.state, operand) if type(operand) is Deferred and has_branch(later) else operand
 
 
 def _operands(tracer: Tracer, nodes: list[ast.expr]) -> list[Value]:
@@ -63,7 +63,7 @@ def _binary(tracer: Tracer, node: ast.BinOp) -> Value:
     if type(node.op) is ast.MatMult:
         return dot(tracer.state, tracer.evaluate(node.left), tracer.evaluate(node.right))
     left = tracer.evaluate_operand(node.left)
-    if type(left) is Elements:
+    if type(left) is Deferred:
         left = _before(tracer, left, node.right)
     return operate(tracer.state, node.op, left, tracer.evaluate_operand(node.right))
 

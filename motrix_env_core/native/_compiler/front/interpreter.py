@@ -135,7 +135,7 @@ class Interpreter:
 
     def evaluate(self, node: ast.expr) -> Value:
         value = self.evaluate_operand(node)
-        return elements.stored(self.state, value) if type(value) is elements.Elements else value
+        return elements.as_array(self.state, value) if type(value) is elements.Deferred else value
 
     def evaluate_operand(self, node: ast.expr) -> Value:
         if type(node) is ast.Name:
@@ -150,7 +150,7 @@ class Interpreter:
         if not isinstance(node, ast.Call):
             return self.evaluate(node)
         value = EXPRESSIONS[ast.Call](self, node)
-        return elements.stored(self.state, value) if type(value) is elements.Elements else value
+        return elements.as_array(self.state, value) if type(value) is elements.Deferred else value
 
     def truth_of(self, node: ast.expr) -> Number:
         return condition(self, node)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..errors import TraceError
 from ..nodes import Number
-from .elements import Elements, elements_of, is_array
+from .elements import Deferred, elements_of, is_array
 from .functions import check_divisor
 from .iteration import unpacked
 from .kinds import NoResult, Value, is_none, is_number, kind_of, unexpected
@@ -19,11 +19,11 @@ _DIVIDING = ast.FloorDiv, ast.Mod
 
 
 def _has_elements(value: Value) -> bool:
-    return is_array(value) or isinstance(value, Elements)
+    return is_array(value) or isinstance(value, Deferred)
 
 
 def operate(state: State, operator: ast.AST, a: Value, b: Value) -> Value:
-    """A binary operator. On arrays it may give Elements."""
+    """A binary operator. On arrays it may give a Deferred."""
     kind = type(operator)
     if kind not in OPERATORS:
         raise TraceError(f"the operator {kind.__name__} is not supported here")

@@ -8,7 +8,7 @@ from ..._program import Failure
 from ..errors import TraceError
 from . import loops
 from .branches import branch, is_pruned
-from .elements import Elements, as_array, is_array
+from .elements import Deferred, as_array, is_array
 from .expressions import index_keys
 from .iteration import items_of, unpacked
 from .kinds import NoResult, Value, Variables
@@ -59,7 +59,7 @@ def _augmented_assignment(tracer: Tracer, node: ast.AugAssign) -> None:
         if isinstance(old, ListValue):
             raise TraceError("a list cannot be changed")
         new = (operate_in_place if is_array(old) else operate)(state, node.op, old, tracer.evaluate(node.value))
-        tracer.bind(node.target.id, as_array(state, new) if isinstance(new, Elements) else new)
+        tracer.bind(node.target.id, as_array(state, new) if isinstance(new, Deferred) else new)
         return
     part = as_array(state, _written_part(tracer, node.target))
     if part.shape:

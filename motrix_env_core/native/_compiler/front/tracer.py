@@ -38,7 +38,7 @@ class Tracer(Protocol):
         """For a value that is only put in a variable, or dropped. It may be Unusable."""
 
     def evaluate_operand(self, node: ast.expr) -> Value:
-        """Inside an expression on arrays. It may give Elements, which that expression then finishes."""
+        """Inside an expression on arrays. It may give a Deferred, which that expression then finishes."""
 
     def value_or_unknown(self, evaluate: Action) -> Value:
         """On an untaken path, what cannot be traced gives a value of unknown type."""

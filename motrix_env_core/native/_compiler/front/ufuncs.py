@@ -18,7 +18,7 @@ from ..errors import TraceError
 from ..nodes import Number
 from ..ops import Op
 from .arrays import Array, Layout
-from .elements import Elements, as_array, broadcast, common_shape, elements_of, is_array
+from .elements import Deferred, Elements, as_array, broadcast, common_shape, elements_of, is_array
 from .kinds import Value, is_number, type_of
 from .numbers import Numbers
 from .overloads import ufunc_loop
@@ -160,13 +160,17 @@ OPERATORS = {
 }
 
 
-def fused(state: State, ufunc: Ufunc, on_numbers: Formula, operands: Sequence[Value]) -> Number | Elements:
+def fused(state: State, ufunc: Ufunc, on_numbers: Formula, operands: Sequence[Value]) -> Number | Deferred:
     """One step of an expression."""
     if all(map(is_number, operands)):
         return on_numbers(state.numbers, *operands)
-    loaded = [elements_of(state, operand) for operand in operands]
-    dtype = ufunc_loop(ufunc.numpy, *[operand.dtype for operand in loaded]).result
-    return elementwise(functools.partial(on_numbers, state.numbers), dtype, loaded)
+
+    def compute() -> Elements:
+        loaded = [elements_of(state, operand) for operand in operands]
+        dtype = ufunc_loop(ufunc.numpy, *[operand.dtype for operand in loaded]).result
+        return elementwise(functools.partial(on_numbers, state.numbers), dtype, loaded)
+
+    return Deferred(compute)
 
 
 def elementwise(formula: Callable[..., Number], dtype: str, operands: Sequence[Elements]) -> Elements:
