@@ -4,6 +4,7 @@
 """
 
 import random
+import signal
 import sys
 
 import numpy as np
@@ -101,9 +102,20 @@ def run_random_program(seed):
     return len(untouched) < len(arrays)
 
 
+def give_up(*_):
+    raise TimeoutError
+
+
 if __name__ == "__main__":
-    ran = 0
+    # An endless loop takes seconds to reach the limit on turns. The tests wait for that, and this run does not.
+    signal.signal(signal.SIGVTALRM, give_up)
+    ran = endless = 0
     for seed in range(int(sys.argv[1])):
         _core.select_isa(_core.isas()[seed % len(_core.isas())])
-        ran += run_random_program(seed)
-    print(f"{ran} of {sys.argv[1]} programs passed the check and ran")
+        try:
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0.2)
+            ran += run_random_program(seed)
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        except TimeoutError:
+            endless += 1
+    print(f"{ran} of {sys.argv[1]} programs passed the check and ran to their end, and {endless} were cut short")
