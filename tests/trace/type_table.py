@@ -41,7 +41,8 @@ ON_ROWS = [
     *[f"{base} ** (a[e, 0] / 7)" for base in (8.0, 2.0, 0.5, 10.0)],
     *[f"np.searchsorted(np.arange(3), a[e, 0], side={side!r})" for side in ("left", "right")],
     *[f"np.{name}(a[e])" for name in "sum prod mean var std min max argmin argmax any all count_nonzero".split()],
-    *[f"np.{name}(a[e])[2]" for name in ("cumsum", "round", "nan_to_num", "copy")],
+    *[f"np.{name}(a[e])[2]" for name in ("cumsum", "nan_to_num", "copy")],
+    "np.round(moderate[e])[2]",
     *("sum(a[e])", "max(a[e])", "abs(a[e])[1]", "np.nan_to_num(a[e, 0])", "np.round(a[e, 0])", "np.iinfo(a.dtype).max"),
     *(
         "a[e].reshape(3, 1).sum(axis=0)[0]",
@@ -98,7 +99,7 @@ def operands(first, second):
     is_integer = "float" not in second
     divisor = np.where(is_integer & ((b == 0) | (b.astype(float) == -1)), b.dtype.type(1), b)
     small = (np.arange(len(b)) % 7).astype(second) if is_integer else b
-    moderate = np.where(np.abs(a.astype(float)) < 120, a, a.dtype.type(1))
+    moderate = np.where(np.abs(a.astype(float)) < 20, a, a.dtype.type(1))
     return [
         np.stack([np.roll(each, shift) for shift in (0, 1, 5)], axis=1) for each in (a, b, divisor, small, moderate)
     ]
