@@ -1,6 +1,9 @@
 """The passes that change no bit. Each test shows one at work, or a case that it must leave alone."""
 
+import numpy as np
 import pytest
+
+from tests.trace.kernels import assert_same_bits, kernel_from, normal
 
 from .passing import counts, outcome
 
@@ -19,6 +22,7 @@ COSTLY = "np.sum(np.tan(x[e, :20]))"
         ("out[e, 0] = a\nout[e, k[e]] = b", 2),
         ("out[e, k[e]] = a\nout[e, 0] = b", 2),
         ("out[e, 0] = a\nout[e, 9] = out[e, k[e]]\nout[e, 0] = b", 3),
+        ("out[e, 3] = a\nout[e, 9] = out[e, k[e]]\nout[e, 3] = b", 3),
         ("out[e, 0] = a\nout[e, k[e] + 9] = c\nout[e, 8] = out[e, 0]\nout[e, 0] = b", 4),
         (f"{LOOP}out[e, 2] += out[e, 0]\n    out[e, 0] = a\nout[e, 0] = b", 3),
         ("local = np.zeros(4, np.float32)\nlocal[k[e] % 4] = a\nout[e, 0] = b", 1),
@@ -257,8 +261,11 @@ def test_registers_are_used_again():
     assert len(registers("for _ in range(30):\n    a = np.tan(a)\nout[e, 0] = a")) == 1
 
 
-def test_a_register_that_a_loop_reads_is_not_used_again_inside_it():
-    body = (
-        f"v = np.tan(a)\nout[e, 1] = v\n{LOOP}b = np.tan(v + b)\n    {LOOP}    c = np.tan(np.tan(c) + b)\nout[e, 0] = c"
-    )
-    assert counts(body)["repeat_while_any"] == 2
+def test_a_register_that_a_loop_reads_lasts_while_many_others_are_needed():
+    """Against Python, since a run without passes has the same registers."""
+    crowd = "(b + b) / ((b * b) / ((b / (b + b * b)) / (b * b * b)))"
+    body = f"v = x[e, 0] * x[e, 1]\nout[e, 1] = v\nb = x[e, 2]\n{LOOP}b = v / b\n    out[e, 0] += {crowd}"
+    kernel, (ours, expected) = kernel_from(body, "x, k, out"), np.zeros((2, 9, 2), np.float32)
+    kernel(normal(9, 3), np.arange(9), ours)
+    kernel.py_func(normal(9, 3), np.arange(9), expected)
+    assert_same_bits(ours, expected)

@@ -287,6 +287,11 @@ def test_fastmath_frees_the_order_of_a_float32_sum_and_of_no_other(body, flags, 
     assert ("squared_difference" in outcome(body, fastmath=flags).counts) == is_tuned
 
 
+def test_fastmath_keeps_a_float64_step_inside_a_float32_sum():
+    found = outcome(f"out[e, 0] = np.float32({SQUARES} + wide[e]) + a", fastmath=True)
+    assert (found.counts["squared_difference"], found.counts["add_widened_float32"]) == (1, 1)
+
+
 ANGLES = """
 total = 0.0
 for body in range(len(x[e])):
