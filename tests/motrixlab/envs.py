@@ -1,5 +1,7 @@
 """The stand-in tasks, and envs built from them."""
 
+import json
+
 import numpy as np
 from motrix_env_core.manager import ManagerEnv
 from motrix_envs.locomotion.ball_balance.microduck import ball_balance
@@ -10,6 +12,7 @@ from motrix_envs.locomotion.wbt.mdp import rewards, terminations
 from motrix_env_core.native import hosts
 from motrix_env_core.native.hosts.comparison import Comparison
 from motrix_env_core.native.hosts.motrixlab import _hooks, comparison
+from tests.process import python
 
 ENVS = 8
 
@@ -68,3 +71,23 @@ def diverge(env, diverged):
                 values[diverged] = np.nan
 
     env._refresh_sim_reads = read_once
+
+
+FIRST_STEP = """
+import json
+from mine import user
+from numba.core import event
+from tests.motrixlab.envs import rest, swapped, wbt
+cfg = wbt()
+cfg.rewards["mine"] = user.MineCfg(weight=50)
+env = swapped(cfg)
+with event.install_recorder("numba:compile") as compiled:
+    value = rest(env).reward_terms["mine"][0]
+print(json.dumps([round(float(value), 4), bool(compiled.buffer)]))
+"""
+
+
+def reward_in_a_new_process(folder, **variables):
+    """That of the term in mine/user.py, and whether Numba had to compile it."""
+    done = python(FIRST_STEP, cwd=folder, NUMBA_CACHE_DIR=folder / "cache", PYTHONDONTWRITEBYTECODE=1, **variables)
+    return json.loads(done.stdout.splitlines()[-1])

@@ -1,6 +1,5 @@
 """A term that is left to Numba comes from the cache only while all that Numba froze into it is the same."""
 
-import json
 import sys
 import types
 
@@ -8,7 +7,7 @@ import numpy as np
 import pytest
 
 from motrix_env_core.native.hosts.motrixlab._fingerprint import fingerprint
-from tests.process import python
+from tests.motrixlab.envs import reward_in_a_new_process
 
 HEADER = "import collections, enum, functools, math, numba, numba.extending, numpy as np\n"
 # Each is a module with a term, in which only VALUE changes. `other` is another module.
@@ -93,18 +92,6 @@ def test_so_does_a_value_that_has_changed_in_this_process():
     assert fingerprint(term) is None
 
 
-STEP = """
-import json
-from mine import user
-from numba.core import event
-from tests.motrixlab.envs import rest, swapped, wbt
-cfg = wbt()
-cfg.rewards["mine"] = user.MineCfg(weight=50)
-env = swapped(cfg)
-with event.install_recorder("numba:compile") as compiled:
-    value = rest(env).reward_terms["mine"][0]
-print(json.dumps([round(float(value), 4), bool(compiled.buffer)]))
-"""
 USER = """
 import os, numba, numpy as np
 from motrix_env_core.manager import ManagerContext, dispatch, kernel_data
@@ -148,8 +135,7 @@ def mine(ctx: ManagerContext) -> float:
 )
 def test_an_edit_between_two_starts_is_seen(tmp_path, expression, is_cached):
     def start(gain):
-        done = python(STEP, cwd=tmp_path, NUMBA_CACHE_DIR=tmp_path / "cache", GAIN=gain)
-        return json.loads(done.stdout.splitlines()[-1])
+        return reward_in_a_new_process(tmp_path, GAIN=gain)
 
     (tmp_path / "mine").mkdir()
     (tmp_path / "mine/user.py").write_text(USER.format(expression))

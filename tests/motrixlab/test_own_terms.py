@@ -1,7 +1,6 @@
 """A term that cannot be traced runs in Numba at its place, between the parts that run in C."""
 
 import inspect
-import json
 import warnings
 
 import numba
@@ -10,8 +9,7 @@ from motrix_envs.locomotion.wbt.mdp import command
 
 from motrix_env_core.native import hosts
 from tests.motrixlab import own_terms as own
-from tests.motrixlab.envs import assert_agree, left_to_the_host, pair, rest, swapped, wbt
-from tests.process import python
+from tests.motrixlab.envs import assert_agree, left_to_the_host, pair, rest, reward_in_a_new_process, swapped, wbt
 
 
 def only(terms, *names, **own_terms):
@@ -83,17 +81,6 @@ def test_a_reward_in_numba_that_returns_nothing_is_an_error_as_in_stock():
         rest(swapped(cfg))
 
 
-STEP = """
-import json, user
-from numba.core import event
-from tests.motrixlab.envs import rest, swapped, wbt
-cfg = wbt()
-cfg.rewards["mine"] = user.MineCfg(weight=50)
-env = swapped(cfg)
-with event.install_recorder("numba:compile") as compiled:
-    value = rest(env).reward_terms["mine"][0]
-print(json.dumps([round(float(value), 4), bool(compiled.buffer)]))
-"""
 USER = """
 from motrix_env_core.manager import ManagerContext
 from motrix_envs.declare import reward
@@ -108,9 +95,7 @@ def mine(ctx: ManagerContext) -> float:
 def test_its_kernel_is_cached_never_stale_and_survives_a_damaged_cache(tmp_path):
     def step(value):
         (tmp_path / "mine/user.py").write_text(USER.format(value))
-        variables = {"NUMBA_CACHE_DIR": tmp_path / "cache", "PYTHONDONTWRITEBYTECODE": 1}
-        done = python(STEP.replace("json, user", "json\nfrom mine import user"), cwd=tmp_path, **variables)
-        return json.loads(done.stdout.splitlines()[-1])
+        return reward_in_a_new_process(tmp_path)
 
     (tmp_path / "mine").mkdir()
     assert [step(2.0), step(2.0), step(3.0)] == [[2, True], [2, False], [3, True]]

@@ -13,7 +13,6 @@ import pytest
 
 import motrix_env_core.native as native
 from examples import locomotion_terms
-from motrix_env_core.native._compiler import kernel as kernel_module
 from tests.process import python
 
 from .kernels import function_from, kernel_from, normal, operations_in
@@ -24,14 +23,6 @@ def scaled_rows(x, out, factor=2.0):
     """Some words."""
     for e in native.prange(x.shape[0]):
         out[e] = x[e] * factor
-
-
-@pytest.fixture
-def traces(monkeypatch):
-    """A list that gets an item for each trace."""
-    made, variant = [], kernel_module.Variant
-    monkeypatch.setattr(kernel_module, "Variant", lambda *a, **k: made.append(1) or variant(*a, **k))
-    return made
 
 
 def test_defaults_keywords_and_the_python_function():

@@ -6,7 +6,6 @@ import itertools
 import numpy as np
 import pytest
 
-from motrix_env_core.native._compiler import kernel as kernel_module
 from motrix_env_core.native._compiler.passes.pipeline import SHORTCUTS
 from tests.trace.kernels import kernel_from, last_places, operations_in
 
@@ -172,13 +171,6 @@ def test_an_exp_before_another_stays_exact_up_to_its_argument(between):
 def test_a_store_that_is_not_read_back_is_no_state(body):
     found = outcome(body)
     assert "float64" not in for_each_env(found.text) and found.last_places == 1
-
-
-@pytest.fixture
-def traces(monkeypatch):
-    made, variant = [], kernel_module.Variant
-    monkeypatch.setattr(kernel_module, "Variant", lambda *a, **k: made.append(1) or variant(*a, **k))
-    return made
 
 
 @pytest.mark.parametrize("kind", [float, np.float32])
