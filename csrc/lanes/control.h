@@ -2,13 +2,12 @@
 #ifndef MN_LANES_CONTROL_H
 #define MN_LANES_CONTROL_H
 
-#include "lanes/memory.h"
+#include "lanes/registers.h"
 
-MN_INLINE bool any_env(const tile *t, mn_word place) {
-  const mask *when = register_at(t, place);
-  mask any = {0};
-  FOR_EACH_BLOCK(k, t) { any |= when[k] & t->holds_env[k]; }
-  return any_lane((mask)(any != 0));
+MN_INLINE bool any_env(const tile *t, mn_word when) {
+  chunk_bits any = 0;
+  FOR_EACH_CHUNK(c, t) { any |= envs_in(t, when, c); }
+  return any != 0;
 }
 
 static const mn_word END_OF_TILE = MN_OPERATIONS;
@@ -27,24 +26,24 @@ static bool stop_if_cancelled(const tile *t) {
 }
 
 // Ends the tile, and has every thread take no more. It blames the first env whose mask is set.
-static const mn_word *stop(const tile *t, const mn_word *w, const int64_t *values) {
-  const real_bits *when = register_at(t, w[0]);
-  ptrdiff_t lane = 0;
-  while (!when[lane]) {
-    lane++;
+static const mn_word *stop(const tile *t, const mn_word *w, bool has_value) {
+  ptrdiff_t chunk = 0;
+  while (!envs_in(t, w[0], chunk)) {
+    chunk++;
   }
+  const ptrdiff_t lane = chunk * MN_CHUNK + __builtin_ctz(envs_in(t, w[0], chunk));
   mn_stop *report = t->args->stop;
   if (!atomic_exchange(&report->stopped, true)) {
     report->position = w - 1 - t->program->code;
     report->row = t->job_rows[0].rows.index[0] + lane;
-    report->value = values ? values[lane] : 0;
+    report->value = has_value ? ((const int64_t *)register_at(t, w[1]))[place_in(w[1], lane)] : 0;
   }
   return &END_OF_TILE;
 }
 
 // What comes before is the same for all envs, so later tiles keep a full tile's results.
 LANE_INSTRUCTION(end_setup) {
-  t->start = t->count == MN_TILE ? w : t->start;
+  t->start = t->count == t->program->tile_size ? w : t->start;
   return w;
 }
 
@@ -54,7 +53,7 @@ LANE_INSTRUCTION(skip_unless_any) { return any_env(t, w[0]) ? w + 2 : t->program
 __attribute__((noinline)) static const mn_word *repeat_after_a_look(const tile *t,
                                                                     const mn_word *w) {
   if (t->turns_left < 0) {
-    return stop(t, w, NULL);
+    return stop(t, w, false);
   }
   return stop_if_cancelled(t) ? &END_OF_TILE : t->program->code + w[1];
 }
@@ -70,6 +69,6 @@ LANE_INSTRUCTION(repeat_while_any) {
   return is_ordinary ? start : repeat_after_a_look(t, w);
 }
 
-LANE_INSTRUCTION(fail_where) { return any_env(t, w[0]) ? stop(t, w, register_at(t, w[1])) : w + 2; }
+LANE_INSTRUCTION(fail_where) { return any_env(t, w[0]) ? stop(t, w, true) : w + 2; }
 
 #endif

@@ -3,66 +3,121 @@
 #define MN_LANES_FORMULAS_H
 
 #include "lanes/functions.h"
-#include "lanes/memory.h"
+#include "lanes/integers.h"
+#include "lanes/registers.h"
 
-typedef vec vector_F32;
-typedef mask vector_MASK;
-typedef float number_F32;
-typedef double number_F64;
-typedef uint64_t number_I64;
-typedef real_bits number_MASK;
+// A mask, as a formula on vectors sees it: the vector's lanes have the bits from `first` on.
+typedef struct {
+  chunk_bits bits;
+  int first;
+} lane_bits;
+
+// What a formula sees of each type of register, in each kind of loop.
+typedef vec VECTORS_F32;
+typedef lane_bits VECTORS_MASK;
+typedef half_vec WIDES_F32;
+typedef wide WIDES_F64;
+typedef wide_word WIDES_I64;
+typedef lane_bits WIDES_MASK;
+typedef chunk_bits BITS_MASK;
+typedef vec COSTLY_VECTORS_F32;
+typedef wide COSTLY_WIDES_F64;
+typedef wide_word COSTLY_WIDES_I64;
+typedef float ENVS_F32;
+typedef double ENVS_F64;
+typedef uint64_t ENVS_I64;
+
+enum { LANES_OF_VECTORS = LANES, LANES_OF_WIDES = WIDE_LANES, LANES_OF_BITS = MN_CHUNK };
+enum { LANES_OF_COSTLY_VECTORS = LANES, LANES_OF_COSTLY_WIDES = WIDE_LANES, LANES_OF_ENVS = 1 };
+enum { CHUNK_OF_F32 = 4 * MN_CHUNK, CHUNK_OF_F64 = 8 * MN_CHUNK, CHUNK_OF_I64 = 8 * MN_CHUNK };
+enum { CHUNK_OF_MASK = sizeof(chunk_bits) }; // bytes
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names
+
+// Gives `each` the name, the type and the number of every operand.
+#define EACH_1(each, loop, A) each(loop, a, A, 1)
+#define EACH_2(each, loop, A, B) EACH_1(each, loop, A) each(loop, b, B, 2)
+#define EACH_3(each, loop, A, B, C) EACH_2(each, loop, A, B) each(loop, c, C, 3)
+#define EACH_4(each, loop, A, B, C, D) EACH_3(each, loop, A, B, C) each(loop, d, D, 4)
+#define EACH_5(each, loop, A, B, C, D, E) EACH_4(each, loop, A, B, C, D) each(loop, e, E, 5)
+#define APPLY(macro, ...) macro(__VA_ARGS__)
+#define UNPACKED(...) __VA_ARGS__
+#define EACH(arity, each, loop, types) APPLY(EACH_##arity, each, loop, UNPACKED types)
+
+#define OPEN(loop, name, T, n)                                                                     \
+  const char *chunk_##name = register_at(t, w[n]);                                                 \
+  const ptrdiff_t step_##name = place_in(w[n], CHUNK_OF_##T);
+#define ADVANCE(loop, name, T, n) chunk_##name += step_##name;
+
+// A mask is read before the chunk's results are written, so that it is loaded only once.
+#define TAKE(loop, name, T, n)                                                                     \
+  __attribute__((unused)) const chunk_bits bits_##name = *(const chunk_bits *)chunk_##name;
+#define READ(loop, name, T, n) const loop##_##T name = READ_##T(loop, name);
+#define READ_F32(loop, name) ((const loop##_F32 *)chunk_##name)[i]
+#define READ_F64(loop, name) ((const loop##_F64 *)chunk_##name)[i]
+#define READ_I64(loop, name) ((const loop##_I64 *)chunk_##name)[i]
+#define READ_MASK(loop, name) MASK_IN_##loop(bits_##name)
+#define MASK_IN_VECTORS(bits) {bits, (int)i * LANES}
+#define MASK_IN_WIDES(bits) {bits, (int)i * WIDE_LANES}
+#define MASK_IN_BITS(bits) bits
+
+#define WRITE_F32(loop, value) ((loop##_F32 *)out)[i] = (value)
+#define WRITE_F64(loop, value) ((loop##_F64 *)out)[i] = (value)
+#define WRITE_I64(loop, value) ((loop##_I64 *)out)[i] = (value)
+#define WRITE_MASK(loop, value) found |= BITS_OF_##loop(value) << i * LANES_OF_##loop
+#define BITS_OF_VECTORS(value) sign_bits((mask)(value))
+#define BITS_OF_WIDES(value) wide_sign_bits((wide_mask)(value))
+#define BITS_OF_BITS(value) (value)
 
 // A result may share its register with an operand, but registers never overlap in part.
-#ifdef __clang__
-#define INDEPENDENT_LANES _Pragma("clang loop vectorize(assume_safety)")
-#pragma clang diagnostic ignored "-Wpass-failed" // some formulas have no vector form
-#else
-#define INDEPENDENT_LANES _Pragma("GCC ivdep")
-#endif
+#define BY_CHUNKS(name, loop, R, arity, types, ...)                                                \
+  MN_INLINE const mn_word *lane_##name(const tile *t, const mn_word *w) {                          \
+    char *out = register_at(t, w[0]);                                                              \
+    const char *end = out + chunks_for(t, w[0]) * CHUNK_OF_##R;                                    \
+    EACH(arity, OPEN, loop, types)                                                                 \
+    do {                                                                                           \
+      chunk_bits found = 0;                                                                        \
+      EACH(arity, TAKE, loop, types)                                                               \
+      UNROLLED(i, MN_CHUNK / LANES_OF_##loop) {                                                    \
+        EACH(arity, READ, loop, types)                                                             \
+        WRITE_##R(loop, (__VA_ARGS__));                                                            \
+      }                                                                                            \
+      if ((int)CHUNK_OF_##R == (int)CHUNK_OF_MASK) {                                               \
+        *(chunk_bits *)out = found;                                                                \
+      }                                                                                            \
+      EACH(arity, ADVANCE, loop, types)                                                            \
+      out += CHUNK_OF_##R;                                                                         \
+    } while (out < end);                                                                           \
+    return w + 1 + arity;                                                                          \
+  }
 
-#define FOR_VECTORS _Pragma("GCC unroll 16") for (ptrdiff_t i = 0; i < BLOCKS; i++)
-#define FOR_NUMBERS INDEPENDENT_LANES for (ptrdiff_t i = 0; i < MN_TILE; i++)
-#define FOR_ENVS for (ptrdiff_t i = 0, count = t->count; i < count; i++)
+#define PICK(loop, name, T, n)                                                                     \
+  const loop##_##T name = ((const loop##_##T *)register_at(t, w[n]))[place_in(w[n], i)];
 
-// An operand that a formula does not have points at the first, and is never read.
-// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types
-#define FORMULA(name, loop, arity, R, A, B, C, ...)                                                \
-  MN_INLINE const mn_word *lane_##name(__attribute__((unused)) const tile *t, char *registers,     \
-                                       const mn_word *w) {                                         \
-    R *out = (R *)(void *)(registers + w[0]);                                                      \
-    const A *all_a = (const A *)(const void *)(registers + w[1]);                                  \
-    const B *all_b = (const B *)(const void *)(registers + w[arity > 1 ? 2 : 1]);                  \
-    const C *all_c = (const C *)(const void *)(registers + w[arity > 2 ? 3 : 1]);                  \
-    const C *all_d = (const C *)(const void *)(registers + w[arity > 3 ? 4 : 1]);                  \
-    const C *all_e = (const C *)(const void *)(registers + w[arity > 4 ? 5 : 1]);                  \
-    loop {                                                                                         \
-      const A a = all_a[i];                                                                        \
-      __attribute__((unused)) const B b = arity > 1 ? all_b[i] : (B){0};                           \
-      __attribute__((unused)) const C c = arity > 2 ? all_c[i] : (C){0};                           \
-      __attribute__((unused)) const C d = arity > 3 ? all_d[i] : (C){0};                           \
-      __attribute__((unused)) const C e = arity > 4 ? all_e[i] : (C){0};                           \
+// Computes no more lanes than it must, and a uniform result only once.
+#define SPARINGLY(name, loop, R, arity, types, ...)                                                \
+  LANE_INSTRUCTION(name) {                                                                         \
+    loop##_##R *out = register_at(t, w[0]);                                                        \
+    const ptrdiff_t lanes = is_uniform(w[0]) ? 1 : t->count;                                       \
+    for (ptrdiff_t i = 0; i * LANES_OF_##loop < lanes; i++) {                                      \
+      EACH(arity, PICK, loop, types)                                                               \
       out[i] = (__VA_ARGS__);                                                                      \
+    }                                                                                              \
+    for (ptrdiff_t i = 1; is_uniform(w[0]) && i < MN_CHUNK / LANES_OF_##loop; i++) {               \
+      out[i] = out[0];                                                                             \
     }                                                                                              \
     return w + 1 + arity;                                                                          \
   }
+
 // NOLINTEND(bugprone-macro-parentheses)
 
-#define ON_VECTORS(name, arity, R, A, B, C, ...)                                                   \
-  FORMULA(name, FOR_VECTORS, arity, vector_##R, vector_##A, vector_##B, vector_##C, __VA_ARGS__)
-#define ON_NUMBERS(name, loop, arity, R, A, B, C, ...)                                             \
-  FORMULA(name, loop, arity, number_##R, number_##A, number_##B, number_##C, __VA_ARGS__)
-
-#define ON_VECTORS_1(name, R, A, ...) ON_VECTORS(name, 1, R, A, A, A, __VA_ARGS__)
-#define ON_VECTORS_2(name, R, A, B, ...) ON_VECTORS(name, 2, R, A, B, B, __VA_ARGS__)
-#define ON_VECTORS_3(name, R, A, B, C, ...) ON_VECTORS(name, 3, R, A, B, C, __VA_ARGS__)
-#define ON_VECTORS_4(name, ...) ON_VECTORS(name, 4, F32, F32, F32, F32, __VA_ARGS__)
-#define ON_VECTORS_5(name, ...) ON_VECTORS(name, 5, F32, F32, F32, F32, __VA_ARGS__)
-#define ON_NUMBERS_1(name, R, A, ...) ON_NUMBERS(name, FOR_NUMBERS, 1, R, A, A, A, __VA_ARGS__)
-#define ON_NUMBERS_2(name, R, A, B, ...) ON_NUMBERS(name, FOR_NUMBERS, 2, R, A, B, B, __VA_ARGS__)
-#define ON_NUMBERS_3(name, R, A, B, C, ...)                                                        \
-  ON_NUMBERS(name, FOR_NUMBERS, 3, R, A, B, C, __VA_ARGS__)
-#define ON_ENVS_1(name, R, A, ...) ON_NUMBERS(name, FOR_ENVS, 1, R, A, A, A, __VA_ARGS__)
-#define ON_ENVS_2(name, R, A, B, ...) ON_NUMBERS(name, FOR_ENVS, 2, R, A, B, B, __VA_ARGS__)
+#define FORMULA_ON_VECTORS BY_CHUNKS
+#define FORMULA_ON_WIDES BY_CHUNKS
+#define FORMULA_ON_BITS BY_CHUNKS
+#define FORMULA_ON_COSTLY_VECTORS SPARINGLY
+#define FORMULA_ON_COSTLY_WIDES SPARINGLY
+#define FORMULA_ON_ENVS SPARINGLY
+#define FORMULA(name, loop, ...) FORMULA_ON_##loop(name, loop, __VA_ARGS__)
 #define LANE_OP(name, operands)
 #include "lanes/list.h"
 

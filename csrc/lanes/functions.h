@@ -3,44 +3,9 @@
 #ifndef MN_LANES_FUNCTIONS_H
 #define MN_LANES_FUNCTIONS_H
 
-#include "runtime/random.h"
 #include "simd/math.h"
 
-#define SIGN_BIT 0x8000000000000000U
 #define HALF_PI 1.57079637F
-
-// What x86 gives: the most negative integer, for NaN and for anything out of range.
-MN_INLINE uint64_t truncated(double value) {
-  return fabs(value) < 0x1p63 ? (uint64_t)(int64_t)value : SIGN_BIT;
-}
-
-MN_INLINE uint64_t wrapped_index(uint64_t index, uint64_t length) {
-  return (int64_t)index < 0 ? index + length : index;
-}
-
-// Python's //, and 0 for a divisor of 0.
-MN_INLINE uint64_t floor_quotient(uint64_t a, uint64_t b) {
-  const int64_t dividend = (int64_t)a;
-  const int64_t divisor = (int64_t)b;
-  if (divisor == 0 || divisor == -1) { // the most negative integer over -1 would trap
-    return a * b;
-  }
-  const bool rounded_up = dividend % divisor != 0 && (dividend < 0) != (divisor < 0);
-  return (uint64_t)(dividend / divisor - rounded_up);
-}
-
-// As in Numba, a negative exponent gives 0 unless the base is 1 or -1.
-MN_INLINE uint64_t integer_power(uint64_t base, uint64_t exponent) {
-  if ((int64_t)exponent < 0 && base != 1 && base != UINT64_MAX) {
-    return 0;
-  }
-  uint64_t result = 1;
-  for (; exponent; exponent >>= 1) {
-    result *= exponent & 1 ? base : 1;
-    base *= base;
-  }
-  return result;
-}
 
 MN_INLINE double product_in(bool float32, double a, double b) {
   return float32 ? (double)(float)(a * b) : a * b;

@@ -1,171 +1,164 @@
 // The lane instructions. Each works on registers, which hold one number for each env of a tile.
 //
-// A formula gives its name, the type of its result, the types of its operands a, b and c, and an
-// expression. ON_VECTORS formulas see a vector of each operand, and ON_NUMBERS formulas one number.
-// Those of four or five operands are all on float32.
-// ON_ENVS is for costly formulas: it leaves out the lanes that hold no env.
+// A formula gives its name, what it sees of its operands, the type of its result, the count and the
+// types of its operands a to e, and an expression. It sees VECTORS of floats, WIDES with half as
+// many lanes, a chunk's BITS, or one number for each of the ENVS. A COSTLY formula leaves out the
+// vectors that hold no env.
 //
-// A MASK is all ones or all zeros. An I64 also serves as a uint64; where the two differ, there is
-// an instruction for each. It holds a narrower integer with its value. A `fast_` function is our
-// polynomial, and its namesake is the C library's. `min` and `max` are Python's, which keep `a`
-// unless `b` is beyond it.
+// A MASK has a bit for each env, which a comparison takes from its result's sign. An I64 also
+// serves as a uint64; where the two differ, there is an instruction for each. It holds a narrower
+// integer with its value. A `fast_` function is our polynomial, and its namesake is the C
+// library's. `min` and `max` are Python's, which keep `a` unless `b` is beyond it.
 //
-// The other instructions list their operands as in ops/list.h, with four more kinds: a REGISTER is
-// read, a RESULT is written, a WINDOW is moved, and a TARGET is an instruction to go to.
+// The other instructions list their operands as in ops/list.h, with five more kinds: a REGISTER is
+// read, a RESULT is written, a SOURCE is read and may overlap the output, a WINDOW is moved, and a
+// TARGET is an instruction to go to.
 // NOLINTBEGIN
 // clang-format off
 
-// float32
-ON_VECTORS_1(move_float32, F32, F32, a)
-ON_VECTORS_1(negate_float32, F32, F32, -a)
-ON_VECTORS_1(abs_float32, F32, F32, vec_abs(a))
-ON_VECTORS_1(sqrt_float32, F32, F32, vec_sqrt(a))
-ON_VECTORS_1(fast_exp_float32, F32, F32, vec_exp(a))
-ON_VECTORS_1(fast_sin_float32, F32, F32, vec_sin(a))
-ON_VECTORS_1(fast_cos_float32, F32, F32, vec_cos(a))
-ON_VECTORS_1(fast_asin_float32, F32, F32, vec_asin(a))
-ON_VECTORS_1(fast_acos_float32, F32, F32, vec_acos(a))
-ON_VECTORS_2(fast_atan2_float32, F32, F32, F32, vec_atan2(a, b))
-ON_VECTORS_2(add_float32, F32, F32, F32, a + b)
-ON_VECTORS_2(subtract_float32, F32, F32, F32, a - b)
-ON_VECTORS_2(multiply_float32, F32, F32, F32, a * b)
-ON_VECTORS_2(divide_float32, F32, F32, F32, a / b)
-ON_VECTORS_2(min_float32, F32, F32, F32, at_most(a, b))
-ON_VECTORS_2(max_float32, F32, F32, F32, at_least(a, b))
-ON_VECTORS_3(fused_add_product_float32, F32, F32, F32, F32, mul_add(b, c, a))
-ON_VECTORS_3(fused_subtract_product_float32, F32, F32, F32, F32, mul_sub(b, c, a))
-ON_VECTORS_3(fused_product_minus_float32, F32, F32, F32, F32, mul_add(b, c, -a))
-ON_VECTORS_4(fused_product_sum_float32, mul_add(c, d, a * b))
-ON_VECTORS_4(fused_product_difference_float32, mul_sub(c, d, a * b))
-ON_VECTORS_5(fused_add_product_sum_float32, mul_add(d, e, mul_add(b, c, a)))
-ON_VECTORS_5(fused_add_product_difference_float32, mul_sub(d, e, mul_add(b, c, a)))
-ON_VECTORS_5(fused_subtract_product_sum_float32, mul_sub(d, e, mul_sub(b, c, a)))
-ON_VECTORS_5(fused_subtract_product_difference_float32, mul_add(d, e, mul_sub(b, c, a)))
-ON_VECTORS_3(select_float32, F32, MASK, F32, F32, choose(a, b, c))
-ON_VECTORS_2(less_float32, MASK, F32, F32, (mask)(a < b))
-ON_VECTORS_2(less_equal_float32, MASK, F32, F32, (mask)(a <= b))
-ON_VECTORS_2(equal_float32, MASK, F32, F32, (mask)(a == b))
-ON_VECTORS_1(isfinite_float32, MASK, F32, (mask)(vec_abs(a) <= FLT_MAX))
-
-// float64
-ON_NUMBERS_1(move_float64, F64, F64, a)
-ON_NUMBERS_1(negate_float64, F64, F64, -a)
-ON_NUMBERS_1(abs_float64, F64, F64, fabs(a))
-ON_NUMBERS_1(sqrt_float64, F64, F64, sqrt(a))
-ON_NUMBERS_2(add_float64, F64, F64, F64, a + b)
-ON_NUMBERS_2(subtract_float64, F64, F64, F64, a - b)
-ON_NUMBERS_2(multiply_float64, F64, F64, F64, a * b)
-ON_NUMBERS_2(divide_float64, F64, F64, F64, a / b)
-ON_NUMBERS_2(min_float64, F64, F64, F64, b < a ? b : a)
-ON_NUMBERS_2(max_float64, F64, F64, F64, b > a ? b : a)
-ON_NUMBERS_3(select_float64, F64, MASK, F64, F64, a ? b : c)
-ON_NUMBERS_2(less_float64, MASK, F64, F64, -(a < b))
-ON_NUMBERS_2(less_equal_float64, MASK, F64, F64, -(a <= b))
-ON_NUMBERS_2(equal_float64, MASK, F64, F64, -(a == b))
-ON_NUMBERS_1(isfinite_float64, MASK, F64, -(fabs(a) <= DBL_MAX))
+// the same for both float types
+#define ON_FLOATS(name, arity, in_float32, in_float64) \
+  FORMULA(name##_float32, VECTORS, F32, arity, F32_##arity, in_float32) \
+  FORMULA(name##_float64, WIDES, F64, arity, F64_##arity, in_float64)
+#define F32_1 (F32)
+#define F32_2 (F32, F32)
+#define F32_3 (F32, F32, F32)
+#define F32_4 (F32, F32, F32, F32)
+#define F32_5 (F32, F32, F32, F32, F32)
+#define F64_1 (F64)
+#define F64_2 (F64, F64)
+#define F64_3 (F64, F64, F64)
+#define F64_4 (F64, F64, F64, F64)
+#define F64_5 (F64, F64, F64, F64, F64)
+#define ALIKE(name, arity, formula) ON_FLOATS(name, arity, formula, formula)
+ALIKE(move, 1, a) ALIKE(negate, 1, -a)
+ALIKE(add, 2, a + b) ALIKE(subtract, 2, a - b) ALIKE(multiply, 2, a * b) ALIKE(divide, 2, a / b)
+ON_FLOATS(abs, 1, vec_abs(a), wide_abs(a))
+ON_FLOATS(sqrt, 1, vec_sqrt(a), wide_sqrt(a))
+ON_FLOATS(min, 2, at_most(a, b), wide_at_most(a, b))
+ON_FLOATS(max, 2, at_least(a, b), wide_at_least(a, b))
+ON_FLOATS(copysign, 2, with_sign_of(b, vec_abs(a)), wide_copysign(a, b))
+ON_FLOATS(floor, 1, vec_floor(a), wide_floor(a))
+ON_FLOATS(ceil, 1, vec_ceil(a), wide_ceil(a))
+ON_FLOATS(trunc, 1, vec_trunc(a), wide_trunc(a))
+ON_FLOATS(rint, 1, vec_rint(a), wide_rint(a))
+FORMULA(select_float32, VECTORS, F32, 3, (MASK, F32, F32), by_bits(a.bits, a.first, b, c))
+FORMULA(select_float64, WIDES, F64, 3, (MASK, F64, F64), wide_by_bits(a.bits, a.first, b, c))
+#define COMPARISON(name, formula) \
+  FORMULA(name##_float32, VECTORS, MASK, 2, F32_2, formula) FORMULA(name##_float64, WIDES, MASK, 2, F64_2, formula)
+COMPARISON(less, a < b) COMPARISON(less_equal, a <= b) COMPARISON(equal, a == b)
+FORMULA(isfinite_float32, VECTORS, MASK, 1, F32_1, vec_abs(a) <= FLT_MAX)
+FORMULA(isfinite_float64, WIDES, MASK, 1, F64_1, wide_abs(a) <= DBL_MAX)
 
 // two or more steps in one instruction, each with its own rounding
-#define STEPS_3(name, ...) \
-  ON_VECTORS_3(name##_float32, F32, F32, F32, F32, __VA_ARGS__) \
-  ON_NUMBERS_3(name##_float64, F64, F64, F64, F64, __VA_ARGS__)
-STEPS_3(add_product, a + b * c) STEPS_3(subtract_product, a - b * c) STEPS_3(product_minus, b * c - a)
-#undef STEPS_3
-ON_VECTORS_4(product_sum_float32, a * b + c * d)
-ON_VECTORS_4(product_difference_float32, a * b - c * d)
-ON_VECTORS_5(add_product_sum_float32, a + b * c + d * e)
-ON_VECTORS_5(add_product_difference_float32, a + b * c - d * e)
-ON_VECTORS_5(subtract_product_sum_float32, a - b * c - d * e)
-ON_VECTORS_5(subtract_product_difference_float32, a - b * c + d * e)
-ON_VECTORS_2(squared_gap_float32, F32, F32, F32, (a - b) * (a - b))
-ON_NUMBERS_2(add_widened_float32, F64, F64, F32, a + (double)b)
-ON_NUMBERS_2(subtract_widened_float32, F64, F64, F32, a - (double)b)
-ON_NUMBERS_2(multiply_widened_float32, F64, F64, F32, a * (double)b)
+ALIKE(add_product, 3, a + b * c) ALIKE(subtract_product, 3, a - b * c) ALIKE(product_minus, 3, b * c - a)
+ALIKE(product_sum, 4, a * b + c * d) ALIKE(product_difference, 4, a * b - c * d)
+ALIKE(add_product_sum, 5, a + b * c + d * e) ALIKE(add_product_difference, 5, a + b * c - d * e)
+ALIKE(subtract_product_sum, 5, a - b * c - d * e) ALIKE(subtract_product_difference, 5, a - b * c + d * e)
+ALIKE(squared_gap, 2, (a - b) * (a - b))
+FORMULA(add_widened_float32, WIDES, F64, 2, (F64, F32), a + widened(b))
+FORMULA(subtract_widened_float32, WIDES, F64, 2, (F64, F32), a - widened(b))
+FORMULA(multiply_widened_float32, WIDES, F64, 2, (F64, F32), a * widened(b))
 
-// the same library function for both float types
-#define LIBM_FLOATS_1(name) \
-  ON_ENVS_1(name##_float32, F32, F32, name##f(a)) ON_ENVS_1(name##_float64, F64, F64, name(a))
-#define LIBM_FLOATS_2(name) \
-  ON_ENVS_2(name##_float32, F32, F32, F32, name##f(a, b)) ON_ENVS_2(name##_float64, F64, F64, F64, name(a, b))
-LIBM_FLOATS_1(exp2)
-LIBM_FLOATS_1(exp) LIBM_FLOATS_1(sin) LIBM_FLOATS_1(cos) LIBM_FLOATS_1(asin) LIBM_FLOATS_1(acos)
-LIBM_FLOATS_1(tan) LIBM_FLOATS_1(atan) LIBM_FLOATS_1(sinh) LIBM_FLOATS_1(cosh) LIBM_FLOATS_1(tanh)
-LIBM_FLOATS_1(log) LIBM_FLOATS_1(log2) LIBM_FLOATS_1(log10) LIBM_FLOATS_1(log1p) LIBM_FLOATS_1(expm1)
-LIBM_FLOATS_1(asinh) LIBM_FLOATS_1(acosh) LIBM_FLOATS_1(atanh) LIBM_FLOATS_1(erf) LIBM_FLOATS_1(erfc)
-LIBM_FLOATS_1(floor) LIBM_FLOATS_1(ceil) LIBM_FLOATS_1(trunc) LIBM_FLOATS_1(rint)
-LIBM_FLOATS_2(atan2) LIBM_FLOATS_2(pow) LIBM_FLOATS_2(hypot) LIBM_FLOATS_2(fmod) LIBM_FLOATS_2(copysign)
-#undef LIBM_FLOATS_1
-#undef LIBM_FLOATS_2
+// the same without rounding the products
+#define FUSED(name, arity, ...) FORMULA(fused_##name##_float32, VECTORS, F32, arity, F32_##arity, __VA_ARGS__)
+FUSED(add_product, 3, mul_add(b, c, a))
+FUSED(subtract_product, 3, mul_sub(b, c, a))
+FUSED(product_minus, 3, mul_add(b, c, -a))
+FUSED(product_sum, 4, mul_add(c, d, a * b))
+FUSED(product_difference, 4, mul_sub(c, d, a * b))
+FUSED(add_product_sum, 5, mul_add(d, e, mul_add(b, c, a)))
+FUSED(add_product_difference, 5, mul_sub(d, e, mul_add(b, c, a)))
+FUSED(subtract_product_sum, 5, mul_sub(d, e, mul_sub(b, c, a)))
+FUSED(subtract_product_difference, 5, mul_add(d, e, mul_sub(b, c, a)))
+
+// our polynomials
+#define FAST_1(name) FORMULA(fast_##name##_float32, COSTLY_VECTORS, F32, 1, F32_1, vec_##name(a))
+FAST_1(exp) FAST_1(sin) FAST_1(cos) FAST_1(asin) FAST_1(acos)
+FORMULA(fast_atan2_float32, COSTLY_VECTORS, F32, 2, F32_2, vec_atan2(a, b))
+
+// the C library's functions
+#define LIBM_1(name) \
+  FORMULA(name##_float32, ENVS, F32, 1, F32_1, name##f(a)) FORMULA(name##_float64, ENVS, F64, 1, F64_1, name(a))
+#define LIBM_2(name) \
+  FORMULA(name##_float32, ENVS, F32, 2, F32_2, name##f(a, b)) FORMULA(name##_float64, ENVS, F64, 2, F64_2, name(a, b))
+LIBM_1(exp) LIBM_1(exp2) LIBM_1(expm1) LIBM_1(log) LIBM_1(log2) LIBM_1(log10) LIBM_1(log1p)
+LIBM_1(sin) LIBM_1(cos) LIBM_1(tan) LIBM_1(asin) LIBM_1(acos) LIBM_1(atan)
+LIBM_1(sinh) LIBM_1(cosh) LIBM_1(tanh) LIBM_1(asinh) LIBM_1(acosh) LIBM_1(atanh) LIBM_1(erf) LIBM_1(erfc)
+LIBM_2(atan2) LIBM_2(pow) LIBM_2(hypot) LIBM_2(fmod)
 // b to the integer power a
-ON_ENVS_2(powi_float32, F32, I64, F32, (float)power_by_squaring(b, a, true))
-ON_ENVS_2(powi_float64, F64, I64, F64, power_by_squaring(b, a, false))
+FORMULA(powi_float32, ENVS, F32, 2, (I64, F32), (float)power_by_squaring(b, a, true))
+FORMULA(powi_float64, ENVS, F64, 2, (I64, F64), power_by_squaring(b, a, false))
 
 // integers, which wrap
-ON_NUMBERS_1(move_int64, I64, I64, a)
-ON_NUMBERS_2(add_int64, I64, I64, I64, a + b)
-ON_NUMBERS_2(subtract_int64, I64, I64, I64, a - b)
-ON_NUMBERS_2(multiply_int64, I64, I64, I64, a * b)
-ON_ENVS_2(floor_divide_int64, I64, I64, I64, floor_quotient(a, b))
-ON_ENVS_2(floor_divide_uint64, I64, I64, I64, b ? a / b : 0)
-ON_ENVS_2(pow_int64, I64, I64, I64, integer_power(a, b))
-ON_NUMBERS_2(and_int64, I64, I64, I64, a & b)
-ON_NUMBERS_2(or_int64, I64, I64, I64, a | b)
-ON_NUMBERS_2(xor_int64, I64, I64, I64, a ^ b)
-ON_NUMBERS_2(shift_left_int64, I64, I64, I64, b < 64 ? a << (b & 63) : 0)
-ON_NUMBERS_2(shift_right_int64, I64, I64, I64, (uint64_t)((int64_t)a >> (b < 64 ? b : 63)))
-ON_NUMBERS_2(shift_right_uint64, I64, I64, I64, b < 64 ? a >> (b & 63) : 0)
-ON_NUMBERS_3(select_int64, I64, MASK, I64, I64, a ? b : c)
-ON_NUMBERS_2(less_int64, MASK, I64, I64, -((int64_t)a < (int64_t)b))
-ON_NUMBERS_2(less_uint64, MASK, I64, I64, -(a < b))
-ON_NUMBERS_2(equal_int64, MASK, I64, I64, -(a == b))
+#define ON_WORDS(name, R, ...) FORMULA(name, WIDES, R, 2, (I64, I64), __VA_ARGS__)
+FORMULA(move_int64, WIDES, I64, 1, (I64), a)
+ON_WORDS(add_int64, I64, a + b) ON_WORDS(subtract_int64, I64, a - b) ON_WORDS(multiply_int64, I64, a * b)
+ON_WORDS(and_int64, I64, a & b) ON_WORDS(or_int64, I64, a | b) ON_WORDS(xor_int64, I64, a ^ b)
+ON_WORDS(shift_left_int64, I64, where((wide_mask)(b >> 6 == 0), a << (b & 63)))
+ON_WORDS(shift_right_int64, I64, arithmetic_shift(a, b))
+ON_WORDS(shift_right_uint64, I64, where((wide_mask)(b >> 6 == 0), a >> (b & 63)))
+ON_WORDS(less_int64, MASK, (wide_mask)a < (wide_mask)b) ON_WORDS(less_uint64, MASK, a < b)
+ON_WORDS(equal_int64, MASK, a == b)
+FORMULA(floor_divide_int64, COSTLY_WIDES, I64, 2, (I64, I64), floor_quotients(a, b))
+FORMULA(floor_divide_uint64, ENVS, I64, 2, (I64, I64), b ? a / b : 0)
+FORMULA(pow_int64, ENVS, I64, 2, (I64, I64), integer_power(a, b))
+FORMULA(select_int64, WIDES, I64, 3, (MASK, I64, I64), (wide_word)wide_by_bits(a.bits, a.first, (wide)b, (wide)c))
 // Index a into an axis of length b, counted from its start; 0 if it is out of range.
-ON_NUMBERS_2(wrap_index_int64, I64, I64, I64, wrapped_index(a, b) < b ? wrapped_index(a, b) : 0)
-ON_NUMBERS_2(bad_index_int64, MASK, I64, I64, -(wrapped_index(a, b) >= b))
-// The top 24 bits of SplitMix64's output for the state a.
-ON_NUMBERS_1(splitmix_top_bits, F32, I64, (float)(int32_t)(splitmix(a) >> 40))
+ON_WORDS(wrap_index_int64, I64, or_zero_if_outside(from_the_start(a, b), b))
+ON_WORDS(bad_index_int64, MASK, is_outside(a + b, b + b))
+// SplitMix64's output for the state a: all of it, its top 24 bits, and as a number in [0, 1).
+FORMULA(splitmix_uint64, COSTLY_WIDES, I64, 1, (I64), splitmixes(a))
+FORMULA(splitmix_top_bits, WIDES, F32, 1, (I64), narrowed(fraction_from(splitmixes(a), 24) * 0x1p24))
+FORMULA(splitmix_fraction, COSTLY_WIDES, F64, 1, (I64), fraction_from(splitmixes(a), 52))
 
 // masks
-ON_VECTORS_1(move_bool, MASK, MASK, a)
-ON_VECTORS_1(not_bool, MASK, MASK, ~a)
-ON_VECTORS_2(and_bool, MASK, MASK, MASK, a & b)
-ON_VECTORS_2(or_bool, MASK, MASK, MASK, a | b)
-ON_VECTORS_2(xor_bool, MASK, MASK, MASK, a ^ b)
-ON_VECTORS_3(select_bool, MASK, MASK, MASK, MASK, (a & b) | (~a & c))
+FORMULA(move_bool, BITS, MASK, 1, (MASK), a)
+FORMULA(not_bool, BITS, MASK, 1, (MASK), ~a)
+FORMULA(and_bool, BITS, MASK, 2, (MASK, MASK), a & b)
+FORMULA(or_bool, BITS, MASK, 2, (MASK, MASK), a | b)
+FORMULA(xor_bool, BITS, MASK, 2, (MASK, MASK), a ^ b)
+FORMULA(select_bool, BITS, MASK, 3, (MASK, MASK, MASK), (a & b) | (~a & c))
 
 // conversions
-ON_NUMBERS_1(float32_from_float64, F32, F64, (float)a)
-ON_NUMBERS_1(float32_from_int64, F32, I64, (float)(int64_t)a)
-ON_NUMBERS_1(float32_from_uint64, F32, I64, (float)a)
-ON_NUMBERS_1(float64_from_float32, F64, F32, (double)a)
-ON_NUMBERS_1(float64_from_int64, F64, I64, (double)(int64_t)a)
-ON_NUMBERS_1(float64_from_uint64, F64, I64, (double)a)
-ON_NUMBERS_1(int64_from_float64, I64, F64, truncated(a))
-ON_NUMBERS_1(uint64_from_float64, I64, F64, a >= 0x1p63 ? truncated(a - 0x1p63) ^ SIGN_BIT : truncated(a))
-ON_NUMBERS_1(int32_from_float64, I64, F64, (uint64_t)(int64_t)(fabs(a) < 0x1p31 ? (int32_t)a : INT32_MIN))
-ON_NUMBERS_1(int8_from_int64, I64, I64, ((a & 0xFFU) ^ 0x80U) - 0x80U)
-ON_NUMBERS_1(int16_from_int64, I64, I64, ((a & 0xFFFFU) ^ 0x8000U) - 0x8000U)
-ON_NUMBERS_1(int32_from_int64, I64, I64, ((a & 0xFFFFFFFFU) ^ 0x80000000U) - 0x80000000U)
-ON_NUMBERS_1(uint8_from_int64, I64, I64, a & 0xFFU)
-ON_NUMBERS_1(uint16_from_int64, I64, I64, a & 0xFFFFU)
-ON_NUMBERS_1(uint32_from_int64, I64, I64, a & 0xFFFFFFFFU)
+#define CONVERSION(name, R, A, ...) FORMULA(name, WIDES, R, 1, (A), __VA_ARGS__)
+CONVERSION(float32_from_float64, F32, F64, narrowed(a))
+CONVERSION(float32_from_int64, F32, I64, __builtin_convertvector((wide_mask)a, half_vec))
+CONVERSION(float64_from_float32, F64, F32, widened(a))
+CONVERSION(float64_from_int64, F64, I64, wide_from_integers((wide_mask)a))
+FORMULA(float32_from_uint64, ENVS, F32, 1, (I64), (float)a)
+FORMULA(float64_from_uint64, ENVS, F64, 1, (I64), (double)a)
+FORMULA(int64_from_float64, COSTLY_WIDES, I64, 1, F64_1, (wide_word)truncated(a))
+FORMULA(uint64_from_float64, COSTLY_WIDES, I64, 1, F64_1, truncated_unsigned(a))
+FORMULA(int32_from_float64, COSTLY_WIDES, I64, 1, F64_1, truncated_to_int32(a))
+CONVERSION(int8_from_int64, I64, I64, ((a & 0xFFU) ^ 0x80U) - 0x80U)
+CONVERSION(int16_from_int64, I64, I64, ((a & 0xFFFFU) ^ 0x8000U) - 0x8000U)
+CONVERSION(int32_from_int64, I64, I64, ((a & 0xFFFFFFFFU) ^ 0x80000000U) - 0x80000000U)
+CONVERSION(uint8_from_int64, I64, I64, a & 0xFFU)
+CONVERSION(uint16_from_int64, I64, I64, a & 0xFFFFU)
+CONVERSION(uint32_from_int64, I64, I64, a & 0xFFFFFFFFU)
 
-// memory.h
-#define LOAD_AND_STORE(type, TYPE, IN_REGISTER) \
+// memory.h and rows.h
+#define IN_MEMORY(type, TYPE, IN_REGISTER) \
   LANE_OP(load_##type, RESULT(out, IN_REGISTER) IN(values, TYPE, 1, FIXED)) \
-  LANE_OP(store_##type, UPDATE(out, TYPE, 1, FIXED) REGISTER(when, MASK) REGISTER(a, IN_REGISTER))
-LOAD_AND_STORE(float32, FLOATS, F32) LOAD_AND_STORE(float64, DOUBLES, F64) LOAD_AND_STORE(bool, BOOLS, MASK)
-LOAD_AND_STORE(int8, INT8S, I64) LOAD_AND_STORE(int16, INT16S, I64)
-LOAD_AND_STORE(int32, INT32S, I64) LOAD_AND_STORE(int64, INTEGERS, I64)
-LOAD_AND_STORE(uint8, UINT8S, I64) LOAD_AND_STORE(uint16, UINT16S, I64)
-LOAD_AND_STORE(uint32, UINT32S, I64) LOAD_AND_STORE(uint64, WORDS, I64)
-#undef LOAD_AND_STORE
-LANE_OP(load3_float32, RESULT(a, F32) RESULT(b, F32) RESULT(c, F32) IN(values, FLOATS, 3, FIXED))
-LANE_OP(load4_float32, RESULT(a, F32) RESULT(b, F32) RESULT(c, F32) RESULT(d, F32) IN(values, FLOATS, 4, FIXED))
-LANE_OP(store2_float32, UPDATE(out, FLOATS, 2, FIXED) REGISTER(when, MASK) REGISTER(a, F32) REGISTER(b, F32))
-LANE_OP(store3_float32, UPDATE(out, FLOATS, 3, FIXED) REGISTER(when, MASK) REGISTER(a, F32) REGISTER(b, F32)
-        REGISTER(c, F32))
-LANE_OP(store4_float32, UPDATE(out, FLOATS, 4, FIXED) REGISTER(when, MASK) REGISTER(a, F32) REGISTER(b, F32)
-        REGISTER(c, F32) REGISTER(d, F32))
+  LANE_OP(store_##type, UPDATE(out, TYPE, 1, FIXED) REGISTER(when, MASK) REGISTER(a, IN_REGISTER)) \
+  LANE_OP(move_run_##type, UPDATE(out, TYPE, 1, EACH) REGISTER(when, MASK) SOURCE(values, TYPE))
+IN_MEMORY(float32, FLOATS, F32) IN_MEMORY(float64, DOUBLES, F64) IN_MEMORY(bool, BOOLS, MASK)
+IN_MEMORY(int8, INT8S, I64) IN_MEMORY(int16, INT16S, I64) IN_MEMORY(int32, INT32S, I64) IN_MEMORY(int64, INTEGERS, I64)
+IN_MEMORY(uint8, UINT8S, I64) IN_MEMORY(uint16, UINT16S, I64) IN_MEMORY(uint32, UINT32S, I64) IN_MEMORY(uint64, WORDS, I64)
+#define IN_COLUMNS(type, TYPE, R) \
+  LANE_OP(load2_##type, RESULT(a, R) RESULT(b, R) IN(values, TYPE, 2, FIXED)) \
+  LANE_OP(load3_##type, RESULT(a, R) RESULT(b, R) RESULT(c, R) IN(values, TYPE, 3, FIXED)) \
+  LANE_OP(load4_##type, RESULT(a, R) RESULT(b, R) RESULT(c, R) RESULT(d, R) IN(values, TYPE, 4, FIXED)) \
+  LANE_OP(store2_##type, UPDATE(out, TYPE, 2, FIXED) REGISTER(when, MASK) REGISTER(a, R) REGISTER(b, R)) \
+  LANE_OP(store3_##type, UPDATE(out, TYPE, 3, FIXED) REGISTER(when, MASK) REGISTER(a, R) REGISTER(b, R) REGISTER(c, R)) \
+  LANE_OP(store4_##type, UPDATE(out, TYPE, 4, FIXED) REGISTER(when, MASK) REGISTER(a, R) REGISTER(b, R) REGISTER(c, R) \
+          REGISTER(d, R))
+IN_COLUMNS(float32, FLOATS, F32) IN_COLUMNS(float64, DOUBLES, F64)
+
+// windows.h
 LANE_OP(locate, WINDOW(window) REGISTER(row, I64) REGISTER(column, I64))
+LANE_OP(shift, WINDOW(window) REGISTER(row, I64) REGISTER(column, I64))
 LANE_OP(row_number, RESULT(out, I64))
 
 // control.h
@@ -176,15 +169,6 @@ LANE_OP(fail_where, REGISTER(when, MASK) REGISTER(value, I64))
 
 // The file that includes the list defines these, for one use.
 #undef LANE_OP
-#undef ON_VECTORS_1
-#undef ON_VECTORS_2
-#undef ON_VECTORS_3
-#undef ON_VECTORS_4
-#undef ON_VECTORS_5
-#undef ON_NUMBERS_1
-#undef ON_NUMBERS_2
-#undef ON_NUMBERS_3
-#undef ON_ENVS_1
-#undef ON_ENVS_2
+#undef FORMULA
     // clang-format on
     // NOLINTEND

@@ -95,7 +95,7 @@ OP(step_key, OUT(key, WORDS, 1, FIXED) SETTING(stream, INTEGERS, 1, FIXED) IN(en
 OP(add_keyed_noise, OUT(out, FLOATS, 1, EACH) IN(values, FLOATS, 1, EACH) IN(key, WORDS, 1, FIXED)
    SETTING(first_column, INTEGERS, 1, FIXED) SETTING(amplitude, FLOATS, 1, FIXED))
 OP(add_splitmix_noise, UPDATE(values, FLOATS, 1, ANY) IN(state, INTEGERS, 1, FIXED) IN(amplitude, FLOATS, 1, FIXED)
-   IN(when, INT32S, 1, FIXED))
+   IN(when, FLOATS, 1, FIXED))
 
 // reset.h
 OP(draw_start_frame, OUT(frame, INTEGERS, 1, FIXED) IN(key, WORDS, 1, FIXED) SETTING(cdf, DOUBLES, 1, ANY))

@@ -54,7 +54,7 @@ MN_INLINE vec splitmix_draws(uint64_t state, span draws) {
 OPERATION(add_splitmix_noise) {
   FOR_EACH_SPAN(
       columns, o.values.count, FOR_EACH_LANE(lane, b) {
-        if (*(const int32_t *)at(o.when, lane)) {
+        if (is_true(o.when, lane)) {
           const vec noise = splitmix_draws(*word_at(o.state, lane), columns);
           const vec before = span_of(o.values, lane, columns);
           const vec after = before + noise * *floats_at(o.amplitude, lane);

@@ -7,6 +7,10 @@ static bool is_array_operation(mn_operation operation) {
 
 static bool writes(mn_access access) { return access == MN_OUT || access == MN_UPDATE; }
 
+static bool takes_register(mn_access access) {
+  return access == MN_REGISTER || access == MN_RESULT;
+}
+
 // The slot whose memory a slot's runs lie in.
 static mn_slot *owner_of(const mn_program *program, ptrdiff_t number) {
   mn_slot *slot = &program->slots[number];
@@ -15,14 +19,14 @@ static mn_slot *owner_of(const mn_program *program, ptrdiff_t number) {
 
 static const char *check_window(mn_program *program, ptrdiff_t number) {
   mn_slot *window = &program->slots[number];
-  if (!in_range(window->base, number) || program->slots[window->base].scope == MN_WINDOW) {
-    return "a window into an earlier slot that is no window";
+  if (!in_range(window->base, number) || program->slots[window->base].scope > MN_SCRATCH) {
+    return "a window into an earlier slot that is no window and no uniform register";
   }
   mn_slot *base = &program->slots[window->base];
   if (base->dtype != window->dtype || base->width < window->width) {
     return "a window of its base's dtype, and no wider";
   }
-  base->by_column = false;
+  base->has_windows = base->has_rows = true;
   window->place = (size_t)program->window_count++;
   return NULL;
 }
@@ -32,7 +36,9 @@ static const char *place_scratch(mn_program *program, mn_slot *slot) {
   const size_t bytes = (size_t)(slot->width * size_of(slot->dtype));
   slot->pitch = slot->width > 4 ? padded(bytes) : bytes;
   slot->place = program->scratch_size;
-  program->scratch_size += padded(mn_rows_per_tile(program) * slot->pitch);
+  const ptrdiff_t rows = slot->scope == MN_UNIFORM ? MN_CHUNK : program->tile_size;
+  program->scratch_size +=
+      padded(slot->dtype == MN_MASK ? MN_TILE / 8 : (size_t)rows * slot->pitch);
   return program->scratch_size > MN_MAX_SCRATCH ? "at most 1 GiB of scratch" : NULL;
 }
 
@@ -45,10 +51,10 @@ static const char *check_slots(mn_program *program) {
     if (!in_range(slot->width, MN_MAX_WIDTH)) {
       return "rows of under 2^28 numbers";
     }
-    slot->written = false;
+    slot->written = slot->has_windows = slot->has_rows = false;
     slot->by_column = true;
     const char *expected = NULL;
-    if (slot->scope == MN_SCRATCH) {
+    if (slot->scope == MN_SCRATCH || slot->scope == MN_UNIFORM) {
       expected = place_scratch(program, slot);
     } else if (slot->scope == MN_WINDOW) {
       expected = check_window(program, i);
@@ -71,8 +77,9 @@ static const char *check_target(const mn_program *program, ptrdiff_t number, ptr
 }
 
 static const char *check_scope(const mn_slot *slot, const mn_slot *owner, mn_access access) {
-  const bool is_register = slot->scope == MN_SCRATCH && slot->width == 1;
-  if ((access == MN_REGISTER || access == MN_RESULT) && !is_register) {
+  const bool is_register =
+      (slot->scope == MN_SCRATCH || slot->scope == MN_UNIFORM) && slot->width == 1;
+  if (takes_register(access) && !is_register) {
     return "a register";
   }
   if (writes(access) && owner->scope != MN_PER_ENV && owner->scope != MN_PER_ITERATION &&
@@ -116,6 +123,7 @@ static const char *check_run(mn_program *program, const mn_operand_spec *spec, m
   }
   owner->written |= writes(spec->access);
   owner->by_column &= run.count == 1;
+  owner->has_rows |= !takes_register(spec->access);
   return NULL;
 }
 
@@ -131,7 +139,8 @@ static bool may_overlap(const mn_program *program, mn_run a, mn_run b) {
 static bool clobbers(const mn_program *program, const mn_operation_spec *spec, const mn_run *runs,
                      int written) {
   for (int i = 0; writes(spec->operands[written].access) && i < spec->count; i++) {
-    if (i != written && may_overlap(program, runs[written], runs[i])) {
+    if (i != written && spec->operands[i].access != MN_SOURCE &&
+        may_overlap(program, runs[written], runs[i])) {
       return true;
     }
   }
@@ -174,6 +183,22 @@ static ptrdiff_t place_instructions(mn_program *program) {
   return position;
 }
 
+// A larger tile shares the cost of choosing an instruction among more envs, but its registers
+// should stay in the first-level cache.
+static ptrdiff_t tile_size_for(const mn_program *program) {
+  if (!program->has_lanes) {
+    return MN_MAX_LANES;
+  }
+  double bytes_per_env = 0;
+  for (ptrdiff_t i = 0; i < program->slot_count; i++) {
+    const mn_slot *slot = &program->slots[i];
+    const bool counts = slot->scope == MN_SCRATCH && slot->dtype != MN_MASK;
+    bytes_per_env += counts ? (double)slot->width * (double)size_of(slot->dtype) : 0;
+  }
+  const bool fits = bytes_per_env * MN_TILE <= 24 * 1024;
+  return fits && !mn_is_mostly_array_operations(program) ? MN_TILE : MN_TILE / 2;
+}
+
 static mn_word word_for(const mn_program *program, mn_access access, ptrdiff_t run_number,
                         ptrdiff_t end) {
   const mn_run run = program->runs[run_number];
@@ -181,8 +206,9 @@ static mn_word word_for(const mn_program *program, mn_access access, ptrdiff_t r
     const bool at_end = run.offset == program->instruction_count;
     return (mn_word)(at_end ? end : program->instructions[run.offset].position);
   }
-  if (access == MN_REGISTER || access == MN_RESULT) {
-    return (mn_word)program->slots[run.slot].place;
+  if (takes_register(access)) {
+    const mn_slot *slot = &program->slots[run.slot];
+    return (mn_word)slot->place + (slot->scope != MN_UNIFORM);
   }
   return (mn_word)run_number;
 }
@@ -211,6 +237,7 @@ mn_fault mn_check_program(mn_program *program) {
     return (mn_fault){"fewer instructions", -1, 0};
   }
   const ptrdiff_t end = place_instructions(program);
+  program->tile_size = tile_size_for(program);
   const char *expected = check_slots(program);
   if (expected) {
     return (mn_fault){expected, -1, 0};
@@ -232,7 +259,7 @@ size_t mn_workspace_size(const mn_job *job) {
   size += padded((size_t)program->slot_count * MN_SLOT_ROWS_SIZE);
   size += padded((size_t)program->window_count * MN_WINDOW_SIZE);
   for (int i = 0; i < job->staged_count; i++) {
-    size += padded(mn_rows_per_tile(program) * mn_row_bytes(job->staged[i].layout));
+    size += padded((size_t)program->tile_size * mn_row_bytes(job->staged[i].layout));
   }
   return size;
 }

@@ -16,13 +16,14 @@
 #define TYPE_F32 TYPE_FLOATS
 #define TYPE_F64 TYPE_DOUBLES
 #define TYPE_I64 TYPE_INTEGERS
-#define TYPE_MASK TYPE_INT32S
+#define TYPE_MASK MN_MASK, false
 
 #define OPERAND(name, access, type, length, axis) {#name, access, TYPE_##type, length, MN_##axis},
 #define IN(name, type, length, axis) OPERAND(name, MN_IN, type, length, axis)
 #define OUT(name, type, length, axis) OPERAND(name, MN_OUT, type, length, axis)
 #define UPDATE(name, type, length, axis) OPERAND(name, MN_UPDATE, type, length, axis)
 #define SETTING(name, type, length, axis) OPERAND(name, MN_SETTING, type, length, axis)
+#define SOURCE(name, type) OPERAND(name, MN_SOURCE, type, 1, EACH)
 #define FRAME(name) OPERAND(name, MN_FRAME, INTEGERS, 1, FIXED)
 #define REGISTER(name, type) OPERAND(name, MN_REGISTER, type, 1, FIXED)
 #define RESULT(name, type) OPERAND(name, MN_RESULT, type, 1, FIXED)
@@ -41,14 +42,16 @@ const mn_operation_spec mn_operations[MN_OPERATIONS] = {
 };
 
 const char *const mn_scope_names[MN_SCOPES] = {
-    [MN_PER_ENV] = "env",  [MN_PER_ITERATION] = "iteration", [MN_PER_FRAME] = "frame",
-    [MN_TABLE] = "table",  [MN_SHARED] = "shared",           [MN_SCRATCH] = "scratch",
-    [MN_WINDOW] = "window"};
+    [MN_PER_ENV] = "env",     [MN_PER_ITERATION] = "iteration",
+    [MN_PER_FRAME] = "frame", [MN_TABLE] = "table",
+    [MN_SHARED] = "shared",   [MN_SCRATCH] = "scratch",
+    [MN_UNIFORM] = "uniform", [MN_WINDOW] = "window"};
 
 const char *const mn_dtype_names[MN_DTYPES] = {
-    [MN_FLOAT32] = "float32", [MN_FLOAT64] = "float64", [MN_BOOL] = "bool",    [MN_INT8] = "int8",
-    [MN_INT16] = "int16",     [MN_INT32] = "int32",     [MN_INT64] = "int64",  [MN_UINT8] = "uint8",
-    [MN_UINT16] = "uint16",   [MN_UINT32] = "uint32",   [MN_UINT64] = "uint64"};
+    [MN_FLOAT32] = "float32", [MN_FLOAT64] = "float64", [MN_BOOL] = "bool",
+    [MN_INT8] = "int8",       [MN_INT16] = "int16",     [MN_INT32] = "int32",
+    [MN_INT64] = "int64",     [MN_UINT8] = "uint8",     [MN_UINT16] = "uint16",
+    [MN_UINT32] = "uint32",   [MN_UINT64] = "uint64",   [MN_MASK] = "mask"};
 
 int mn_find_name(const char *name, const char *const *names, int count) {
   for (int i = 0; i < count; i++) {

@@ -13,6 +13,7 @@ typedef enum {
   MN_TABLE,         // any number of rows, which only a window can read
   MN_SHARED,
   MN_SCRATCH, // the runner's own, for one tile of envs. One of width 1 is a register
+  MN_UNIFORM, // a register that holds one number for all the envs of a tile
   MN_WINDOW,  // part of a row of another slot; `locate` moves it, for each env on its own
   MN_SCOPES,
 } mn_scope;
@@ -21,6 +22,7 @@ typedef enum {
   MN_IN,
   MN_OUT,
   MN_UPDATE,
+  MN_SOURCE, // is read, and may overlap the output
   MN_SETTING,
   MN_FRAME,
   MN_REGISTER,
@@ -78,8 +80,10 @@ typedef struct {
   // found by mn_check_program
   bool written;
   bool by_column; // every run in it is one number, so its columns may lie anywhere
-  size_t place;   // where a scratch slot starts; a window's number among the windows
-  size_t pitch;   // the bytes from one row of a scratch slot to the next
+  bool has_windows;
+  bool has_rows; // some instruction takes it as other than a register
+  size_t place;  // where a scratch slot starts; a window's number among the windows
+  size_t pitch;  // the bytes from one row of a scratch slot to the next
 } mn_slot;
 
 // Numbers [offset, offset + count) of a slot's rows. A target has only an offset: the number of an
@@ -96,8 +100,8 @@ typedef struct {
 
 // The runner reads the instructions as 32-bit words: the operation, and then its operands.
 //
-// - A register is its place in the workspace, a target its position in the code, and any other
-//   operand of a lane instruction the number of its run.
+// - A register is its place in the workspace, plus 1 unless it is uniform. A target is its position
+// in the code, and any other operand of a lane instruction the number of its run.
 // - An array operation has one word: where its operands start among those of all array operations.
 typedef uint32_t mn_word;
 
@@ -112,6 +116,7 @@ typedef struct {
   // found by mn_check_program
   ptrdiff_t array_count, window_count, array_operand_count, array_operation_count;
   bool has_lanes; // without lane instructions, a tile is one vector of envs
+  ptrdiff_t tile_size;
   size_t scratch_size;
 } mn_program;
 
@@ -131,7 +136,8 @@ enum {
   MN_MAX_SCRATCH = 1 << 30, // bytes
   MN_MAX_RUNS = 1 << 24,
   MN_MAX_TURNS = 1 << 20, // of all the loops of one tile together
-  MN_TILE = 64,           // the envs that a lane instruction takes at once
+  MN_TILE = 128,          // the most envs that a lane instruction takes at once
+  MN_CHUNK = 32,          // it goes through them in steps of this many
 };
 
 // Once it passes, and its arrays have their slots' shapes, a program touches nothing else, and
@@ -145,15 +151,23 @@ typedef struct {
   int64_t value;
 } mn_stop;
 
+// Where the numbers of a row lie: `spacing` bytes apart. Unless `line` is 0, they come in lines of
+// that many, which start `line_spacing` bytes apart.
+typedef struct {
+  ptrdiff_t spacing, line, line_spacing;
+} mn_columns;
+
 // The arguments of a job that runs a program.
 typedef struct {
-  mn_array arrays[MN_MAX_ARRAYS];   // `spacing` is from one number of a row to the next
+  mn_array arrays[MN_MAX_ARRAYS];
+  mn_columns columns[MN_MAX_ARRAYS];
   ptrdiff_t entries[MN_MAX_ARRAYS]; // the rows of each table; at least one
   const mn_program *program;
   ptrdiff_t frames;
   ptrdiff_t rows; // how many to run if there are no env ids, or -1 for one for each env
   bool only_check;
   mn_stop *stop;
+  mn_spare *spare;
 } mn_program_args;
 
 // The memory that each thread of that job needs.
@@ -163,16 +177,17 @@ size_t mn_workspace_size(const mn_job *job);
 enum {
   MN_MAX_BLOCKS = MN_TILE / 4,
   MN_OPERAND_SIZE = 40,
-  MN_SLOT_ROWS_SIZE = 32,
+  MN_SLOT_ROWS_SIZE = 48,
   MN_WINDOW_SIZE = 8 * (MN_TILE + 2 * MN_MAX_BLOCKS),
 };
 
-static inline size_t mn_rows_per_tile(const mn_program *program) {
-  return program->has_lanes ? MN_TILE : MN_MAX_LANES;
+// Such a program spends its time on one block after another.
+static inline bool mn_is_mostly_array_operations(const mn_program *program) {
+  return 3 * program->array_operation_count > program->instruction_count;
 }
 
 static inline size_t mn_operands_size(const mn_program *program) {
-  const size_t blocks = program->has_lanes ? MN_MAX_BLOCKS : 1;
+  const size_t blocks = program->has_lanes ? (size_t)program->tile_size / 4 : 1;
   return padded(blocks * (size_t)program->array_operand_count * MN_OPERAND_SIZE);
 }
 

@@ -4,6 +4,9 @@
 
 #include "lanes/control.h"
 #include "lanes/formulas.h"
+#include "lanes/memory.h"
+#include "lanes/rows.h"
+#include "lanes/windows.h"
 #include "ops/arithmetic.h"
 #include "ops/base.h"
 #include "ops/bodies.h"
@@ -58,25 +61,12 @@ static const mn_word *run_lane_instructions(tile *t, const mn_word *code) {
 #include "program/instructions.h"
       [MN_OPERATIONS] = &&at_end};
 #undef OP
-  char *registers = register_at(t, 0);
   goto *places[code[0]];
 
 #define LANE_OP(name, operands)                                                                    \
   at_##name : code = lane_##name(t, code + 1);                                                     \
   goto *places[code[0]];
-#define FORMULA_CASE(name, ...)                                                                    \
-  at_##name : code = lane_##name(t, registers, code + 1);                                          \
-  goto *places[code[0]];
-#define ON_VECTORS_1 FORMULA_CASE
-#define ON_VECTORS_2 FORMULA_CASE
-#define ON_VECTORS_3 FORMULA_CASE
-#define ON_VECTORS_4 FORMULA_CASE
-#define ON_VECTORS_5 FORMULA_CASE
-#define ON_NUMBERS_1 FORMULA_CASE
-#define ON_NUMBERS_2 FORMULA_CASE
-#define ON_NUMBERS_3 FORMULA_CASE
-#define ON_ENVS_1 FORMULA_CASE
-#define ON_ENVS_2 FORMULA_CASE
+#define FORMULA(name, ...) LANE_OP(name, )
 #include "lanes/list.h"
 
 #define OP(name, operands) at_##name:
@@ -99,7 +89,7 @@ MN_INLINE void run_tile(tile *t, prefetch_cursor next_rows) {
 
 static void run_program(const mn_job *job, char *workspace, ptrdiff_t first, ptrdiff_t last) {
   const mn_program_args *args = job->args;
-  const ptrdiff_t size = args->program->has_lanes ? MN_TILE : LANES;
+  const ptrdiff_t size = args->program->has_lanes ? args->program->tile_size : LANES;
   const ptrdiff_t widest = widest_output(args->program);
   // an instruction has about four words
   const ptrdiff_t steps_in_a_tile =

@@ -5,14 +5,18 @@
 
 #include "program/operand.h"
 
-enum { BLOCKS = MN_TILE / LANES };
+enum { BLOCKS = MN_TILE / LANES, CHUNKS = MN_TILE / MN_CHUNK };
+
+// A bit for each env of a chunk. A mask is one of these for each chunk.
+typedef uint32_t chunk_bits;
+_Static_assert(8 * sizeof(chunk_bits) == MN_CHUNK, "a chunk's bits fill one word");
 
 // In block k, a lane's row starts at data + blocks[k].rows.index[lane] * stride.
 typedef struct {
   char *data;
   ptrdiff_t stride;
   lane_rows *blocks;
-  ptrdiff_t spacing; // bytes from one number of a row to the next
+  mn_columns columns;
 } slot_rows;
 _Static_assert(sizeof(slot_rows) <= MN_SLOT_ROWS_SIZE, "the workspace has too little room");
 _Static_assert(sizeof(lane_rows[BLOCKS]) <= MN_WINDOW_SIZE, "the workspace has too little room");
@@ -21,19 +25,28 @@ typedef struct {
   const mn_job *job;
   const mn_program_args *args;
   const mn_program *program;
-  char *registers;   // the start of the scratch
-  slot_rows *slots;  // one for each of the program's
+  char *registers;    // the start of the scratch
+  slot_rows *slots;   // one for each of the program's
+  lane_rows *windows; // the offsets of one window after another
+  ptrdiff_t blocks_in_a_window;
   operand *operands; // of all array operations, for one block after another
 
-  ptrdiff_t count, block_count;
+  ptrdiff_t count, block_count, chunk_count;
   batch blocks[BLOCKS];
-  mask holds_env[BLOCKS]; // the other lanes repeat some env's rows, and are never stored
+  chunk_bits holds_env[CHUNKS]; // the other lanes may hold anything, and are never stored
   lane_rows envs[BLOCKS], job_rows[BLOCKS], frames[BLOCKS], own[BLOCKS];
-  const lane_rows *consecutive[2]; // `envs` and `job_rows`, if a full tile's follow each other
+  bool envs_in_order; // each follows the one before
 
   const mn_word *start; // the first tile also runs the program's setup, which comes before this
   ptrdiff_t turns_left;
 } tile;
+
+MN_INLINE ptrdiff_t column_offset(mn_columns columns, ptrdiff_t column) {
+  if (__builtin_expect(columns.line == 0, true)) {
+    return column * columns.spacing;
+  }
+  return column / columns.line * columns.line_spacing + column % columns.line * columns.spacing;
+}
 
 MN_INLINE lane_rows rows_from(ptrdiff_t first, ptrdiff_t count) {
   return (lane_rows){block_at(first, first + count), count == LANES};
@@ -63,40 +76,41 @@ static void find_arrays(tile *t, char *copies) {
     const mn_scope scope = t->program->slots[i].scope;
     const bool one_row = scope == MN_SHARED || scope == MN_TABLE;
     t->slots[i] =
-        (slot_rows){array.data, one_row ? 0 : array.stride, rows_in(t, scope), array.spacing};
+        (slot_rows){array.data, one_row ? 0 : array.stride, rows_in(t, scope), t->args->columns[i]};
   }
   for (int i = 0; i < t->job->staged_count; i++) {
     const mn_staged *staged = &t->job->staged[i];
     const size_t row_bytes = mn_row_bytes(staged->layout);
     t->slots[slot_of(staged)] =
-        (slot_rows){copies, (ptrdiff_t)row_bytes, t->own, staged->layout->itemsize};
-    copies += padded(mn_rows_per_tile(t->program) * row_bytes);
+        (slot_rows){copies, (ptrdiff_t)row_bytes, t->own, {staged->layout->itemsize, 0, 0}};
+    copies += padded((size_t)t->program->tile_size * row_bytes);
   }
 }
 
-// A window's rows are byte offsets into its base. They start at 0, since the workspace is zeroed,
-// and only ever point inside the base.
-static void find_scratch_and_windows(tile *t, lane_rows *windows) {
-  for (ptrdiff_t i = t->program->array_count; i < t->program->slot_count; i++) {
-    const mn_slot *slot = &t->program->slots[i];
-    const ptrdiff_t size = size_of(slot->dtype);
+// A window's rows are byte offsets into its base. They start at 0, and only ever point inside it.
+static void find_scratch_and_windows(tile *t, lane_rows *windows, ptrdiff_t block_count) {
+  const mn_program *program = t->program;
+  memset(windows, 0, (size_t)(program->window_count * block_count) * sizeof *windows);
+  for (ptrdiff_t i = program->array_count; i < program->slot_count; i++) {
+    const mn_slot *slot = &program->slots[i];
     if (slot->scope == MN_WINDOW) {
-      t->slots[i] = (slot_rows){t->slots[slot->base].data, 1, windows + slot->place * BLOCKS, size};
-    } else {
-      t->slots[i] = (slot_rows){t->registers + slot->place, (ptrdiff_t)slot->pitch, t->own, size};
+      const slot_rows base = t->slots[slot->base];
+      t->slots[i] =
+          (slot_rows){base.data, 1, windows + (ptrdiff_t)slot->place * block_count, base.columns};
+    } else if (slot->has_rows) {
+      const ptrdiff_t stride = slot->scope == MN_UNIFORM ? 0 : (ptrdiff_t)slot->pitch;
+      t->slots[i] =
+          (slot_rows){t->registers + slot->place, stride, t->own, {size_of(slot->dtype), 0, 0}};
     }
   }
-}
-
-// Such a program spends its time on one block after another, and so prefetches one block ahead.
-MN_INLINE bool is_mostly_array_operations(const mn_program *program) {
-  return 3 * program->array_operation_count > program->instruction_count;
+  t->windows = windows;
+  t->blocks_in_a_window = block_count;
 }
 
 static operand operand_for(const tile *t, mn_run run, ptrdiff_t block) {
   const mn_slot *slot = &t->program->slots[run.slot];
   const slot_rows rows = t->slots[run.slot];
-  char *data = rows.data + run.offset * rows.spacing;
+  char *data = rows.data + column_offset(rows.columns, run.offset);
   const int32_t count = (int32_t)run.count;
   if (rows.blocks == t->own) {
     const bool is_register = slot->width == 1 && rows.stride != 0;
@@ -106,9 +120,10 @@ static operand operand_for(const tile *t, mn_run run, ptrdiff_t block) {
   // a prefetch never faults, so the distance may wrap
   const bool in_order = slot->scope == MN_PER_ENV || slot->scope == MN_PER_ITERATION;
   const size_t ahead =
-      in_order
-          ? (size_t)rows.stride * (is_mostly_array_operations(t->program) ? ENVS_AHEAD : MN_TILE)
-          : 0;
+      in_order ? (size_t)rows.stride * (size_t)(mn_is_mostly_array_operations(t->program)
+                                                    ? ENVS_AHEAD
+                                                    : t->program->tile_size)
+               : 0;
   return (operand){data, rows.stride, rows.blocks + block, count, (int32_t)ahead, false};
 }
 
@@ -149,7 +164,7 @@ static void begin_tiles(tile *t, const mn_job *job, char *workspace, ptrdiff_t s
   t->operands = (operand *)(void *)operands;
   t->slots = (slot_rows *)(void *)slots;
   find_arrays(t, copies);
-  find_scratch_and_windows(t, (lane_rows *)(void *)windows);
+  find_scratch_and_windows(t, (lane_rows *)(void *)windows, block_count);
   find_operands(t, block_count);
 }
 
@@ -187,18 +202,20 @@ MN_INLINE void move_tile(tile *t, ptrdiff_t first, ptrdiff_t count) {
   t->count = has_ids ? take_listed_envs(t->job, first, count, listed) : count;
   t->block_count = (t->count + LANES - 1) / LANES;
   t->turns_left = MN_MAX_TURNS;
-  bool in_order = t->count == MN_TILE;
+  t->chunk_count = (t->count + MN_CHUNK - 1) / MN_CHUNK;
+  for (ptrdiff_t c = 0; c < t->chunk_count; c++) {
+    t->holds_env[c] = UINT32_MAX >> (MN_CHUNK - smaller(t->count - c * MN_CHUNK, MN_CHUNK));
+  }
+  t->envs_in_order = true;
+  for (ptrdiff_t i = 1; has_ids && i < t->count; i++) {
+    t->envs_in_order &= listed[i] == listed[0] + i;
+  }
   for (ptrdiff_t k = 0; k < t->block_count; k++) {
     const ptrdiff_t in_block = smaller(t->count - k * LANES, LANES);
     t->blocks[k].count = in_block;
-    t->holds_env[k] = (mask)(lane_numbers() < (real_bits)in_block);
     t->job_rows[k] = rows_from(first + k * LANES, in_block);
     t->envs[k] = has_ids ? rows_listed(listed + k * LANES, in_block) : t->job_rows[k];
-    in_order &=
-        t->envs[k].whole && t->envs[k].rows.index[0] == t->envs[0].rows.index[0] + k * LANES;
   }
-  t->consecutive[0] = in_order ? t->envs : NULL;
-  t->consecutive[1] = t->count == MN_TILE ? t->job_rows : NULL;
 }
 
 // Outputs are copied in too, since a program may write only part of a row.

@@ -189,6 +189,7 @@ static bool pack(mn_call *call, const mn_layout *layout, mn_array *array) {
   const size_t row_bytes = mn_row_bytes(layout);
   array->data = mn_allocate(call, layout->shape[0], row_bytes ? row_bytes : 1);
   array->stride = (ptrdiff_t)row_bytes;
+  array->spacing = layout->shape[2] * layout->itemsize;
   if (array->data) {
     mn_transfer_rows(layout, NULL, 0, layout->shape[0], array->data, false);
   }
@@ -211,16 +212,19 @@ bool mn_bind_array(mn_call *call, int position, void *args) {
   }
 
   mn_array array = {layout->data, layout->strides[0], layout->strides[1], dtype};
+  const int packed_from = parameter->flags & ANY_STRIDES ? 3 : parameter->flags & SPACED ? 2 : 1;
   if (parameter->shape[0] == ENVS || parameter->shape[0] == ROWS) {
     call->bytes_per_env += (double)mn_row_bytes(layout);
-    if (!is_aligned(layout) || !is_packed(layout, parameter->flags & SPACED ? 2 : 1)) {
+    if (!is_aligned(layout) || !is_packed(layout, packed_from)) {
       call->job.staged[call->job.staged_count++] = (mn_staged){layout, parameter->offset, written};
     }
   } else if (!written) {
     // kernels load a vector of floats as one run, and step through anything else by its stride
-    const bool one_run =
-        (parameter->flags & ONE_RUN) || (dtype < MN_INT8 && mn_rank_of(parameter) == 1);
-    const bool usable = is_aligned(layout) && is_packed(layout, one_run ? 0 : 1);
+    const bool one_run = (parameter->flags & ONE_RUN) ||
+                         (dtype < MN_INT8 && mn_rank_of(parameter) == 1 && packed_from != 3);
+    const bool usable = is_aligned(layout) && is_packed(layout, one_run            ? 0
+                                                                : packed_from == 3 ? 3
+                                                                                   : 1);
     if (!usable && !pack(call, layout, &array)) {
       return false;
     }

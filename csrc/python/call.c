@@ -150,6 +150,7 @@ bool mn_invoke(const mn_signature *signature, void *args, size_t args_size, PyOb
   call.owned_count = 0;
   call.arena_used = 0;
   call.job.worker = NULL;
+  call.job.spare = NULL;
   call.job.args = args;
   call.job.args_size = args_size;
   call.job.env_ids.data = NULL;

@@ -74,6 +74,7 @@ enum {
   ONE_RUN = 32,      // the kernel takes the whole array as one packed run
   TWO_AXES = 64,     // these two give the rank of a shape that may end in a fixed length of 0
   THREE_AXES = 128,
+  ANY_STRIDES = 256, // the kernel follows them along every axis
 };
 
 typedef struct {

@@ -7,7 +7,7 @@ static PyObject *describe(const mn_operation_spec *operation) {
       [MN_UPDATE] = "update", [MN_SETTING] = "setting",
       [MN_FRAME] = "frame",   [MN_REGISTER] = "register",
       [MN_RESULT] = "result", [MN_MOVED_WINDOW] = "window",
-      [MN_TARGET] = "target"};
+      [MN_TARGET] = "target", [MN_SOURCE] = "source"};
   static const char *const axes[MN_AXIS_KINDS] = {
       [MN_FIXED] = "fixed", [MN_EACH] = "each", [MN_ANY] = "any"};
   PyObject *operands = PyTuple_New(operation->count);
@@ -178,9 +178,9 @@ static void finish_table(mn_bound_program *bound, const char *name) {
     parameter->flags |= slot->written ? OUT : 0;
     if (slot->scope == MN_SHARED) {
       parameter->flags |= ONE_RUN;
-    } else if ((slot->scope == MN_PER_ENV || slot->scope == MN_PER_ITERATION) && slot->by_column &&
-               (parameter->flags & TWO_AXES)) {
-      parameter->flags |= SPACED;
+    } else if (slot->scope != MN_PER_FRAME && slot->by_column) {
+      const bool is_flat = !(parameter->flags & THREE_AXES);
+      parameter->flags |= is_flat || !slot->has_windows ? ANY_STRIDES : 0;
     }
   }
   bound->parameters[arrays] = (mn_parameter){"env_ids", ENV_IDS, .shape = {IDS}, .flags = OPTIONAL};
@@ -224,6 +224,7 @@ static void release(mn_bound_program *bound) {
   PyMem_Free(bound->program.instructions);
   PyMem_Free(bound->program.code);
   PyMem_Free(bound->program.runs);
+  free(bound->spare.memory);
   Py_DECREF(bound->name);
   Py_DECREF(bound->slots);
   PyMem_Free(bound);

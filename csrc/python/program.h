@@ -10,6 +10,7 @@
 
 typedef struct {
   mn_program program;
+  mn_spare spare;
   mn_signature signature;
   mn_parameter parameters[MN_MAX_PARAMETERS];
   PyObject *name, *slots; // they own the names in the table

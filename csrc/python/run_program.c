@@ -31,8 +31,18 @@ static bool prepare_table(mn_call *call, mn_program_args *args, ptrdiff_t slot) 
     return true;
   }
   args->entries[slot] = 1;
+  args->columns[slot] = (mn_columns){layout->itemsize, 0, 0};
   args->arrays[slot].data = mn_allocate(call, 1, mn_row_bytes(layout) + 1);
   return args->arrays[slot].data && memset(args->arrays[slot].data, 0, mn_row_bytes(layout));
+}
+
+static mn_columns columns_of(const mn_layout *layout) {
+  const ptrdiff_t *shape = layout->shape;
+  const ptrdiff_t *strides = layout->strides;
+  if (shape[1] <= 1 || shape[2] <= 1 || strides[1] == shape[2] * strides[2]) {
+    return (mn_columns){strides[shape[2] > 1 ? 2 : 1], 0, 0};
+  }
+  return (mn_columns){strides[2], shape[2], strides[1]};
 }
 
 static bool prepare_array(mn_call *call, mn_program_args *args, ptrdiff_t number) {
@@ -43,10 +53,10 @@ static bool prepare_array(mn_call *call, mn_program_args *args, ptrdiff_t number
     return mn_refuse(call, PyExc_TypeError, "%s: expected dtype %s, got %s", parameter->name,
                      mn_dtype_names[slot->dtype], mn_dtype_names[array->dtype]);
   }
-  if (!(parameter->flags & SPACED)) {
-    array->spacing = size_of(array->dtype);
-  }
-  const ptrdiff_t length = call->layouts[number].shape[0];
+  const mn_layout *layout = &call->layouts[number];
+  const bool in_place = (parameter->flags & ANY_STRIDES) && array->data == layout->data;
+  args->columns[number] = in_place ? columns_of(layout) : (mn_columns){layout->itemsize, 0, 0};
+  const ptrdiff_t length = layout->shape[0];
   const bool by_row =
       slot->scope == MN_PER_ITERATION || (slot->scope == MN_PER_ENV && args->rows >= 0);
   if (by_row && length < call->job.rows) {
@@ -75,6 +85,7 @@ bool mn_prepare_program(mn_call *call, void *arguments) {
   call->bytes_per_env += (double)(program->instruction_count - program->array_operation_count);
   call->job.worker = mn_variant_for(MN_FLOAT32)->run_program;
   call->job.workspace_size = mn_workspace_size(&call->job);
+  call->job.spare = args->spare;
   if (args->only_check) {
     call->job.rows = 0;
     call->written_tensor_count = 0;
@@ -96,11 +107,12 @@ static PyObject *call_program(PyObject *const *values, Py_ssize_t count, bool on
   if (count < 2 || !PyCapsule_IsValid(values[0], MN_PROGRAM_CAPSULE)) {
     return PyErr_Format(PyExc_TypeError, "run_program: expected what make_program returns");
   }
-  const mn_bound_program *bound = PyCapsule_GetPointer(values[0], MN_PROGRAM_CAPSULE);
+  mn_bound_program *bound = PyCapsule_GetPointer(values[0], MN_PROGRAM_CAPSULE);
   mn_stop stop = {0};
   mn_program_args args; // not zeroed: it is large
   args.program = &bound->program;
   args.stop = &stop;
+  args.spare = &bound->spare;
   args.rows = -1;
   args.only_check = only_check;
   mn_signature signature = bound->signature;

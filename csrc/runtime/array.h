@@ -24,8 +24,9 @@ typedef enum {
   MN_UINT16,
   MN_UINT32,
   MN_UINT64,
+  MN_MASK, // a bit for each env. Only a program's registers have it
 } mn_dtype;
-enum { MN_DTYPES = MN_UINT64 + 1 };
+enum { MN_DTYPES = MN_MASK + 1 };
 
 // Aligned, packed rows at any distance from each other. `data` is NULL for an argument left out.
 typedef struct {
@@ -53,7 +54,7 @@ MN_INLINE ptrdiff_t size_of(mn_dtype dtype) {
   static const unsigned char sizes[] = {[MN_FLOAT32] = 4, [MN_FLOAT64] = 8, [MN_BOOL] = 1,
                                         [MN_INT8] = 1,    [MN_INT16] = 2,   [MN_INT32] = 4,
                                         [MN_INT64] = 8,   [MN_UINT8] = 1,   [MN_UINT16] = 2,
-                                        [MN_UINT32] = 4,  [MN_UINT64] = 8};
+                                        [MN_UINT32] = 4,  [MN_UINT64] = 8,  [MN_MASK] = 1};
   return sizes[dtype];
 }
 

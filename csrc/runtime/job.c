@@ -10,6 +10,7 @@
 
 // Awkward arrays are staged this many rows at a time, unless the rows are long.
 enum { TILE_ROWS = 64, TILE_BYTES = 32 * 1024 };
+enum { LARGEST_SPARE = 1 << 20 }; // bytes
 
 // A column at a time: in a transposed array those are the numbers that lie together.
 // `rows` is NULL for those from `first` on.
@@ -197,20 +198,8 @@ static size_t staging_size(const mn_job *job) {
   return size;
 }
 
-bool mn_run_job(const mn_job *job) {
-  if (job->rows == 0) {
-    return true;
-  }
-  const size_t size = job->worker ? job->workspace_size : staging_size(job);
-  char *memory = NULL;
-  char *scratch = NULL;
-  if (size > 0) {
-    memory = size < SIZE_MAX / 2 ? calloc((size_t)job->threads, size + MN_ALIGNMENT) : NULL;
-    if (!memory) {
-      return false;
-    }
-    scratch = memory + (padded((uintptr_t)memory) - (uintptr_t)memory);
-  }
+static void run_in(const mn_job *job, char *memory, size_t size) {
+  char *scratch = memory ? memory + (padded((uintptr_t)memory) - (uintptr_t)memory) : NULL;
   if (job->threads > 1) {
     shared_job shared = {.job = job, .scratch = scratch, .scratch_size = size};
     fegetenv(&shared.callers);
@@ -218,6 +207,37 @@ bool mn_run_job(const mn_job *job) {
   } else {
     run_rows(job, scratch, 0, job->rows);
   }
+}
+
+static bool run_in_spare(const mn_job *job, mn_spare *spare, size_t size) {
+  if (!spare->memory || spare->size != size) {
+    free(spare->memory);
+    spare->memory = calloc(1, size + MN_ALIGNMENT);
+    spare->size = size;
+  }
+  const bool has_memory = spare->memory != NULL;
+  if (has_memory) {
+    run_in(job, spare->memory, size);
+  }
+  atomic_store_explicit(&spare->in_use, false, memory_order_release);
+  return has_memory;
+}
+
+bool mn_run_job(const mn_job *job) {
+  if (job->rows == 0) {
+    return true;
+  }
+  const size_t size = job->worker ? job->workspace_size : staging_size(job);
+  if (job->spare && job->threads == 1 && size <= LARGEST_SPARE &&
+      !atomic_exchange(&job->spare->in_use, true)) {
+    return run_in_spare(job, job->spare, size);
+  }
+  char *memory =
+      size > 0 && size < SIZE_MAX / 2 ? calloc((size_t)job->threads, size + MN_ALIGNMENT) : NULL;
+  if (size > 0 && !memory) {
+    return false;
+  }
+  run_in(job, memory, size);
   free(memory);
   return true;
 }

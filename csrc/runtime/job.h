@@ -32,6 +32,14 @@ typedef struct {
   atomic_bool cancelled;
 } mn_watch;
 
+// A workspace that is kept from one job for the next, since zeroing one takes longer than a small
+// job.
+typedef struct {
+  atomic_bool in_use;
+  char *memory;
+  size_t size;
+} mn_spare;
+
 typedef struct mn_job mn_job;
 
 // Does rows [first, last) of a job: it finds their envs, and stages its arrays in `workspace`.
@@ -41,6 +49,7 @@ struct mn_job {
   mn_kernel kernel;
   mn_worker worker;      // runs in the kernel's place, unless it is NULL
   size_t workspace_size; // that the worker needs on each thread
+  mn_spare *spare;       // NULL to keep none
   const void *args;
   size_t args_size;
   ptrdiff_t envs;

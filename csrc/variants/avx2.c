@@ -9,7 +9,7 @@
 #pragma GCC target("avx2,fma")
 #endif
 
-#include "simd/avx2.h"
+#include "simd/wide_avx2.h"
 
 #include "variants/body.h"
 

@@ -11,7 +11,7 @@
 #pragma GCC target("avx2,fma,bmi2,avx512f,avx512vl,avx512dq,avx512bw")
 #endif
 
-#include "simd/avx512.h"
+#include "simd/wide_avx512.h"
 
 #include "variants/body.h"
 

@@ -1,4 +1,5 @@
 #include "simd/generic.h"
+#include "simd/wide_narrow.h"
 
 #include "variants/body.h"
 

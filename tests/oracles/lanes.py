@@ -58,6 +58,11 @@ def store(out, when, *columns):
     return np.where(when.reshape(-1, *[1] * (out.ndim - 1)), values.astype(out.dtype), out)
 
 
+def splitmix(state):
+    """formulas.splitmix first advances the state by one step."""
+    return formulas.splitmix(state - np.uint64(0x9E3779B97F4A7C15), np.uint64(0))
+
+
 def locate(table, row, column):
     """Two numbers from the window. A row or column that does not fit counts as 0."""
     row = np.where((row >= 0) & (row < len(table)), row, 0)
@@ -116,10 +121,9 @@ ORACLES = {
     "less_uint64": unsigned(np.less),
     "wrap_index_int64": wrap_index,
     "bad_index_int64": bad_index,
-    # formulas.splitmix first advances the state by one step
-    "splitmix_top_bits": unsigned(
-        lambda a: formulas.splitmix(a - np.uint64(0x9E3779B97F4A7C15), np.uint64(0)) >> np.uint64(40)
-    ),
+    "splitmix_uint64": unsigned(splitmix),
+    "splitmix_top_bits": unsigned(lambda a: splitmix(a) >> np.uint64(40)),
+    "splitmix_fraction": unsigned(lambda a: (splitmix(a) >> np.uint64(12)) * 2.0**-52),
     "move_bool": np.copy,
     "not_bool": np.logical_not,
     "select_bool": np.where,
@@ -131,9 +135,11 @@ ORACLES = {
     "uint64_from_float64": lambda a: np.where(a >= 2.0**63, truncated(a - 2.0**63) ^ LOWEST, truncated(a)),
     **{f"load_{dtype}": np.copy for dtype in _ARRAY_DTYPES},
     **{f"store_{dtype}": store for dtype in _ARRAY_DTYPES},
-    **{f"load{count}_float32": lambda values: tuple(values.T) for count in (3, 4)},
-    **{f"store{count}_float32": store for count in (2, 3, 4)},
+    **{f"move_run_{dtype}": lambda out, when, values: np.where(when[:, None], values, out) for dtype in _ARRAY_DTYPES},
+    **{f"load{count}_float{bits}": lambda values: tuple(values.T) for count in (2, 3, 4) for bits in (32, 64)},
+    **{f"store{count}_float{bits}": store for count in (2, 3, 4) for bits in (32, 64)},
     "locate": locate,
+    "shift": locate,
     "row_number": lambda envs: np.arange(len(envs)),
     "end_setup": lambda envs, shared: np.full(len(envs), shared[0]),
     "skip_unless_any": store,

@@ -50,6 +50,7 @@ static void run_next(ptrdiff_t slot_count, FILE *out) {
     const ptrdiff_t size = size_of(slots[i].dtype);
     bytes[i] = (size_t)(length * slots[i].width * size);
     args.arrays[i] = (mn_array){malloc(bytes[i] + 1), slots[i].width * size, size, slots[i].dtype};
+    args.columns[i] = (mn_columns){size, 0, 0};
     args.frames = slots[i].scope == MN_PER_FRAME ? length : args.frames;
   }
   for (ptrdiff_t i = 0; i < program.instruction_count; i++) {

@@ -14,13 +14,16 @@ APPROXIMATE = ("exp", "log", "sin", "cos", "tan", "erf", "pow_f", "hypot", "fuse
 
 
 class LaneCall:
-    """Has the methods of calls.OperationCall. `inputs` name the oracle's operands."""
+    """Has the methods of calls.OperationCall. `inputs` name the oracle's operands.
 
-    def __init__(self, name, envs, seed):
+    With `uniform`, some of the registers hold one number for all envs.
+    """
+
+    def __init__(self, name, envs, seed, uniform):
         self.name, self.arguments, self.inputs, self.outputs = name, {}, [], []
         self._envs, self._random = envs, np.random.default_rng(seed)
-        self._builder = Builder(name)
-        self._everywhere = self._load("everywhere", "int32", np.ones(envs, bool), is_input=False)
+        self._builder, self._uniform = Builder(name), uniform
+        self._everywhere = self._load("everywhere", "mask", np.ones(envs, bool), is_input=False)
         getattr(self, f"_around_{name}", self._around_any)()
 
     def _values(self, dtype, shape):
@@ -47,14 +50,16 @@ class LaneCall:
         self._builder.body.append(Instruction(name, list(operands)))
 
     def _load(self, name, dtype, values=None, is_input=True):
-        stored = "bool" if dtype == "int32" else dtype
-        array = self._array(name, self._values(stored, self._envs) if values is None else values, is_input=is_input)
-        register = self._builder.scratch(1, dtype)
+        stored = "bool" if dtype == "mask" else dtype
+        values = self._values(stored, self._envs) if values is None else values
+        uniform = self._uniform and self._random.random() < 0.6 and name not in ("start", "limit")
+        array = self._array(name, np.repeat(values[:1], len(values)) if uniform else values, is_input=is_input)
+        register = self._builder.register(dtype, uniform=uniform)
         self._add(f"load_{stored}", register, array)
         return register
 
     def _store(self, name, register):
-        stored = "bool" if register.slot.dtype == "int32" else register.slot.dtype
+        stored = "bool" if register.slot.dtype == "mask" else register.slot.dtype
         out = self._array(name, np.full(self._envs, UNWRITTEN, stored), is_input=False)
         self._add(f"store_{stored}", out, self._everywhere, register)
         self.outputs.append(name)
@@ -63,24 +68,32 @@ class LaneCall:
         operands, results = [], {}
         for spec in LANE_INSTRUCTIONS[self.name]:
             if spec.access == "result":
-                operands.append(results.setdefault(spec.name, self._builder.scratch(1, spec.dtype)))
+                operands.append(results.setdefault(spec.name, self._builder.register(spec.dtype)))
             elif spec.access == "register":
                 is_length = "index" in self.name and spec.name == "b"
                 operands.append(
                     self._load(spec.name, spec.dtype, self._random.integers(9, size=self._envs) if is_length else None)
                 )
             else:
-                shape = (self._envs, spec.length) if spec.length > 1 else self._envs
+                length = 19 if spec.axis == "each" else spec.length
+                shape = (self._envs, length) if length > 1 else self._envs
                 operands.append(self._array(spec.name, self._values(spec.dtype, shape)))
                 self.outputs += [spec.name] * (spec.access == "update")
+        reads = [run for run in operands if run not in results.values()]
+        if reads and all(run.slot.scope == "uniform" for run in reads):
+            for run in results.values():
+                run.slot.scope = "uniform"
         self._add(self.name, *operands)
         for name, register in results.items():
             self._store(f"result {name}", register)
         self.inputs = self.inputs or ["everywhere"]
 
-    def _around_locate(self):
+    def _around_shift(self):
+        self._around_locate(lambda: np.full(self._envs, self._random.integers(-1, 8)))
+
+    def _around_locate(self, index=lambda: None):
         window = self._builder.window(self._array("table", self._values("float32", (7, 6)), "table"), 2)
-        self._add("locate", window, self._load("row", "int64"), self._load("column", "int64"))
+        self._add(self.name, window, self._load("row", "int64", index()), self._load("column", "int64", index()))
         for column in range(2):
             register = self._builder.scratch(1)
             self._add("load_float32", register, window[column])
@@ -94,7 +107,7 @@ class LaneCall:
 
     def _around_skip_unless_any(self):
         out, end = self._array("out", self._values("float32", self._envs)), Target()
-        when = self._load("when", "int32")
+        when = self._load("when", "mask")
         self._add("skip_unless_any", when, end)
         self._add("store_float32", out, when, self._load("a", "float32"))
         end.instruction = len(self._builder.body)
@@ -106,7 +119,7 @@ class LaneCall:
             self._load(name, "int64", self._random.integers(20, size=self._envs)) for name in ("start", "limit")
         )
         one = self._load("one", "int64", np.ones(self._envs, np.int64), is_input=False)
-        running, following = self._builder.scratch(1, "int32"), self._builder.scratch(1, "int64")
+        running, following = self._builder.register("mask"), self._builder.register("int64")
         self._add("move_bool", running, self._everywhere)
         start = Target(len(self._builder.body))
         self._add("add_int64", following, count, one)
@@ -116,7 +129,7 @@ class LaneCall:
         self._store("result", count)
 
     def _around_fail_where(self):
-        when, value = self._load("when", "int32", np.zeros(self._envs, bool)), self._load("value", "int64")
+        when, value = self._load("when", "mask", np.zeros(self._envs, bool)), self._load("value", "int64")
         self._add("fail_where", when, value)
         self._store("result", value)
 
@@ -160,5 +173,5 @@ class LaneCall:
         self.compare(self.run(), expected)
 
 
-def lane_call(name, envs=77, seed=0):
-    return LaneCall(name, envs, seed)
+def lane_call(name, envs=77, seed=0, uniform=False):
+    return LaneCall(name, envs, seed, uniform)

@@ -15,9 +15,10 @@ from tests.kernels.awkward import at_guard_page
 
 INSTRUCTIONS = {**ARRAY_OPERATIONS, **LANE_INSTRUCTIONS}
 # Those that touch memory or jump come more often.
-NAMES = [*INSTRUCTIONS, *[name for name in LANE_INSTRUCTIONS if name[:4] in ("load", "stor")] * 2]
-NAMES += ["locate"] * 40 + ["copy", "squared_difference", "skip_unless_any", "end_setup"] * 8
-DTYPES = sorted({spec.dtype for specs in INSTRUCTIONS.values() for spec in specs})
+NAMES = [*INSTRUCTIONS, *[name for name in LANE_INSTRUCTIONS if name[:4] in ("load", "stor", "move")] * 2]
+NAMES += ["locate", "shift"] * 30 + ["copy", "squared_difference", "skip_unless_any", "end_setup"] * 8
+DTYPES = sorted({spec.dtype for specs in INSTRUCTIONS.values() for spec in specs} - {"mask"})
+REGISTERS = ["scratch", "scratch", "uniform"]
 WILD = [-(2**63), -1, 0, 1, 2, 3, 5, 17, 33, 2**31, 2**63 - 1]
 
 
@@ -26,9 +27,11 @@ def random_slots(chance):
     for dtype in ["float32"] * 5 + ["int64", "int64", "bool"] + chance.sample(DTYPES, 4):
         scope = chance.choice(["env", "env", "env", "iteration", "frame", "table", "shared"])
         slots.append((f"array {len(slots)}", scope, dtype, (chance.choice([0, 1, 1, 3, 4, 9, 40]),)))
-    slots += [("register", "scratch", dtype, (1,)) for dtype in ["float32", "float64", "int64", "int32"] * 2]
+    slots += [
+        ("register", scope, dtype, (1,)) for dtype in ("float32", "float64", "int64", "mask") for scope in REGISTERS
+    ]
     slots += [("local", "scratch", "float32", (chance.choice([2, 5, 20]),))]
-    for base in chance.choices(range(len(slots)), k=5):
+    for base in chance.choices([number for number, slot in enumerate(slots) if slot[1] != "uniform"], k=5):
         _, _, dtype, (width,) = slots[base]
         slots.append(("window", "window", dtype, (chance.randint(0, width),), base))
     return slots
@@ -39,7 +42,7 @@ def random_instruction(chance, slots, number, count):
     name, items, runs = chance.choice(NAMES), chance.choice([0, 1, 1, 2, 9]), []
     for spec in INSTRUCTIONS[name]:
         length = spec.length * (1 if spec.axis == "fixed" else items)
-        scopes = {"register": ["scratch"], "result": ["scratch"], "setting": ["shared"], "window": ["window"]}.get(
+        scopes = {"register": REGISTERS, "result": REGISTERS, "setting": ["shared"], "window": ["window"]}.get(
             spec.access
         )
         fitting = [
@@ -85,7 +88,7 @@ def run_random_program(seed):
     if program is None or any(np.prod(shape) > 100 for _, _, _, shape, *_ in slots):
         return False
 
-    envs = chance.choice([1, 5, 64, 77, 140])
+    envs = chance.choice([1, 5, 64, 77, 140, 300])
     ids = chance.choice([None, envs, numbers.integers(-envs, envs, envs)])
     rows = {"env": (envs,), "iteration": (envs,), "frame": (3,), "table": (chance.choice([0, 1, 6]),), "shared": ()}
     described = [slot for slot in slots if slot[1] in rows]

@@ -127,7 +127,7 @@ def test_random_programs_are_refused_or_stay_inside_their_arrays(isa):
     assert 100 < sum(map(run_random_program, range(300))) < 280
 
 
-REGISTER = ("register", "scratch", "int32", (1,))
+REGISTER = ("register", "scratch", "mask", (1,))
 
 
 @pytest.mark.parametrize(
@@ -136,12 +136,12 @@ REGISTER = ("register", "scratch", "int32", (1,))
         ((REGISTER,), ("skip_unless_any", ((0, 0, 1), (-1, 0, 0))), "end: expected a later instruction"),
         ((REGISTER,), ("skip_unless_any", ((0, 0, 1), (-1, 2, 0))), "end: expected a later instruction"),
         ((REGISTER,), ("repeat_while_any", ((0, 0, 1), (-1, 1, 0))), "start: expected this instruction or an earlier"),
-        ((("a", "env", "int32", (1,)),), ("not_bool", ((0, 0, 1),) * 2), "out: expected a register"),
-        ((("a", "scratch", "int32", (2,)),), ("not_bool", ((0, 0, 1),) * 2), "out: expected a register"),
+        ((("a", "env", "mask", (1,)),), ("not_bool", ((0, 0, 1),) * 2), "out: expected a register"),
+        ((("a", "scratch", "mask", (2,)),), ("not_bool", ((0, 0, 1),) * 2), "out: expected a register"),
         ((("a", "table", "bool", (1,)), REGISTER), ("load_bool", ((1, 0, 1), (0, 0, 1))), "a window into the table"),
         ((("a", "scratch", "int64", (1,)),), ("locate", ((0, 0, 1),) * 3), "window: expected a window"),
         ((("a", "window", "bool", (1,), 0),), ("end_setup", ()), "an earlier slot"),
-        ((REGISTER, ("a", "window", "int32", (2,), 0)), ("end_setup", ()), "no wider"),
+        ((REGISTER, ("a", "window", "mask", (2,), 0)), ("end_setup", ()), "no wider"),
         ((("a", "scratch", "float64", (2**27,)),), ("end_setup", ()), "at most 1 GiB"),
         (
             (("a", "shared", "bool", (4,)), REGISTER, ("b", "window", "bool", (1,), 0)),

@@ -13,10 +13,30 @@ from .lane_calls import lane_call
 
 @pytest.mark.parametrize("name", LANE_INSTRUCTIONS)
 def test_whole_tiles_and_parts_of_tiles(isa, name):
-    for envs in (0, 1, 7, 8, 9, 63, 64, 65, 150, 2000):
+    for envs in (0, 1, 7, 8, 9, 31, 33, 63, 64, 65, 127, 128, 150, 2000):
         call = lane_call(name, envs, seed=envs)
         call.arguments = {key: at_guard_page(array) for key, array in call.arguments.items()}
         call.check()
+
+
+@pytest.mark.parametrize("name", LANE_INSTRUCTIONS)
+def test_a_uniform_register_stands_for_every_env(isa, name):
+    for seed in range(12):
+        lane_call(name, (1, 45, 300)[seed % 3], seed, uniform=True).check()
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int16"])
+@pytest.mark.parametrize("step", [-7, -1, 1, 7])
+def test_a_move_may_overlap_its_source(isa, dtype, step):
+    program, values = Builder("test"), np.arange(70 * 50).astype(dtype).reshape(70, 50)
+    when, row, expected = program.register("mask"), program.array("row", (50,), dtype), values.copy()
+    program.body += [
+        Instruction("load_bool", [when, program.array("when", (), bool)]),
+        Instruction(f"move_run_{dtype}", [row[7:43], when, row[7 + step : 43 + step]]),
+    ]
+    expected[::3, 7:43] = values[::3, 7 + step : 43 + step]
+    program.build()({"when": np.arange(70) % 3 == 0, "row": values})
+    np.testing.assert_array_equal(values, expected)
 
 
 @pytest.mark.parametrize("name", sorted(LANE_INSTRUCTIONS.keys() - {"row_number"}))
@@ -45,7 +65,7 @@ def test_a_row_number_is_the_place_in_the_list_of_envs(isa):
 
 def test_a_tile_is_skipped_only_if_none_of_its_envs_asks(isa):
     program, end = Builder("test"), Target()
-    when, value = program.scratch(1, "int32"), program.scratch(1)
+    when, value = program.register("mask"), program.scratch(1)
     program.body += [
         Instruction("load_bool", [when, program.array("when", (), bool)]),
         Instruction("skip_unless_any", [when, end]),
@@ -53,17 +73,17 @@ def test_a_tile_is_skipped_only_if_none_of_its_envs_asks(isa):
     program.apply("copy", 1, into=value)
     program.apply("copy", value, into=program.array("ran", ()))
     end.instruction = len(program.body)
-    ran = np.zeros(200, np.float32)
-    program.build()({"when": np.arange(200) == 70, "ran": ran})
-    assert np.flatnonzero(ran).tolist() == list(range(64, 128))
+    ran = np.zeros(400, np.float32)
+    program.build()({"when": np.arange(400) == 140, "ran": ran})
+    assert np.flatnonzero(ran).tolist() in (list(range(128, 192)), list(range(128, 256)))
 
 
 def test_a_failure_names_the_first_env_at_fault_and_ends_the_run(isa):
-    call = lane_call("fail_where", 100)
+    call = lane_call("fail_where", 200)
     call.arguments["when"][[45, 50]] = True
     with pytest.raises(RuntimeError, match="iteration 45 of fail_where"):
         call.run()
-    assert (call.arguments["result"][64:] == 77).all()
+    assert (call.arguments["result"][128:] == 77).all()
 
 
 def test_a_loop_that_does_not_end_is_stopped(isa):

@@ -1,16 +1,31 @@
 """From a graph to the instructions of a program. No other code of the compiler builds instructions."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 
 from .._program import LANE_INSTRUCTIONS, Builder, Failure, Instruction, Run, Target
 from .dtypes import INTEGERS, as_type
 from .graph import Graph
-from .memory import Access, Memory, Place
-from .nodes import AddNoise, Argument, Constant, Convert, Edge, Fail, Load, Locate, RowFormula, RowSum, RowTerm, Store
+from .memory import Access, Place
+from .nodes import (
+    AddNoise,
+    Argument,
+    Constant,
+    Convert,
+    Edge,
+    Fail,
+    Load,
+    Locate,
+    Move,
+    RowFormula,
+    RowSum,
+    RowTerm,
+    Store,
+)
 from .ops import SIGNATURES, Op
+from .passes.copies import without_copies
 from .passes.registers import Register, allocate_registers
-from .passes.schedule import Step, schedule
+from .passes.schedule import Step, Value, schedule
 
 
 def emit(graph: Graph, builder: Builder, row_of: Callable[[Place], Run], scalars: Callable[[str], Run]) -> None:
@@ -27,28 +42,36 @@ class _Emitter:
         self, graph: Graph, builder: Builder, row_of: Callable[[Place], Run], scalars: Callable[[str], Run]
     ) -> None:
         self._builder, self._scalars, self._given_row = builder, scalars, functools.cache(row_of)
-        self._schedule = schedule(graph)
+        scheduled = schedule(graph)
+        self._schedule = scheduled._replace(body=without_copies(scheduled.body))
+        self._seen_by_array_operations = {
+            arg for node in graph.nodes if isinstance(node, RowSum | RowFormula | AddNoise) for arg in node.args
+        }
         self._registers = allocate_registers(self._schedule)
-        self._runs: dict[Register | Memory, Run] = {}
+        self._runs: dict[Hashable, Run] = {}  # of registers, windows and local memory
         self._targets: list[Target] = []  # of the regions that are open
         self._step: Step
         self._operands: list[Run]
 
     def emit(self) -> None:
-        runs, registers = self._runs, self._registers
+        runs: dict[Value, Run] = {}
         for step in self._schedule.setup + self._schedule.body:
+            self._step, self._operands = step, [runs[value] for value in step.operands]
             for value in step.results:
-                if registers[value] not in runs:
-                    runs[registers[value]] = self._new_run(step, registers[value])
-            self._step, self._operands = step, [runs[registers[value]] for value in step.operands]
-            self._emit_step(step, [runs[registers[value]] for value in step.results])
+                runs[value] = self._run_for(self._registers[value])
+            self._emit_step(step, [runs[value] for value in step.results])
 
-    def _new_run(self, step: Step, register: Register) -> Run:
-        if not isinstance(step.node, Locate):
-            return self._builder.scratch(1, register.dtype)
-        place = step.node.place
-        row = self._row_of(place)
-        return self._builder.window(row, row.offset + self._schedule.widths[place])
+    def _run_for(self, register: Register) -> Run:
+        node, runs = self._step.node, self._runs
+        if not isinstance(node, Locate):
+            if register not in runs:
+                runs[register] = self._builder.register(register.dtype, uniform=register.uniform)
+            return runs[register]
+        row = self._row_of(node.place)
+        key = register, row.slot, row.offset + self._schedule.widths[node.place]
+        if key not in runs:
+            runs[key] = self._builder.window(row, key[-1])
+        return runs[key]
 
     def _row_of(self, place: Place) -> Run:
         memory = place.memory
@@ -82,6 +105,12 @@ class _Emitter:
             self._add(_moving("load", access), *results, self._run(access))
         elif isinstance(node, Store):
             self._add(_moving("store", node.access), self._run(node.access), *operands[: node.access.length + 1])
+        elif isinstance(node, Move):
+            dtype = node.access.place.memory.dtype
+            self._add(f"move_run_{dtype}", self._run(node.access), operands[0], self._run(node.read[0]))
+        elif isinstance(node, Locate):
+            is_shift = all(value.uniform for value in step.operands) and node not in self._seen_by_array_operations
+            self._add("shift" if is_shift else "locate", *results, *operands)
         elif isinstance(node, Convert):
             source = node.args[0].dtype
             source = "int64" if source in INTEGERS and node.dtype in INTEGERS else source
@@ -102,7 +131,7 @@ class _Emitter:
             self._add("fail_where", *operands, failure=Failure(error, message, node.site.traceback()))
         elif isinstance(node, Edge):
             self._edge(node.op)
-        elif node.op in (Op.KEEP, Op.READ, Op.WRITE):
+        elif node.op in (Op.READ, Op.WRITE):
             self._add(_instruction("move", step.results[0].dtype), *results, *operands)
         else:
             self._add(node.op.value, *results, *operands)

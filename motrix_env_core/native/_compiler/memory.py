@@ -6,12 +6,16 @@ from typing import NamedTuple
 
 @dataclass(eq=False)
 class Memory:
-    """An array, or a `local` one that each env has for itself. `width` is the count of numbers in a row."""
+    """An array, or a `local` one that each env has for itself. `width` is the count of numbers in a row.
+
+    In a `spaced` one, neighbouring columns are likely not to lie together, so they are best moved one at a time.
+    """
 
     name: str
     dtype: str
     width: int
     local: bool = False
+    spaced: bool = False
 
 
 @dataclass(eq=False)

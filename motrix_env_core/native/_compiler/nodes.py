@@ -220,6 +220,19 @@ class Store(MemoryNode):
         return ["bool", *[self.access.place.memory.dtype] * self.access.length], NOTHING
 
 
+class Move(MemoryNode):
+    """Copies a run, which may overlap its source, for the envs of the mask that is its first operand."""
+
+    __slots__ = ("access",)
+
+    def __init__(self, access: Access, source: Access, args: tuple[Node, ...]) -> None:
+        super().__init__(Op.MOVE, NOTHING, args, access, (source,))
+        self.access = access
+
+    def types(self) -> Types | None:
+        return (("bool",), NOTHING) if self.access.place.memory.dtype == self.read[0].place.memory.dtype else None
+
+
 class RowSum(MemoryNode):
     """The sum of the squared differences of two runs, or of the squared angles between their quaternions."""
 
@@ -265,7 +278,7 @@ class RowFormula(MemoryNode):
 
 
 class AddNoise(MemoryNode):
-    """Adds a draw to each number of a run. Its operands are SplitMix64's state, the amplitude and a mask."""
+    """Adds a draw to each number of a run. Its operands are SplitMix64's state, the amplitude, and 1 to add or 0."""
 
     __slots__ = ("access",)
 
@@ -274,7 +287,7 @@ class AddNoise(MemoryNode):
         self.access = access
 
     def types(self) -> Types:
-        return ("uint64", "float32", "bool"), NOTHING
+        return ("uint64", "float32", "float32"), NOTHING
 
 
 class Fail(Node):

@@ -36,6 +36,8 @@ class Op(str, enum.Enum):
     SHIFT_RIGHT = "shift_right"
     WRAP_INDEX = "wrap_index"
     BAD_INDEX = "bad_index"
+    SPLITMIX = "splitmix"  # SplitMix64's output for a state
+    SPLITMIX_FRACTION = "splitmix_fraction"  # the same, as a number in [0, 1)
 
     # The C library's functions.
     SQRT = "sqrt"
@@ -109,6 +111,7 @@ class Op(str, enum.Enum):
     LOAD = "load"
     RELOAD = "reload"
     STORE = "store"
+    MOVE = "move"
     SQUARED_DIFFERENCE = "squared_difference"
     SQUARED_ANGLES = "squared_angles"
     SQUARED_ASIN_ANGLES = "squared_asin_angles"
@@ -139,7 +142,7 @@ def _each(ops: str, operands: str, result: str, dtypes: frozenset[str], prefix: 
 
 # Narrow integers are only moved and converted: Numba computes with them in 64 bits.
 _WORDS = frozenset({"int64", "uint64"})
-_FLOAT32, _INT64, _BOOL = (frozenset({dtype}) for dtype in ("float32", "int64", "bool"))
+_FLOAT32, _INT64, _UINT64, _BOOL = (frozenset({dtype}) for dtype in ("float32", "int64", "uint64", "bool"))
 _WITH_A_PRODUCT = "add_product subtract_product product_minus"
 _OF_TWO_PRODUCTS = "product_sum product_difference"
 _WITH_TWO_PRODUCTS = "add_product_sum add_product_difference subtract_product_sum subtract_product_difference"
@@ -163,13 +166,15 @@ SIGNATURES: dict[Op, Signature] = {
     **_each("fast_atan2", "T T", "T", _FLOAT32),
     **_each(_WITH_A_PRODUCT, "T T T", "T", FLOATS),
     **_each(_WITH_A_PRODUCT, "T T T", "T", _FLOAT32, "fused_"),
-    **_each(_OF_TWO_PRODUCTS, "T T T T", "T", _FLOAT32),
+    **_each(_OF_TWO_PRODUCTS, "T T T T", "T", FLOATS),
     **_each(_OF_TWO_PRODUCTS, "T T T T", "T", _FLOAT32, "fused_"),
-    **_each(_WITH_TWO_PRODUCTS, "T T T T T", "T", _FLOAT32),
+    **_each(_WITH_TWO_PRODUCTS, "T T T T T", "T", FLOATS),
     **_each(_WITH_TWO_PRODUCTS, "T T T T T", "T", _FLOAT32, "fused_"),
-    **_each("squared_gap", "T T", "T", _FLOAT32),
+    **_each("squared_gap", "T T", "T", FLOATS),
     **_each("add_widened subtract_widened multiply_widened", "float64 T", "float64", _FLOAT32),
-    **_each("splitmix_top_bits", "T", "float32", frozenset({"uint64"})),
+    **_each("splitmix", "T", "T", _UINT64),
+    **_each("splitmix_fraction", "T", "float64", _UINT64),
+    **_each("splitmix_top_bits", "T", "float32", _UINT64),
 }
 
 CONVERSIONS = frozenset(

@@ -175,6 +175,11 @@ class Builder:
         self._scratch.append(Slot("scratch", "scratch", np.dtype(dtype).name, (size,)))
         return Run(self, self._scratch[-1], 0, (size,))
 
+    def register(self, dtype: str, *, uniform: bool = False) -> Run:
+        """A "mask" has a bit for each env. A `uniform` one holds one value for all the envs of a tile."""
+        self._scratch.append(Slot("register", "uniform" if uniform else "scratch", dtype, (1,)))
+        return Run(self, self._scratch[-1], 0, (1,))
+
     def window(self, base: Run, width: int) -> Run:
         """`width` numbers in the rows of the base's slot. The instruction `locate` says where."""
         self._scratch.append(Slot("window", "window", base.slot.dtype, (width,), base.slot))

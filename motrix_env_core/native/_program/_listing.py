@@ -11,13 +11,13 @@ from ._source import SourceLine
 
 Description = tuple[str, tuple[Any, ...], tuple[Any, ...], bool]
 """The arguments of `_core.make_program`."""
-_REGISTER_LETTERS = {"float32": "f", "float64": "d", "int64": "i", "int32": "m"}
+_REGISTER_LETTERS = {"float32": "f", "float64": "d", "int64": "i", "mask": "m"}
 
 
 def listing(description: Description, sources: Sequence[SourceLine | None], constants: Sequence[object]) -> str:
     """One line for each instruction. A line of source stands beside the first instruction that comes from it."""
     name, slots, instructions, _ = description
-    arrays = sum(scope not in ("scratch", "window") for _, scope, *_ in slots)
+    arrays = sum(scope not in ("scratch", "uniform", "window") for _, scope, *_ in slots)
     pools = dict(enumerate(constants, arrays - len(constants)))
 
     def operand(slot: int, offset: int, count: int) -> str:
@@ -27,8 +27,8 @@ def listing(description: Description, sources: Sequence[SourceLine | None], cons
         if slot in pools:
             numbers = np.asarray(pools[slot])[offset : offset + count]
             return str(numbers[0]) if count == 1 else np.array2string(numbers, threshold=4, edgeitems=1)
-        if scope == "scratch" and shape == (1,) and dtype in _REGISTER_LETTERS:
-            return f"{_REGISTER_LETTERS[dtype]}{slot}"
+        if scope in ("scratch", "uniform") and shape == (1,) and dtype in _REGISTER_LETTERS:
+            return f"{'u' * (scope == 'uniform')}{_REGISTER_LETTERS[dtype]}{slot}"
         if scope == "window":
             slot_name = f"window{slot}({slots[base[0]][0]})"
         elif scope == "scratch":

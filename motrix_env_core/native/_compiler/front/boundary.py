@@ -105,7 +105,14 @@ class Boundary:
     def _rows(self, name: str, example: Array, position: int, length: Number) -> Rows:
         width = math.prod(example.shape[1:])
         storage = Input(
-            name, example.dtype.name, width, example=example, position=position, length=length, inputs=self.inputs
+            name,
+            example.dtype.name,
+            width,
+            spaced=not example[:1].flags.c_contiguous,
+            example=example,
+            position=position,
+            length=length,
+            inputs=self.inputs,
         )
         self.inputs.arrays.append(storage)
         return rows_of(self.state, storage)

@@ -32,13 +32,18 @@ _AT_BREAK = " at a break"
 
 @dataclass
 class DataLoop:
-    """`names` are the variables that a turn may set. An `endless` loop's test always holds."""
+    """`names` are the variables that a turn may set. An `endless` loop's test always holds.
+
+    `counter` counts the turns, from its first value on. A loop is `in_step` if all its envs take the same turns.
+    """
 
     tracer: Tracer
     names: tuple[str, ...]
     turn: Action
     test: Callable[[], Number]
     endless: bool = False
+    counter: Number = 0
+    in_step: bool = False
 
     def run(self) -> None:
         """Runs a turn for the envs on the present path, and again for those whose test then holds.
@@ -53,14 +58,15 @@ class DataLoop:
         start = {name: frame.variables.get(name, UNSET) for name in self.names}
         start |= dict.fromkeys([RESULT, *[name + _AT_BREAK for name in self.names]], UNSET)
         truncated, memories = _truncated(state, start), _truncated_memories(state)
+        first = self.counter
         while True:
             carried = {name: _variables_for(name, value) for name, value in start.items()}
             state.truncated.update(
                 each for name in truncated for each in _parts(carried[name]) if isinstance(each, Variable)
             )
-            running = Variable("running", "bool")
-            _write(state, (running, *carried.values()), (state.mask.value, *start.values()))
-            again, end, exits = self._trace_turn(running, carried)
+            running, turn = Variable("running", "bool"), Variable("turn", "int64")
+            _write(state, (running, turn, *carried.values()), (state.mask.value, first, *start.values()))
+            again, end, exits = self._trace_turn(running, turn, carried)
             widened = {name: _widened(state, value, end[name]) for name, value in start.items()}
             is_settled = _truncated(state, end) <= truncated and _truncated_memories(state) <= memories
             if is_settled and all(widened[name] is value for name, value in start.items()):
@@ -68,19 +74,20 @@ class DataLoop:
             truncated, memories = truncated | _truncated(state, end), _truncated_memories(state)
             restore()
             start = widened
-        _write(state, (running, *carried.values()), (again, *end.values()))
+        _write(state, (running, *carried.values(), turn), (again, *end.values(), state.numbers.add(self.counter, 1)))
         state.graph.effect(Edge(Op.END_LOOP, state.graph.node(again)))
         state.forget()
         self._go_on({name: _read(state, each) for name, each in carried.items()}, exits)
 
-    def _trace_turn(self, running: Variable, carried: Variables) -> tuple[Number, Variables, Exits]:
+    def _trace_turn(self, running: Variable, turn: Variable, carried: Variables) -> tuple[Number, Variables, Exits]:
         """Which envs go round again, and each carried variable's value at the end of the turn."""
         tracer, state, frame = self.tracer, self.tracer.state, self.tracer.frame
         entry, outer, outer_returns = state.mask, frame.variables, frame.returns
         state.graph.effect(Edge(Op.LOOP))
         state.forget()
         end = {name: _read(state, each) for name, each in carried.items()}
-        state.mask = Mask(state.graph.effect(Read(running)), entry)
+        self.counter = state.graph.effect(Read(turn))
+        state.mask = entry if self.in_step else Mask(state.graph.effect(Read(running)), entry)
         frame.variables, frame.returns = {**outer, **{name: end[name] for name in self.names}}, Paths()
         exits = Exits()
         state.loops_on_data += 1
@@ -95,7 +102,8 @@ class DataLoop:
         paths.add(state.mask, frame.variables)
         state.mask = entry
         for mask, variables in paths.taken:
-            end = {name: merged(state, mask.value, variables.get(name, value), value) for name, value in end.items()}
+            where = self.in_step or mask.value
+            end = {name: merged(state, where, variables.get(name, value), value) for name, value in end.items()}
         for variables in paths.untaken:
             end = {name: unified(state, value, variables.get(name, value)) for name, value in end.items()}
         outer_returns.untaken += frame.returns.untaken

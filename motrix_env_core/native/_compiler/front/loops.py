@@ -9,9 +9,9 @@ from ..errors import TraceError
 from ..nodes import Node, Number, RowNumber
 from .branches import branch, is_pruned, join, nothing, skippable
 from .data_loops import DataLoop
-from .kinds import Variables, as_number, is_number, type_of
+from .kinds import Variables, is_number, type_of
 from .state import UNREACHED, UNTAKEN
-from .syntax import assigned_in, set_in_some_turns
+from .syntax import assigned_in, may_be_left, set_in_some_turns
 from .tracer import Action, Tracer
 from .turns import checkpoint, run_turn, succeeds, untaken_loop, widened_start
 from .values import UNSET, Exits, Items, Maybe, Unusable, unified
@@ -177,15 +177,13 @@ def _loop_over_envs(tracer: Tracer, statement: ast.For, items: Items) -> None:
 def _counted_loop(
     tracer: Tracer, statement: ast.For, turn: Callable[[Number], None], first: int, length: Number
 ) -> None:
-    numbers, counter = tracer.state.numbers, f"<turn of line {statement.lineno}:{statement.col_offset}>"
-
-    def counted_turn() -> None:
-        place = as_number(tracer.frame.variables[counter])
-        tracer.bind(counter, numbers.add(place, 1))
-        turn(place)
-
-    def test() -> Number:
-        return numbers.less(as_number(tracer.frame.variables[counter]), length)
-
-    tracer.bind(counter, first)
-    branch(tracer, test(), DataLoop(tracer, (*assigned_in(statement), counter), counted_turn, test).run, nothing)
+    numbers = tracer.state.numbers
+    loop: DataLoop = DataLoop(
+        tracer,
+        assigned_in(statement),
+        lambda: turn(loop.counter),
+        lambda: numbers.less(numbers.add(loop.counter, 1), length),
+        counter=first,
+        in_step=(not isinstance(length, Node) or length.uniform) and not may_be_left(statement),
+    )
+    branch(tracer, numbers.less(first, length), loop.run, nothing)

@@ -79,6 +79,22 @@ def may_return(statement: ast.stmt) -> bool:
     return any(isinstance(node, ast.Return) for node in _in_scope(statement))
 
 
+def _breaks(block: list[ast.stmt]) -> bool:
+    """Whether it has a `break` for the loop around it."""
+    return any(
+        isinstance(statement, ast.Break)
+        or (isinstance(statement, ast.If | ast.Try) and _breaks([*statement.body, *statement.orelse]))
+        or (isinstance(statement, ast.Try) and _breaks(statement.finalbody))
+        for statement in block
+    )
+
+
+@_cached
+def may_be_left(loop: ast.For) -> bool:
+    """Before its last turn."""
+    return may_return(loop) or _breaks(loop.body)
+
+
 @_cached
 def may_change_types(statement: ast.stmt) -> bool:
     """Whether it sets a variable, or may go elsewhere than to the next statement."""

@@ -7,7 +7,7 @@ from ..ops import Op
 _WITH_PRODUCT_AFTER = {Op.ADD: Op.ADD_PRODUCT, Op.SUBTRACT: Op.SUBTRACT_PRODUCT}
 _WITH_PRODUCT_BEFORE = {Op.ADD: Op.ADD_PRODUCT, Op.SUBTRACT: Op.PRODUCT_MINUS}
 _WIDENING = {Op.ADD: Op.ADD_WIDENED, Op.SUBTRACT: Op.SUBTRACT_WIDENED, Op.MULTIPLY: Op.MULTIPLY_WIDENED}
-# Two steps of a float32 sum of products, and the operation that takes both.
+# Two steps of a sum of products, and the operation that takes both.
 _PAIRS = {
     (Op.MULTIPLY, Op.ADD): Op.PRODUCT_SUM,
     (Op.MULTIPLY, Op.SUBTRACT): Op.PRODUCT_DIFFERENCE,
@@ -32,13 +32,12 @@ def combine(graph: Graph) -> None:
     for node in graph.nodes:
         if node.op not in _WIDENING or node.uniform or node.dtype not in ("float32", "float64"):
             continue
-        op, (a, b), is_narrow = node.op, node.args, node.dtype == "float32"
+        op, (a, b) = node.op, node.args
         owns_a, owns_b = uses[a] == 1 and not a.uniform, uses[b] == 1 and not b.uniform
-        if op is Op.MULTIPLY and is_narrow:
-            if a is b and a.op is Op.SUBTRACT and uses[a] == 2 and not a.uniform:
-                become(node, Op.SQUARED_GAP, a.args, a)
+        if op is Op.MULTIPLY and a is b and a.op is Op.SUBTRACT and uses[a] == 2 and not a.uniform:
+            become(node, Op.SQUARED_GAP, a.args, a)
         elif op is not Op.MULTIPLY and owns_b and b.op is Op.MULTIPLY:
-            if is_narrow and owns_a and (a.op, op) in _PAIRS:
+            if owns_a and (a.op, op) in _PAIRS:
                 become(node, _PAIRS[a.op, op], a.args + b.args, a, b)
             else:
                 become(node, _WITH_PRODUCT_AFTER[op], (a, *b.args), b)

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterator
 from typing import NamedTuple, TypeAlias
 
+from ..dtypes import FLOATS
 from ..graph import Graph
 from ..memory import Access, Memory, Place
 from ..nodes import Edge, Load, MemoryNode, Node, RowFormula, RowTerm, Store, is_everywhere
@@ -35,7 +36,7 @@ def join_stores(graph: Graph) -> None:
     often_used = {node for node, count in graph.uses().items() if count >= SHORTEST_RUN}
     groups: dict[Node, tuple[list[Store], _Term | None]] = {}  # each at the last of its stores
     for batch in _reorderable_stores(graph.effects):
-        for stores in _neighbours(batch):
+        for stores in _neighbours(batch) if batch and not batch[0].access.place.memory.spaced else ():
             for group, formula in _groups(stores, often_used):
                 if len(group) > 1:
                     groups[max(group, key=times.__getitem__)] = group, formula
@@ -96,7 +97,7 @@ def _groups(stores: list[Store], often_used: set[Node]) -> Iterator[tuple[list[S
         else:
             yield group, formula if isinstance(formula, _Term) else _Term("copy", (formula,))
     for neighbours in _neighbours(others):
-        width = _WIDEST_STORE if neighbours[0].args[1].dtype == "float32" else 1
+        width = _WIDEST_STORE if neighbours[0].args[1].dtype in FLOATS else 1
         for first in range(0, len(neighbours), width):
             yield neighbours[first : first + width], None
 
@@ -109,7 +110,8 @@ def _formula(value: Node, column: int, often_used: set[Node], depth: int = 0) ->
     if value.dtype != "float32" or value.ordered or depth > _DEEPEST_FORMULA:
         return None
     if isinstance(value, Load):
-        return _Column(value.access.place, value.access.offset - column, value.args)
+        place, offset, _ = value.access
+        return None if place.memory.spaced else _Column(place, offset - column, value.args)
     if value.op not in (Op.ADD, Op.SUBTRACT, Op.MULTIPLY):
         return None
     shared = often_used if value.op is Op.MULTIPLY else ()

@@ -9,6 +9,7 @@ from .combine import combine
 from .forward import forward
 from .fuse import fuse
 from .join import join_stores
+from .moves import use_moves
 from .narrow import narrow
 from .patterns import use_row_sums
 from .prune import prune
@@ -36,6 +37,7 @@ PASSES = (
     _needing_no_scalars("forward", forward),
     _needing_no_scalars("simplify", simplify),
     Pass("narrow", narrow),
+    _needing_no_scalars("moves", use_moves),
     _needing_no_scalars("join", join_stores),
     _needing_no_scalars("prune again", prune),
     _needing_no_scalars("combine", combine),

@@ -4,28 +4,27 @@ import collections
 from dataclasses import dataclass
 
 from ..dtypes import INTEGERS
-from ..nodes import WINDOW
 from ..ops import Op
 from .schedule import Schedule, Step, Value
 
-_REGISTER_DTYPES = {"bool": "int32", **dict.fromkeys(INTEGERS, "int64")}
+_REGISTER_DTYPES = {"bool": "mask", **dict.fromkeys(INTEGERS, "int64")}
 
 
 @dataclass(eq=False)
 class Register:
     dtype: str
+    uniform: bool
 
 
 def allocate_registers(schedule: Schedule) -> dict[Value, Register]:
-    """A window gets one of its own."""
     steps = schedule.setup + schedule.body
     ending = _values_ending_at(steps)
     registers: dict[Value, Register] = {}
-    free: dict[str, list[Register]] = collections.defaultdict(list)  # the latest is likeliest to be in the cache
+    free: dict[tuple[str, bool], list[Register]] = collections.defaultdict(list)  # the latest is likeliest in the cache
 
     def release(values: list[Value]) -> None:
         for value in values:
-            free[registers[value].dtype].append(registers[value])
+            free[registers[value].dtype, value.uniform].append(registers[value])
 
     for number, step in enumerate(steps):
         ended = ending.get(number, [])
@@ -33,8 +32,8 @@ def allocate_registers(schedule: Schedule) -> dict[Value, Register]:
         release(early)
         for value in step.results:
             if value not in registers:
-                dtype = _REGISTER_DTYPES.get(value.dtype, value.dtype)
-                registers[value] = free[dtype].pop() if free[dtype] and not value.lasting else Register(dtype)
+                kind = _REGISTER_DTYPES.get(value.dtype, value.dtype), value.uniform
+                registers[value] = free[kind].pop() if free[kind] and not value.lasting else Register(*kind)
         release([value for value in ended if value not in early])
     return registers
 
@@ -45,7 +44,7 @@ def _values_ending_at(steps: list[Step]) -> dict[int, list[Value]]:
     loops: list[int] = []
     for number, step in enumerate(steps):
         for value in step.results + step.operands:
-            if not value.lasting and value.dtype != WINDOW:
+            if not value.lasting:
                 first.setdefault(value, number)
                 last[value] = number
         if step.node.op is Op.LOOP:

@@ -15,7 +15,7 @@ from ..._compiler.front.kinds import Value
 from ..._compiler.front.state import State
 from ..._compiler.graph import Graph
 from ..._compiler.memory import Access, Memory
-from ..._compiler.nodes import AddNoise, Edge, Load, Node, Number, Store
+from ..._compiler.nodes import AddNoise, Edge, Load, Node, Number, Store, known_if_constant
 from ..._compiler.ops import Op
 from ..._compiler.passes.matching import SHORTEST_RUN, Pattern, match
 from ..._compiler.passes.pipeline import Pass
@@ -77,7 +77,8 @@ def _use_noise_runs(graph: Graph) -> None:
 
     def rule(node: Node) -> Node:
         first, (mask, _, *windows) = runs[node][0], node.args
-        operands = graph.rewritten(first.previous), graph.rewritten(first.amplitude), mask, *windows
+        when = graph.node(graph.convert(known_if_constant(mask), "float32"))
+        operands = graph.rewritten(first.previous), graph.rewritten(first.amplitude), when, *windows
         return graph.effect(AddNoise(first.store.access._replace(length=len(runs[node])), operands))
 
     graph.rewrite(rule, runs)
