@@ -21,6 +21,9 @@ FROZEN = {
     "a record array": "G = np.array([(VALUE,)], [('a', 'f4')])\ndef term(): return G[0]['a']",
     "a named tuple": "G = collections.namedtuple('G', 'a')(np.full(1, VALUE))\ndef term(): return G.a[0]",
     "a named tuple's default": "G = collections.namedtuple('G', 'a', defaults=[VALUE])\ndef term(): return G().a",
+    "a record's method": "from motrix_env_core.numba.kernel_data.methods import register_proxy_method\n"
+    "G = collections.namedtuple('G', 'a'); register_proxy_method(G, 'f', lambda g: VALUE); g = G(0)\n"
+    "def term(): return g.f()",
     "an enum": "G = enum.IntEnum('G', {'A': VALUE})\ndef term(): return G.A.value",
     "an enum's member": "G = enum.Enum('G', {'A': VALUE}).A\ndef term(): return G.value",
     "a scalar type": "G = np.float32 if VALUE > 1 else np.float64\ndef term(): return G(0.1)",

@@ -1,5 +1,6 @@
 """What MotrixLab's terms can say only through its Numba overloads, and how a term is left to Numba."""
 
+import functools
 from collections.abc import Callable, Sequence
 from types import FunctionType, SimpleNamespace
 from typing import Any
@@ -11,18 +12,19 @@ from motrix_env_core.numba.manager import rand
 from ..._compiler.errors import TraceError
 from ..._compiler.front.dialect import Dialect, Intrinsic
 from . import _draws
-from ._numba_term import LoadKernel, kernel_around
+from ._call import Call
+from ._numba_term import LoadKernel, NumbaKernel
 
 
 class MotrixLabDialect(Dialect):
-    """For one kernel. `terms` are the functions that its source may call, and `input_names` name its inputs."""
+    """For one kernel. `names` has the terms and records of its source, and `input_names` name its inputs."""
 
     idioms = (_draws.NOISE,)
 
-    def __init__(self, kind: str, terms: dict[str, Any], load_kernel: LoadKernel) -> None:
+    def __init__(self, kind: str, names: dict[str, Any], load_kernel: LoadKernel) -> None:
         super().__init__()
         self.input_names: Sequence[str] = ()
-        self._kind, self._terms, self._load_kernel = kind, terms, load_kernel
+        self._kind, self._names, self._load_kernel = kind, names, load_kernel
 
     def argument_names(self, arguments: tuple[Any, ...]) -> Sequence[Any]:
         others = {
@@ -52,4 +54,4 @@ class MotrixLabDialect(Dialect):
         return _draws.next_uniform if _draws.is_next_uniform(function) else None
 
     def foreign_kernel(self, name: str, parameters: Sequence[str], body: Sequence[str]) -> Callable[..., object]:
-        return kernel_around(self._terms[name], self._kind, parameters, body, self._load_kernel)
+        return NumbaKernel(self._kind, functools.partial(Call, name, parameters, body, self._names), self._load_kernel)

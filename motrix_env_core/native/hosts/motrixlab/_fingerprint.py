@@ -11,6 +11,7 @@ from collections.abc import Iterator
 
 import numba
 import numpy as np
+from motrix_env_core.numba.kernel_data import methods
 from numba.core.dispatcher import Dispatcher
 from numba.core.extending import _Intrinsic
 from numba.core.typing.templates import builtin_registry
@@ -18,6 +19,7 @@ from numba.np.ufunc.dufunc import DUFunc
 
 from ..._compiler.front.matching import code_within
 from ..._version import VERSION
+from ._records import methods_of
 
 _OURS = "motrix_env_core.native."
 _LIBRARIES = {"llvmlite", "numba", "numpy"}
@@ -33,12 +35,12 @@ class _Unknown(Exception):
     """No digest would be sure to change with this value."""
 
 
-def fingerprint(function: object) -> str | None:
-    """None if code that is compiled from the function must not be cached."""
+def fingerprint(value: object) -> str | None:
+    """Of a function, or of a kernel's globals. None if code that is compiled from it must not be cached."""
     from .._entry_points import STAMP  # slow to import, and most tasks leave no term to Numba
 
     try:
-        parts = _Walk().parts_of(function)
+        parts = _Walk().parts_of(value)
     except _Unknown:
         return None
     return hashlib.sha256(repr((numba.__version__, np.__version__, VERSION, STAMP, parts)).encode()).hexdigest()
@@ -55,8 +57,8 @@ class _Walk:
         self._open: set[int] = set()
         self._overloads = list(_users_overloads())
 
-    def parts_of(self, function: object) -> list[object]:
-        parts: list[object] = [self._described(function)]
+    def parts_of(self, root: object) -> list[object]:
+        parts: list[object] = [self._described(root)]
         digests: dict[tuple[int, str], bytes] = {}
         while self._visit_what_is_new(digests):
             pass
@@ -84,6 +86,8 @@ class _Walk:
     def _members(self, owner: object) -> list[tuple[str, object]]:
         if isinstance(owner, types.FunctionType):
             return self._members_of_function(owner)
+        if isinstance(owner, type) and issubclass(owner, tuple):
+            return [(name, method) for name, method in methods_of(owner).items() if name in self._attribute_names]
         found = [(name, getattr(owner, name, _MISSING)) for name in sorted(self._attribute_names)]
         return [(name, value) for name, value in found if value is not _MISSING and not name.startswith("__")]
 
@@ -115,7 +119,9 @@ class _Walk:
         if isinstance(value, enum.Enum):
             return value.name, self._described(type(value))
         if isinstance(value, tuple | list):
-            return getattr(value, "_fields", None), list(map(self._described, value))
+            return self._described(type(value)) if hasattr(value, "_fields") else None, list(
+                map(self._described, value)
+            )
         if isinstance(value, dict):
             return list(map(self._described, value.items()))
         if isinstance(value, set | frozenset):
@@ -140,6 +146,7 @@ class _Walk:
             return value.__qualname__, self._described([(name, each.value) for name, each in _members_of_enum(value)])
         if isinstance(value, type) and issubclass(value, tuple):
             fields = getattr(value, "_fields", None), getattr(value, "_field_defaults", None)
+            self._refer_to(value)
             return value.__qualname__, self._described(fields)
         if isinstance(value, np.ufunc):
             return value.__name__
@@ -148,11 +155,14 @@ class _Walk:
         if (is_definition or type(value) is type(np.sum)) and _is_of_a_library(value) and not inspect.ismethod(value):
             return _module_of(value), name
         if isinstance(value, types.FunctionType | types.ModuleType) or type(value) is type:
-            self._references.append(self._numbers.setdefault(id(value), len(self._owners)))
-            if self._references[-1] == len(self._owners):
-                self._owners.append(value)
+            self._refer_to(value)
             return name
         raise _Unknown
+
+    def _refer_to(self, owner: object) -> None:
+        self._references.append(self._numbers.setdefault(id(owner), len(self._owners)))
+        if self._references[-1] == len(self._owners):
+            self._owners.append(owner)
 
 
 def _members_of_enum(kind: enum.EnumMeta) -> list[tuple[str, enum.Enum]]:
@@ -189,5 +199,6 @@ def _users_overloads() -> Iterator[tuple[object, object]]:
     targets += [(getattr(template, "_attr", None), template) for template in builtin_registry.attributes]
     for target, template in targets:
         overload = getattr(template, "_overload_func", None)
-        if overload and not _is_of_a_library(overload):
+        # The host's overload of a method leads to every record of the task. We reach a method from its own record.
+        if overload and not _is_of_a_library(overload) and _module_of(overload) != methods.__name__:
             yield target, overload

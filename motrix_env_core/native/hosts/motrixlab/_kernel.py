@@ -1,9 +1,10 @@
 """One of the three kernels that MotrixLab generates, traced from its source."""
 
+import copy
 import functools
 import hashlib
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numba
@@ -28,17 +29,20 @@ class TracedKernel(Kernel):
     def __init__(self, compiler: Compiler, kind: str, source: str, key: str, leave: Leave) -> None:
         self.filename = f"<MotrixLab's {kind} kernel {hashlib.sha256(source.encode()).hexdigest()[:8]}>"
         register_source(self.filename, source)
-        names = {"numba": numba, "np": np, **compiler._term_functions, **compiler._prepared_types}
+        host_names = compiler._term_functions | compiler._prepared_types
+        names = {"numba": numba, "np": np, **host_names}
         exec(compile(source, self.filename, "exec", dont_inherit=True), names)
 
-        def load_kernel(source: str, key: str) -> Any:
-            return type(compiler)._load_kernel(compiler, kind, source, key)[0]
+        def load_kernel(source: str, key: str, names: Mapping[str, Any]) -> Any:
+            loader = copy.copy(compiler)  # the host takes a kernel's globals from these two
+            loader._term_functions, loader._prepared_types = dict(names), {}
+            return type(compiler)._load_kernel(loader, kind, source, key)[0]
 
-        self._terms_dialect = MotrixLabDialect(kind, compiler._term_functions, load_kernel)
+        self._terms_dialect = MotrixLabDialect(kind, host_names, load_kernel)
         super().__init__(names[f"generated_{kind}_kernel"], self._terms_dialect)
         self.terms = [name for name in dict.fromkeys(re.findall(r"\bterm_\w+", source)) if name in names]
         self._leave = leave
-        self._load_stock = functools.partial(load_kernel, source, key)
+        self._load_stock = functools.partial(load_kernel, source, key, host_names)
         self._stock: Any = None  # the host's own kernel, if the code around the terms cannot be traced
         self._examples: tuple[Any, ...] = ()
 

@@ -1,63 +1,61 @@
 """A term that cannot be traced, in a Numba kernel of its own."""
 
+import functools
 import hashlib
 import pickle
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numba
 from motrix_env_core.numba.manager.compiler import cache
 from numba.core.caching import NullCache
 
+from ._call import Call
 from ._fingerprint import fingerprint
 
-LoadKernel = Callable[[str, str], Any]
-"""Has Numba load a kernel from its source and its key in the host's caches."""
+LoadKernel = Callable[[str, str, Mapping[str, Any]], Any]
+"""Has Numba load a kernel from its source, its key in the host's caches, and its globals."""
 _DAMAGED_CACHE = AttributeError, EOFError, ImportError, OSError, pickle.UnpicklingError
 
 
-def kernel_around(
-    term: Any, kind: str, parameters: Sequence[str], body: Sequence[str], load_kernel: LoadKernel
-) -> Callable[..., object]:
-    """It takes `rows` and the parameters, and runs `body`, which calls the term, for each `row`."""
-    lines = [
-        f"def generated_{kind}_kernel(rows, {', '.join(parameters)}):",
-        "    for row in numba.prange(rows):",
-        *[f"        {line}" for line in body],
-    ]
-    return _NumbaKernel(load_kernel, "\n".join(lines) + "\n", term)
+class NumbaKernel:
+    """It takes `rows` and the call's old parameters, and makes the call for each `row`."""
 
+    def __init__(self, kind: str, write_call: Callable[[], Call], load_kernel: LoadKernel) -> None:
+        self._kind, self._write_call, self._load_kernel = kind, write_call, load_kernel
+        self._ready: tuple[Call, Any] | None = None
 
-class _NumbaKernel:
-    """Compiled at its first call."""
+    def __call__(self, rows: int, *given: object) -> None:
+        if self._ready is None:
+            call = self._write_call()  # only now, which is when Numba reads the term's globals
+            self._ready = call, self._compiled(call, [rows, *call.arguments(given)])
+        call, dispatcher = self._ready
+        dispatcher(rows, *call.arguments(given))
 
-    def __init__(self, load_kernel: LoadKernel, source: str, term: object) -> None:
-        self._load_kernel, self._source, self._term = load_kernel, source, term
-        self.dispatcher: Any = None
-
-    def __call__(self, *arguments: Any) -> None:
-        if self.dispatcher is None:
-            self.dispatcher = self._compiled(tuple(map(numba.typeof, arguments)))
-        self.dispatcher(*arguments)
-
-    def _compiled(self, signature: tuple[Any, ...]) -> Any:
-        frozen = fingerprint(self._term)  # only now, which is when Numba reads the values
-        key = hashlib.sha256(repr((self._source, frozen)).encode()).hexdigest()
+    def _compiled(self, call: Call, arguments: Sequence[object]) -> Any:
+        lines = [
+            f"def generated_{self._kind}_kernel(rows, {', '.join(call.parameters)}):",
+            "    for row in numba.prange(rows):",
+            *[f"        {line}" for line in call.body],
+        ]
+        source, frozen = "\n".join(lines) + "\n", fingerprint(call.names)
+        key = hashlib.sha256(repr((source, frozen)).encode()).hexdigest()
+        load = functools.partial(self._load_kernel, source, key, call.names)
+        signature = tuple(map(numba.typeof, arguments))
         if frozen is None:
-            dispatcher = self._load_kernel(self._source, key)
+            dispatcher = load()
             del cache._KERNEL_CACHE[key]
             dispatcher._cache = NullCache()
-            dispatcher.compile(signature)
-            return dispatcher
+            return _with_signature(dispatcher, signature)
         try:
-            return self._compiled_or_cached(key, signature)
+            return _with_signature(load(), signature)
         except _DAMAGED_CACHE:
             # left to the host, it would drop its own cache and keep ours
             cache.invalidate_generated_cache(key)
             cache._KERNEL_CACHE.pop(key, None)
-            return self._compiled_or_cached(key, signature)
+            return _with_signature(load(), signature)
 
-    def _compiled_or_cached(self, key: str, signature: tuple[Any, ...]) -> Any:
-        dispatcher = self._load_kernel(self._source, key)
-        dispatcher.compile(signature)
-        return dispatcher
+
+def _with_signature(dispatcher: Any, signature: tuple[Any, ...]) -> Any:
+    dispatcher.compile(signature)
+    return dispatcher
