@@ -1,7 +1,6 @@
 """NumPy's functions that make an array, or another view of one."""
 
 import dataclasses
-import functools
 import math
 from collections.abc import Callable
 from typing import cast
@@ -15,9 +14,7 @@ from ..nodes import Node, Number
 from .arrays import MAX_ARRAY_SIZE, Array, Layout, new_array
 from .elements import as_array, elements_of, is_array, stored
 from .inputs import Input
-from .iteration import range_items, unpacked
 from .kinds import Value, type_of
-from .overloads import unified_type
 from .state import UNTAKEN
 from .tracer import Tracer
 
@@ -80,21 +77,6 @@ def _asarray(tracer: Tracer, values: Value, dtype: Value = None) -> Value:
     return values if is_unchanged else array(tracer, values, dtype)
 
 
-def _arange(tracer: Tracer, *bounds: Value, dtype: Value = "int64") -> Array:
-    return array(tracer, tuple(unpacked(tracer.state, range_items(tracer.state, *bounds))), dtype)
-
-
-def _concatenate(tracer: Tracer, arrays: Value) -> Array:
-    state = tracer.state
-    parts = [elements_of(state, each) for each in unpacked(state, arrays)]
-    if len({part.shape[1:] for part in parts}) != 1 or not all(part.shape for part in parts):
-        raise TraceError("the arrays must agree in all but their first axis")
-    shape = sum(part.shape[0] for part in parts), *parts[0].shape[1:]
-    dtype = functools.reduce(unified_type, [part.dtype for part in parts])
-    layout: Layout = "F" if all(part.layout == "F" for part in parts) else "C"
-    return new_array(state, shape, dtype, [number for part in parts for number in part.numbers], layout)
-
-
 def reshape(tracer: Tracer, a: Value, *shape: Value) -> Array:
     source = as_array(tracer.state, a)
     lengths = shape[0] if len(shape) == 1 and isinstance(shape[0], tuple) else shape
@@ -132,6 +114,4 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "array": array,
     "asarray": _asarray,
     "copy": lambda tracer, a: array(tracer, a),
-    "arange": _arange,
-    "concatenate": _concatenate,
 }

@@ -15,7 +15,20 @@ from ..dtypes import ALL_DTYPES, FLOATS, INTEGERS, as_type
 from ..errors import TraceError
 from ..nodes import Number
 from ..ops import Op
-from . import creation, iteration, library, reductions
+from . import (
+    algebra,
+    closeness,
+    creation,
+    grids,
+    interpolation,
+    iteration,
+    library,
+    rearranging,
+    reductions,
+    rounding,
+    sorting,
+    views,
+)
 from .elements import as_array, elements_of, is_array, result_of, stored
 from .kinds import Value, as_number, is_number, type_of
 from .numbers import Numbers
@@ -149,13 +162,6 @@ def _where(tracer: Tracer, condition: Value, x: Value, y: Value) -> Value:
     return _each(state, lambda truth, yes, no: n.select(n.truth(truth), yes, no), dtype, condition, x, y)
 
 
-def _round(tracer: Tracer, a: Value) -> Value:
-    state = tracer.state
-    n, dtype = state.numbers, _dtype_of(state, a)
-    computed_in = "float64" if dtype in FLOATS or dtype == "uint64" else "int64"
-    return _each(state, lambda value: n.rounded(Op.RINT, n.cast(value, computed_in)), dtype, a)
-
-
 def _nan_to_num(
     tracer: Tracer, x: Value, copy: Value = True, nan: Number = 0.0, posinf: Value = None, neginf: Value = None
 ) -> Value:
@@ -205,7 +211,6 @@ _FUNCTIONS_AND_METHODS: dict[str, Function] = {
     "searchsorted": _searchsorted,
     "reshape": creation.reshape,
     "ravel": creation.ravel,
-    "transpose": lambda tracer, a: as_array(tracer.state, a).transposed(),
 }
 _UFUNC_CALLS = {name: _ufunc(ufunc) for name, ufunc in UFUNCS.items()}
 
@@ -216,7 +221,7 @@ BUILTINS: dict[str, Function] = {
     "sum": _python_sum,
     "pow": _on_numbers(Numbers.power, 2),
     "divmod": _divmod,
-    "round": _to_integer(Op.RINT, "round"),
+    **rounding.BUILTINS,
     "bool": _on_numbers(Numbers.truth, 1),
     "int": _on_numbers(_int, 1),
     "float": _float,
@@ -237,11 +242,18 @@ NUMPY: dict[str, Function] = {
     **{"bool_" if dtype == "bool" else dtype: _cast(dtype) for dtype in sorted(ALL_DTYPES)},
     **_FUNCTIONS_AND_METHODS,
     **creation.FUNCTIONS,
+    **algebra.FUNCTIONS,
+    **closeness.FUNCTIONS,
+    **grids.FUNCTIONS,
+    **interpolation.FUNCTIONS,
+    **rearranging.FUNCTIONS,
+    **rounding.FUNCTIONS,
+    **sorting.FUNCTIONS,
+    **views.FUNCTIONS,
     "amin": _FUNCTIONS_AND_METHODS["min"],
     "amax": _FUNCTIONS_AND_METHODS["max"],
     "count_nonzero": _reduction(reductions.count_nonzero),
     "nan_to_num": _nan_to_num,
-    "round": _round,
     "where": _where,
     "finfo": lambda tracer, dtype: np.finfo(creation.dtype_name(dtype)),
     "iinfo": lambda tracer, dtype: np.iinfo(creation.dtype_name(dtype)),
@@ -250,6 +262,9 @@ NUMPY: dict[str, Function] = {
 }
 ARRAY_METHODS: dict[str, Function] = {
     **_FUNCTIONS_AND_METHODS,
+    **rearranging.METHODS,
+    **sorting.METHODS,
+    **views.METHODS,
     "astype": creation.array,
     "copy": creation.packed_copy,
     "flatten": creation.flatten,

@@ -67,6 +67,12 @@ def _remainder(n: Numbers, a: Number, b: Number) -> Number:
     return n.add(n.remainder(a, b), False)
 
 
+def _fmod(n: Numbers, a: Number, b: Number) -> Number:
+    """Numba reads a signed integer's bits as unsigned here."""
+    unsigned = "u" + type_of(a).removeprefix("u")
+    return n.function(Op.FMOD, a, b) if type_of(a) in FLOATS else n.remainder(n.cast(a, unsigned), n.cast(b, unsigned))
+
+
 def _power(n: Numbers, a: Number, b: Number) -> Number:
     """Integers go by way of float64."""
     return n.power(a, b) if type_of(a) in FLOATS else n.power(n.cast(a, "float64"), n.cast(b, "float64"))
@@ -121,6 +127,9 @@ _FORMULAS: dict[str, Formula] = {
     "sign": _sign,
     "floor_divide": _floor_divide,
     "remainder": _remainder,
+    "fmod": _fmod,
+    "exp2": library_function(Op.EXP2),
+    "reciprocal": lambda n, x: n.divide(True, x),
     "abs": Numbers.absolute,
     "negative": Numbers.negate,
     "square": lambda n, x: n.multiply(x, x),
