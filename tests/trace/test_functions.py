@@ -71,6 +71,14 @@ ON_ARRAYS = [
         "np.iinfo(np.int8).max",
         "v[k[0] % 3 - 5 : k[0] % 3 - 3]",
     ),
+    *[f"np.{name}(w)" for name in "sort flip diff ptp exp2 reciprocal atleast_1d atleast_2d".split()],
+    *[f"np.{name}(w)" for name in "nansum nanmean nanmin nanmax".split()],
+    *[f"np.{name}(w, w[::-1])" for name in "fmod isclose allclose array_equal".split()],
+    *[f"np.{name}((v[:3], w[3:]))" for name in "stack hstack vstack column_stack".split()],
+    *("np.roll(w, k[0])", "np.append(m[0], w[0])", "np.repeat(w[:2], 3)", "w[:3].repeat(2)", "np.take(w, k % 6)"),
+    *("w.take(k[0] % 6)", "np.diag(m)", "np.trace(m)", "np.outer(v[:2], w[:3])", "np.expand_dims(m, 1)"),
+    *("np.ascontiguousarray(m.T)", "np.argsort(v)", "v.argsort()", "np.median(v)", "np.around(v, 1)", "m.cumsum(0)"),
+    *("np.interp(w, EDGES[2:5], v[:3])", "np.linspace(v[0], v[1], 5)", "np.eye(2, 3)", "np.identity(2)"),
 ]
 ON_NUMBERS = [
     *[f"math.{name}(a)" for name in "exp expm1 sin cos tan sinh cosh tanh atan asinh erf erfc fabs".split()],

@@ -50,6 +50,7 @@ REARRANGED = [
 ]
 VIEWS = [
     *[f"written({view}, c)" for view in ("np.flip(c)", "np.expand_dims(c, 1)", "c.transpose(0, 1)")],
+    *[f"written({view}, c)" for view in ("np.atleast_1d(c)", "np.atleast_2d(c[1])", "np.atleast_2d(c[:, 1])")],
     *[f"written(np.ascontiguousarray({part}), c)" for part in ("c", "c.T", "c[::1]", "c[:, 1:]", "c[1:, 1:]")],
 ]
 COMPUTED = [
@@ -61,6 +62,10 @@ COMPUTED = [
     *("np.allclose(u[:2], u[4:], half, 1.0, True)", "np.array_equal(u[:2], u[4:])", "np.array_equal(u, w)"),
     *("np.linspace(w[0], v[0], 7)", "np.linspace(w[0], v[0], two - 1)", "np.eye(3, two, -1, x.dtype)"),
     *("np.identity(two)", "np.arange(0.1, half, 0.1)", "np.arange(np.float32(0.1), np.float32(2), np.float32(0.3))"),
+]
+REDUCED = [
+    *[f"np.nan{name}({part})" for name in ("sum", "mean", "min", "max") for part in ("u", "w[:2]")],
+    *("np.cumsum(m, 0)", "m.cumsum(axis=two - 3)", "np.sum(m, 0)", "np.nansum(w.reshape(8, 8).T)"),
 ]
 SORTED = [
     *[f"np.sort(w[:{length}])" for length in (0, 1, 2, 7, 15, 16, 37, 64)],
@@ -90,7 +95,9 @@ RARE = [
     *("np.arange(np.float32(0.1), np.float32(0.1) * np.float32(8), np.float32(0.1))", "np.sort(w.reshape(2, 32))"),
     *("np.sort(m.T)", "sorted_in_place(w.copy())", "np.argsort(u, kind='mergesort')", "np.median(m.T)"),
     *("np.interp(m.T, (0.0, 1.0, 3.0), [2, 5, -1])", "np.interp(k[0], table[0, ::7], table[1, ::7])"),
-    "np.interp((0.5, half), k[:9], v[:9])",
+    *("np.interp((0.5, half), k[:9], v[:9])", "np.atleast_2d(u, m.T)[0]", "np.diff(m.T)", "np.nanmean(m.T)"),
+    *("np.nanmax(m.T)", "np.nanmin((w[0], w[1]))", "np.nanmean(u[:0])", "np.nansum(u > 0)", "np.cumsum(u, 0)"),
+    *("np.cumsum(w.reshape(2, 4, 8).T, 1)", "np.cumsum(m.T)", "np.column_stack((m.T, m.T)).sum()"),
 ]
 ON_OTHER_DTYPES = [
     *("np.roll(u, k[0])", "np.diff(u, 2)", "np.ptp(u)", "np.fmod(w, v)", "round(v[0], k[0])", "np.round(v[0], k[0])"),
@@ -148,7 +155,7 @@ def assert_gives(expression, dtype, expected):
 
 
 GROUPS = [
-    *[("float32", tuple(group)) for group in (REARRANGED, VIEWS, COMPUTED, SORTED, INTERPOLATED)],
+    *[("float32", tuple(group)) for group in (REARRANGED, VIEWS, COMPUTED, REDUCED, SORTED, INTERPOLATED)],
     *[(dtype, tuple(ON_OTHER_DTYPES)) for dtype in ("float64", "int32")],
 ]
 CASES = [pytest.param(dtype, group, each, id=f"{dtype} {each}") for dtype, group in GROUPS for each in group]
@@ -257,6 +264,16 @@ def test_a_table_of_any_length_and_strides_takes_one_short_program():
         ("round(u[0], half)", "integer as the number of digits"),
         ("np.round(u, 1, np.zeros(7))", "two arrays of one shape"),
         ("np.ptp(u > 0)", "does not take bools"),
+        ("np.diff(w[::2])", "pass its .copy"),
+        ("np.isclose(m.T, half)", "pass its .copy"),
+        ("np.allclose(u, u, atol=0)", "only floats as rtol and atol"),
+        ("np.hstack((u, half))", "stacks only arrays: for a number"),
+        ("np.vstack((m, u[:3]))", "use np.atleast_2d"),
+        ("np.atleast_1d(half)", "only arrays here"),
+        ("np.nansum(m, axis=0)", "axis"),
+        ("np.nansum(k.astype(np.uint8))", "use np.sum"),
+        ("np.nanmax(u[:0])", "empty array has no max"),
+        ("np.cumsum(m, 2)", "out of bounds"),
         ("np.trace(u)", "two dimensions"),
         ("math.isclose(u[0], u[1])", "not among the functions"),
     ],
@@ -268,7 +285,7 @@ def test_a_refusal_says_why(expression, reason):
 
 if __name__ == "__main__":
     for dtype in sys.argv[1:] or ("float32", "float64", "int32"):
-        for expression in REARRANGED + VIEWS + COMPUTED + SORTED + INTERPOLATED + RARE:
+        for expression in REARRANGED + VIEWS + COMPUTED + REDUCED + SORTED + INTERPOLATED + RARE:
             try:
                 (expected,) = numbas_results((expression,), dtype)
             except (numba.core.errors.NumbaError, ArithmeticError, NotImplementedError):

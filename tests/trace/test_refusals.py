@@ -14,7 +14,7 @@ from .kernels import FIRST_LINE, function_from, kernel_from, normal
 
 REFUSED = [
     ("print(x[e, 0])", "print is not among the functions"),
-    ("out[e] = np.interp(x[e], x[e], x[e])", "np.interp is not among"),
+    ("out[e] = np.convolve(x[e], x[e])", "np.convolve is not among"),
     ("out[e] = np.random.rand()", "np.random.rand is not among"),
     ("out[e] = np.sum(x[e], dtype=np.float64)", "dtype"),
     ("out[e] = x[e][x[e] > 0].sum()", "list of integers"),

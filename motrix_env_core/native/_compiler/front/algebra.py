@@ -15,7 +15,7 @@ from .elements import elements_of, picked
 from .kinds import Value, type_of
 from .overloads import ufunc_loop, unified_type
 from .reductions import REDUCTIONS, total
-from .shapes import check_size, last_axis_rows
+from .shapes import check_reshapable, check_size, last_axis_rows
 from .state import UNTAKEN
 from .tracer import Tracer
 from .ufuncs import UFUNCS, write_result
@@ -28,6 +28,7 @@ def _diff(tracer: Tracer, a: Value, n: Value = 1) -> Value:
         return new_array(state, source.shape, source.dtype, [])
     if not source.shape or order < 0:
         raise TraceError("expected an array, and an order that is not negative")
+    check_reshapable(source, 2)
     rows = last_axis_rows(source)
     for _ in range(min(order, source.shape[-1])):
         rows = [

@@ -2,14 +2,21 @@
 
 from collections.abc import Callable
 
+from ..dtypes import FLOATS
 from ..errors import TraceError
 from ..nodes import Number
 from .elements import elements_of, result_of
-from .kinds import Value, as_number
+from .kinds import Value, as_number, type_of
 from .numbers import Numbers
+from .shapes import check_reshapable
 from .state import UNTAKEN
 from .tracer import Tracer
 from .ufuncs import elementwise
+
+
+def _check_tolerances(*tolerances: Value) -> None:
+    if not FLOATS.issuperset(map(type_of, tolerances)):
+        raise TraceError("Numba takes only floats as rtol and atol: write 0.0 for 0")
 
 
 def _is_close(n: Numbers, a: Number, b: Number, is_within: Number, equal_nan: Value) -> Number:
@@ -28,6 +35,10 @@ def _isclose(
     fewer, more = sorted(len(operand.shape) for operand in operands)
     if fewer and more > 1 and state.mask is not UNTAKEN:
         raise TraceError("for two arrays, Numba's np.isclose is right only if they have one dimension: ravel them")
+    if not fewer:
+        for operand in operands:
+            check_reshapable(operand, 1)
+    _check_tolerances(rtol, atol)
 
     def formula(x: Number, y: Number) -> Number:
         limit = n.add(atol, n.multiply(rtol, n.absolute(y)))
@@ -42,6 +53,7 @@ def _allclose(
 ) -> Number:
     """Its steps in Numba are not quite those of `isclose`."""
     state, n = tracer.state, tracer.state.numbers
+    _check_tolerances(rtol, atol)
 
     def formula(x: Number, y: Number) -> Number:
         limit = n.add(atol, n.multiply(rtol, n.absolute(n.cast(y, "float64"))))

@@ -26,6 +26,7 @@ from . import (
     rearranging,
     reductions,
     rounding,
+    skipping_nan,
     sorting,
     views,
 )
@@ -205,7 +206,7 @@ def _reduction(formula: reductions.Reduction) -> Function:
 
 _FUNCTIONS_AND_METHODS: dict[str, Function] = {
     **{name: _reduction(formula) for name, formula in reductions.REDUCTIONS.items()},
-    "cumsum": lambda tracer, a: reductions.cumsum(tracer.state, a),
+    "cumsum": lambda tracer, a, axis=None: reductions.cumsum(tracer.state, a, axis),
     "clip": _clip,
     "dot": lambda tracer, a, b: reductions.dot(tracer.state, a, b),
     "searchsorted": _searchsorted,
@@ -248,6 +249,7 @@ NUMPY: dict[str, Function] = {
     **interpolation.FUNCTIONS,
     **rearranging.FUNCTIONS,
     **rounding.FUNCTIONS,
+    **skipping_nan.FUNCTIONS,
     **sorting.FUNCTIONS,
     **views.FUNCTIONS,
     "amin": _FUNCTIONS_AND_METHODS["min"],

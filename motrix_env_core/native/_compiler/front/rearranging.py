@@ -54,8 +54,18 @@ def _concatenate(tracer: Tracer, arrays: Value, axis: Value = 0) -> Array:
     return _joined(tracer.state, functools.partial(np.concatenate, axis=fixed_axis(tracer.state, axis)), arrays)
 
 
+def _stacked(state: State, function: Callable[[Sequence[Positions]], Positions], arrays: Value) -> Array:
+    """Numba gives no axis to a number, and only its `column_stack` mixes vectors with matrices."""
+    axes = {len(each.shape) if is_array(each) else 0 for each in unpacked(state, arrays)}
+    if 0 in axes:
+        raise TraceError("Numba stacks only arrays: for a number, write np.array([x])")
+    if len(axes) > 1 and function is not np.column_stack:
+        raise TraceError("Numba stacks only arrays with as many dimensions: use np.atleast_2d or np.expand_dims")
+    return _joined(state, function, arrays)
+
+
 def _stack(tracer: Tracer, arrays: Value, axis: Value = 0) -> Array:
-    return _joined(tracer.state, functools.partial(np.stack, axis=fixed_axis(tracer.state, axis)), arrays)
+    return _stacked(tracer.state, functools.partial(np.stack, axis=fixed_axis(tracer.state, axis)), arrays)
 
 
 def _append(tracer: Tracer, arr: Value, values: Value, axis: Value = None) -> Array:
@@ -124,9 +134,9 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "take": _take,
     "concatenate": _concatenate,
     "stack": _stack,
-    "hstack": lambda tracer, tup: _joined(tracer.state, np.hstack, tup),
-    "vstack": lambda tracer, tup: _joined(tracer.state, np.vstack, tup),
-    "column_stack": lambda tracer, tup: _joined(tracer.state, np.column_stack, tup),
+    "hstack": lambda tracer, tup: _stacked(tracer.state, np.hstack, tup),
+    "vstack": lambda tracer, tup: _stacked(tracer.state, np.vstack, tup),
+    "column_stack": lambda tracer, tup: _stacked(tracer.state, np.column_stack, tup),
     "append": _append,
     "diag": _diag,
     "roll": _roll,

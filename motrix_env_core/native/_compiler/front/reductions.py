@@ -1,7 +1,6 @@
 """NumPy's sums, extremes and products of arrays, with the types and the order that Numba gives them."""
 
 import functools
-import itertools
 import math
 from collections.abc import Callable, Sequence
 
@@ -15,6 +14,7 @@ from .elements import Elements, broadcast, common_shape, elements_of, picked, re
 from .kinds import Value, type_of
 from .numbers import Numbers
 from .overloads import numba_is_at_least, unified_type
+from .shapes import axis_among
 from .state import UNTAKEN, State
 from .ufuncs import UFUNCS
 
@@ -98,13 +98,17 @@ REDUCTIONS: dict[str, Reduction] = {
 _BY_POSITION = REDUCTIONS["argmin"], REDUCTIONS["argmax"]
 
 
-def cumsum(state: State, value: Value) -> Value:
+def cumsum(state: State, value: Value, axis: Value = None) -> Value:
     array = elements_of(state, value)
-    dtype = _accumulator(array.dtype)
-    start: Number = as_type(0, dtype)
-    sums = itertools.accumulate([start, *array.numbers], state.numbers.add)
+    shape = (len(array.numbers),) if axis is None else array.shape
+    along = 0 if axis is None else axis_among(state, axis, len(shape))
+    dtype, stride = _accumulator(array.dtype), math.prod(shape[along + 1 :])
+    sums: list[Number] = []
+    for place, number in enumerate(array.numbers):
+        before = sums[place - stride] if place // stride % shape[along] else as_type(0, dtype)
+        sums.append(state.numbers.add(before, number))
     dtype = array.dtype if array.dtype in UNSIGNED and not numba_is_at_least(0, 67) else dtype
-    return result_of(state, (len(array.numbers),), dtype, list(sums)[1:])
+    return result_of(state, shape, dtype, sums)
 
 
 def dot(state: State, a: Value, b: Value) -> Value:

@@ -15,6 +15,12 @@ def check_size(shape: tuple[int, ...]) -> None:
         raise LimitError(f"a local array may have from 0 to {MAX_ARRAY_SIZE} numbers, not the shape {shape}")
 
 
+def check_reshapable(array: Elements, axes: int) -> None:
+    """Some of Numba's functions reshape their operand to so many axes, and never copy it for that."""
+    if array.layout == "A" or (array.layout == "F" and len(array.shape) > axes):
+        raise TraceError("Numba takes only a contiguous array here: pass its .copy()")
+
+
 def fixed_axis(state: State, axis: Value) -> int:
     """Untaken code gets the first, which every array has. The result's type is the same for all."""
     given = state.integer(axis)

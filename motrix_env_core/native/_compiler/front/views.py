@@ -38,6 +38,20 @@ def _expand_dims(tracer: Tracer, a: Value, axis: Value) -> Array:
     return expanded if len(array.shape) < 2 else _each_view(expanded, lambda view: replace(view, layout="A", keys=None))
 
 
+def _at_least(axes: int) -> Callable[..., Value]:
+    def widened(state: State, a: Value) -> Value:
+        if not is_array(a):
+            raise TraceError("Numba takes only arrays here: for a number, write np.array([x])")
+        missing = axes - len(a.shape)
+        return as_array(state, a).part((None,) * missing) if missing > 0 else a
+
+    def call(tracer: Tracer, first: Value, /, *others: Value) -> Value:
+        results = tuple(widened(tracer.state, each) for each in (first, *others))
+        return results if others else results[0]
+
+    return call
+
+
 def _transpose(tracer: Tracer, a: Value, axes: Value = None) -> Array:
     state, array = tracer.state, as_array(tracer.state, a)
     count = len(array.shape)
@@ -86,6 +100,8 @@ METHODS: dict[str, Callable[..., Value]] = {
 FUNCTIONS: dict[str, Callable[..., Value]] = {
     "flip": _flip,
     "expand_dims": _expand_dims,
+    "atleast_1d": _at_least(1),
+    "atleast_2d": _at_least(2),
     "transpose": _transpose,
     "ascontiguousarray": _ascontiguousarray,
 }
