@@ -79,10 +79,23 @@ class Writer:
             *("f32($I % 100)", "$V[$I % 4]", "np.sum($V)", "np.max($V)", "bounded($F, f32(1))", "pair[$I & 1]"),
             *("np.sqrt(abs($F))", "np.floor($F)", "($F % f32(0.75))", "($F / $F)", "(a * b - b * a)", "math.cos($F)"),
             *("($F * $F + $F * $F - $F * $F)", "($F - $F * $F + $F * $F)", "np.sum((x[:9] - $A[2:11]) ** 2)"),
+            self.numpy_call(),
             *["($F * $N)"] * (self.small in FIT_FLOAT32),
             *(f"{name}($F, $I, {GIVEN})" for name in self.helpers["F"]),
         ]
         return self.fill(depth, leaves, forms)
+
+    def numpy_call(self):
+        """A form of a float32. Adding a number hides the sign of a zero, which NumPy picks otherwise than Numba."""
+        forms = [
+            *("np.roll($V, $I)[1]", "np.stack(($V, $V), 1)[$I % 4, 1]", "np.hstack(($V, $V))[$I % 8]"),
+            *("np.vstack(($V, $V))[$I % 2, 2]", "np.repeat($V, 2)[$I % 8]", "np.flip($V)[$I % 4]", "np.fmod($F, $F)"),
+            *("np.diff(np.ascontiguousarray($V))[$I % 3]", "np.outer($V, $V)[1, $I % 4]", "np.diag($V)[$I % 4, 2]"),
+            *("(np.sort($V)[$I % 4] + f32(0))", "np.nanmax(np.append($V, GRID[1]))", "f32(np.interp($F, GRID, x))"),
+            *("f32(np.linspace(0.1, 0.7, 5)[$I % 5])", "f32(np.eye(3)[$I % 3, 1])", "f32(np.isclose($D, $D, 0.5))"),
+            "f32(np.round(W_($F), 2))",
+        ]
+        return self.chance.choice(forms)
 
     def scalar(self, depth):
         constant = self.chance.choice([0.1, 2.0, -0.5, 0.0, 1e-3, 1000.00003, 1e-12, 1e-50, 1e30, -1e300, 1e-38])
