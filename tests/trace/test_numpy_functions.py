@@ -42,9 +42,9 @@ def sorted_in_place(array):
 HELPERS = {"written": written, "sorted_in_place": sorted_in_place}
 REARRANGED = [
     *("np.roll(u, 2)", "np.roll(u, -two)", "np.roll(u, k[0])", "np.roll(m.T, k[1] * 1000)", "np.roll(u[:1], k[0])"),
-    *("np.stack((u, v[:6]))", "np.stack((u, v[:6]), axis=-1)", "np.stack((m.T, m.T), two)", "np.hstack((u, k[:2]))"),
+    *("np.stack((u, v[:6]))", "np.stack((u, v[:6]), axis=-1)", "np.hstack((u, k[:2]))"),
     *("np.vstack((u, v[:6]))", "np.column_stack((m, v[:2]))", "np.concatenate((m, m), axis=two - 1)"),
-    *("np.append(m, half)", "np.repeat(u, two)", "np.diag(u[:3], -1)", "np.diag(u, two)[0]", "np.take(m, k[:3] % 6)"),
+    *("np.append(m, half)", "np.repeat(u, two)", "np.diag(u[:3], -1)", "np.diag(u, two)[0]"),
     *("np.flip(m)", "np.expand_dims(m, -1)", "np.transpose(w.reshape(2, 4, 8), (1, -1, 0))"),
     *("np.ascontiguousarray(m.T)", "np.ascontiguousarray(w[:9:2])"),
 ]
@@ -54,14 +54,13 @@ VIEWS = [
     *[f"written(np.ascontiguousarray({part}), c)" for part in ("c", "c.T", "c[::1]", "c[:, 1:]", "c[1:, 1:]")],
 ]
 COMPUTED = [
-    *("np.diff(u)", "np.diff(u, two)", "np.diff(u, 7)", "np.ptp(u)", "np.outer(u, v[:2])", "np.trace(m, 1)"),
+    *("np.diff(u)", "np.diff(u, two)", "np.diff(u, 7)", "np.outer(u, v[:2])", "np.trace(m, 1)"),
     *("np.fmod(w, v)", "np.fmod(u[0], 3)", "np.exp2(u)", "np.reciprocal(u)"),
     *("round(w[0], 2)", "round(v[0], k[0])", "round(w[0], k[0] * 40)", "np.round(v[0], 1)", "np.round(v[0], k[0])"),
     *("np.round(v, 2)", "np.round(v, -1)", "np.round(v, two - 2)"),
     *("np.isclose(w, w[::-1].copy())", "np.isclose(w, v[0], 0.5, half, True)", "np.isclose(w[0], w[1])"),
-    *("np.allclose(u[:2], u[4:], half, 1.0, True)", "np.array_equal(u[:2], u[4:])", "np.array_equal(u, w)"),
+    *("np.allclose(u[:2], u[4:], half, 1.0, True)", "np.identity(two)"),
     *("np.linspace(w[0], v[0], 7)", "np.linspace(w[0], v[0], two - 1)", "np.eye(3, two, -1, x.dtype)"),
-    *("np.identity(two)", "np.arange(0.1, half, 0.1)", "np.arange(np.float32(0.1), np.float32(2), np.float32(0.3))"),
 ]
 REDUCED = [
     *[f"np.nan{name}({part})" for name in ("sum", "mean", "min", "max") for part in ("u", "w[:2]")],
@@ -70,15 +69,16 @@ REDUCED = [
 SORTED = [
     *[f"np.sort(w[:{length}])" for length in (0, 1, 2, 7, 15, 16, 37, 64)],
     *[f"np.median(w[:{length}])" for length in (1, 2, 5, 6, 33, 64)],
-    *("np.argsort(w[:15])", "u.argsort()"),
 ]
 INTERPOLATED = [
     *[f"np.interp(w, w[:{length}], w[-{length}:])" for length in (1, 2, 4, 5, 40)],
     *("np.interp(w, np.sort(v[:30]), w[:30])", "np.interp(w, table[0], table[1])"),
-    "np.interp(w[0], table[0], table[1])",
 ]
-# Forms for which Numba would compile much the same code again.
+# Only for the long run: most would have Numba compile much the same code again.
 RARE = [
+    *("np.stack((m.T, m.T), two)", "np.take(m, k[:3] % 6)", "np.ptp(u)", "np.argsort(w[:15])", "u.argsort()"),
+    *("np.array_equal(u[:2], u[4:])", "np.array_equal(u, w)", "np.interp(w[0], table[0], table[1])"),
+    *("np.arange(0.1, half, 0.1)", "np.arange(np.float32(0.1), np.float32(2), np.float32(0.3))"),
     *("np.hstack((m, m))", "np.vstack((m, m))", "np.append(m, m, axis=1)", "np.append(u, (1, 2))", "np.roll(u, True)"),
     *("np.concatenate((k[:1].astype(np.int16), u, k[:1].astype(np.uint16)))", "np.stack((m.T, m.T)).sum()"),
     *("np.repeat(m, np.arange(6))", "u.repeat(0)", "np.repeat(w[0], 3)", "np.diag(m, 1)", "np.roll(w[0], 1)"),
@@ -100,8 +100,8 @@ RARE = [
     *("np.cumsum(w.reshape(2, 4, 8).T, 1)", "np.cumsum(m.T)", "np.column_stack((m.T, m.T)).sum()"),
 ]
 ON_OTHER_DTYPES = [
-    *("np.roll(u, k[0])", "np.diff(u, 2)", "np.ptp(u)", "np.fmod(w, v)", "round(v[0], k[0])", "np.round(v[0], k[0])"),
-    *("np.isclose(w[0], w[1], half)", "np.sort(u)", "np.sort(w[:20])"),
+    *("np.fmod(w, v)", "round(v[0], k[0])", "np.round(v[0], k[0])", "np.isclose(w[0], w[1], half)"),
+    *("np.nansum(u)", "np.nanmean(u)"),
 ]
 
 
