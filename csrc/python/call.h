@@ -159,6 +159,16 @@ bool mn_bind_indices(mn_call *call, int position, void *args);
 bool mn_bind_scalar(mn_call *call, int position, void *args);
 bool mn_check_overlap(mn_call *call);
 
+// The bytes [low, high) within which an array lies.
+typedef struct {
+  uintptr_t low, high;
+} mn_span;
+
+mn_span mn_span_of(const void *data, ptrdiff_t itemsize, int axes, const ptrdiff_t *shape,
+                   const ptrdiff_t *strides);
+
+static inline bool mn_spans_meet(mn_span a, mn_span b) { return a.low < b.high && b.low < a.high; }
+
 // Runs a job, without the GIL unless it is tiny. Python's signal handlers run during a long
 // program. False with an exception set if one of them raises, or if there is no memory.
 bool mn_run_interruptibly(mn_job *job, bool is_tiny);
@@ -223,5 +233,6 @@ extern mn_binding *const mn_reward_bindings[];
 extern mn_binding *const mn_frame_bindings[];
 extern PyMethodDef mn_program_methods[];
 extern PyMethodDef mn_argument_methods[];
+extern PyMethodDef mn_stage_methods[];
 
 #endif

@@ -1,22 +1,23 @@
 // No output may share memory with another argument, or with itself.
 #include "python/call.h"
 
-// Bytes [low, high).
-typedef struct {
-  uintptr_t low, high;
-} span;
-
 // Unsigned, so that strides which describe no real memory wrap and do not trap.
-static span span_from(const mn_layout *layout, int first_axis) {
-  span result = {(uintptr_t)layout->data, (uintptr_t)layout->data + (uintptr_t)layout->itemsize};
-  for (int axis = first_axis; axis < MN_MAX_RANK; axis++) {
-    if (layout->shape[axis] == 0) {
-      return (span){0, 0};
+mn_span mn_span_of(const void *data, ptrdiff_t itemsize, int axes, const ptrdiff_t *shape,
+                   const ptrdiff_t *strides) {
+  mn_span result = {(uintptr_t)data, (uintptr_t)data + (uintptr_t)itemsize};
+  for (int axis = 0; axis < axes; axis++) {
+    if (shape[axis] == 0) {
+      return (mn_span){0, 0};
     }
-    const uintptr_t reach = (uintptr_t)(layout->shape[axis] - 1) * (uintptr_t)layout->strides[axis];
-    *(layout->strides[axis] < 0 ? &result.low : &result.high) += reach;
+    const uintptr_t reach = (uintptr_t)(shape[axis] - 1) * (uintptr_t)strides[axis];
+    *(strides[axis] < 0 ? &result.low : &result.high) += reach;
   }
   return result;
+}
+
+static mn_span span_from(const mn_layout *layout, int axis) {
+  return mn_span_of(layout->data, layout->itemsize, MN_MAX_RANK - axis, layout->shape + axis,
+                    layout->strides + axis);
 }
 
 static uintptr_t magnitude(ptrdiff_t stride) {
@@ -46,8 +47,8 @@ static bool are_separate_columns(const mn_layout *a, const mn_layout *b) {
   if (period == 0 || period != magnitude(b->strides[0])) {
     return false;
   }
-  const span first = span_from(a, 1);
-  const span second = span_from(b, 1);
+  const mn_span first = span_from(a, 1);
+  const mn_span second = span_from(b, 1);
   const uintptr_t gap = (second.low % period + period - first.low % period) % period;
   return gap >= first.high - first.low && period - gap >= second.high - second.low;
 }
@@ -68,10 +69,10 @@ static bool numpy_finds_overlap(PyObject *a, PyObject *b) {
 bool mn_check_overlap(mn_call *call) {
   const mn_parameter *parameters = call->signature->parameters;
   const int count = call->signature->count;
-  span spans[MN_MAX_PARAMETERS];
+  mn_span spans[MN_MAX_PARAMETERS];
   for (int i = 0; i < count; i++) {
     const bool is_array = call->objects[i] && parameters[i].kind <= ENV_IDS;
-    spans[i] = is_array ? span_from(&call->layouts[i], 0) : (span){0, 0};
+    spans[i] = is_array ? span_from(&call->layouts[i], 0) : (mn_span){0, 0};
   }
   for (int i = 0; i < count; i++) {
     if (!(parameters[i].flags & OUT) || spans[i].high == 0) {
@@ -83,7 +84,7 @@ bool mn_check_overlap(mn_call *call) {
                        parameters[i].name);
     }
     for (int j = 0; j < count; j++) {
-      if (j != i && spans[i].low < spans[j].high && spans[j].low < spans[i].high &&
+      if (j != i && mn_spans_meet(spans[i], spans[j]) &&
           !are_separate_columns(&call->layouts[i], &call->layouts[j]) &&
           numpy_finds_overlap(call->objects[i], call->objects[j])) {
         return mn_refuse(call, PyExc_ValueError,

@@ -35,6 +35,7 @@ if _typing.TYPE_CHECKING:
     from ._compiler.errors import TraceError
     from ._compiler.front.iteration import prange
     from ._compiler.jit import jit
+    from ._compiler.streams import seed
 
 __version__ = _VERSION
 __all__ = [
@@ -56,6 +57,7 @@ __all__ = [
     "joint_position_action_space_from_ctrl_ranges",
     "kernels",
     "prange",
+    "seed",
     "set_num_threads",
     "symmetric_residual_action_space",
 ]
@@ -63,7 +65,12 @@ __all__ = [
 
 if not _typing.TYPE_CHECKING:  # a type checker that saw this would accept any misspelt name
     # The tracer is imported only by those who use it.
-    _HOMES = {"jit": "_compiler.jit", "prange": "_compiler.front.iteration", "TraceError": "_compiler.errors"}
+    _HOMES = {
+        "jit": "_compiler.jit",
+        "prange": "_compiler.front.iteration",
+        "seed": "_compiler.streams",
+        "TraceError": "_compiler.errors",
+    }
 
     def __getattr__(name: str) -> object:
         if name in _HOMES:

@@ -116,8 +116,8 @@ def test_a_fork_during_another_threads_trace_leaves_the_collector_as_it_was(coll
         from motrix_env_core.native._compiler import kernel
         from tests.trace.kernels import kernel_from
 
-        meeting, trace = threading.Barrier(2), kernel.Variant
-        kernel.Variant = lambda *arguments: (meeting.wait(), meeting.wait(), trace(*arguments))[-1]
+        meeting, trace = threading.Barrier(2), kernel.traced
+        kernel.traced = lambda *arguments: (meeting.wait(), meeting.wait(), trace(*arguments))[-1]
         gc.enable() if {collecting} else gc.disable()
         thread = threading.Thread(target=kernel_from("out[e] = 1", "out"), args=[np.zeros(1)])
         thread.start()
@@ -132,7 +132,7 @@ def test_a_fork_during_another_threads_trace_leaves_the_collector_as_it_was(coll
 
 def test_a_trace_that_begins_as_another_ends_leaves_the_collector_on(monkeypatch):
     tracing, may_end = threading.Event(), threading.Event()
-    trace, is_enabled = kernel_module.Variant, gc.isenabled
+    trace, is_enabled = kernel_module.traced, gc.isenabled
     first = threading.Thread(target=kernel_from("out[e] = 1", "out"), args=[np.zeros(1)])
 
     def waiting_trace(*arguments):
@@ -146,7 +146,7 @@ def test_a_trace_that_begins_as_another_ends_leaves_the_collector_on(monkeypatch
         first.join()
         return answer
 
-    monkeypatch.setattr(kernel_module, "Variant", waiting_trace)
+    monkeypatch.setattr(kernel_module, "traced", waiting_trace)
     first.start()
     assert tracing.wait(60)
     monkeypatch.setattr(gc, "isenabled", overtaken)

@@ -24,8 +24,8 @@ def ones(out):
 
 @pytest.mark.parametrize(("given", "expected"), VALID)
 def test_it_reaches_the_compiler(given, expected, monkeypatch):
-    seen, trace = [], kernel_module.Variant
-    monkeypatch.setattr(kernel_module, "Variant", lambda *all: seen.append(all[-1].options.fastmath) or trace(*all))
+    seen, trace = [], kernel_module.traced
+    monkeypatch.setattr(kernel_module, "traced", lambda *all: seen.append(all[-1].options.fastmath) or trace(*all))
     for kernel in (native.jit(ones, fastmath=given), native.jit(fastmath=given)(ones)):
         kernel(np.zeros(1))
     assert seen == [expected] * 2

@@ -46,7 +46,7 @@ def test_a_region_is_indented():
 def test_a_pass_that_is_left_out_does_not_run_and_an_unknown_one_is_refused():
     assert list(kernel_from("out[e] = x[e]", without=NAMES[1:]).graphs(normal(1), normal(1))) == ["traced", NAMES[0]]
     for names in ({"narow"}, "narrow"):
-        with pytest.raises(ValueError, match="expected a set of passes among 'prune', "):
+        with pytest.raises(ValueError, match="expected a set of passes among 'merge', 'prune', "):
             native.jit(without=names)
 
 

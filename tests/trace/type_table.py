@@ -233,7 +233,7 @@ def differences(first, second, with_rows=True):
 
 def wrong_types():
     """The same for the types alone, of numbers. That needs nothing compiled, so it takes every pair."""
-    count, found, tracer = 0, [], SimpleNamespace(state=State(None))
+    count, found, tracer = 0, [], SimpleNamespace(state=State(None, None))
     for dtypes in itertools.product(DTYPES, repeat=2):
         for expression, function, on_arrays in binary_cases():
             theirs = str(result_type(function, *[numba.from_dtype(np.dtype(dtype)) for dtype in dtypes]))

@@ -24,6 +24,13 @@ def _integer_power(base: int, exponent: int) -> int:
     return pow(base, exponent % 2**64, 2**64)
 
 
+def splitmix(state: int) -> int:
+    """SplitMix64's output."""
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        state = (state ^ state >> shift) * factor % 2**64
+    return state ^ state >> 31
+
+
 # These take Python's integers, and their results then wrap.
 _ON_INTEGERS: dict[Op, Callable[..., int]] = {
     Op.ADD: operator.add,
@@ -39,6 +46,7 @@ _ON_INTEGERS: dict[Op, Callable[..., int]] = {
     Op.SHIFT_RIGHT: lambda a, b: a >> (b if 0 <= b < 64 else 64),
     Op.LESS: operator.lt,
     Op.EQUAL: operator.eq,
+    Op.SPLITMIX: splitmix,
     Op.WRAP_INDEX: _wrapped_index,
     Op.BAD_INDEX: lambda index, length: not -length <= index < length,
 }
@@ -70,6 +78,8 @@ def fold(op: Op, dtype: str, values: Sequence[Known]) -> Known:
         return as_type(values[0], dtype)
     if op is Op.SELECT:
         return values[1] if values[0] else values[2]
+    if op is Op.SPLITMIX_FRACTION:
+        return (splitmix(int(values[0])) >> 12) * 2.0**-52
     if op is Op.POWI:
         return _power_by_squaring(values[1], int(values[0]), dtype)
     if not isinstance(values[0], float | np.float32):

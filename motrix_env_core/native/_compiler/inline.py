@@ -19,7 +19,9 @@ from .front.frozen_globals import FrozenGlobals
 from .front.inputs import OWN_ROW, Input
 from .front.interpreter import Interpreter
 from .front.kinds import Value
-from .front.state import Storage
+from .front.plan import Plan
+from .front.stages import EnvLoop, Stage
+from .front.storage import Storage
 from .front.tracer import NeverReturns
 from .front.values import UnknownType, same_kind_of_tuple
 from .memory import Place
@@ -33,17 +35,21 @@ class _RunStorage(Storage):
     run: Run
     is_result: bool = False
 
-    def note_access(self, row: Hashable, *, writes: bool) -> None:
+    def note_access(self, stage: Stage, row: Hashable, *, writes: bool) -> None:
         if writes and not self.is_result:
             raise TraceError(f"a term may only read {self.name}: copy it to change it")
+
+
+class _TermDialect(Dialect):
+    against_draws = "a term cannot draw, since a checkpoint would not hold that state: give its observation a noise"
 
 
 class _RunBoundary(Boundary):
     """The arguments are runs of the program, and the program holds the constants."""
 
     def __init__(self) -> None:
-        super().__init__((), np.zeros(0), np.zeros(0, np.int64), specialise=True)
-        self.state.in_env_loop = True
+        super().__init__((), np.zeros(0), np.zeros(0, np.int64), specialise=True, plan=Plan())
+        self.state.stage, self.state.in_env_loop = EnvLoop(count=1), True
 
     def view(self, run: Run, *, is_result: bool = False) -> View:
         storage = _RunStorage(run.slot.name, run.slot.dtype, run.size, run=run, is_result=is_result)
@@ -67,7 +73,7 @@ def trace_into(
     """Appends `function(*arguments)`, and returns a run of the `size` numbers that it gives, as float32."""
     boundary, result, name = _RunBoundary(), builder.scratch(size), function.__name__
     state, callee = boundary.state, python_behind(function, name)
-    tracer = Interpreter(boundary, Dialect(), FrozenGlobals(), options.fastmath)
+    tracer = Interpreter(boundary, _TermDialect(), FrozenGlobals(), options.fastmath)
     try:
         value = tracer.call_function(callee, name, list(map(boundary.symbol, arguments)), {})
     except NeverReturns:

@@ -8,6 +8,7 @@ from types import FunctionType
 from typing import Any, SupportsIndex, overload
 
 from .fastmath import fastmath_flags
+from .front.callees import refuse_ufunc
 from .front.source import remember_file, take_in, texts_to_send
 from .kernel import Kernel
 from .options import Options
@@ -28,6 +29,7 @@ class JitFunction(Kernel):
     def __init__(self, function: Callable[..., Any], options: Options) -> None:
         function = function.py_func if isinstance(function, JitFunction) else function
         python = getattr(function, "py_func", function)
+        refuse_ufunc(function, getattr(function, "__name__", "the function"))
         if not inspect.isfunction(python):
             raise TypeError(f"jit: expected a function, or one that njit has wrapped, got {function!r}")
         self.py_func = self._python = python
@@ -41,10 +43,10 @@ class JitFunction(Kernel):
 
     def graphs(self, *arguments: Any, **keywords: Any) -> dict[str, str]:
         """The graph for these arguments as "traced", and then as each optimising pass leaves it, by its name."""
-        dumps: dict[str, str] = {}
-        options = self.options._replace(watch=lambda name, graph: dumps.update({name: graph.dump()}))
+        dumps: dict[str, list[str]] = {}
+        options = self.options._replace(watch=lambda name, graph: dumps.setdefault(name, []).insert(0, graph.dump()))
         Kernel(self.function, options=options).variant_for(*self.by_position(arguments, keywords))
-        return dumps
+        return {name: "\n\n".join(filter(None, parts)) for name, parts in dumps.items()}
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[object, ...]:
         python = self._python

@@ -1,4 +1,4 @@
-"""A function with one loop over envs, which is traced at its first call and then runs in C."""
+"""A function over envs, which is traced at its first call and then runs in C."""
 
 import inspect
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from .collector import collector_paused
 from .front.dialect import Dialect
 from .front.frozen_globals import FrozenGlobals
 from .options import Options
-from .variant import Settings, Variant
+from .variant import Settings, Variant, traced
 
 # For arguments of one kind. After this many traces, integers and index lists are read at run time where they can be.
 _SPECIALISED_VARIANTS = 8
@@ -63,7 +63,7 @@ class Kernel:
         frozen = self._globals.copy()  # a trace that fails must leave the user free to correct a global
         # A graph is many small objects. Collecting while they are made would walk the whole process again and again.
         with collector_paused():
-            variant = Variant(
+            variant = traced(
                 self.function, arguments, flattened, Settings(self._dialect, frozen, self.options, specialise)
             )
         self._globals = frozen

@@ -3,15 +3,14 @@
 It wants ids that are all valid, and arrays of one length. Where a function needs less, each call gives it stand-ins.
 """
 
-import contextlib
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from .._types import Array
-from .front.boundary import Boundary
-from .front.inputs import Input, ListedRow
+from .front.inputs import TOTAL, Input, ListedRow
+from .front.stages import EnvLoop
 from .front.state import State
 from .memory import Place
 from .nodes import Fail, Locate, MemoryNode, Node
@@ -19,58 +18,59 @@ from .ops import Op
 
 
 class ListedEnvs(NamedTuple):
-    """`position` and `name` are those of the ids, and `arrays` the positions of what they index.
+    """`position` and `name` are those of the ids.
 
     With `checked_late`, the program checks each id where it is used, so the list may be padded with others.
     """
 
     position: int
     name: str
-    arrays: list[int]
     checked_late: bool
 
-    def ids(self, arrays: list[Array], count: int) -> Array:
+    def ids(self, arrays: Sequence[Array], count: int) -> Array:
         ids = arrays[self.position]
         if len(ids) < count:
             raise IndexError(f"{self.name}: expected at least {count} env ids, got {len(ids)}")
         return ids if len(ids) == count else ids[:count]
 
-    @contextlib.contextmanager
-    def made_valid(self, arrays: list[Array], ids: Array) -> Iterator[tuple[list[Array], Array]]:
-        """The call's arrays, with the short ones lengthened, and ids that fit them."""
-        envs = max(1, *[len(arrays[position]) for position in self.arrays])
+    def run(
+        self, run: Callable[[Sequence[Array], Array], None], arrays: Sequence[Array], by_ids: list[int], ids: Array
+    ) -> None:
+        """Lengthens the short ones among the arrays whose rows the ids pick, and makes the ids fit them."""
+        if not self.checked_late:
+            run(arrays, ids)
+            return
+        envs = max(1, *[len(arrays[place]) for place in by_ids])
         ids = ids.astype(np.int64)
         longer = list(arrays)
-        for position in self.arrays:
-            if missing := envs - len(array := arrays[position]):
-                longer[position] = np.concatenate([array, np.zeros((missing, *array.shape[1:]), array.dtype)])
+        for place in by_ids:
+            if missing := envs - len(array := arrays[place]):
+                longer[place] = np.concatenate([array, np.zeros((missing, *array.shape[1:]), array.dtype)])
         try:
-            yield longer, np.where((ids >= -envs) & (ids < envs), ids, 0)
+            run(longer, np.where((ids >= -envs) & (ids < envs), ids, 0))
         finally:
             for array, stand_in in zip(arrays, longer, strict=True):
                 if stand_in is not array and array.flags.writeable:
                     array[...] = stand_in[: len(array)]
 
 
-def index_by_listed_envs(boundary: Boundary) -> ListedEnvs | None:
+def index_by_listed_envs(state: State, loop: EnvLoop) -> ListedEnvs:
     """Gives the runner the rows that the ids pick, of the written arrays and of those that are as long."""
-    state, listed = boundary.state, boundary.inputs.listed
-    if listed is None:
-        return None
-    assumptions = state.assumptions
-    written = [storage for storage in boundary.inputs.arrays if storage.written and listed in storage.rows]
+    listed, assumptions = cast(ListedRow, loop.listed), state.assumptions
+    written = [cast(Input, storage) for storage, row in loop.writes if row == listed]
     lengths = {assumptions.example(storage.length) for storage in written}
     places = {
         place: storage
         for place, row in state.row_of_place.items()
         if isinstance(row, ListedRow) and row == listed and isinstance(storage := place.memory, Input)
-        if assumptions.example(storage.length) in lengths
+        if assumptions.example(storage.length) in lengths and (storage, TOTAL) not in loop.writes
     }
     checks = [check for check, place in state.row_checks.items() if place in places]
     # the condition of a check that all envs meet has no mask in it
     checked_late = len(lengths) > 1 or all(check.args[0].op is not Op.BAD_INDEX for check in checks)
     if len(lengths) == 1:
-        assumptions.fix_equal([storage.length for storage in places.values()])
+        for storage in places.values():
+            assumptions.are_equal(storage.length, written[0].length)
     else:
         for storage in written:
             assumptions.fix(state.numbers.equal(storage.length, written[0].length))
@@ -78,9 +78,7 @@ def index_by_listed_envs(boundary: Boundary) -> ListedEnvs | None:
     if not checked_late:
         state.graph.remove(set(checks))
     _drop_rows(state, set(places))
-    return ListedEnvs(
-        listed.ids.position, listed.ids.name, sorted({each.position for each in places.values()}), checked_late
-    )
+    return ListedEnvs(listed.ids.position, listed.ids.name, checked_late)
 
 
 def _refuse_negative_ids(state: State, checks: list[Fail]) -> None:

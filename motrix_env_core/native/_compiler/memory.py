@@ -9,6 +9,7 @@ class Memory:
     """An array, or a `local` one that each env has for itself. `width` is the count of numbers in a row.
 
     In a `spaced` one, neighbouring columns are likely not to lie together, so they are best moved one at a time.
+    Once the graph has run, nothing sees a `temporary` one, and another graph computes with one that is `read_later`.
     """
 
     name: str
@@ -16,6 +17,8 @@ class Memory:
     width: int
     local: bool = False
     spaced: bool = False
+    temporary: bool = False
+    read_later: bool = False
 
 
 @dataclass(eq=False)

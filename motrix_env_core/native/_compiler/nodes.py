@@ -350,7 +350,7 @@ class Edge(Node):
     """The start or the end of a region.
 
     SKIP goes on after its END_SKIP if its operand is set for no env of the tile. END_LOOP goes back to its LOOP while
-    its operand is set for any. At a CUT, a call that is left to the host comes between two programs.
+    its operand is set for any. At a CUT, another stage of the function begins.
     """
 
     __slots__ = ()

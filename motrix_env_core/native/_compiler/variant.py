@@ -1,48 +1,41 @@
-"""One trace of a function: its programs, and how a call's arguments reach them."""
+"""One trace of a function: its steps, and how a call's arguments reach them."""
 
 import itertools
-import operator
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
 from .. import _core
-from .._program import Builder, Program, Run
 from .._types import Array
-from .emit import emit
-from .errors import LimitError, TraceError
-from .front.arrays import Rows
+from .dtypes import Known
+from .errors import TraceError
 from .front.assumptions import evaluator
-from .front.boundary import Boundary, ForeignCall, NewArray
+from .front.boundary import Boundary
 from .front.callees import python_behind
 from .front.dialect import Dialect
-from .front.foreign import split_at_cuts
+from .front.env_loops import require_speed
 from .front.frozen_globals import FrozenGlobals
-from .front.inputs import OWN_ROW, Input
+from .front.inputs import Input
 from .front.interpreter import Interpreter
-from .front.kinds import Value, is_none
+from .front.kinds import Value
+from .front.lifting import LONGEST_UNROLLED
+from .front.plan import Plan, Retrace
+from .front.stages import EnvLoop, ForeignCall, Interlude
+from .front.state import State
 from .front.tracer import NeverReturns
-from .graph import Graph
-from .listed_envs import index_by_listed_envs
-from .memory import Place
+from .listed_envs import ListedEnvs, index_by_listed_envs
+from .nodes import MemoryNode, Number
 from .options import Options
+from .parts import Graphs, Part, parts_of, roots_of
 from .passes.pipeline import SHORTCUTS, optimise
+from .results import Results
 from .sites import start_of
-
-_MOST_AXES = 3  # that C takes; an array with more is passed with two
+from .steps import CallStep, ProgramStep, picker, program_step
 
 Leaves: TypeAlias = list[Any]
 """A call's arrays, with its other arguments between them."""
-_Positions: TypeAlias = int | tuple["_Positions", ...] | None
-
-
-class _Stage(NamedTuple):
-    """`pick` takes its arrays from the call's. `work` is a program, or a host's kernel that takes a count of rows."""
-
-    pick: Callable[[Leaves], Sequence[Array]]
-    work: Program | Callable[..., object]
-    by_ids: bool = False
+_Maker: TypeAlias = Callable[[Leaves, Sequence[Known]], Array]
 
 
 class Settings(NamedTuple):
@@ -54,189 +47,190 @@ class Settings(NamedTuple):
     specialise: bool
 
 
-class Variant:
-    """Traces `function` for arguments like these. `flattened` is what `flatten_arguments` gives, without the key."""
-
-    def __init__(
-        self,
-        function: Callable[..., object],
-        arguments: tuple[Value, ...],
-        flattened: Sequence[Any],
-        settings: Settings,
-    ) -> None:
-        dialect, frozen, options, specialise = settings
-        self._name = function.__name__
-        callee = python_behind(function, self._name)
-        code = callee.function.__code__
-        parameters = itertools.chain(
-            code.co_varnames[: code.co_argcount], map("argument {}".format, itertools.count(code.co_argcount))
-        )
-        names = dialect.argument_names(arguments) or list(itertools.islice(parameters, len(arguments)))
-        boundary = Boundary(*flattened, specialise=specialise)
-        tracer = Interpreter(boundary, dialect, frozen, options.fastmath)
+def traced(
+    function: Callable[..., object], arguments: tuple[Value, ...], flattened: Sequence[Any], settings: Settings
+) -> "Variant":
+    """For arguments like these. `flattened` is what `flatten_arguments` gives, without the key."""
+    dialect, frozen, options, specialise = settings
+    callee = python_behind(function, function.__name__)
+    code = callee.function.__code__
+    parameters = itertools.chain(
+        code.co_varnames[: code.co_argcount], map("argument {}".format, itertools.count(code.co_argcount))
+    )
+    names = dialect.argument_names(arguments) or list(itertools.islice(parameters, len(arguments)))
+    plan, first_error = Plan(), None
+    while True:
+        boundary = Boundary(*flattened, specialise=specialise, plan=plan)
+        state, tracer = boundary.state, Interpreter(boundary, dialect, frozen, options.fastmath)
         try:
             try:
-                result = tracer.call_function(callee, self._name, boundary.arguments(arguments, names), {})
+                result = tracer.call_function(callee, function.__name__, boundary.arguments(arguments, names), {})
             except NeverReturns:
                 result = None
-            self._finish(boundary, settings, result)
+            if first_error and not any(loop.is_prange for loop in state.env_loops()):
+                raise first_error
+            require_speed(state)
+            return Variant(function.__name__, state, result, settings)
+        except Retrace:
+            continue
         except TraceError as error:
             error.site = error.site or start_of(code)
-            raise
+            if first_error or not _could_unroll(state):
+                raise first_error or error from error.__cause__
+            plan, first_error = Plan(unrolls=True), error
         finally:
             boundary.release()
 
-    def _finish(self, boundary: Boundary, settings: Settings, result: Value) -> None:
-        dialect, _, options, _ = settings
-        state, self._inputs = boundary.state, boundary.inputs.arrays
-        self._result = _positions_of(result)
-        self._listed = index_by_listed_envs(boundary)
-        parts = split_at_cuts(boundary)
-        if len(parts) > 1:  # one part cannot see what the others do with its stores
-            options = options._replace(without=options.without | SHORTCUTS)
-        self._flattened: dict[int, Input] = {}
-        self._stages = []
-        for part in parts:
-            if isinstance(part, ForeignCall):
-                kernel = dialect.foreign_kernel(part.name, part.parameters, part.body)
-                self._stages.append(_Stage(_picker(part.positions), kernel))
-            else:
-                optimise(part, state.assumptions, options, dialect.idioms)
-                self._stages.append(self._program_for(boundary, part))
-        self._written_if_packed = [storage for storage in self._inputs if storage.raveled and storage.written]
-        self.written_leaves = [
-            each.leaf for each in self._inputs if each.leaf is not None and (each.written or each.filled)
-        ]
-        self._extras = [_maker(each) if isinstance(each, NewArray) else each for each in boundary.extras]
-        self._filled, self._fill_values = list(boundary.fills), evaluator(boundary.fills.values())
-        self._row_count = evaluator([1 if state.row_count is None else state.row_count])  # once, to raise if it does
+
+def _could_unroll(state: State) -> bool:
+    """Whether something short has become a loop over envs. Unrolled, it might give a number that must be known."""
+    return any(
+        not loop.is_prange and state.assumptions.example(loop.count) <= LONGEST_UNROLLED for loop in state.env_loops()
+    )
+
+
+class Variant:
+    """`serves` says whether it is right for a call's leaves, floats and integers."""
+
+    def __init__(self, name: str, state: State, result: Value, settings: Settings) -> None:
+        self._name = name
+        self._wanted: list[Number] = []
+        results = Results(state, self._number_at)
+        self._result = results.getter(result)
+        listed = {loop: index_by_listed_envs(state, loop) for loop in state.env_loops() if loop.listed}
+        parts = parts_of(state, merge="merge" not in settings.options.without)
+        self._steps: list[ProgramStep | CallStep] = []
+        self._checked: list[ProgramStep | CallStep] = []
+        self._compile(state, parts, listed, {each.root for each in results.arrays}, settings)
+
+        inputs = state.inputs.arrays
+        used = {position for step in self._steps for position in step.positions}
+        used |= {step.listed.position for step in self._steps if isinstance(step, ProgramStep) and step.listed}
+        used |= {each.position for each in results.arrays}
+        for storage in reversed(inputs):
+            if storage.position in used and storage.recipe and storage.recipe.source:
+                used.add(storage.recipe.source.position)
+        self._room = [None] * (state.inputs.positions - state.inputs.leaves - 2)
+        self._makers = [(each.position, self._maker(each)) for each in inputs if each.recipe and each.position in used]
+        self._numbers = evaluator(self._wanted)
+
+        given = [each for each in inputs if each.root is each and not each.fresh and each.position in used]
+        written = [each for each in given if each.written]
+        self.written_leaves = [each.position for each in written]
+        self._written_if_packed = [(each.position, each.name) for each in written if each.raveled]
+        # C checks the arrays of each program, but cannot know that two programs share one by different names.
+        has_stages = len({part.stage for part in parts if not isinstance(part.stage, ForeignCall)}) > 1
+        self._apart = written + [each for each in given if not each.written] if has_stages and self._steps[1:] else []
+        self._written = len(written)
         self.serves = state.assumptions.checker()
-        for storage in self._inputs:
+        for storage in inputs:
             storage.positions.clear()  # they hold on to the graph
 
-    def _program_for(self, boundary: Boundary, graph: Graph) -> _Stage:
-        builder, leaves = Builder(self._name), len(boundary.leaves)
-        sources: dict[str, tuple[int, str]] = {}  # each array's position and scope, by its name in the program
+    def _number_at(self, number: Number) -> int:
+        self._wanted.append(number)
+        return len(self._wanted) - 1
 
-        def array(name: str, position: int, scope: str, shape: tuple[int, ...], dtype: str) -> Run:
-            while sources.setdefault(name, (position, scope)) != (position, scope):
-                name += "'"
-            return builder.array(name, shape, dtype, scope)
+    def _compile(
+        self,
+        state: State,
+        parts: list[Part],
+        listed: dict[EnvLoop, ListedEnvs],
+        returned: set[Input],
+        settings: Settings,
+    ) -> None:
+        """From the last part to the first, so that each knows which of its results matter."""
+        dialect, _, options, _ = settings
+        if any(isinstance(part.stage, ForeignCall) for part in parts):  # we cannot see what the host reads
+            options = options._replace(without=options.without | SHORTCUTS)
+        graphs, by_position = Graphs(state, parts), {each.position: each for each in state.inputs.arrays}
+        read_later: set[Input] = set()
+        step: ProgramStep | CallStep
+        for part in reversed(parts):
+            stage = part.stage
+            if isinstance(stage, ForeignCall):
+                # It may give nothing if nothing uses its result. Otherwise the host refuses it, as in its own kernel.
+                body = stage.body if stage.result in state.graph.uses() else stage.body[:-1]
+                kernel = dialect.foreign_kernel(stage.name, stage.parameters, body)
+                step = CallStep(kernel, stage.positions, picker(stage.positions), [self._number_at(stage.count)], True)
+            elif isinstance(stage, Interlude):
+                numbers = list(map(self._number_at, stage.numbers))
+                step = CallStep(stage.work, stage.positions, picker(stage.positions), numbers)
+            else:
+                graph = graphs.graph_of(part)
+                for memory in {memory for memory, _ in part.writes} | {
+                    each.place.memory for each in part.handed_on.values()
+                }:
+                    root = cast(Input, memory).root
+                    memory.read_later = root in read_later
+                    memory.temporary = root.fresh and not memory.read_later and root not in returned
+                if graph.effects:
+                    optimise(graph, state.assumptions, options, dialect.idioms)
+                if not graph.effects:
+                    continue
+                count = self._number_at(stage.count if isinstance(stage, EnvLoop) else 1)
+                step = program_step(self._name, state, graph, count, listed.get(cast(EnvLoop, stage)))
+                accesses = [each for node in graph.nodes if isinstance(node, MemoryNode) for each in node.read]
+                read_later |= {each.place.memory.root for each in accesses if isinstance(each.place.memory, Input)}
+            if isinstance(step, CallStep):
+                read_later |= {by_position[position].root for position in step.positions if position in by_position}
+            if any(not root.fresh for root in roots_of(part.writes)):
+                self._checked = list(self._steps)  # a call that is refused must change nothing
+            self._steps.insert(0, step)
 
-        def row_of(place: Place) -> Run:
-            storage, row = place.memory, boundary.state.row_of_place[place]
-            assert isinstance(storage, Input)
-            shape = storage.example.shape[1:]
-            if len(shape) >= _MOST_AXES:
-                self._flattened[storage.position], shape = storage, (storage.width,)
-            if row is None:
-                return array(storage.name, storage.position, "shared", (storage.whole_length, *shape), storage.dtype)
-            scope = "iteration" if row == OWN_ROW else "table" if place.indexed else "env"
-            return array(storage.name, storage.position, scope, shape, storage.dtype)
+    def _maker(self, storage: Input) -> _Maker:
+        assert storage.recipe is not None
+        make, source, given, may_copy, _ = storage.recipe
+        places = list(map(self._number_at, given))
+        if source is None:
+            return lambda arrays, numbers: make(*[numbers[place] for place in places])
+        position, must_view = source.position, may_copy and source.root.written
+        message = f"{self._name}: {storage.name}: an output of four or more axes must have packed rows"
 
-        def scalars(dtype: str) -> Run:
-            return array(f"{dtype} arguments", leaves + (dtype == "int64"), "shared", (leaves,), dtype)
+        def view(arrays: Leaves, numbers: Sequence[Known]) -> Array:
+            array = make(arrays[position], *[numbers[place] for place in places])
+            if must_view and array.size and not np.may_share_memory(array, arrays[position]):
+                raise ValueError(message)
+            return array
 
-        emit(graph, builder, row_of, scalars)
-        if len(sources) + len(builder.constants()) > _core.MAX_ARRAYS:
-            raise LimitError(f"the function uses more than {_core.MAX_ARRAYS} arrays")
-        program = builder.build()
-        by_ids = any(scope == "env" for _, scope in sources.values())
-        return _Stage(_picker([sources[name][0] for name in program.names]), program, by_ids)
+        return view
 
     def run(self, leaves: Leaves, floats: Array, integers: Array) -> Value:
-        given = self._with_extras(leaves, floats, integers)
-        arrays = self._with_few_axes(given) if self._flattened else given
-        rows = max(int(self._row_count(floats, integers)[0]), 0)
-        listed = self._listed
-        ids = None if listed is None else listed.ids(arrays, rows)
-        for storage in self._written_if_packed:
-            if not given[storage.position].flags.c_contiguous:
-                raise TraceError(f"{self._name}: ravel would copy {storage.name}, which is strided and is written")
-        if listed is not None and ids is not None and listed.checked_late:
-            with listed.made_valid(arrays, ids) as (longer, valid_ids):
-                self._run_stages(given, longer, rows, valid_ids, self._fill_values(floats, integers))
-        else:
-            self._run_stages(given, arrays, rows, ids, self._fill_values(floats, integers) if self._filled else ())
-        return None if self._result is None else _results(self._result, given)
+        numbers = self._numbers(floats, integers)
+        for position, name in self._written_if_packed:
+            if not leaves[position].flags.c_contiguous:
+                raise TraceError(f"{self._name}: ravel would copy {name}, which is strided and is written")
+        arrays = self._arrays([*leaves, floats, integers], numbers)
+        if self._apart:
+            self._check_apart(arrays)
+        for step in self._checked:
+            step(arrays, numbers, only_check=True)
+        for step in self._steps:
+            step(arrays, numbers)
+        return self._result(arrays, numbers)
 
-    def _run_stages(self, given: Leaves, arrays: Leaves, rows: int, ids: Array | None, fills: Sequence[Value]) -> None:
-        if fills:
-            self._check_before_filling(arrays, rows, ids)
-            for position, value in zip(self._filled, fills, strict=True):
-                arrays[position][...] = value
-        for pick, work, by_ids in self._stages:
-            if isinstance(work, Program):
-                work.run(pick(arrays), ids if by_ids else rows)
-            else:
-                work(rows, *pick(given))
+    def _arrays(self, given: Leaves, numbers: Sequence[Known]) -> Leaves:
+        given += self._room
+        for position, make in self._makers:
+            given[position] = make(given, numbers)
+        return given
+
+    def _check_apart(self, arrays: Leaves) -> None:
+        given = [arrays[each.position] for each in self._apart]
+        for storage, array in zip(self._apart[: self._written], given, strict=False):
+            if not array.flags.writeable:
+                raise ValueError(f"{self._name}: {storage.name}: expected a writable array, got a read-only one")
+        for first, second in _core.near_pairs(given, self._written):
+            if np.shares_memory(given[first], given[second]):
+                written, other = self._apart[first].name, self._apart[second].name
+                raise ValueError(f"{self._name}: {other} shares some of its memory with {written}, which is written")
 
     def compile_foreign_calls(self, arguments: tuple[Value, ...]) -> None:
         """Has the host compile its kernels now, by running them for no rows."""
-        given = self._with_extras(*_core.flatten_arguments(arguments)[1:])
-        for pick, work, _ in self._stages:
-            if not isinstance(work, Program):
-                work(0, *pick(given))
-
-    def _with_extras(self, leaves: Leaves, floats: Array, integers: Array) -> Leaves:
-        given = [*leaves, floats, integers]
-        for extra in self._extras:
-            given.append(extra(floats, integers) if callable(extra) else extra)
-        return given
-
-    def _with_few_axes(self, given: Leaves) -> Leaves:
-        arrays = list(given)
-        for position, storage in self._flattened.items():
-            array = given[position]
-            arrays[position] = array.reshape(len(array), storage.width)
-            if (storage.written or storage.filled) and array.size and not np.may_share_memory(arrays[position], array):
-                raise ValueError(f"{self._name}: {storage.name}: an output of four or more axes must have packed rows")
-        return arrays
-
-    def _check_before_filling(self, arrays: Leaves, rows: int, ids: Array | None) -> None:
-        """A call that is refused must change nothing."""
-        for pick, work, by_ids in self._stages:
-            if isinstance(work, Program):
-                work.check(pick(arrays), ids if by_ids else rows)
-        if not all(arrays[position].flags.writeable for position in self._filled):
-            raise ValueError(f"{self._name}: expected a writable array to fill, got a read-only one")
-        for position, other in itertools.product(self._filled, self._inputs):
-            if position != other.position and np.shares_memory(arrays[position], arrays[other.position]):
-                raise ValueError(f"{self._name}: {other.name} shares some of its memory with an array that is filled")
+        leaves, floats, integers = _core.flatten_arguments(arguments)[1:]
+        arrays = self._arrays([*leaves, floats, integers], self._numbers(floats, integers))
+        for step in self._steps:
+            if isinstance(step, CallStep) and step.is_foreign:
+                step.work(0, *step.pick(arrays))
 
     def __str__(self) -> str:
-        return "\n\n".join(
-            str(work) if isinstance(work, Program) else "a call that runs in the host" for _, work, _ in self._stages
-        )
-
-
-def _picker(positions: list[int]) -> Callable[[Leaves], Sequence[Array]]:
-    if len(positions) > 1:
-        return operator.itemgetter(*positions)
-    return lambda arrays: [arrays[position] for position in positions]
-
-
-def _maker(new: NewArray) -> Callable[[Array, Array], Array]:
-    length_and_fill = evaluator([new.length, new.fill])
-
-    def made(floats: Array, integers: Array) -> Array:
-        length, fill = length_and_fill(floats, integers)
-        return np.full((int(length), *new.row_shape), fill, new.dtype)
-
-    return made
-
-
-def _positions_of(result: Value) -> _Positions:
-    if isinstance(result, Rows) and result.is_whole:
-        return result.storage.position
-    if type(result) is tuple:
-        return tuple(map(_positions_of, result))
-    if not is_none(result):
-        raise TraceError("the function may return nothing, or whole arrays with a row for each env")
-    return None
-
-
-def _results(positions: _Positions, arrays: Leaves) -> Value:
-    if isinstance(positions, tuple):
-        return tuple(_results(each, arrays) for each in positions)
-    return None if positions is None else arrays[positions]
+        return "\n\n".join(map(str, self._steps))

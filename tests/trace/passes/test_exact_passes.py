@@ -114,7 +114,7 @@ def test_simplify_adds_up_an_integers_constant_steps():
         ("out[e, 1], out[e, 0], out[e, 3] = a, b, c", {"store2_float32": 1, "store_float32": 1}),
         ("out[e, k[e] : k[e] + 2] = a", {"store2_float32": 1}),
         ("out[e, 0] = a\nstate[e, 0] = state[e, 5]\nout[e, 1] = b", {"store2_float32": 1, "store_float32": 1}),
-        ("doubles[e, :2] = a", {"store_float64": 2}),
+        ("doubles[e, :2] = a", {"store2_float64": 1}),
         ("out[e, 0] = a\nif c > 0:\n    out[e, 1] = b", {"store_float32": 2}),
         ("out[e, 0] = a\nout[e, k[e]] = c\nout[e, 1] = b", {"store_float32": 3}),
         ("out[e, 0] = a\nout[e, 1] = out[e, k[e]]", {"store_float32": 2}),
@@ -177,7 +177,7 @@ def test_combine_rounds_each_step_and_fuse_does_not(expression, name):
         ("a - wide[e]", ["float64_from_float32", "subtract_float64"]),
         ("wide[e] + k[e]", ["float64_from_int64", "add_float64"]),
         ("gain - wide[e] * gain", ["subtract_product_float64"]),
-        ("wide[e] * wide[e] + wide[e] * gain", ["multiply_float64", "add_product_float64"]),
+        ("wide[e] * wide[e] + wide[e] * gain", ["product_sum_float64"]),
         ("wide[e] * gain * (wide[e] * 0.7)", ["multiply_float64"] * 3),
         ("wide[e] + gain * gain", ["multiply_float64", "add_float64"]),
         ("gain * gain + wide[e]", ["multiply_float64", "add_float64"]),
@@ -211,7 +211,7 @@ def test_fastmath_fuses_no_float64_and_narrows_nothing():
         ("out[e, 0] = y[e, 4] + y[e, 7] + y[e, 8]", {"load4_float32": 1, "load_float32": 1}),
         ("out[e, 0] = y[e, 4] + y[e, 8]", {"load_float32": 2}),
         ("out[e, 0] = y[e, k[e] : k[e] + 3].max()", {"load3_float32": 1}),
-        ("out[e, 0] = y[e, k[e] : k[e] + 2].max()", {"load_float32": 2}),
+        ("out[e, 0] = y[e, k[e] : k[e] + 2].max()", {"load2_float32": 1}),
         ("state[e, 0] = state[e, 1] + state[e, 2]", {"load4_float32": 1}),
         ("out[e, 0] = state[e, 0]\nstate[e, k[e]] = 1\nout[e, 1] = state[e, 1]", {"load_float32": 2}),
         (
@@ -224,14 +224,18 @@ def test_the_schedule_loads_neighbouring_columns_together_while_they_do_not_chan
     text = outcome(body).text.split("end_setup")[1]
     assert (
         counts(body)
-        and {name: text.count(name) for name in ("load_float32", "load3_float32", "load4_float32") if name in text}
+        and {
+            name: text.count(name)
+            for name in ("load_float32", "load2_float32", "load3_float32", "load4_float32")
+            if name in text
+        }
         == expected
     )
 
 
-def test_the_schedule_computes_a_value_again_after_a_region_that_may_be_skipped():
+def test_the_schedule_computes_a_value_before_a_region_that_may_be_skipped_if_later_code_needs_it():
     body = f"if k[e] > 6 and a > 0:\n    out[e, 0] = {COSTLY}\nout[e, 1] = np.tan(a)"
-    assert counts(body)["tan_float32"] == 21
+    assert counts(body)["tan_float32"] == 20
 
 
 @pytest.mark.parametrize(

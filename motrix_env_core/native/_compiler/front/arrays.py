@@ -3,21 +3,23 @@
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, cast
 
-from ..dtypes import FLOATS, INTEGERS, as_type
+from ..._program import Failure
+from ..dtypes import FLOATS, as_type
 from ..errors import LimitError, TraceError
-from ..nodes import Convert, Load, Node, Number
+from ..memory import Access, Memory
+from ..nodes import Node, Number
 from .indices import Index, checked_index, checked_start, count_of_moving_slice
-from .inputs import OWN_ROW, Input, ListedRow
 from .kinds import Value
 from .overloads import unified_type
-from .state import UNTAKEN, Position, State, Storage
+from .state import UNTAKEN, State
+from .storage import Position, Storage
 
 MAX_ARRAY_SIZE = 16_384
 """The numbers that one operation on whole arrays may take."""
-_LONGEST_FIXED_INDEX_LIST = 128
-_EVERYTHING = slice(None)
+EVERYTHING = slice(None)
+_CARRIED = "would pass a number from one env to the next: set it in each turn before it is read"
 
 Keys: TypeAlias = tuple[Value, ...]
 Layout: TypeAlias = Literal["C", "F", "A"]
@@ -108,7 +110,7 @@ class View(Array):
                 last = length - (count or 1)
                 offset, start = offset + last * stride, state.numbers.subtract(last, start)
             shift = state.numbers.add(shift, state.numbers.multiply(start, abs(stride)))
-        layout = _layout_of_part(self.layout, keys, len(self.shape), len(shape)) if shape else "C"
+        layout = layout_of_part(self.layout, keys, len(self.shape), len(shape)) if shape else "C"
         path = None if self.keys is None else (*self.keys, keys)
         return View(
             state, self.storage, tuple(shape), tuple(strides), layout, offset, shift, self.row, self.entry, path, lost
@@ -142,6 +144,8 @@ class View(Array):
         state, storage = self.state, self.storage
         if state.mask is UNTAKEN:
             return [as_type(0, storage.dtype)] * min(max(self.size, 1), MAX_ARRAY_SIZE)
+        if storage in state.stand_ins:
+            return self._load_scratch()
         position = self.position()
         # an offset is outside the row only after an index that always fails, such as any into an empty axis
         numbers = [
@@ -152,9 +156,22 @@ class View(Array):
             return numbers
         return [state.graph.select(self.lost, as_type(math.nan, storage.dtype), number) for number in numbers]
 
+    def _load_scratch(self) -> list[Number]:
+        graph, (numbers, flags) = self.state.graph, self.state.stand_ins[self.storage]
+        is_set = graph.disjunction(self.lost, graph.all_of(replace(self, storage=flags).load()))
+        if is_set is False:
+            raise TraceError(f"{self.storage.name} {_CARRIED}")
+        self.state.fail_where(graph.negation(is_set), Failure(TraceError, f"{self.storage.name} {_CARRIED}"))
+        return replace(self, storage=numbers).load()
+
     def store(self, values: Sequence[Number]) -> None:
         state, mask = self.state, self.state.mask
         if mask is UNTAKEN:
+            return
+        if self.storage in state.stand_ins:
+            numbers, flags = state.stand_ins[self.storage]
+            replace(self, storage=numbers).store(values)
+            replace(self, storage=flags).store([True] * len(values))
             return
         position = self.position()
         if self.lost is not False:
@@ -170,17 +187,18 @@ class View(Array):
         return replace(self, shape=shape, strides=packed_strides(shape), layout="C", keys=None)
 
     def transposed(self) -> "View":
-        layout = _TRANSPOSED[self.layout] if len(self.shape) > 1 else self.layout
+        layout = transposed_layout(self.layout, len(self.shape))
         return replace(self, shape=self.shape[::-1], strides=self.strides[::-1], layout=layout, keys=None)
 
     def views(self) -> list["View"]:
         return [self]
 
 
-_TRANSPOSED: dict[Layout, Layout] = {"C": "F", "F": "C", "A": "A"}
+def transposed_layout(layout: Layout, axes: int) -> Layout:
+    return layout if axes < 2 or layout == "A" else "F" if layout == "C" else "C"
 
 
-def _layout_of_part(layout: Layout, keys: Keys, axes: int, axes_left: int) -> Layout:
+def layout_of_part(layout: Layout, keys: Keys, axes: int, axes_left: int) -> Layout:
     """A part stays packed after integers and then at most one slice without a step, from its slowest axis on."""
     named = [key for key in with_every_axis(keys, axes, filler=...) if key is not None]
     named = named if layout == "C" else named[::-1]
@@ -230,94 +248,33 @@ class Choice(Array):
         return self.yes.views() + self.no.views()
 
 
-@dataclass(eq=False)
-class Rows:
-    """An array from outside, whose first axis may have another length in the next call. `inner` is any one row."""
-
-    kind = "an array"
-    storage: Input
-    inner: View
-
-    @property
-    def dtype(self) -> str:
-        return self.storage.dtype
-
-    @property
-    def shape(self) -> tuple[Number, ...]:
-        leaf = self.storage.leaf
-        fixed = None if leaf is None else self.inner.state.assumptions.fixed_integer(leaf)
-        return self.storage.length if fixed is None else fixed, *self.inner.shape
-
-    @property
-    def is_whole(self) -> bool:
-        return self.inner.keys is not None and not any(self.inner.keys)
-
-    def part(self, keys: Keys) -> "Rows | View":
-        first, *rest = with_every_axis(keys, len(self.inner.shape) + 1)
-        if isinstance(first, Node):
-            row = self._row(first)
-            inner_keys = keys[1:] if keys[0] is first else tuple(rest)
-            return row.part(inner_keys) if inner_keys else row
-        if isinstance(first, slice) and first == _EVERYTHING:
-            inner = self.inner.part(tuple(rest))
-            return self if keys in ((), (_EVERYTHING,), (...,)) else Rows(self.storage, replace(inner, layout="A"))
-        return self.whole().part(keys)
-
-    def _row(self, index: Node) -> View:
-        state, storage = self.inner.state, self.storage
-        if state.mask is UNTAKEN or (index is state.row_number and not self._may_lack_rows()):
-            return replace(self.inner, row=OWN_ROW)
-        place, lost, check = checked_index(state, index, self.shape[0])
-        lost = state.graph.disjunction(self.inner.lost, lost)
-        view = replace(self.inner, row=_listed_row(state, index) or index, entry=state.graph.node(place), lost=lost)
-        if check is not None:
-            state.row_checks[check] = state.position(storage, view.row, view.entry, None).place
-        return view
-
-    def _may_lack_rows(self) -> bool:
-        """An array that only a branch reads may be short, or an empty placeholder. Its index is then checked."""
-        state, storage = self.inner.state, self.storage
-        if state.mask.value is True or storage.leaf is None or OWN_ROW in storage.rows:
-            return False
-        assert state.row_count is not None
-        return bool(state.assumptions.fix(state.numbers.less(storage.length, state.row_count)))
-
-    def whole(self) -> View:
-        """The array as one that all envs share. The program then serves only arrays of this length."""
-        inner, storage = self.inner, self.storage
-        length = inner.state.integer(storage.length)
-        if inner.state.mask is not UNTAKEN:
-            storage.whole_length = length
-            self._fix_if_index_list()
-        keys = () if self.is_whole else None
-        return replace(inner, shape=(length, *inner.shape), strides=(storage.width, *inner.strides), keys=keys)
-
-    def _fix_if_index_list(self) -> None:
-        storage, assumptions = self.storage, self.inner.state.assumptions
-        # One number is often a cursor, which changes at every step.
-        is_short_list = storage.example.ndim == 1 and 1 < storage.whole_length <= _LONGEST_FIXED_INDEX_LIST
-        may_fix = assumptions.specialise and storage.contents is None and not storage.filled
-        if is_short_list and storage.dtype in INTEGERS and may_fix and storage.leaf is not None:
-            storage.note_access(None, writes=False)
-            storage.contents = storage.example.copy()
-            assumptions.fix_contents(storage.leaf, storage.example)
-
-
-def rows_of(state: State, storage: Input) -> Rows:
-    shape = storage.example.shape[1:]
-    return Rows(storage, View(state, storage, shape, packed_strides(shape)))
-
-
 def new_array(state: State, shape: tuple[int, ...], dtype: str, values: Sequence[Number], layout: Layout = "C") -> View:
-    """An array of each env's own. It takes no memory unless it is indexed by data or written in a branch."""
-    storage = Storage("a local array", dtype, math.prod(shape), local=True, before_loop=not state.in_env_loop)
-    storage.loops_before, storage.cuts_before = state.loops_on_data, state.cuts
+    """In a loop over envs, each env has its own. It takes no memory if all its numbers stay known."""
+    if state.in_env_loop or state.mask is UNTAKEN:
+        storage = Storage("a local array", dtype, math.prod(shape), local=True, cuts_before=state.cuts)
+    else:
+        in_memory = (shape[::-1] if layout == "F" else shape) or (1,)
+        storage = state.fresh(in_memory, dtype)
+        storage.whole_length = in_memory[0]
+    storage.loops_before = state.loops_on_data
     if layout == "F":
         array = View(state, storage, shape[::-1], packed_strides(shape[::-1]), keys=None).transposed()
     else:
         array = View(state, storage, shape, packed_strides(shape), keys=None)
     array.store(values)
     return array
+
+
+def new_cell(state: State, dtype: str, first: Number) -> Storage:
+    """One number for each env, which it has from the start of the present stage on, whatever its path."""
+    storage = Storage("a cell", dtype, 1, local=True, cuts_before=state.cuts)
+    access = Access(state.position(storage, None, None, None).place, 0)
+    state.stage.initial.append((access, state.graph.node(state.numbers.cast(first, dtype))))
+    return storage
+
+
+def cell_view(state: State, cell: Memory) -> View:
+    return View(state, cast(Storage, cell), (), ())
 
 
 def packed_strides(shape: tuple[int, ...]) -> tuple[int, ...]:
@@ -328,7 +285,7 @@ def fixed_slice(state: State, key: slice) -> slice:
     return slice(*[None if bound is None else state.integer(bound) for bound in (key.start, key.stop, key.step)])
 
 
-def with_every_axis(keys: Keys, axes: int, filler: Value = _EVERYTHING) -> Keys:
+def with_every_axis(keys: Keys, axes: int, filler: Value = EVERYTHING) -> Keys:
     """Full slices in the place of an ellipsis, or after the last key."""
     missing = axes - sum(key is not None and key is not ... for key in keys)
     if missing < 0:
@@ -337,13 +294,3 @@ def with_every_axis(keys: Keys, axes: int, filler: Value = _EVERYTHING) -> Keys:
         if key is ...:
             return *keys[:place], *[filler] * missing, *keys[place + 1 :]
     return (*keys, *[filler] * missing) if missing else keys
-
-
-def _listed_row(state: State, index: Node) -> ListedRow | None:
-    """If the index is `ids[loop variable]`, it may be an env id."""
-    while isinstance(index, Convert) and index.dtype in ("int64", "uint64") and index.args[0].dtype in INTEGERS:
-        index = index.args[0]
-    if not isinstance(index, Load) or state.row_of_place[index.access.place] != OWN_ROW:
-        return None
-    ids = index.access.place.memory
-    return ListedRow(ids) if isinstance(ids, Input) and ids.example.ndim == 1 and not ids.written else None

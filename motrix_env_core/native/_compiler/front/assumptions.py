@@ -26,7 +26,7 @@ class Assumptions:
         self._floats, self._integers = floats, integers
         self._fixed_integers: dict[int, int] = {}
         self._fixed_contents: dict[int, bytes] = {}
-        self._equal_integers: list[int] = []
+        self._equal: dict[tuple[Node, Node], None] = {}
         self._conditions: dict[Node, Known] = {}
         self._ranges: dict[Argument, Range] = {}
         self._examples: dict[Node, Known] = {}
@@ -62,13 +62,15 @@ class Assumptions:
     def fixed_integer(self, leaf: int) -> int | None:
         return self._fixed_integers.get(leaf)
 
-    def fix_equal(self, values: Sequence[Number]) -> None:
-        """These integers are equal now, and the program serves only calls in which they are."""
-        leaves = {value: value.leaf for value in values if isinstance(value, Argument)}
-        self._equal_integers = list(leaves.values())
-        if len(leaves) < len(set(values)):
-            for value in values:
-                self.fix(value)
+    def are_equal(self, a: Number, b: Number) -> bool:
+        """If these integers are equal now, the program serves only calls in which they are."""
+        if a is b or self.example(a) != self.example(b):
+            return a is b
+        if isinstance(a, Node) and isinstance(b, Node):
+            self._equal[a, b] = None
+        else:
+            self.fix(a if isinstance(a, Node) else b)
+        return True
 
     def fix_contents(self, leaf: int, array: Array) -> None:
         self._fixed_contents[leaf] = array.tobytes()
@@ -82,14 +84,16 @@ class Assumptions:
 
     def checker(self) -> Callable[[Sequence[object], Array, Array], bool]:
         """Says whether all this holds for a call's leaves, floats and integers. It keeps nothing of this call's."""
-        fixed, contents, equal = self._fixed_integers, self._fixed_contents, self._equal_integers
+        fixed, contents = self._fixed_integers, self._fixed_contents
         conditions = {
             node: known
             for node, known in self._conditions.items()
             if any(argument.leaf not in fixed for argument in self.arguments_behind(node))
         }
         outcomes, expected = evaluator(conditions), list(conditions.values())
+        firsts, seconds = (evaluator(side) for side in zip(*self._equal or [(0, 0)], strict=True))
         ranges = [(each.leaf, each.dtype == "float64", bounds) for each, bounds in self._ranges.items()]
+        has_equal = bool(self._equal)
 
         def holds(leaves: Sequence[object], floats: Array, integers: Array) -> bool:
             for leaf, value in fixed.items():
@@ -101,7 +105,7 @@ class Assumptions:
             for leaf, data in contents.items():
                 if leaves[leaf].tobytes() != data:  # type: ignore[attr-defined]
                     return False
-            if equal and len(set(map(integers.item, equal))) > 1:
+            if has_equal and firsts(floats, integers) != seconds(floats, integers):
                 return False
             return not conditions or outcomes(floats, integers) == expected
 
@@ -113,18 +117,24 @@ def _range_around(value: float) -> Range:
 
 
 def evaluator(values: Iterable[Number]) -> Callable[[Array, Array], list[Known]]:
-    """Computes numbers that come from a call's floats and integers alone."""
+    """Computes numbers that come from a call's floats and integers alone. Most calls repeat the one before."""
     wanted = list(values)
     order: dict[Node, None] = {}
     for value in wanted:
         for node in with_operands_first(value, order) if isinstance(value, Node) else ():
             order[node] = None
+    needs_floats = any(isinstance(node, Argument) and node.dtype == "float64" for node in order)
+    latest: tuple[bytes | None, list[Known]] = None, []
 
     def evaluate(floats: Array, integers: Array) -> list[Known]:
-        known: dict[Node, Known] = {}
-        for node in order:
-            known[node] = _value_of(node, known, floats, integers)
-        return [known[value] if isinstance(value, Node) else value for value in wanted]
+        nonlocal latest
+        given, found = integers.tobytes() + floats.tobytes() if needs_floats else integers.tobytes(), latest
+        if found[0] != given:
+            known: dict[Node, Known] = {}
+            for node in order:
+                known[node] = _value_of(node, known, floats, integers)
+            found = latest = given, [known[value] if isinstance(value, Node) else value for value in wanted]
+        return found[1]
 
     return evaluate
 

@@ -1,65 +1,36 @@
-"""What goes into a traced function from outside, and what it leaves for its caller."""
+"""What goes into a traced function from outside: its arguments and its constants."""
 
-import math
 from collections.abc import Hashable, Iterator, Sequence
 from types import ModuleType
-from typing import NamedTuple
 
 import numpy as np
 
 from ..._types import Array
 from ..dtypes import ALL_DTYPES, FLOATS
-from ..errors import TraceError
-from ..nodes import Argument, Node, Number
-from .arrays import Rows, rows_of
+from ..nodes import Argument
 from .assumptions import Assumptions
 from .dialect import Name
 from .frozen_globals import is_read_in_place
-from .inputs import Input, Inputs
+from .inputs import Inputs
 from .kinds import PLAIN_CONSTANTS, Value, as_known, is_number
+from .plan import Plan
+from .rows import Rows, rows_of
 from .state import State
 from .values import Unusable, same_kind_of_tuple
 
 _USED_AS_THEY_ARE = ModuleType, *PLAIN_CONSTANTS
 
 
-class NewArray(NamedTuple):
-    """An array that each call makes."""
-
-    length: Number
-    row_shape: tuple[int, ...]
-    dtype: str
-    fill: Number
-
-
-class ForeignCall(NamedTuple):
-    """`body` is the source that makes the call for one `row`, and whose last line stores its result.
-
-    It names the call's arrays as `parameters` does.
-    """
-
-    name: str
-    body: list[str]
-    positions: list[int]
-
-    @property
-    def parameters(self) -> list[str]:
-        return [f"given_{number}" for number in range(len(self.positions))]
-
-
 class Boundary:
-    """A call's arrays are its leaves, its floats, its integers, and then the `extras`: constants and new arrays.
+    """`leaves` are a call's arrays, with its other arguments between them."""
 
-    `fills` has the whole arrays that are set to one number before the envs run, by position.
-    """
-
-    def __init__(self, leaves: Sequence[Value], floats: Array, integers: Array, *, specialise: bool) -> None:
-        self.state = State(Assumptions(floats, integers, specialise=specialise))
+    def __init__(
+        self, leaves: Sequence[Value], floats: Array, integers: Array, *, specialise: bool, plan: Plan
+    ) -> None:
+        assumptions = Assumptions(floats, integers, specialise=specialise)
+        self.inputs = Inputs(len(leaves), assumptions, plan)
+        self.state = State(assumptions, self.inputs)
         self.leaves = leaves
-        self.inputs = Inputs()
-        self.extras: list[Array | NewArray] = []
-        self.fills: dict[int, Number] = {}
-        self.foreign_calls: dict[Node, tuple[ForeignCall, Number]] = {}  # by their cuts, each with its result
         self._constants: dict[int, tuple[Array, Value]] = {}
         self._rows_by_memory: dict[Hashable, Rows] = {}
 
@@ -98,28 +69,8 @@ class Boundary:
         if memory not in self._rows_by_memory:
             length = self._scalar(leaf, "int64")
             self.state.lengths.add(length)
-            self._rows_by_memory[memory] = self._rows(name, array, leaf, length)
-            self._rows_by_memory[memory].storage.leaf = leaf
+            self._rows_by_memory[memory] = rows_of(self.state, self.inputs.argument(name, array, leaf, length))
         return self._rows_by_memory[memory]
-
-    def _rows(self, name: str, example: Array, position: int, length: Number) -> Rows:
-        width = math.prod(example.shape[1:])
-        storage = Input(
-            name,
-            example.dtype.name,
-            width,
-            spaced=not example[:1].flags.c_contiguous,
-            example=example,
-            position=position,
-            length=length,
-            inputs=self.inputs,
-        )
-        self.inputs.arrays.append(storage)
-        return rows_of(self.state, storage)
-
-    def _add_extra(self, extra: Array | NewArray) -> int:
-        self.extras.append(extra)
-        return len(self.leaves) + 1 + len(self.extras)
 
     def constant(self, value: Value, name: str) -> Value:
         """A global, a default or the like, with the value that it has now."""
@@ -135,42 +86,15 @@ class Boundary:
         return self._constants[id(value)][1]
 
     def constant_array(self, array: Array, name: str) -> Value:
-        rows = self._rows(name, array, self._add_extra(array), len(array))
-        rows.storage.constant, rows.storage.contents = True, None if is_read_in_place(array) else array.ravel()
-        return rows
-
-    def new_output(self, length: Number, row_shape: tuple[int, ...], dtype: str, fill: Number) -> Rows:
-        fill = self.state.numbers.cast(fill, dtype)
-        self._require_known_to_python(length, fill)
-        position = self._add_extra(NewArray(length, row_shape, dtype, fill))
-        example = np.empty((0, *row_shape), dtype)
-        return self._rows(f"new array {len(self.extras)}", example, position, length)
-
-    def fill(self, target: Rows, value: Value) -> None:
-        storage = target.storage
-        is_whole = target.inner.offsets() == list(range(storage.width)) and target.inner.shift == 0
-        is_first = self.state.row_count is None and not storage.rows and not storage.constant
-        if not (is_whole and is_first and self.state.mask.value is True) or not is_number(value):
-            raise TraceError(f"outside the loop over envs, {storage.name} can only be filled with one number, first")
-        number = self.state.numbers.cast(value, storage.dtype)
-        self._require_known_to_python(number)
-        storage.filled = True
-        self.fills[storage.position] = number
-
-    def set_row_count(self, count: Number) -> None:
-        self._require_known_to_python(count)
-        self.state.row_count = count
+        storage = self.inputs.constant(name, array)
+        storage.contents = None if is_read_in_place(array) else array.ravel()
+        return rows_of(self.state, storage)
 
     def release(self) -> None:
         """Lets go of the call's arrays. The trace's objects refer to each other, so they may be freed much later."""
         self.leaves = ()
         for storage in self.inputs.arrays:
             storage.example = np.empty(0)
-
-    @staticmethod
-    def _require_known_to_python(*values: Number) -> None:
-        if any(isinstance(value, Node) and not value.uniform for value in values):
-            raise TraceError("this number must come from scalar arguments and the arrays' shapes alone")
 
 
 def _scalar_dtype(value: Value) -> str | None:

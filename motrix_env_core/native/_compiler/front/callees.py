@@ -6,6 +6,8 @@ import sys
 from types import FunctionType
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
+
 from ..dtypes import ALL_DTYPES
 from ..errors import TraceError
 from ..fastmath import ALL_FLAGS, fastmath_flags
@@ -13,6 +15,7 @@ from ..twins import twin_of
 from .kinds import Value, Variables
 
 _LIBRARIES = {"numpy", "numba", "torch", "scipy", *sys.stdlib_module_names}
+_UFUNC_DECORATORS = {"GUFunc": "guvectorize", "DUFunc": "vectorize", "ufunc": "vectorize or guvectorize"}
 
 Cast: TypeAlias = str | tuple["Cast", ...] | None
 """The dtype that a number is converted to, one for each item of a tuple, or None for no conversion."""
@@ -35,6 +38,7 @@ def python_behind(callee: Any, name: str) -> Callee:
     if type(callee).__name__ == "JitFunction":
         found, flags = python_behind(callee.function, name), callee.options.fastmath
         return found._replace(fastmath=flags) if flags else found
+    refuse_ufunc(callee, name)
     is_dispatcher = type(callee).__name__ == "CPUDispatcher"
     function = callee.py_func if is_dispatcher else callee
     if not isinstance(function, FunctionType) or (function.__module__ or "").partition(".")[0] in _LIBRARIES:
@@ -46,6 +50,12 @@ def python_behind(callee: Any, name: str) -> Callee:
     if function in _overloaded_in_numba():
         raise TraceError(f"{name} has a Numba overload, which is not its Python source")
     return Callee(function)
+
+
+def refuse_ufunc(callee: object, name: str) -> None:
+    is_a_librarys = isinstance(callee, np.ufunc) and hasattr(np, callee.__name__)
+    if (decorator := _UFUNC_DECORATORS.get(type(callee).__name__)) and not is_a_librarys:
+        raise TraceError(f"{name} is made by {decorator}, which is not supported: call its body from a loop over envs")
 
 
 def _fastmath_of(options: dict[str, object]) -> frozenset[str] | None:

@@ -1,20 +1,21 @@
 """NumPy's functions that make an array, or another view of one."""
 
 import dataclasses
-import math
 from collections.abc import Callable
 from typing import cast
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..dtypes import ALL_DTYPES
-from ..errors import LimitError, TraceError
-from ..nodes import Node, Number
-from .arrays import MAX_ARRAY_SIZE, Array, Layout, new_array
+from ..dtypes import ALL_DTYPES, INTEGERS
+from ..errors import TraceError
+from ..nodes import Number
+from .arrays import Array, Layout, new_array
 from .elements import as_array, elements_of, is_array, stored
 from .inputs import Input
-from .kinds import Value, type_of
+from .kinds import Value, as_number, type_of
+from .lifting import generated, long_axis
+from .rows import new_rows
 from .state import UNTAKEN
 from .tracer import Tracer
 
@@ -29,35 +30,37 @@ def dtype_name(dtype: Value) -> str:
     return name
 
 
-def _filled(tracer: Tracer, shape: Value, fill_value: Number, dtype: str, layout: Layout = "C") -> Value:
+def _filled(tracer: Tracer, shape: Value, fill_value: Number | None, dtype: str, layout: Layout = "C") -> Value:
+    """In a loop over envs, an empty array holds zeros, so that no env can see what another left behind."""
     state = tracer.state
-    first, *others = shape if isinstance(shape, tuple) and shape else (shape,)
+    given = shape if isinstance(shape, tuple) and shape else (shape,)
     if state.mask is UNTAKEN:
-        return new_array(state, (1,) * (1 + len(others)), dtype, [])
-    inner = tuple(map(state.integer, others))
-    if isinstance(first, Node) and not state.in_env_loop:
-        return tracer.boundary.new_output(first, inner, dtype, fill_value)
-    lengths = (state.integer(first), *inner)
-    if min(lengths) < 0 or math.prod(lengths) > MAX_ARRAY_SIZE:
-        raise LimitError(f"a local array may have from 0 to {MAX_ARRAY_SIZE} numbers, not the shape {lengths}")
-    return new_array(state, lengths, dtype, [fill_value] * math.prod(lengths), layout)
+        return new_array(state, (1,) * len(given), dtype, [])
+    lengths = tuple(
+        state.numbers.cast(as_number(each), "int64") if type_of(each) in INTEGERS else state.integer(each)
+        for each in given
+    )
+    if long_axis(state, lengths) is not None and getattr(fill_value, "uniform", True):
+        return new_rows(state, lengths, dtype, fill_value, "F" if layout == "F" else "C")
+    return generated(state, lengths, dtype, lambda *_: False if fill_value is None else fill_value, layout)
 
 
 def _full(tracer: Tracer, shape: Value, fill_value: Number, dtype: Value = None) -> Value:
-    return _filled(tracer, shape, fill_value, type_of(fill_value) if dtype is None else dtype_name(dtype))
+    return _filled(tracer, shape, as_number(fill_value), type_of(fill_value) if dtype is None else dtype_name(dtype))
 
 
-def _full_like(tracer: Tracer, a: Value, fill_value: Number, dtype: Value = None) -> Value:
+def _full_like(tracer: Tracer, a: Value, fill_value: Number | None, dtype: Value = None) -> Value:
     like = a if is_array(a) else as_array(tracer.state, a)
-    layout = like.layout if isinstance(like, Array) else "C"
-    return _filled(tracer, like.shape, fill_value, like.dtype if dtype is None else dtype_name(dtype), layout)
+    return _filled(tracer, like.shape, fill_value, like.dtype if dtype is None else dtype_name(dtype), like.layout)
 
 
-def _filled_with(value: float) -> Callable[..., Value]:
-    return lambda tracer, shape, dtype=None: _full(tracer, shape, value, dtype)
+def _filled_with(value: float | None) -> Callable[..., Value]:
+    return lambda tracer, shape, dtype=None: _filled(
+        tracer, shape, value, dtype_name("float64" if dtype is None else dtype)
+    )
 
 
-def _filled_like_with(value: float) -> Callable[..., Value]:
+def _filled_like_with(value: float | None) -> Callable[..., Value]:
     return lambda tracer, a, dtype=None: _full_like(tracer, a, value, dtype)
 
 
@@ -97,17 +100,16 @@ def ravel(tracer: Tracer, a: Value) -> Array:
         return flatten(tracer, source)
     for view in source.views():
         if isinstance(view.storage, Input):
-            view.storage.raveled = True
+            view.storage.root.raveled = True
     return reshape(tracer, source, -1)
 
 
-# An empty array holds zeros, so that no env can see what another left behind.
 FUNCTIONS: dict[str, Callable[..., Value]] = {
-    "empty": _filled_with(0.0),
+    "empty": _filled_with(None),
     "zeros": _filled_with(0.0),
     "ones": _filled_with(1.0),
     "full": _full,
-    "empty_like": _filled_like_with(0.0),
+    "empty_like": _filled_like_with(None),
     "zeros_like": _filled_like_with(0.0),
     "ones_like": _filled_like_with(1.0),
     "full_like": _full_like,

@@ -8,7 +8,8 @@ from ..memory import Memory, Variable
 from ..nodes import Edge, Number, Read, Write
 from ..ops import Op
 from .kinds import PLAIN_CONSTANTS, NoResult, Value, Variables, as_number, is_number, type_of
-from .state import UNREACHED, UNTAKEN, Mask, State, Storage
+from .state import UNREACHED, UNTAKEN, Mask, State
+from .storage import Storage
 from .tracer import Action, Tracer
 from .turns import checkpoint, run_turn, untaken_loop
 from .values import (

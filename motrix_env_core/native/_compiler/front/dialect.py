@@ -18,10 +18,13 @@ Intrinsic: TypeAlias = Callable[[State, list[Value]], Value]
 class Dialect:
     """This one adds nothing. `foreign` names the globals whose calls are left to the host.
 
-    `idioms` are passes that recognise what the host's own code does.
+    `idioms` are passes that recognise what the host's own code does. With `has_totals`, the envs may add to what they
+    share. `np.random` is refused if there is a reason `against_draws`.
     """
 
     idioms: Sequence[Pass] = ()
+    has_totals = True
+    against_draws = ""
 
     def __init__(self) -> None:
         self.foreign: set[str] = set()

@@ -11,9 +11,10 @@ import numpy as np
 from ..dtypes import as_type
 from ..errors import TraceError
 from ..nodes import Number
-from .arrays import Array, Layout, Rows, new_array
+from .arrays import Array, Layout, new_array
 from .kinds import Value, as_number, type_of
 from .overloads import unified_type
+from .rows import Rows
 from .state import UNTAKEN, State
 
 
@@ -41,7 +42,26 @@ class Deferred:
     """A part of an expression on arrays. Numba reads the arrays only once it has evaluated all the operands."""
 
     kind = "an array"
-    compute: Callable[[], Elements]
+    formula: Callable[..., Elements]
+    operands: tuple[Value, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Selected:
+    """The part of `values` that a boolean mask picks. The mask covers all their axes but the last `after`."""
+
+    kind = "a selection by a mask"
+    values: Array | Rows
+    mask: Array | Rows
+    after: int = 0
+
+    @property
+    def spread_mask(self) -> Array | Rows:
+        """With as many axes as the values."""
+        return self.mask.part((..., *[None] * self.after)) if self.after else self.mask
+
+
+SIZE_ESCAPES = "the size of a selection by a mask depends on the data: reduce it, or assign it through the same mask"
 
 
 def is_array(value: Value) -> TypeGuard[Array | Rows]:
@@ -61,12 +81,14 @@ def stored(state: State, elements: Elements) -> Array:
 
 def elements_of(state: State, value: Value) -> Elements:
     if isinstance(value, Deferred):
-        return value.compute()
+        return value.formula(*[elements_of(state, operand) for operand in value.operands])
     if is_array(value):
         array = as_array(state, value)
         if state.mask is UNTAKEN:
             return _of_any_shape(len(array.shape), array.dtype)
         return Elements(array.shape, array.dtype, array.load(), array.layout)
+    if isinstance(value, Selected):
+        raise TraceError(SIZE_ESCAPES)
     if not isinstance(value, tuple):
         return Elements((), type_of(value), [as_number(value)], None)
     items = [elements_of(state, item) for item in value]

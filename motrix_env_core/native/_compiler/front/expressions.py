@@ -11,15 +11,17 @@ import numpy as np
 
 from ..errors import TraceError
 from ..nodes import Number
-from .arrays import Array, Keys, Rows
+from .arrays import Keys
 from .branches import choose, is_pruned
-from .elements import Deferred, as_array, is_array
+from .elements import SIZE_ESCAPES, Deferred, Selected, is_array
 from .functions import ARRAY_METHODS
 from .iteration import array_item, tuple_item, unpacked
 from .kinds import Value, as_known, as_number, is_number, kind_of, type_of, unexpected
+from .lifting import AnyArray, finished
+from .long_functions import dot
+from .long_reductions import shape_of
 from .operators import compare, operate, truth
 from .overloads import unified_type
-from .reductions import dot
 from .syntax import has_branch
 from .tracer import Tracer
 from .ufuncs import OPERATORS, fused
@@ -36,7 +38,7 @@ def _is_literal(node: ast.expr) -> bool:
 
 def _before(tracer: Tracer, operand: Value, later: ast.expr) -> Value:
     """Numba does not fuse an expression on arrays across a branch."""
-    return as_array(tracer.state, operand) if type(operand) is Deferred and has_branch(later) else operand
+    return finished(tracer.state, operand) if type(operand) is Deferred and has_branch(later) else operand
 
 
 def _operands(tracer: Tracer, nodes: list[ast.expr]) -> list[Value]:
@@ -176,6 +178,8 @@ def _subscript(tracer: Tracer, node: ast.Subscript) -> Value:
     container, key = tracer.evaluate(node.value), tracer.evaluate(node.slice)
     if is_array(container):
         return array_item(tracer.state, container, index_keys(key))
+    if isinstance(container, Selected):
+        raise TraceError(SIZE_ESCAPES)
     if not isinstance(container, tuple):
         raise unexpected("an array or a tuple to index", container)
     return tracer.dialect.item(container, key) if isinstance(key, str) else tuple_item(tracer.state, container, key)
@@ -189,26 +193,23 @@ def _attribute(tracer: Tracer, node: ast.Attribute) -> Value:
             return tuple.__getitem__(owner, fields.index(name))
         if method := tracer.dialect.method(owner, name):
             return Method(method, owner)
-    elif is_array(owner):
+    elif is_array(owner) or isinstance(owner, Selected):
         return _array_attribute(tracer, owner, name)
     elif isinstance(owner, _WITH_CONSTANTS) and hasattr(owner, name):
         return tracer.global_value(owner, name, getattr(owner, name))
     raise TraceError(f"the attribute {name!r} of {kind_of(owner)} is not supported")
 
 
-def _array_attribute(tracer: Tracer, array: Array | Rows, name: str) -> Value:
+def _array_attribute(tracer: Tracer, array: AnyArray | Selected, name: str) -> Value:
     if name in ARRAY_METHODS:
         return Method(name, array)
-    if name == "shape":
-        return array.shape
-    if name == "ndim":
-        return len(array.shape)
-    if name == "size":
-        return functools.reduce(tracer.state.numbers.multiply, array.shape or (1,))
     if name == "dtype":
-        return np.dtype(array.dtype)
-    if name == "T":
-        return as_array(tracer.state, array).transposed()
+        return np.dtype((array.values if isinstance(array, Selected) else array).dtype)
+    if name == "T" and not isinstance(array, Selected):
+        return array.transposed()
+    if name in ("shape", "ndim", "size"):
+        shape = shape_of(tracer.state, array)
+        return shape if name == "shape" else len(shape) if name == "ndim" else tracer.state.numbers.product(shape)
     raise TraceError(f"the attribute {name!r} of an array is not supported")
 
 

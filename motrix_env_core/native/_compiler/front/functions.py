@@ -19,10 +19,12 @@ from . import (
     algebra,
     closeness,
     creation,
+    draws,
     grids,
     interpolation,
     iteration,
     library,
+    long_functions,
     rearranging,
     reductions,
     rounding,
@@ -273,11 +275,17 @@ ARRAY_METHODS: dict[str, Function] = {
     "fill": lambda tracer, a, value: tracer.assign_to_array(a, value),
     "item": lambda tracer, a: creation.reshape(tracer, a, ()).load()[0],
 }
+BUILTINS = long_functions.extended(BUILTINS, long_functions.BUILTINS)
+NUMPY = long_functions.extended(NUMPY, long_functions.NUMPY | long_functions.FUNCTIONS_ONLY)
+ARRAY_METHODS = long_functions.extended(ARRAY_METHODS, long_functions.NUMPY)
 # Numba is not imported, so these are known by their names.
 NUMBA: dict[str, Function] = {
     "prange": lambda tracer, *bounds: iteration.range_items(tracer.state, *bounds, parallel=True),
     "literally": _unchanged,
     "literal_unroll": _unchanged,
+    # as if on one thread, so that no result depends on ours
+    "get_thread_id": lambda tracer: 0,
+    "get_num_threads": lambda tracer: 1,
 }
 
 _BY_OBJECT: dict[Value, Function] = {
@@ -285,21 +293,22 @@ _BY_OBJECT: dict[Value, Function] = {
     for module, table in ((builtins, BUILTINS), (math, MATH), (np, NUMPY))
     for name, function in table.items()
 }
-_BY_OBJECT[iteration.prange] = NUMBA["prange"]
+_BY_OBJECT |= {iteration.prange: NUMBA["prange"], **draws.STREAM}
 
 
 def entry_for(callee: Value) -> Function | None:
     """The table's entry for something that traced code calls."""
     module = getattr(callee, "__module__", None) or ""
-    if module == "numba.misc.special":
+    if module in ("numba.misc.special", "numba.np.ufunc.parallel"):
         return NUMBA.get(getattr(callee, "__name__", ""))
     if module.startswith("numba.core.types.") and str(callee) in ALL_DTYPES:
-        return _cast(str(callee))
-    return _BY_OBJECT.get(callee) if callable(callee) else None
+        return NUMPY["bool_" if str(callee) == "bool" else str(callee)]
+    return _BY_OBJECT.get(callee) or draws.entry_for(callee) if callable(callee) else None
 
 
 def as_markdown() -> str:
     """The manual's list."""
-    tables = {"Built-in": BUILTINS, "`math`": MATH, "`numpy`": NUMPY, "Array methods": ARRAY_METHODS, "`numba`": NUMBA}
+    tables = {"Built-in": BUILTINS, "`math`": MATH, "`numpy`": NUMPY, "Array methods": ARRAY_METHODS}
+    tables |= {"`numpy.random`": draws.NUMPY, "`random`": draws.PYTHON, "`numba`": NUMBA}
     rows = [f"| {title} | {', '.join(f'`{name}`' for name in sorted(table))} |" for title, table in tables.items()]
     return "\n".join(["| Source | Functions |", "|---|---|", *rows])

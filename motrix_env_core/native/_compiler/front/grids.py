@@ -4,14 +4,17 @@ from collections.abc import Callable
 
 from ..dtypes import FLOATS
 from ..errors import TraceError
+from ..nodes import Node, Number
 from ..ops import Op
 from .arrays import Array, new_array
 from .creation import dtype_name
-from .iteration import range_items, unpacked
+from .iteration import range_items
 from .kinds import Value, as_number, type_of
+from .lifting import AnyArray, generated
 from .shapes import check_size
 from .state import UNTAKEN, State
 from .tracer import Tracer
+from .values import Items
 
 
 def _lengths(state: State, *lengths: Value) -> tuple[int, ...]:
@@ -22,7 +25,7 @@ def _lengths(state: State, *lengths: Value) -> tuple[int, ...]:
     return shape
 
 
-def _arange(tracer: Tracer, start: Value, /, stop: Value = None, step: Value = None, dtype: Value = None) -> Array:
+def _arange(tracer: Tracer, start: Value, /, stop: Value = None, step: Value = None, dtype: Value = None) -> AnyArray:
     state, n = tracer.state, tracer.state.numbers
     bounds = (0, start) if stop is None else (start, stop)
     first, end, gap = map(as_number, (*bounds, 1 if step is None else step))
@@ -30,25 +33,31 @@ def _arange(tracer: Tracer, start: Value, /, stop: Value = None, step: Value = N
     name = dtype_name(dtype) if dtype is not None else "float64" if has_floats else "int64"
     if state.mask is UNTAKEN:
         return new_array(state, (1,), name, [])
-    if not has_floats:
-        numbers = list(map(as_number, unpacked(state, range_items(state, first, end, gap))))
-        return new_array(state, (len(numbers),), name, numbers)
-    if state.assumptions.fix(n.equal(gap, False)):
-        raise TraceError("a range's step must not be 0")
-    count = n.cast(n.function(Op.CEIL, n.divide(n.subtract(end, first), gap)), "int64")
-    shape = _lengths(state, n.extreme(Op.MAX, count, 0))
-    return new_array(state, shape, name, [n.add(first, n.multiply(place, gap)) for place in range(shape[0])])
+    if has_floats:
+        if state.assumptions.fix(n.equal(gap, False)):
+            raise TraceError("a range's step must not be 0")
+        count = n.cast(n.function(Op.CEIL, n.divide(n.subtract(end, first), gap)), "int64")
+        items = Items(count, lambda place: n.add(first, n.multiply(place, gap)))
+    else:
+        items = range_items(state, first, end, gap)
+    length = 0 if state.assumptions.fix(n.less(items.length, 0)) else items.length
+    return generated(state, (length,), name, lambda place: as_number(items.at(place)))
 
 
-def _linspace(tracer: Tracer, start: Value, stop: Value, num: Value = 50) -> Array:
+def _linspace(tracer: Tracer, start: Value, stop: Value, num: Value = 50) -> AnyArray:
     state, n = tracer.state, tracer.state.numbers
     first, last = (n.cast(as_number(bound), "float64") for bound in (start, stop))
-    (count,) = _lengths(state, num)
-    if count < 2:
-        return new_array(state, (count,), "float64", [first] * count)
-    step = n.divide(n.subtract(last, first), count - 1)
-    numbers = [n.add(first, n.multiply(place, step)) for place in range(count - 1)]
-    return new_array(state, (count,), "float64", [*numbers, last])
+    count = n.cast(as_number(num), "int64") if type_of(num) not in FLOATS else state.integer(num)
+    if state.mask is UNTAKEN or state.assumptions.fix(n.less(count, 2)):
+        return generated(state, (count,), "float64", lambda _: first)
+    gaps = n.subtract(count, 1)
+    step = n.divide(n.subtract(last, first), gaps)
+
+    def number_at(place: Number) -> Number:
+        is_last = n.equal(place, gaps if isinstance(place, Node) else state.integer(gaps))
+        return n.select(is_last, last, n.add(first, n.multiply(place, step)))
+
+    return generated(state, (count,), "float64", number_at)
 
 
 def _eye(tracer: Tracer, N: Value, M: Value = None, k: Value = 0, dtype: Value = None) -> Array:

@@ -4,15 +4,17 @@ One that is out of range stops the run, unless its env has diverged: a NaN, an i
 huge integer. Such an index is `lost`. A float that is read there is NaN, and a write there is dropped.
 """
 
-from typing import NamedTuple
+import functools
+from typing import NamedTuple, cast
 
 from ..._program import Failure
 from ..dtypes import INTEGERS
 from ..errors import TraceError
 from ..graph import with_operands_first
-from ..nodes import Constant, Fail, Node, Number
+from ..nodes import Constant, Fail, Node, Number, known_if_constant
 from ..ops import Op
 from .kinds import Value, as_number, type_of
+from .stages import EnvLoop
 from .state import State
 
 _HUGE = 2**24  # a NaN becomes the lowest int32 or int64, which the code may then divide
@@ -59,6 +61,50 @@ def _fail_unless_lost(state: State, outside: Number, index: Number, message: str
         lost = graph.conjunction(outside, graph.apply(Op.BAD_INDEX, "bool", index, _HUGE))
         outside = graph.apply(Op.XOR, "bool", outside, lost)
     return lost, state.fail_where(outside, Failure(IndexError, message), index)
+
+
+def sliced(state: State, key: slice, length: Number) -> tuple[Number, int, Number]:
+    """The start, the step and the length of a slice. The program serves calls in which it is cut short as it is now."""
+    n, fix = state.numbers, state.assumptions.fix
+    step = 1 if key.step is None else state.integer(key.step)
+    if step == 0:
+        raise TraceError("a slice's step must not be 0")
+    lowest, highest = (0, length) if step > 0 else (-1, n.add(length, -1))
+
+    def bound(given: Value, default: Number) -> Number:
+        if given is None:
+            return default
+        index = _as_index(state, given)
+        if fix(n.less(index, 0)):
+            return lowest if fix(n.less(index := n.add(length, index), lowest)) else index
+        return highest if (type(index) is not int or index or step < 0) and fix(n.less(highest, index)) else index
+
+    start, stop = (
+        bound(*pair) for pair in zip((key.start, key.stop), (lowest, highest)[:: 1 if step > 0 else -1], strict=True)
+    )
+    first, last = (start, stop) if step > 0 else (stop, start)
+    gap = n.subtract(last, first) if isinstance(first, Node) else n.add(last, -first)
+    if fix(n.less(gap, 1)):
+        return 0, 1, 0
+    return start, step, gap if abs(step) == 1 else n.floor_divide(n.add(gap, abs(step) - 1), abs(step))
+
+
+def along_envs(state: State, index: Node) -> tuple[Number, int] | None:
+    """The start and the step of an index that follows the number of the env's row."""
+    n, linear = state.numbers, cast(EnvLoop, state.stage).linear
+    if index not in linear:
+        for node in with_operands_first(index, linear) if _linear_terms(index) else ():
+            terms = _linear_terms(node) if node.dtype in INTEGERS else None
+            lines = [(line, factor) for operand, factor in terms or () if (line := linear[operand])]
+            if node.uniform and node.dtype in INTEGERS:
+                linear[node] = n.cast(known_if_constant(node), "int64"), 0
+            elif terms and len(lines) == len(terms):
+                start = functools.reduce(n.add, [n.multiply(first, factor) for (first, _), factor in lines])
+                linear[node] = start, sum(step * factor for (_, step), factor in lines)
+            else:
+                linear[node] = None
+    line = linear.get(index)
+    return line if line and 0 < abs(line[1]) < _HUGE else None
 
 
 def count_of_moving_slice(key: slice) -> int | None:

@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 from ..errors import TraceError
 from . import library
-from .arrays import Array, Rows, new_array
+from .arrays import Array, new_array
 from .elements import as_array, elements_of, is_array, result_of
 from .kinds import Value
+from .rows import Rows
 from .state import UNTAKEN, State
 from .tracer import Tracer
 

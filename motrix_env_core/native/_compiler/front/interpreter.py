@@ -11,17 +11,18 @@ from ..._program import Failure
 from ..errors import LimitError, TraceError
 from ..nodes import Number
 from ..sites import Site
-from . import elements, statements
-from .arrays import Rows
+from . import selections, statements
 from .boundary import Boundary
 from .branches import skippable
 from .callees import Callee, Cast, bound_parameters, by_parameter, python_behind
 from .dialect import Dialect
+from .elements import Deferred, Selected, is_array
 from .expressions import EXPRESSIONS, condition, usable
 from .foreign import call_elsewhere
 from .frozen_globals import FrozenGlobals
 from .functions import ARRAY_METHODS, Function, entry_for
-from .kinds import NoResult, Value, Variables, as_number, is_none
+from .kinds import NoResult, Value, Variables, as_number, is_none, unexpected
+from .lifting import assign_elements, finished
 from .source import definition_of
 from .state import UNREACHED, UNTAKEN
 from .syntax import assigned_in, body_of, local_names, may_change_types, may_return, source_of
@@ -135,7 +136,7 @@ class Interpreter:
 
     def evaluate(self, node: ast.expr) -> Value:
         value = self.evaluate_operand(node)
-        return elements.as_array(self.state, value) if type(value) is elements.Deferred else value
+        return finished(self.state, value) if type(value) is Deferred else value
 
     def evaluate_operand(self, node: ast.expr) -> Value:
         if type(node) is ast.Name:
@@ -149,8 +150,7 @@ class Interpreter:
     def evaluate_to_keep(self, node: ast.expr) -> Value:
         if not isinstance(node, ast.Call):
             return self.evaluate(node)
-        value = EXPRESSIONS[ast.Call](self, node)
-        return elements.as_array(self.state, value) if type(value) is elements.Deferred else value
+        return finished(self.state, EXPRESSIONS[ast.Call](self, node))
 
     def truth_of(self, node: ast.expr) -> Number:
         return condition(self, node)
@@ -165,10 +165,12 @@ class Interpreter:
         state = self.state
         if state.mask is UNTAKEN:
             return
-        if isinstance(target, Rows) and not state.in_env_loop and not state.loops_on_data:
-            self.boundary.fill(target, value)
+        if isinstance(target, Selected):
+            selections.assign(state, target, value)
+        elif is_array(target):
+            assign_elements(state, target, value)
         else:
-            elements.assign(state, elements.as_array(state, target), value)
+            raise unexpected("an array", target)
 
     def _look_up(self, name: str) -> Value:
         frame: Frame | None = self.frame
@@ -231,7 +233,7 @@ class Interpreter:
         if isinstance(callee, type) and issubclass(callee, tuple) and hasattr(callee, "_fields"):
             return self._record(callee, arguments, keywords)
         if name in self.dialect.foreign and self.frame.function is self._frames[0].function:
-            return call_elsewhere(self.boundary, name, arguments, keywords)
+            return call_elsewhere(self.state, name, arguments, keywords)
         try:
             if self.state.mask is UNTAKEN:
                 return self._call_untaken(callee, name, arguments, keywords)

@@ -10,11 +10,13 @@ from ..dtypes import FLOATS, INTEGERS, as_type
 from ..errors import LimitError, TraceError
 from ..nodes import Node, Number
 from ..ops import Op
-from .arrays import MAX_ARRAY_SIZE, Array, Keys, Rows, fixed_slice
-from .elements import as_array, is_array, picked, result_of
+from .arrays import EVERYTHING, MAX_ARRAY_SIZE, Keys, fixed_slice
+from .elements import SIZE_ESCAPES, Selected, as_array, is_array, picked, result_of
 from .indices import checked_index
 from .kinds import Value, as_number, is_number, type_of, unexpected
+from .lifting import AnyArray, along, long_axis, part_of
 from .overloads import best_case
+from .selections import copy_of, selection_in
 from .state import UNTAKEN, State
 from .values import Items, ListValue, Unusable, merged
 
@@ -24,29 +26,37 @@ def prange(*bounds: int) -> range:
     return range(*bounds)
 
 
-def array_item(state: State, array: Array | Rows, keys: Keys) -> Value:
-    """A number, a view, or for a list of indices a copy."""
-    lists = [place for place, key in enumerate(keys) if is_array(key)]
+def array_item(state: State, array: AnyArray, keys: Keys) -> Value:
+    """A number, a view, or for a list of indices or a mask a copy."""
+    lists = [place for place, key in enumerate(keys) if is_array(key) or type(key) is Selected]
     if not lists:
-        part = array.part(keys)
+        part = part_of(array, keys)
         return part if part.shape else as_array(state, part).load()[0]
+    if selection := selection_in(state, array, keys):
+        return copy_of(state, selection)
     place = lists[0]
-    before, after = keys[:place], keys[place + 1 :]
+    before, indices, after = keys[:place], keys[place], keys[place + 1 :]
     axis = sum(isinstance(key, slice) for key in before)
     apart = axis and ((isinstance(before[-1], slice) and axis < place) or any(isinstance(key, slice) for key in after))
     if len(lists) > 1 or apart or any(key is None or key is ... for key in keys):
         raise TraceError("a list of indices may only be used with integers, or alone with slices on one side")
-    kept = as_array(state, array.part((*before, slice(None), *after)))
-    return _take(state, kept, axis, as_array(state, keys[place]))
+    if not is_array(indices) or indices.dtype not in INTEGERS or len(indices.shape) != 1:
+        raise TraceError("an array that serves as an index must be a list of integers, of a size that is known")
+    kept = part_of(array, (*before, EVERYTHING, *after))
+    long = long_axis(state, (*kept.shape[:axis], *indices.shape, *kept.shape[axis + 1 :]))
+    if long is None:
+        return _take(state, kept, axis, indices)
+    if long == axis - len(kept.shape):
+        return along(state, lambda own: _take(state, kept, axis, own), (indices,), -1, result_axis=long)
+    return along(state, lambda own: _take(state, own, axis, indices), (kept,), long)
 
 
-def _take(state: State, array: Array, axis: int, indices: Array) -> Value:
-    if indices.dtype not in INTEGERS or len(indices.shape) != 1:
-        raise TraceError("an array that serves as an index must be a list of integers")
+def _take(state: State, array: AnyArray, axis: int, indices: AnyArray) -> Value:
     if state.mask is UNTAKEN:
-        return array
-    items = [array.part((*[slice(None)] * axis, index)).load() for index in indices.load()]
-    others = array.shape[:axis] + array.shape[axis + 1 :]
+        return as_array(state, array)
+    places_taken = as_array(state, indices).load()
+    items = [as_array(state, part_of(array, (*[EVERYTHING] * axis, index))).load() for index in places_taken]
+    others = tuple(map(state.integer, array.shape[:axis] + array.shape[axis + 1 :]))
     places = np.moveaxis(np.arange(len(items) * math.prod(others)).reshape(len(items), *others), 0, axis)
     return result_of(state, places.shape, array.dtype, picked([number for item in items for number in item], places))
 
@@ -82,6 +92,8 @@ def items_of(state: State, value: Value) -> Items:
         return Items(len(value), functools.partial(tuple_item, state, value), unlike=True)
     if is_array(value) and value.shape:
         return Items(value.shape[0], lambda place: array_item(state, value, (place,)))
+    if isinstance(value, Selected):
+        raise TraceError(SIZE_ESCAPES)
     raise unexpected("a range, a tuple or an array", value)
 
 
@@ -92,10 +104,9 @@ def _depth(state: State) -> int:
 def unpacked(state: State, value: Value) -> Sequence[Value]:
     if isinstance(value, tuple):
         return value
-    array = value.whole() if isinstance(value, Rows) else value
-    if isinstance(array, Array) and len(array.shape) == 1:
-        return array.load()
-    items = items_of(state, array)
+    if is_array(value) and len(value.shape) == 1:
+        return as_array(state, value).load()
+    items = items_of(state, value)
     length = state.integer(items.length)
     if state.mask is UNTAKEN and not items.unlike:
         return [items.at(0)] * min(max(length, 1), MAX_ARRAY_SIZE)

@@ -25,6 +25,26 @@ def searchsorted(values: Array, target: float, from_the_right: bool, nan_is_last
     return low
 
 
+def python_sum(values: Array, start: float = 0) -> float:
+    for value in values:
+        start += value
+    return start
+
+
+def python_min(values: Array) -> float:
+    least: float = values[0]
+    for value in values:
+        least = min(least, value)
+    return least
+
+
+def python_max(values: Array) -> float:
+    most: float = values[0]
+    for value in values:
+        most = max(most, value)
+    return most
+
+
 def interpolate(points: Array, knots: Array, values: Array, length: int) -> None:
     """Puts its result in the place of each point."""
     if length == 1:

@@ -1,20 +1,23 @@
-"""Chooses how a loop runs. A short one with a known length is unrolled, and one `prange` loop goes over the envs."""
+"""Chooses how a loop runs. A short one with a known length is unrolled, and a long one may go over the envs."""
 
 import ast
+import contextlib
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from ..dtypes import as_type
-from ..errors import TraceError
-from ..nodes import Node, Number, RowNumber
+from ..errors import LimitError
+from ..nodes import Node, Number
 from .branches import branch, is_pruned, join, nothing, skippable
 from .data_loops import DataLoop
+from .env_loops import LONGEST_PLAIN_LOOP, goes_over_envs, loop_over_envs
 from .kinds import Variables, is_number, type_of
-from .state import UNREACHED, UNTAKEN
+from .plan import LoopPlan
+from .state import UNREACHED, UNTAKEN, State
 from .syntax import assigned_in, may_be_left, set_in_some_turns
 from .tracer import Action, Tracer
 from .turns import checkpoint, run_turn, succeeds, untaken_loop, widened_start
-from .values import UNSET, Exits, Items, Maybe, Unusable, unified
+from .values import UNSET, Exits, Items, Maybe, unified
 
 # Unrolled code runs faster, and takes longer to trace. A loop over a robot's bodies gets the larger allowance.
 _FEW_TURNS = 32
@@ -33,8 +36,9 @@ def run_for(tracer: Tracer, statement: ast.For, items: Items) -> None:
             _counted_loop(tracer, statement, turn, 0, length)
             return
         allowance = _UNROLLED_WORK_OF_FEW_TURNS if length <= _FEW_TURNS else _UNROLLED_WORK
-        may_loop = True
+        may_loop, cuts = True, state.cuts
         for place in range(int(length)):
+            may_loop &= state.cuts == cuts
             if may_loop and place and unrolled.work * int(length) > allowance * place and length - place > 2:
                 if succeeds(tracer, functools.partial(_counted_loop, tracer, statement, turn, place, length)):
                     return
@@ -47,12 +51,30 @@ def run_for(tracer: Tracer, statement: ast.For, items: Items) -> None:
     if state.mask is UNTAKEN:
         for place in range(state.integer(length) if items.unlike else 1):
             untaken_loop(tracer, assigned_in(statement), functools.partial(turn, place), endless=False)
-    elif items.parallel and not state.in_env_loop:
-        _loop_over_envs(tracer, statement, items)
-    else:
-        if isinstance(length, Node) and length.uniform and state.assumptions.specialise:
-            length = state.integer(length)
+        return
+    tracer.at(statement)
+    plan = None if state.in_env_loop else state.inputs.plan.loops[state.graph.site]
+    if plan and goes_over_envs(state, statement, items, plan):
+        loop_over_envs(tracer, statement, items, plan)
+        return
+    if isinstance(length, Node) and length.uniform and (plan or state.assumptions.specialise):
+        length = state.integer(length)
+    with _plain_loop(state, plan, length) if plan else contextlib.nullcontext():
         _Unrolled(tracer, statement, endless=False).trace(turns)
+
+
+@contextlib.contextmanager
+def _plain_loop(state: State, plan: LoopPlan, length: Number) -> Iterator[None]:
+    """Around a loop that neither goes over envs nor is inside one that does."""
+    cuts = state.cuts
+    state.plain_loops += 1
+    try:
+        yield
+    except LimitError as error:
+        raise plan.refusal or error from None
+    finally:
+        state.plain_loops -= 1
+    plan.is_slow = state.cuts == cuts and not isinstance(length, Node) and int(length) > LONGEST_PLAIN_LOOP
 
 
 def run_while(tracer: Tracer, statement: ast.While) -> None:
@@ -147,31 +169,6 @@ class _Unrolled:
             {name: unified(state, variables.get(name, UNSET), value) for name, value in self._start.items()}
         )
         return state.mask is not UNTAKEN
-
-
-def _loop_over_envs(tracer: Tracer, statement: ast.For, items: Items) -> None:
-    state, frame = tracer.state, tracer.frame
-    if state.row_number is not None or state.loops_on_data:
-        raise TraceError("expected one prange loop, which runs once")
-    state.row_number = state.graph.pure(RowNumber())
-    if items.at(state.row_number) is not state.row_number:
-        raise TraceError("the loop over envs must go from 0 in steps of 1")
-    tracer.boundary.set_row_count(items.length)
-
-    # Each env starts afresh, so a variable cannot go from one to the next, or out of the loop.
-    private = Unusable("would pass from one env to another, or out of the loop over envs")
-    assigned = assigned_in(statement)
-    frame.variables = {name: private if name in assigned else value for name, value in frame.variables.items()}
-    exits, returns = Exits(), len(frame.returns.taken)
-    entry, before = state.mask, dict(frame.variables)
-    state.in_env_loop = True
-    tracer.assign(statement.target, state.row_number)
-    run_turn(tracer, exits, functools.partial(tracer.run_block, statement.body))
-    state.in_env_loop = False
-    if exits.breaks.taken or len(frame.returns.taken) > returns:
-        tracer.at(statement)
-        raise TraceError("the loop over envs cannot be left by break or return; continue goes on with the next env")
-    state.mask, frame.variables = entry, {**before, **dict.fromkeys(assigned, private)}
 
 
 def _counted_loop(

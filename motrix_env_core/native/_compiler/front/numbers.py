@@ -1,6 +1,7 @@
 """Python's operators and `math` on single numbers, with the types and the steps that Numba gives them."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -52,6 +53,12 @@ class Numbers:
         if type(b) is int and b == 1 and type_of(a) == "int64":
             return a
         return self._arithmetic(Op.MULTIPLY, a, b)
+
+    def product(self, integers: Iterable[Number]) -> Number:
+        result: Number = 1
+        for integer in integers:
+            result = self.multiply(integer, result)
+        return result
 
     def divide(self, a: Number, b: Number) -> Number:
         return self.graph.apply(Op.DIVIDE, *self._in_case("division", a, b))

@@ -6,11 +6,12 @@ import enum
 import numpy as np
 
 from ..errors import TraceError
-from ..nodes import Number
-from .elements import Deferred, elements_of, is_array
+from ..nodes import Node, Number
+from .elements import Deferred, Selected, elements_of, is_array
 from .functions import check_divisor
 from .iteration import unpacked
 from .kinds import NoResult, Value, is_none, is_number, kind_of, unexpected
+from .lifting import each_element
 from .state import State
 from .ufuncs import OPERATORS, call_ufunc, fused
 from .values import ListValue, Unusable
@@ -19,7 +20,7 @@ _DIVIDING = ast.FloorDiv, ast.Mod
 
 
 def _has_elements(value: Value) -> bool:
-    return is_array(value) or isinstance(value, Deferred)
+    return is_array(value) or isinstance(value, Deferred | Selected)
 
 
 def operate(state: State, operator: ast.AST, a: Value, b: Value) -> Value:
@@ -31,6 +32,8 @@ def operate(state: State, operator: ast.AST, a: Value, b: Value) -> Value:
     if is_number(a) and is_number(b):
         if kind in _DIVIDING:
             check_divisor(state, a, b)
+        if state.catching and _may_divide_by_zero(kind, b):
+            state.refuse_if_caught()
         return on_numbers(state.numbers, a, b)
     if _has_elements(a) or _has_elements(b):
         return fused(state, ufunc, on_numbers, (a, b))
@@ -39,10 +42,17 @@ def operate(state: State, operator: ast.AST, a: Value, b: Value) -> Value:
     raise _unsupported(kind.__name__, a, b)
 
 
+def _may_divide_by_zero(kind: type[ast.AST], b: Number) -> bool:
+    if kind is ast.Pow:
+        return isinstance(b, Node) or float(b) < 0
+    return kind in (ast.Div, *_DIVIDING) and (isinstance(b, Node) or b == 0)
+
+
 def operate_in_place(state: State, operator: ast.AST, array: Value, value: Value) -> Value:
     if type(operator) not in OPERATORS:
         raise TraceError(f"the operator {type(operator).__name__} is not supported in place")
-    return call_ufunc(state, OPERATORS[type(operator)].ufunc, (array, value), array)
+    ufunc = OPERATORS[type(operator)].ufunc
+    return each_element(state, lambda target, other: call_ufunc(state, ufunc, (target, other), target), array, value)
 
 
 def _unsupported(operator: str, a: Value, b: Value) -> TraceError:

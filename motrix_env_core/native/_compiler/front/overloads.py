@@ -98,6 +98,11 @@ def unified_type(a: str, b: str) -> str:
     return np.promote_types(a, b).name
 
 
+def joined_type(dtypes: list[str]) -> str:
+    """Of arrays that are put together. Numba joins the narrowest types first, and the order can matter."""
+    return functools.reduce(unified_type, sorted(dtypes, key=lambda dtype: np.dtype(dtype).itemsize))
+
+
 @functools.cache
 def numba_is_at_least(major: int, minor: int) -> bool:
     """Where Numba's releases differ, we follow the one that is installed, or else the latest."""

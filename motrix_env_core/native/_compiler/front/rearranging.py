@@ -14,7 +14,7 @@ from .creation import flatten, packed_copy, reshape
 from .elements import Elements, as_array, elements_of, is_array, picked, result_of
 from .iteration import array_item, unpacked
 from .kinds import Value, as_number, is_number, type_of
-from .overloads import unified_type
+from .overloads import joined_type
 from .shapes import axis_among, check_size, fixed_axis
 from .state import UNTAKEN, State
 from .tracer import Tracer
@@ -33,9 +33,7 @@ def _rearranged(
         places = function(*positions)
     except ValueError as error:
         raise TraceError(str(error)) from None
-    # Numba joins the narrowest types first, and the order can matter
-    dtypes = sorted((part.dtype for part in parts), key=lambda dtype: np.dtype(dtype).itemsize)
-    dtype = functools.reduce(unified_type, dtypes)
+    dtype = joined_type([part.dtype for part in parts])
     if state.mask is UNTAKEN:
         return new_array(state, (1,) * places.ndim, dtype, [])
     check_size(places.shape)

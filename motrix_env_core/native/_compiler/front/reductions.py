@@ -10,7 +10,7 @@ from ..dtypes import FLOATS, UNSIGNED, as_type
 from ..errors import TraceError
 from ..nodes import Number
 from ..ops import Op
-from .elements import Elements, broadcast, common_shape, elements_of, picked, result_of
+from .elements import broadcast, common_shape, elements_of, picked, result_of
 from .kinds import Value, type_of
 from .numbers import Numbers
 from .overloads import numba_is_at_least, unified_type
@@ -35,30 +35,38 @@ def reduce(state: State, formula: Reduction, value: Value, axis: Value = None) -
     )
 
 
-def _accumulator(dtype: str) -> str:
+def accumulator(dtype: str) -> str:
     return dtype if dtype in FLOATS else "uint64" if dtype in UNSIGNED else "int64"
 
 
 def total(n: Numbers, numbers: Sequence[Number], dtype: str) -> Number:
     """From left to right."""
-    start: Number = as_type(0, _accumulator(dtype))
+    start: Number = as_type(0, accumulator(dtype))
     return functools.reduce(n.add, numbers, start)
 
 
 def _product(n: Numbers, numbers: Sequence[Number], dtype: str) -> Number:
-    start: Number = as_type(1, _accumulator(dtype))
+    start: Number = as_type(1, accumulator(dtype))
     return functools.reduce(n.multiply, numbers, start)
 
 
 def _mean(n: Numbers, numbers: Sequence[Number], dtype: str) -> Number:
-    average = n.divide(total(n, numbers, dtype if dtype in FLOATS else "float64"), len(numbers))
-    return n.cast(average, dtype) if dtype == "float32" and numba_is_at_least(0, 66) else average
+    return average(n, total(n, numbers, dtype if dtype in FLOATS else "float64"), len(numbers), dtype)
+
+
+def average(n: Numbers, summed: Number, count: Number, dtype: str) -> Number:
+    quotient = n.divide(summed, count)
+    return n.cast(quotient, dtype) if dtype == "float32" and numba_is_at_least(0, 66) else quotient
+
+
+def squared_gap(n: Numbers, number: Number, mean: Number) -> Number:
+    gap = n.subtract(number, mean)
+    return n.multiply(gap, gap)
 
 
 def _variance(n: Numbers, numbers: Sequence[Number], dtype: str) -> Number:
-    average = _mean(n, numbers, dtype)
-    gaps = [n.subtract(number, average) for number in numbers]
-    return _mean(n, [n.multiply(gap, gap) for gap in gaps], "float64")
+    mean = _mean(n, numbers, dtype)
+    return _mean(n, [squared_gap(n, number, mean) for number in numbers], "float64")
 
 
 def _extreme(op: Op, n: Numbers, numbers: Sequence[Number], dtype: str) -> Number:
@@ -102,13 +110,16 @@ def cumsum(state: State, value: Value, axis: Value = None) -> Value:
     array = elements_of(state, value)
     shape = (len(array.numbers),) if axis is None else array.shape
     along = 0 if axis is None else axis_among(state, axis, len(shape))
-    dtype, stride = _accumulator(array.dtype), math.prod(shape[along + 1 :])
+    dtype, stride = accumulator(array.dtype), math.prod(shape[along + 1 :])
     sums: list[Number] = []
     for place, number in enumerate(array.numbers):
         before = sums[place - stride] if place // stride % shape[along] else as_type(0, dtype)
         sums.append(state.numbers.add(before, number))
-    dtype = array.dtype if array.dtype in UNSIGNED and not numba_is_at_least(0, 67) else dtype
-    return result_of(state, shape, dtype, sums)
+    return result_of(state, shape, cumsum_type(array.dtype), sums)
+
+
+def cumsum_type(dtype: str) -> str:
+    return dtype if dtype in UNSIGNED and not numba_is_at_least(0, 67) else accumulator(dtype)
 
 
 def dot(state: State, a: Value, b: Value) -> Value:
@@ -149,19 +160,26 @@ def norm(state: State, value: Value, order: Value) -> Number:
     array, n = elements_of(state, value), state.numbers
     dtype = array.dtype if array.dtype in FLOATS else "float64"
     if order is None or (order == 2 and len(array.shape) == 1):
-        return n.cast(_length(n, array), dtype)
+        return n.cast(length(n, functools.partial(_sum_of_squares, n, array.numbers), array.dtype), dtype)
     if len(array.shape) != 1 or order not in (1, math.inf):
         raise TraceError("expected a vector, and the order 1, 2 or infinity")
     sizes = [n.absolute(n.cast(number, "float64")) for number in array.numbers]
     return functools.reduce(n.add if order == 1 else functools.partial(n.extreme, Op.MAX), sizes or [0.0])
 
 
-def _length(n: Numbers, array: Elements) -> Number:
-    """As in BLAS, the squares neither overflow nor underflow. A float64 has room for those of any other type."""
-    numbers = [n.cast(number, "float64") for number in array.numbers]
-    if array.dtype != "float64":
-        return n.function(Op.SQRT, total(n, [n.multiply(number, number) for number in numbers], "float64"))
-    plain = total(n, [n.multiply(number, number) for number in numbers], "float64")
+def _sum_of_squares(n: Numbers, numbers: Sequence[Number], scale: Number) -> Number:
+    wide = [n.cast(number, "float64") for number in numbers]
+    scaled = wide if scale is True else [n.multiply(number, scale) for number in wide]
+    return total(n, [n.multiply(number, number) for number in scaled], "float64")
+
+
+def length(n: Numbers, sum_of_squares: Callable[[Number], Number], dtype: str) -> Number:
+    """As in BLAS, the squares neither overflow nor underflow. A float64 has room for those of any other type.
+
+    `sum_of_squares` takes a factor for the numbers, which is True for none.
+    """
+    plain = sum_of_squares(True)
+    if dtype != "float64":
+        return n.function(Op.SQRT, plain)
     scale = n.select(n.less(plain, 2.0**-900), 2.0**600, n.select(n.is_finite(plain), 1.0, 2.0**-600))
-    scaled = [n.multiply(number, scale) for number in numbers]
-    return n.divide(n.function(Op.SQRT, total(n, [n.multiply(each, each) for each in scaled], "float64")), scale)
+    return n.divide(n.function(Op.SQRT, sum_of_squares(scale)), scale)

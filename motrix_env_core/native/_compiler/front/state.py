@@ -1,8 +1,12 @@
-"""The state of a trace: its graph, which envs are on the present path, and what is known about memory."""
+"""The state of a trace: its graph and stage, which envs are on the present path, and what is known about memory."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass, field
-from typing import NamedTuple, TypeGuard
+import contextlib
+import functools
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeGuard, cast
+
+import numpy as np
 
 from ..._program import Failure
 from ..._types import Array
@@ -10,13 +14,18 @@ from ..dtypes import INTEGERS, as_type
 from ..errors import LimitError, TraceError
 from ..graph import Graph
 from ..memory import Access, Memory, Place, Variable
-from ..nodes import Argument, Convert, Fail, Load, Locate, Node, Number, Read, Store
+from ..nodes import Argument, Convert, Edge, Fail, Load, Locate, Node, Number, Read, RowNumber, Store
+from ..ops import Op
 from .assumptions import Assumptions
+from .inputs import Input, Inputs, Recipe
 from .kinds import Value, as_number, type_of
 from .numbers import Numbers
+from .stages import EnvLoop, Interlude, Stage
+from .storage import Position, Storage
 
 MAX_WORK = 100_000
 """The operations and statements that one trace may take."""
+_NOT_RAISED_BY_NUMBA = IndexError, UnboundLocalError, TraceError
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,42 +48,22 @@ UNTAKEN = Mask(False)
 """The mask on a path that no env takes, but that Numba compiles. Only its variables' types count."""
 
 
-class Position(NamedTuple):
-    """A place, with its `Locate` if it needs one."""
-
-    place: Place
-    windows: tuple[Node, ...]
-
-
-@dataclass(eq=False)
-class Storage(Memory):
-    """A memory, with what the tracer has learnt about it.
-
-    An access names its row by a key: None for the whole array as one shared row, or else what the first index is.
-    """
-
-    contents: Array | None = None  # flat, if they are known
-    whole_length: int = 1  # its rows, once it is used as one array that all envs share
-    before_loop: bool = False  # a local array that was made outside the loop over envs, so that they all share it
-    loops_before: int = 0  # the loops on data that were open when it was made
-    cuts_before: int = 0  # a local array does not outlast a call that is left to the host
-    positions: dict[tuple[Hashable, Node | None, Node | None], Position] = field(default_factory=dict)
-
-    def note_access(self, row: Hashable, *, writes: bool) -> None:
-        """Raises TraceError if the access is not allowed."""
-
-
 class State:
-    def __init__(self, assumptions: Assumptions) -> None:
+    def __init__(self, assumptions: Assumptions, inputs: Inputs) -> None:
         self.graph = Graph()
         self.numbers = Numbers(self.graph)
         self.assumptions = assumptions
-        self.mask = Mask(True)
-        self.row_number: Node | None = None  # the variable of the loop over envs, once it has begun
-        self.row_count: Number | None = None  # its length
+        self.mask = self._everywhere = Mask(True)
+        self.inputs = inputs
+        self.row_number: Node = self.graph.pure(RowNumber())  # of whichever loop over envs is open
+        self.first_stage = self.stage = Stage()
+        self.stages: dict[Node, Stage] = {}  # the later ones, by the cuts at which they begin
         self.in_env_loop = False
         self.loops_on_data = 0  # that are open
-        self.cuts = 0  # calls so far that were left to the host
+        self.plain_loops = 0  # that are open around the present stage
+        self.catching = 0  # the `try` statements that are open
+        self.random_key: Input | None = None
+        self.stand_ins: dict[Memory, tuple[Storage, Storage]] = {}  # for scratch: its numbers, and which are set
         self.lengths: set[Argument] = set()  # of the arguments' first axes
         self.row_of_place: dict[Place, Hashable] = {}
         self.row_checks: dict[Fail, Place] = {}
@@ -86,6 +75,10 @@ class State:
         self._checked: dict[Node, Mask] = {}
 
     @property
+    def cuts(self) -> int:
+        return len(self.stages)
+
+    @property
     def work(self) -> int:
         return self.graph.made + self._statements
 
@@ -94,10 +87,82 @@ class State:
         if self.work > MAX_WORK:
             raise LimitError(f"the function takes more than {MAX_WORK} operations, with its short loops unrolled")
 
+    def begin(self, stage: Stage) -> None:
+        """Ends the present stage. Of what is known about memory, only small new arrays' numbers carry over."""
+        if self.loops_on_data:
+            raise TraceError("a loop on data cannot have a loop over envs in it: give the outer loop a fixed length")
+        old = self.stage
+        changed = {
+            root
+            for memory, _ in old.writes
+            if (root := cast(Input, memory).root) is not memory or type(old) is not Stage
+        }
+        self._known = {
+            memory: {
+                place: {offset: known for offset, known in columns.items() if not _was_loaded(known[0], place)}
+                for place, columns in places.items()
+                if place.shared and not place.located
+            }
+            for memory, places in self._known.items()
+            if isinstance(memory, Input) and memory.fresh and memory not in changed and any(places.values())
+        }
+        self._checked.clear()
+        self.stages[self.graph.effect(Edge(Op.CUT))] = stage
+        self._enter(stage)
+
+    def env_loops(self) -> list[EnvLoop]:
+        return [stage for stage in dict.fromkeys(self.stages.values()) if isinstance(stage, EnvLoop)]
+
+    def _enter(self, stage: Stage) -> None:
+        self.stage, self.in_env_loop = stage, isinstance(stage, EnvLoop)
+
+    @contextlib.contextmanager
+    def over_envs(self, loop: EnvLoop) -> Iterator[Node]:
+        """Gives the number of the row."""
+        require_known_to_python(loop.count)
+        self.begin(loop)
+        loop.linear[self.row_number] = 0, 1
+        yield self.row_number
+        self.begin(Stage())
+
+    def interlude(
+        self, work: Callable[..., object], writes: Sequence[Input], reads: Sequence[Input], *numbers: Number
+    ) -> None:
+        """Has each call run `work(*writes, *reads, *numbers)` here, whatever the present path."""
+        require_known_to_python(*numbers)
+        stage = Interlude(work=work, positions=[each.position for each in (*writes, *reads)], numbers=numbers)
+        self.begin(stage)
+        for storage in (*writes, *reads):
+            storage.note_access(stage, None, writes=False)
+        for storage in writes:
+            storage.note_access(stage, None, writes=True)
+        self.begin(Stage())
+
+    def fresh(self, shape: tuple[Number, ...], dtype: str, fill: Number | None = None) -> Input:
+        """An array that each call makes. Only its first axis may have another length in the next call."""
+        length, *others = shape
+        numbers = (length,) if fill is None else (length, self.numbers.cast(fill, dtype))
+        require_known_to_python(*numbers)
+        recipe = Recipe(functools.partial(_new, tuple(map(self.integer, others)), np.dtype(dtype)), None, numbers)
+        site = self.graph.site
+        return self.inputs.fresh(f"the array of line {site.line}", recipe, length, site)
+
+    def columns(self, count: Number, row_shape: tuple[int, ...], dtype: str, fill: Number | None = None) -> Input:
+        """A new array with a row for each env of a loop."""
+        is_a_length = isinstance(count, Argument) and count in self.lengths
+        return self.fresh((count if is_a_length else self.numbers.extreme(Op.MAX, count, 0), *row_shape), dtype, fill)
+
     def narrowed(self, condition: Number) -> Mask:
         return (
             self.mask if self.mask is UNTAKEN else Mask(self.graph.conjunction(self.mask.value, condition), self.mask)
         )
+
+    @contextlib.contextmanager
+    def on_path(self, mask: Mask | None = None) -> Iterator[None]:
+        """Without a mask, that of all envs."""
+        before, self.mask = self.mask, mask or self._everywhere
+        yield
+        self.mask = before
 
     def integer(self, value: Value) -> int:
         """An integer that shapes the program, such as a length."""
@@ -116,7 +181,7 @@ class State:
                 found[pending.pop()] = False
             elif isinstance(node, Load | Read):
                 found[pending.pop()] = (
-                    node.variable if isinstance(node, Read) else node.access.place.memory
+                    node.variable if isinstance(node, Read) else _root_of(node.access.place.memory)
                 ) in self.truncated
             elif isinstance(node, Convert) and node.args[0].dtype not in INTEGERS:
                 found[pending.pop()] = True
@@ -130,6 +195,8 @@ class State:
         """Stops the run if the condition holds for an env on the present path."""
         if condition is False or self.mask is UNTAKEN:
             return None
+        if failure.error not in _NOT_RAISED_BY_NUMBA:
+            self.refuse_if_caught()
         if isinstance(condition, Node):
             if condition in self._checked and self.mask.implies(self._checked[condition]):
                 return None
@@ -137,19 +204,40 @@ class State:
         graph = self.graph
         return graph.effect(Fail(failure, graph.node(graph.conjunction(self.mask.value, condition)), graph.node(value)))
 
+    def refuse_if_caught(self) -> None:
+        """At code that may raise in Numba."""
+        if self.catching and self.mask is not UNTAKEN:
+            raise TraceError("this line may raise inside a `try`, and we cannot catch errors: test with `if` instead")
+
     def forget(self) -> None:
         """At a point that the program can reach in more than one way."""
         self._known.clear()
         self._checked.clear()
 
-    def undo(self, effects: int, since: int) -> None:
-        """Back to when the graph had so many effects, and had made `since` nodes."""
-        for node in self.graph.effects[effects:]:
-            if isinstance(node, Load | Store):
-                place, offset, _ = node.access
-                self._known.get(place.memory, {}).get(place, {}).pop(offset, None)
-        self._checked.clear()
-        self.graph.undo(effects, since)
+    def checkpoint(self) -> Callable[[], None]:
+        """A function that undoes what has been traced since."""
+        graph, stage, mask, cuts = self.graph, self.stage, self.mask, self.cuts
+        listed = getattr(stage, "listed", None)
+        effects, made, reads, writes = len(graph.effects), graph.made, len(stage.reads), len(stage.writes)
+
+        def restore() -> None:
+            for node in graph.effects[effects:]:
+                if isinstance(node, Load | Store):
+                    place, offset, _ = node.access
+                    self._known.get(place.memory, {}).get(place, {}).pop(offset, None)
+            for uses, count in ((stage.reads, reads), (stage.writes, writes)):
+                while len(uses) > count:
+                    uses.popitem()
+            while len(self.stages) > cuts:
+                self.stages.popitem()
+            if isinstance(stage, EnvLoop):
+                stage.listed = listed
+            self._checked.clear()
+            graph.undo(effects, made)
+            self.mask = mask
+            self._enter(stage)
+
+        return restore
 
     def position(self, storage: Storage, row: Hashable, entry: Node | None, shift: Node | None) -> Position:
         if storage.local and storage.cuts_before != self.cuts:
@@ -172,8 +260,13 @@ class State:
         columns = self._known.setdefault(storage, {}).setdefault(place, {})
         stored, mask = columns.get(offset, (None, None))
         if stored is None or mask is None or not self.mask.implies(mask):
-            storage.note_access(self.row_of_place[place], writes=False)
+            storage.note_access(self.stage, self.row_of_place[place], writes=False)
             loaded = self.graph.effect(Load(Access(place, offset), windows))
+        elif place.shared:
+            storage.note_access(
+                self.stage, self.row_of_place[place], writes=False
+            )  # an earlier stage may have stored it
+            return stored
         elif storage.local or not _is_new_float32(stored, Access(place, offset)):
             return stored
         else:
@@ -183,20 +276,36 @@ class State:
         return loaded
 
     def store(self, storage: Storage, position: Position, offset: int, value: Number) -> None:
-        if storage.before_loop and self.in_env_loop:
-            raise TraceError("the envs would all write one array: make it inside the loop over envs")
-        if not storage.local and not self.in_env_loop:
-            raise TraceError(f"{storage.name} is written outside the loop over envs, which must be a prange loop")
         graph, (place, windows) = self.graph, position
-        storage.note_access(self.row_of_place[place], writes=True)
+        storage.note_access(self.stage, self.row_of_place[place], writes=True)
         value = self.numbers.cast(value, storage.dtype)
         if storage.dtype in INTEGERS and self.is_truncated_float(value):
-            self.truncated.add(storage)
+            self.truncated.add(_root_of(storage))
         graph.effect(Store(Access(place, offset), (graph.node(self.mask.value), graph.node(value), *windows)))
         # another place may hold the same column
         columns = self._known.get(storage, {}).get(place, {})
         columns[offset] = value, self.mask
         self._known[storage] = {place: columns}
+
+
+def require_known_to_python(*values: Number) -> None:
+    if any(isinstance(value, Node) and not value.uniform for value in values):
+        raise TraceError("this number must come from scalar arguments and the arrays' shapes alone")
+
+
+def _new(row_shape: tuple[int, ...], dtype: np.dtype[np.generic], length: int, fill: float | None = None) -> Array:
+    shape = (length, *row_shape)
+    if fill is None:
+        return np.empty(shape, dtype)
+    return np.zeros(shape, dtype) if fill == 0 and str(fill)[0] != "-" else np.full(shape, fill, dtype)
+
+
+def _was_loaded(value: Number, place: Place) -> bool:
+    return isinstance(value, Load) and value.access.place is place
+
+
+def _root_of(memory: Memory) -> Memory:
+    return memory.root if isinstance(memory, Input) else memory
 
 
 def _is_new_float32(value: Number, access: Access) -> TypeGuard[Node]:

@@ -6,15 +6,17 @@ from collections.abc import Callable
 
 from ..._program import Failure
 from ..errors import TraceError
-from . import loops
-from .branches import branch, is_pruned
-from .elements import Deferred, as_array, is_array
+from . import loops, selections, totals
+from .branches import branch, is_pruned, nothing
+from .elements import Selected, as_array, is_array
 from .expressions import index_keys
 from .iteration import items_of, unpacked
 from .kinds import NoResult, Value, Variables
+from .lifting import finished, part_of
 from .operators import operate, operate_in_place
 from .state import UNREACHED, UNTAKEN
 from .tracer import Tracer
+from .updates import update_in
 from .values import RESULT, UNSET, ListValue, Paths
 
 
@@ -38,9 +40,16 @@ def _written_part(tracer: Tracer, target: ast.expr) -> Value:
     if not isinstance(target, ast.Subscript) or not is_array(container):
         raise TraceError(f"only variables and parts of arrays can be assigned to, and not {ast.unparse(target)}")
     keys = index_keys(tracer.evaluate(target.slice))
-    if any(map(is_array, keys)):
-        raise TraceError("an array cannot serve as the index of an assignment: use a loop")
-    return container.part(keys)
+    if selection := selections.selection_in(tracer.state, container, keys):
+        return selection
+    if any(is_array(key) or isinstance(key, Selected) for key in keys):
+        raise TraceError("a list of indices cannot serve as the index of an assignment: use a loop")
+    return part_of(container, keys)
+
+
+def _assignment(tracer: Tracer, node: ast.Assign) -> None:
+    if not totals.takes(tracer, node):
+        _assign_all(tracer, node.targets, node.value)
 
 
 def _assign_all(tracer: Tracer, targets: list[ast.expr], node: ast.expr | None) -> None:
@@ -53,23 +62,33 @@ def _assign_all(tracer: Tracer, targets: list[ast.expr], node: ast.expr | None) 
 
 
 def _augmented_assignment(tracer: Tracer, node: ast.AugAssign) -> None:
-    state = tracer.state
-    if isinstance(node.target, ast.Name):
-        old = tracer.evaluate(ast.Name(node.target.id, ast.Load()))
+    state, target = tracer.state, node.target
+    if isinstance(target, ast.Name):
+        if totals.takes_into(tracer, update_in(node), tracer.frame.variables.get(target.id)):
+            return
+        old = tracer.evaluate(ast.Name(target.id, ast.Load()))
         if isinstance(old, ListValue):
             raise TraceError("a list cannot be changed")
-        new = (operate_in_place if is_array(old) else operate)(state, node.op, old, tracer.evaluate(node.value))
-        tracer.bind(node.target.id, as_array(state, new) if isinstance(new, Deferred) else new)
+        in_place = is_array(old) or isinstance(old, Selected)
+        new = (operate_in_place if in_place else operate)(state, node.op, old, tracer.evaluate(node.value))
+        tracer.bind(target.id, finished(state, new))
         return
-    part = as_array(state, _written_part(tracer, node.target))
-    if part.shape:
+    part = _written_part(tracer, target)
+    if isinstance(part, Selected):
+        copy = selections.copy_of(state, part)
+        tracer.assign_to_array(part, operate_in_place(state, node.op, copy, tracer.evaluate(node.value)))
+    elif totals.takes_into(tracer, update_in(node), part):
+        return
+    elif is_array(part) and part.shape:
         operate_in_place(state, node.op, part, tracer.evaluate(node.value))
     else:
-        (number,) = part.load()
-        tracer.assign_to_array(part, operate(state, node.op, number, tracer.evaluate(node.value)))
+        (number,) = as_array(state, part).load()
+        tracer.assign_to_array(part, finished(state, operate(state, node.op, number, tracer.evaluate(node.value))))
 
 
 def _if(tracer: Tracer, node: ast.If) -> None:
+    if totals.takes(tracer, node):
+        return
     on_true, on_false = (functools.partial(tracer.run_block, side) for side in (node.body, node.orelse))
     holds = tracer.truth_of(node.test)
     branch(tracer, holds, on_true, on_false, pruned=is_pruned(tracer, node.test, holds))
@@ -119,6 +138,27 @@ def _assert(tracer: Tracer, node: ast.Assert) -> None:
         tracer.state.fail_where(tracer.state.graph.negation(tracer.truth_of(node.test)), failure)
 
 
+def _try(tracer: Tracer, node: ast.Try) -> None:
+    """Only around code that cannot raise, so that no handler ever runs."""
+    if node.finalbody:
+        raise TraceError("`finally` is not supported: put its code after the `try`")
+
+    def body() -> None:
+        tracer.state.catching += 1
+        try:
+            tracer.run_block(node.body)
+        finally:
+            tracer.state.catching -= 1
+        if tracer.state.mask is not UNREACHED:
+            tracer.run_block(node.orelse)
+
+    def handlers() -> None:
+        for handler in node.handlers:
+            branch(tracer, False, functools.partial(tracer.run_block, handler.body), nothing)
+
+    branch(tracer, True, body, handlers)
+
+
 def _definition(tracer: Tracer, node: ast.FunctionDef) -> None:
     if node.decorator_list:
         raise TraceError("a nested function with a decorator is not supported")
@@ -133,7 +173,7 @@ def _delete(tracer: Tracer, node: ast.Delete) -> None:
 
 
 STATEMENTS: dict[type[ast.stmt], Callable[..., object]] = {
-    ast.Assign: lambda tracer, node: _assign_all(tracer, node.targets, node.value),
+    ast.Assign: _assignment,
     ast.AnnAssign: lambda tracer, node: _assign_all(tracer, [node.target], node.value),
     ast.AugAssign: _augmented_assignment,
     ast.Expr: lambda tracer, node: tracer.evaluate_to_keep(node.value),
@@ -145,6 +185,7 @@ STATEMENTS: dict[type[ast.stmt], Callable[..., object]] = {
     ast.Continue: lambda tracer, node: _leave(tracer, tracer.frame.loops[-1].continues, tracer.frame.variables),
     ast.Raise: _raise,
     ast.Assert: _assert,
+    ast.Try: _try,
     ast.FunctionDef: _definition,
     ast.Delete: _delete,
     ast.Pass: lambda tracer, node: None,

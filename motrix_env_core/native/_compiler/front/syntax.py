@@ -105,6 +105,12 @@ source_of = _cached(ast.unparse)
 
 
 @_cached
+def has_prange(loop: ast.For) -> bool:
+    calls = [node.iter for node in ast.walk(loop) if isinstance(node, ast.For) and isinstance(node.iter, ast.Call)]
+    return any(source_of(call.func).endswith("prange") for call in calls)
+
+
+@_cached
 def has_branch(expression: ast.expr) -> bool:
     return any(
         isinstance(node, ast.IfExp | ast.BoolOp | ast.ListComp) or (isinstance(node, ast.Compare) and len(node.ops) > 1)

@@ -50,13 +50,12 @@ def untaken_loop(tracer: Tracer, names: tuple[str, ...], turn: Action, *, endles
 
 def checkpoint(tracer: Tracer) -> Action:
     """A function that undoes what has been traced since."""
-    state, frame = tracer.state, tracer.frame
-    effects, made, mask = len(state.graph.effects), state.graph.made, state.mask
+    frame, undo = tracer.frame, tracer.state.checkpoint()
     variables, returns = dict(frame.variables), frame.returns.copy()
 
     def restore() -> None:
-        state.undo(effects, made)
-        state.mask, frame.variables, frame.returns = mask, dict(variables), returns.copy()
+        undo()
+        frame.variables, frame.returns = dict(variables), returns.copy()
 
     return restore
 

@@ -174,12 +174,11 @@ def fused(state: State, ufunc: Ufunc, on_numbers: Formula, operands: Sequence[Va
     if all(map(is_number, operands)):
         return on_numbers(state.numbers, *operands)
 
-    def compute() -> Elements:
-        loaded = [elements_of(state, operand) for operand in operands]
+    def formula(*loaded: Elements) -> Elements:
         dtype = ufunc_loop(ufunc.numpy, *[operand.dtype for operand in loaded]).result
         return elementwise(functools.partial(on_numbers, state.numbers), dtype, loaded)
 
-    return Deferred(compute)
+    return Deferred(formula, tuple(operands))
 
 
 def elementwise(formula: Callable[..., Number], dtype: str, operands: Sequence[Elements]) -> Elements:

@@ -4,20 +4,22 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ..errors import TraceError
-from .arrays import Array, Choice, Rows, View, packed_strides
+from .arrays import Array, Choice, View, packed_strides
 from .creation import packed_copy, reshape
 from .elements import as_array, is_array
 from .inputs import Input
 from .kinds import Value, unexpected
+from .lifting import AnyArray
+from .rows import Rows
 from .shapes import axis_among
-from .state import UNTAKEN, State
+from .state import UNTAKEN
 from .tracer import Tracer
 
 
-def _viewed(state: State, a: Value) -> Array:
+def _viewed(a: Value) -> AnyArray:
     if not is_array(a):
         raise unexpected("an array", a)
-    return as_array(state, a)
+    return a
 
 
 def _each_view(array: Array, change: Callable[[View], Array]) -> Array:
@@ -27,33 +29,35 @@ def _each_view(array: Array, change: Callable[[View], Array]) -> Array:
     return change(view)
 
 
-def _flip(tracer: Tracer, m: Value) -> Array:
-    array = _viewed(tracer.state, m)
+def _flip(tracer: Tracer, m: Value) -> AnyArray:
+    array = _viewed(m)
     return array.part((slice(None, None, -1),) * len(array.shape))
 
 
-def _expand_dims(tracer: Tracer, a: Value, axis: Value) -> Array:
-    array = _viewed(tracer.state, a)
+def _expand_dims(tracer: Tracer, a: Value, axis: Value) -> AnyArray:
+    array = _viewed(a)
     expanded = array.part((*[slice(None)] * axis_among(tracer.state, axis, len(array.shape) + 1), None))
-    return expanded if len(array.shape) < 2 else _each_view(expanded, lambda view: replace(view, layout="A", keys=None))
+    if len(array.shape) < 2 or isinstance(expanded, Rows):
+        return replace(expanded, layout="A") if isinstance(expanded, Rows) and array.shape[1:] else expanded
+    return _each_view(expanded, lambda view: replace(view, layout="A", keys=None))
 
 
 def _at_least(axes: int) -> Callable[..., Value]:
-    def widened(state: State, a: Value) -> Value:
+    def widened(a: Value) -> Value:
         if not is_array(a):
             raise TraceError("Numba takes only arrays here: for a number, write np.array([x])")
         missing = axes - len(a.shape)
-        return as_array(state, a).part((None,) * missing) if missing > 0 else a
+        return a.part((None,) * missing) if missing > 0 else a
 
     def call(tracer: Tracer, first: Value, /, *others: Value) -> Value:
-        results = tuple(widened(tracer.state, each) for each in (first, *others))
+        results = tuple(widened(each) for each in (first, *others))
         return results if others else results[0]
 
     return call
 
 
-def _transpose(tracer: Tracer, a: Value, axes: Value = None) -> Array:
-    state, array = tracer.state, as_array(tracer.state, a)
+def _transpose(tracer: Tracer, a: Value, axes: Value = None) -> AnyArray:
+    state, array = tracer.state, a if is_array(a) else as_array(tracer.state, a)
     count = len(array.shape)
     if axes is None or state.mask is UNTAKEN:
         return array.transposed()
@@ -65,7 +69,11 @@ def _transpose(tracer: Tracer, a: Value, axes: Value = None) -> Array:
         shape, strides = (tuple(each[axis] for axis in order) for each in (view.shape, view.strides))
         return replace(view, shape=shape, strides=strides, layout="A", keys=None)
 
-    return _each_view(array, permuted) if isinstance(axes, tuple) else array
+    if not isinstance(axes, tuple):
+        return array
+    if isinstance(array, Rows):
+        return replace(array, axes=tuple(array.axes[axis] for axis in order), layout="A", is_whole=False)
+    return _each_view(array, permuted)
 
 
 def _is_contiguous(view: View) -> bool:
@@ -82,13 +90,13 @@ def _ascontiguousarray(tracer: Tracer, a: Value) -> Value:
         if view.layout == "F" or not _is_contiguous(view):
             return packed_copy(tracer, view)
         if isinstance(view.storage, Input):  # an argument with other strides would be copied
-            view.storage.raveled = True
+            view.storage.root.raveled = True
         return view if view.layout == "C" else replace(view, strides=packed_strides(view.shape), layout="C", keys=None)
 
     if tracer.state.mask is UNTAKEN and is_array(a) and a.shape:
         return a
     if isinstance(a, Rows) and a.is_whole:
-        a.storage.raveled = True
+        a.storage.root.raveled = True
         return a
     array = as_array(tracer.state, a)
     return _each_view(array, packed) if array.shape else reshape(tracer, array, 1)

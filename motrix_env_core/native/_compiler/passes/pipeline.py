@@ -9,6 +9,7 @@ from .combine import combine
 from .forward import forward
 from .fuse import fuse
 from .join import join_stores
+from .merge import merge
 from .moves import use_moves
 from .narrow import narrow
 from .patterns import use_row_sums
@@ -32,6 +33,7 @@ def _needing_no_scalars(name: str, run: Callable[[Graph], None]) -> Pass:
 
 
 PASSES = (
+    _needing_no_scalars("merge", merge),
     _needing_no_scalars("prune", prune),
     Pass("patterns", use_row_sums),
     _needing_no_scalars("forward", forward),
@@ -55,7 +57,7 @@ def checked_names(names: object) -> frozenset[str]:
 def optimise(graph: Graph, scalars: Scalars, options: Options, idioms: Sequence[Pass] = ()) -> None:
     """`idioms` are a host's own passes. They come before the patterns, so they see each load that the source has."""
     options.watch("traced", graph)
-    for name, run in (PASSES[0], *idioms, *PASSES[1:]):
+    for name, run in (*PASSES[:2], *idioms, *PASSES[2:]):
         if name not in options.without:
             run(graph, scalars)
             options.watch(name, graph)

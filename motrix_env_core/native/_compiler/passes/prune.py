@@ -49,7 +49,7 @@ def _live_nodes(effects: list[Node]) -> set[Node]:
         if isinstance(node, MemoryNode):
             if node.written is not None:
                 memory = node.written.place.memory
-                (writers[memory] if memory.local else pending).append(node)
+                (writers[memory] if memory.local or memory.temporary else pending).append(node)
         elif isinstance(node, Write):
             writers[node.variable].append(node)
         elif isinstance(node, Fail) or node.op in _LOOP_EDGES:

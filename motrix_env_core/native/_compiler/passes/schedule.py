@@ -126,7 +126,9 @@ class _Scheduler:
         if node in self._loaded_with:
             access, group = self._loaded_with[node]
             results = tuple(Value(node.dtype) for _ in range(access.length))
-            missing = {load: results[load.access.offset - access.offset] for load in group if load not in ready}
+            missing: dict[Node, Value] = {
+                load: results[load.access.offset - access.offset] for load in group if load not in ready
+            }
             ready.update(missing)
             computed = [*missing]
             steps.append(Step(node, results, operands, access))

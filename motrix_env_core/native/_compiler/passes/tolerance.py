@@ -99,7 +99,7 @@ class Tolerance:
         place, offset, _ = user.access
         read = self._read[place.memory]
         is_read_back = bool(read) if place.shifted else offset in read or None in read
-        return place.memory.dtype == "float32" and not is_read_back
+        return place.memory.dtype == "float32" and not is_read_back and not place.memory.read_later
 
     def _least_allowance(self, node: Node) -> _Allowance | None:
         by_use = [self._allowance_for(user, node) for user in self._users[node]]

@@ -20,6 +20,8 @@ class MotrixLabDialect(Dialect):
     """For one kernel. `names` has the terms and records of its source, and `input_names` name its inputs."""
 
     idioms = (_draws.NOISE,)
+    has_totals = False  # another term may read them
+    against_draws = "only Numba can give the draws of its own np.random"
 
     def __init__(self, kind: str, names: dict[str, Any], load_kernel: LoadKernel) -> None:
         super().__init__()

@@ -1,0 +1,145 @@
+"""A loop over envs: a `prange` loop, or any other long one whose turns prove to be independent."""
+
+import ast
+import functools
+from typing import NoReturn, cast
+
+from ..errors import TraceError
+from ..nodes import Convert, Node
+from . import shares
+from .arrays import new_array
+from .elements import is_array
+from .indices import along_envs
+from .inputs import Conflict, Input
+from .kinds import Value, is_number
+from .lifting import is_long
+from .plan import LoopPlan, Retrace
+from .stages import EnvLoop
+from .state import State
+from .syntax import assigned_in, has_prange
+from .totals import Total, new_total
+from .tracer import Tracer
+from .turns import run_turn
+from .updates import only_augmented_in, totals_in
+from .values import Exits, Items, Unusable
+
+LONGEST_PLAIN_LOOP = 64
+"""Outside the loops over envs, a longer one is slower than in Numba by so much that it is refused."""
+_LARGEST_SCRATCH = 1024
+_PRIVATE = Unusable(
+    "would pass from one env to another, or out of the loop over envs, as only a sum, a minimum or a maximum can: "
+    "keep it in an array with a row for each env, or leave this function to Numba"
+)
+
+
+def goes_over_envs(state: State, statement: ast.For, items: Items, plan: LoopPlan) -> bool:
+    """For a loop that is in no other over envs."""
+    length = items.length
+    if items.parallel:  # one of a single turn goes over the threads, and has the envs inside
+        return isinstance(length, Node) or length != 1 or not any(isinstance(each, ast.For) for each in statement.body)
+    if plan.refusal or items.unlike:
+        return False
+    if isinstance(length, Node) and not length.uniform:
+        reason = "the length of this loop comes from data, so it cannot go over envs: pass it as an argument"
+        plan.refusal = TraceError(reason, state.graph.site)
+        return False
+    is_short = state.assumptions.example(length) <= LONGEST_PLAIN_LOOP
+    return is_long(state, length) and not (is_short and (has_prange(statement) or state.loops_on_data))
+
+
+def loop_over_envs(tracer: Tracer, statement: ast.For, items: Items, plan: LoopPlan) -> None:
+    loop = EnvLoop(count=items.length, is_prange=items.parallel, plan=plan)
+    try:
+        _trace(tracer, statement, items, loop)
+    except TraceError as error:
+        error.site = error.site or tracer.state.graph.site
+        if isinstance(error, Conflict):
+            root, error = error.root, plan.conflicts.setdefault(error.root.origin, error)
+            if _has_remedy(loop, root):
+                raise Retrace from None
+        _give_up(loop, error)
+
+
+def _give_up(loop: EnvLoop, error: TraceError) -> NoReturn:
+    if loop.is_prange:
+        raise error from error.__cause__
+    loop.plan.refusal = error
+    raise Retrace from None
+
+
+def _has_remedy(loop: EnvLoop, root: Input) -> bool:
+    """Changes the plan, if there is another way to treat the array."""
+    plan, origin = loop.plan, root.origin
+    if origin in loop.totalled and origin not in plan.totalled:
+        plan.totalled[origin] = not loop.totalled[origin]
+    elif root.fresh and root.example.size <= _LARGEST_SCRATCH and origin not in plan.scratch:
+        plan.scratch.add(origin)
+    else:
+        return False
+    return True
+
+
+def _trace(tracer: Tracer, statement: ast.For, items: Items, loop: EnvLoop) -> None:
+    state, frame = tracer.state, tracer.frame
+    entry, exits, returns = state.mask, Exits(), len(frame.returns.taken)
+    assigned = assigned_in(statement)
+    before = {
+        name: _inside(tracer, statement, name, loop) if name in assigned else value
+        for name, value in frame.variables.items()
+    }
+    with state.over_envs(loop) as row:
+        frame.variables = dict(before)
+        _give_each_env_scratch(state, loop)
+        tracer.assign(statement.target, _item(state, items, row))
+        run_turn(tracer, exits, functools.partial(tracer.run_block, statement.body))
+        tracer.at(statement)
+        if exits.breaks.taken or len(frame.returns.taken) > returns:
+            raise TraceError("the loop over envs cannot be left by break or return; continue goes on with the next env")
+        state.mask, folds = entry, shares.written_down(state)
+    state.stand_ins.clear()
+    for fold in folds:
+        fold()
+    frame.variables = dict.fromkeys(assigned, _PRIVATE) | {name: _after(value) for name, value in before.items()}
+
+
+def _inside(tracer: Tracer, statement: ast.For, name: str, loop: EnvLoop) -> Value:
+    """What a variable that the loop sets holds when a turn starts. Each env starts afresh."""
+    value = tracer.frame.variables.get(name)
+    if is_number(value) and tracer.dialect.has_totals and name in totals_in(statement):
+        return new_total(tracer.state, name, value, loop.plan.types.get(name))
+    return value if is_array(value) and name in only_augmented_in(statement) else _PRIVATE
+
+
+def _after(value: Value) -> Value:
+    if not isinstance(value, Total):
+        return value
+    return value.unknown[0] if value.unknown else value.cell.load()[0]
+
+
+def _item(state: State, items: Items, row: Node) -> Value:
+    """The variable of a range of int32 is still the env's place in an array."""
+    item = items.at(row)
+    if isinstance(item, Convert) and (line := along_envs(state, item.args[0])):
+        cast(EnvLoop, state.stage).linear[item] = line
+    return item
+
+
+def _give_each_env_scratch(state: State, loop: EnvLoop) -> None:
+    """Each env must set a number of such an array before it reads it, and no code may read the array afterwards."""
+    plan = loop.plan
+    scratch = [each for each in state.inputs.arrays if each.fresh and each.origin in plan.scratch and not each.spoilt]
+    for storage in scratch:
+        size = state.integer(storage.length) * storage.width
+        numbers, flags = (new_array(state, (size,), dtype, [False] * size) for dtype in (storage.dtype, "bool"))
+        state.stand_ins[storage] = numbers.storage, flags.storage
+        storage.spoilt = functools.partial(_give_up, loop, plan.conflicts[storage.origin])
+
+
+def require_speed(state: State) -> None:
+    """At the end of a trace: refuses a function that would mostly run one number at a time."""
+    loops = state.env_loops()
+    if any(loop.is_prange for loop in loops):
+        return
+    for plan in state.inputs.plan.loops.values():
+        if plan.refusal and (plan.is_slow or not loops):
+            raise plan.refusal
