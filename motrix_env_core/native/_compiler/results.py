@@ -1,7 +1,7 @@
 """What a function returns: how each call finds that among its arrays and numbers."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from .front.kinds import PLAIN_CONSTANTS, NoResult, Value, is_number, kind_of
 from .front.lifting import copied
 from .front.rows import Rows, as_rows, rows_of
 from .front.state import State
-from .front.values import ListValue, Unusable
+from .front.values import ListValue, LongList, Unusable
 from .nodes import Load, Node, Number
 from .ops import Op
 
@@ -35,6 +35,9 @@ class Results:
             if isinstance(value, ListValue):
                 return lambda arrays, numbers: [item(arrays, numbers) for item in items]
             return lambda arrays, numbers: tuple.__new__(kind, [item(arrays, numbers) for item in items])
+        if isinstance(value, LongList):
+            column = self.getter(value.numbers)
+            return lambda arrays, numbers: cast(Array, column(arrays, numbers)).tolist()
         if isinstance(value, Choice):
             condition, yes, no = map(self.getter, (value.condition, value.yes, value.no))
             return lambda arrays, numbers: (yes if condition(arrays, numbers) else no)(arrays, numbers)

@@ -1,6 +1,7 @@
 """A loop over envs: a `prange` loop, or any other long one whose turns prove to be independent."""
 
 import ast
+import collections
 import functools
 from typing import NoReturn, cast
 
@@ -13,23 +14,22 @@ from .indices import along_envs
 from .inputs import Conflict, Input
 from .kinds import Value, is_number
 from .lifting import is_long
+from .lists import Growing, appended_in
 from .plan import LoopPlan, Retrace
+from .searches import first_to_leave
 from .stages import EnvLoop
 from .state import State
-from .syntax import assigned_in, has_prange
-from .totals import Total, new_total
+from .syntax import assigned_in, has_prange, may_be_left
+from .totals import Total, as_total
 from .tracer import Tracer
 from .turns import run_turn
 from .updates import only_augmented_in, totals_in
-from .values import Exits, Items, Unusable
+from .values import PRIVATE, UNSET, Exits, Items, Path, Paths, merged
 
 LONGEST_PLAIN_LOOP = 64
 """Outside the loops over envs, a longer one is slower than in Numba by so much that it is refused."""
 _LARGEST_SCRATCH = 1024
-_PRIVATE = Unusable(
-    "would pass from one env to another, or out of the loop over envs, as only a sum, a minimum or a maximum can: "
-    "keep it in an array with a row for each env, or leave this function to Numba"
-)
+_MOST_EFFECTS_OUTSIDE = 2000
 
 
 def goes_over_envs(state: State, statement: ast.For, items: Items, plan: LoopPlan) -> bool:
@@ -80,37 +80,54 @@ def _has_remedy(loop: EnvLoop, root: Input) -> bool:
 
 
 def _trace(tracer: Tracer, statement: ast.For, items: Items, loop: EnvLoop) -> None:
-    state, frame = tracer.state, tracer.frame
-    entry, exits, returns = state.mask, Exits(), len(frame.returns.taken)
-    assigned = assigned_in(statement)
-    before = {
-        name: _inside(tracer, statement, name, loop) if name in assigned else value
-        for name, value in frame.variables.items()
-    }
+    state, frame, assigned = tracer.state, tracer.frame, assigned_in(statement)
+    entry, exits, outer, outer_returns = state.mask, Exits(), frame.variables, frame.returns
+    before = {name: _inside(tracer, statement, name, loop) if name in assigned else outer[name] for name in outer}
+    before |= {name: Growing() for name in appended_in(frame.definition, statement) if name in outer}
     with state.over_envs(loop) as row:
-        frame.variables = dict(before)
+        frame.variables, frame.returns, start = dict(before), Paths(), len(state.graph.effects)
         _give_each_env_scratch(state, loop)
         tracer.assign(statement.target, _item(state, items, row))
         run_turn(tracer, exits, functools.partial(tracer.run_block, statement.body))
         tracer.at(statement)
-        if exits.breaks.taken or len(frame.returns.taken) > returns:
-            raise TraceError("the loop over envs cannot be left by break or return; continue goes on with the next env")
-        state.mask, folds = entry, shares.written_down(state)
+        returns, frame.returns, state.mask = frame.returns, outer_returns, entry
+        outer_returns.untaken += returns.untaken
+        # Only where an env leaves does it set these, so they keep their values if none does.
+        unchanged = [name for name in assigned if before.get(name) is PRIVATE is frame.variables.get(name)]
+        paths = [Path(mask, {name: each.get(name, UNSET) for name in assigned}) for mask, each in exits.breaks.taken]
+        if paths and returns.taken:
+            raise TraceError("a loop over envs can be left by break or by return, but not by both")
+        search = (
+            first_to_leave(state, paths or returns.taken, state.graph.effects[start:])
+            if paths or returns.taken
+            else None
+        )
+        folds = shares.written_down(state)
     state.stand_ins.clear()
     for fold in folds:
         fold()
-    frame.variables = dict.fromkeys(assigned, _PRIVATE) | {name: _after(value) for name, value in before.items()}
+    frame.variables = dict.fromkeys(assigned, PRIVATE) | {name: _after(value) for name, value in before.items()}
+    if search and paths:
+        has_left, found = search()
+        for name in unchanged:
+            frame.variables[name] = merged(state, has_left, found[name], outer[name])
+    elif search:
+        has_left, found = search()
+        outer_returns.add(state.narrowed(has_left), found)
+        state.mask = state.narrowed(state.graph.negation(has_left))
 
 
 def _inside(tracer: Tracer, statement: ast.For, name: str, loop: EnvLoop) -> Value:
     """What a variable that the loop sets holds when a turn starts. Each env starts afresh."""
     value = tracer.frame.variables.get(name)
-    if is_number(value) and tracer.dialect.has_totals and name in totals_in(statement):
-        return new_total(tracer.state, name, value, loop.plan.types.get(name))
-    return value if is_array(value) and name in only_augmented_in(statement) else _PRIVATE
+    if is_number(value) and tracer.dialect.has_totals and name in totals_in(statement) and not may_be_left(statement):
+        return as_total(tracer.state, name, value, loop.plan.types.get(name))
+    return value if is_array(value) and name in only_augmented_in(statement) else PRIVATE
 
 
 def _after(value: Value) -> Value:
+    if isinstance(value, Growing):
+        return value.finished()
     if not isinstance(value, Total):
         return value
     return value.unknown[0] if value.unknown else value.cell.load()[0]
@@ -143,3 +160,11 @@ def require_speed(state: State) -> None:
     for plan in state.inputs.plan.loops.values():
         if plan.refusal and (plan.is_slow or not loops):
             raise plan.refusal
+    outside: list[Node] = []
+    stage = state.first_stage
+    for node in state.graph.effects:
+        stage = state.stages.get(node, stage)
+        outside += () if isinstance(stage, EnvLoop) else (node,)
+    if len(outside) > _MOST_EFFECTS_OUTSIDE:
+        ((site, _),) = collections.Counter(node.site for node in outside).most_common(1)
+        raise TraceError("this line would take a long array one number at a time: write it as a loop over envs", site)

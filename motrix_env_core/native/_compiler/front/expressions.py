@@ -5,6 +5,7 @@ import dis
 import enum
 import functools
 from collections.abc import Callable
+from dataclasses import replace
 from types import ModuleType
 
 import numpy as np
@@ -15,17 +16,19 @@ from .arrays import Keys
 from .branches import choose, is_pruned
 from .elements import SIZE_ESCAPES, Deferred, Selected, is_array
 from .functions import ARRAY_METHODS
-from .iteration import array_item, tuple_item, unpacked
+from .iteration import array_item, items_of, tuple_item, unpacked
 from .kinds import Value, as_known, as_number, is_number, kind_of, type_of, unexpected
-from .lifting import AnyArray, finished
+from .lifting import AnyArray, finished, long_axis
+from .lists import gathered
 from .long_functions import dot
 from .long_reductions import shape_of
 from .operators import compare, operate, truth
 from .overloads import unified_type
+from .stages import EnvLoop
 from .syntax import has_branch
 from .tracer import Tracer
 from .ufuncs import OPERATORS, fused
-from .values import ListValue, Method, Unusable
+from .values import ListValue, LongList, Method, Unusable
 
 _WITH_CONSTANTS = ModuleType, np.finfo, np.iinfo, enum.EnumMeta, enum.Enum
 
@@ -149,20 +152,28 @@ def _as_list(tracer: Tracer, items: list[Value]) -> ListValue:
     return ListValue(tracer.state.numbers.cast(as_number(item), dtype) for item in items)
 
 
-def _comprehension(tracer: Tracer, node: ast.ListComp) -> ListValue:
+def _comprehension(tracer: Tracer, node: ast.ListComp) -> Value:
     loop, *more = node.generators
     if more or loop.ifs:
         raise TraceError("a list comprehension may have one `for`, and no `if`")
-    items = unpacked(tracer.state, tracer.evaluate(loop.iter))
-    frame = tracer.frame
+    state, frame, source = tracer.state, tracer.frame, tracer.evaluate(loop.iter)
     outer = frame.variables
-    frame.variables = dict(outer)
-    results = []
-    for item in items:
+
+    def result_for(item: Value) -> Value:
         tracer.assign(loop.target, item)
-        results.append(tracer.evaluate(node.elt))
+        return tracer.evaluate(node.elt)
+
+    frame.variables = dict(outer)
+    items = items_of(state, source)
+    if items.unlike or not getattr(items.length, "uniform", True) or long_axis(state, (items.length,)) is None:
+        values: Value = _as_list(
+            tracer, list(map(result_for, unpacked(state, source if is_array(source) else replace(items, depth=None))))
+        )
+    else:
+        with state.over_envs(EnvLoop(count=items.length)) as row:
+            values = gathered(state, result_for(items.at(row)))
     frame.variables = outer
-    return _as_list(tracer, results)
+    return values
 
 
 def _slice(tracer: Tracer, node: ast.Slice) -> slice:
@@ -176,6 +187,8 @@ def index_keys(key: Value) -> Keys:
 
 def _subscript(tracer: Tracer, node: ast.Subscript) -> Value:
     container, key = tracer.evaluate(node.value), tracer.evaluate(node.slice)
+    if isinstance(container, LongList) and is_number(key):
+        container = container.numbers
     if is_array(container):
         return array_item(tracer.state, container, index_keys(key))
     if isinstance(container, Selected):

@@ -18,7 +18,7 @@ from .lifting import AnyArray, along, long_axis, part_of
 from .overloads import best_case
 from .selections import copy_of, selection_in
 from .state import UNTAKEN, State
-from .values import Items, ListValue, Unusable, merged
+from .values import Items, ListValue, LongList, Unusable, merged
 
 
 def prange(*bounds: int) -> range:
@@ -92,6 +92,8 @@ def items_of(state: State, value: Value) -> Items:
         return Items(len(value), functools.partial(tuple_item, state, value), unlike=True)
     if is_array(value) and value.shape:
         return Items(value.shape[0], lambda place: array_item(state, value, (place,)))
+    if isinstance(value, LongList):
+        return items_of(state, value.numbers)
     if isinstance(value, Selected):
         raise TraceError(SIZE_ESCAPES)
     raise unexpected("a range, a tuple or an array", value)

@@ -27,6 +27,7 @@ from .shapes import axis_among
 from .state import State
 from .tracer import Tracer
 from .ufuncs import UFUNCS
+from .values import LongList
 
 Function = Callable[..., Value]
 
@@ -279,15 +280,25 @@ def _take(tracer: Tracer, short: Function, a: Value, indices: Value, axis: Value
     return array_item(tracer.state, flattened(tracer.state, a) if axis is None else a, (*before, indices))
 
 
+def _array(tracer: Tracer, short: Function, values: Value, dtype: Value = None) -> Value:
+    values = copied(tracer.state, values.numbers) if isinstance(values, LongList) else values
+    return _elementwise(tracer, short, values, dtype)
+
+
+def _asarray(tracer: Tracer, short: Function, values: Value, dtype: Value = None) -> Value:
+    return short(values) if dtype is None and not isinstance(values, LongList) else _array(tracer, short, values, dtype)
+
+
 def _length(tracer: Tracer, short: Function, value: Value) -> Value:
     return long_reductions.shape_of(tracer.state, value)[0] if isinstance(value, Selected) else short(value)
 
 
 def _by_a_loop(function: Callable[..., object]) -> Function:
     def call(tracer: Tracer, short: Function, *arguments: Value, **keywords: Value) -> Value:
-        values = arguments[0] if arguments and not keywords else None
+        values, *others = arguments if arguments and not keywords else (None,)
+        values = values.numbers if isinstance(values, LongList) else values
         is_vector = is_array(values) and len(values.shape) == 1 and is_long(tracer.state, values)
-        return tracer.call_library(function, *arguments) if is_vector else short(*arguments, **keywords)
+        return tracer.call_library(function, values, *others) if is_vector else short(*arguments, **keywords)
 
     return call
 
@@ -306,11 +317,10 @@ NUMPY: dict[str, Function] = {
         name: lambda tracer, short, *given, count=ufunc.numpy.nin, **out: _ufunc(tracer, short, count, *given, **out)
         for name, ufunc in UFUNCS.items()
     },
-    **dict.fromkeys(["clip", "round", "around", "nan_to_num", "isclose", "array", "astype", "copy"], _elementwise),
+    **dict.fromkeys(["clip", "round", "around", "nan_to_num", "isclose", "astype", "copy"], _elementwise),
     **dict.fromkeys([*ALL_DTYPES, "bool_"], _elementwise),
-    "asarray": lambda tracer, short, a, dtype=None: (
-        short(a) if dtype is None else _elementwise(tracer, short, a, dtype)
-    ),
+    "array": _array,
+    "asarray": _asarray,
     "where": _where,
     "interp": _for_each_of(0),
     "searchsorted": _for_each_of(1),

@@ -232,7 +232,13 @@ def as_rows(array: Array | Rows) -> Array | Rows:
     if not isinstance(array, View) or array.row is not None or not isinstance(storage := array.storage, Input):
         return array
     shape = (storage.whole_length, *storage.row_shape)
-    if array.state.mask is UNTAKEN or array.offset or isinstance(array.shift, Node) or array.lost is not False:
+    if (
+        array.state.mask is UNTAKEN
+        or storage.constant
+        or array.offset
+        or isinstance(array.shift, Node)
+        or array.lost is not False
+    ):
         return array
     if (array.shape, array.strides) == (shape, packed_strides(shape)):
         return rows_of(array.state, storage)

@@ -51,6 +51,11 @@ def is_order_free(state: State) -> bool:
     return "reassoc" in state.graph.site.fastmath or (isinstance(state.stage, EnvLoop) and state.stage.is_prange)
 
 
+def new_total(state: State, dtype: str, first: Number | None) -> View:
+    """One number that all envs share. Each call starts it at `first`, unless that is None."""
+    return View(state, state.fresh((1,), dtype, first), (), ())
+
+
 def give(
     state: State, target: View, fold: str, values: Sequence[Number], companions: Sequence[tuple[Input, Number]]
 ) -> None:

@@ -13,6 +13,7 @@ from .expressions import index_keys
 from .iteration import items_of, unpacked
 from .kinds import NoResult, Value, Variables
 from .lifting import finished, part_of
+from .lists import Growing, appended_by, gathered
 from .operators import operate, operate_in_place
 from .state import UNREACHED, UNTAKEN
 from .tracer import Tracer
@@ -84,6 +85,14 @@ def _augmented_assignment(tracer: Tracer, node: ast.AugAssign) -> None:
     else:
         (number,) = as_array(state, part).load()
         tracer.assign_to_array(part, finished(state, operate(state, node.op, number, tracer.evaluate(node.value))))
+
+
+def _expression(tracer: Tracer, node: ast.Expr) -> None:
+    name, item = appended_by(node) or ("", node.value)
+    if isinstance(growing := tracer.frame.variables.get(name), Growing):
+        growing.lists[:] = [gathered(tracer.state, tracer.evaluate(item))]
+    else:
+        tracer.evaluate_to_keep(node.value)
 
 
 def _if(tracer: Tracer, node: ast.If) -> None:
@@ -176,7 +185,7 @@ STATEMENTS: dict[type[ast.stmt], Callable[..., object]] = {
     ast.Assign: _assignment,
     ast.AnnAssign: lambda tracer, node: _assign_all(tracer, [node.target], node.value),
     ast.AugAssign: _augmented_assignment,
-    ast.Expr: lambda tracer, node: tracer.evaluate_to_keep(node.value),
+    ast.Expr: _expression,
     ast.If: _if,
     ast.For: _loop,
     ast.While: _loop,

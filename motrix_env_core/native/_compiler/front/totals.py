@@ -21,7 +21,6 @@ from .kinds import Value, as_number, type_of
 from .lifting import part_of
 from .overloads import best_case, ufunc_loop, unified_type
 from .plan import Retrace
-from .rows import rows_of
 from .stages import EnvLoop
 from .state import UNTAKEN, State
 from .syntax import source_of
@@ -41,10 +40,10 @@ class Total(Unusable):
     unknown: list[Value] = field(default_factory=list, compare=False)
 
 
-def new_total(state: State, name: str, first: Number, dtype: str | None) -> Total:
+def as_total(state: State, name: str, first: Number, dtype: str | None) -> Total:
     dtype = dtype or type_of(first)
     is_known_to_python = getattr(first, "uniform", True)
-    cell = rows_of(state, state.fresh((1,), dtype, first if is_known_to_python else None)).whole().part((0,))
+    cell = shares.new_total(state, dtype, first if is_known_to_python else None)
     if not is_known_to_python:
         with state.on_path():
             cell.store([first])

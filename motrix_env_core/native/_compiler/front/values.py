@@ -2,9 +2,9 @@
 
 import ast
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from types import FunctionType
-from typing import NamedTuple, TypeGuard, TypeVar
+from typing import NamedTuple, TypeGuard, TypeVar, cast
 
 from ..nodes import Number
 from ..sites import Site
@@ -12,6 +12,7 @@ from .arrays import Choice
 from .elements import as_array, is_array
 from .kinds import PLAIN_CONSTANTS, NoResult, Value, Variables, is_none, is_number, type_of
 from .overloads import unified_type
+from .rows import Rows
 from .state import UNREACHED, UNTAKEN, Mask, State
 
 RESULT = "<result>"
@@ -129,6 +130,18 @@ class Maybe:
 
 
 UNSET = Maybe(None, False)
+PRIVATE = Unusable(
+    "would pass from one env to another, or out of the loop over envs, as only a sum, a minimum or a maximum can: "
+    "keep it in an array with a row for each env, or leave this function to Numba"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class LongList:
+    """A list with a number from each env of a loop."""
+
+    kind = "a long list"
+    numbers: Rows
 
 
 def same_kind_of_tuple(like: SomeTuple, items: Iterable[Value]) -> SomeTuple:
@@ -166,7 +179,7 @@ def merged(state: State, condition: Number, yes: Value, no: Value) -> Value:
             state, condition, *[each if isinstance(each, Maybe) else Maybe(each, True) for each in (yes, no)]
         )
     if isinstance(yes, Unusable) or isinstance(no, Unusable):
-        return yes if isinstance(yes, Unusable) else no
+        return replace(yes if isinstance(yes, Unusable) else cast(Unusable, no))  # it is no longer the same value
     if is_array(yes) and is_array(no):
         first, second = as_array(state, yes), as_array(state, no)
         if first.shape == second.shape:
