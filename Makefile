@@ -167,6 +167,7 @@ bench: build .venv-torch/ready-bench
 	.venv-torch/bin/python -m benchmarks.kernels
 	.venv-torch/bin/python -m benchmarks.figure
 	.venv-torch/bin/python -m benchmarks.jit
+	.venv-torch/bin/python -m benchmarks.drop_in
 
 .PHONY: bench-env bench-hosts bench-threads
 bench-threads: build .venv-torch/ready-bench

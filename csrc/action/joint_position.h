@@ -7,7 +7,7 @@
 #include "simd/math.h"
 #include "simd/rows.h"
 
-enum { SHORT_RING = 5 };
+enum { SHORT_RING = 5, MOST_VECTORS = 4 };
 
 // Two roundings, as in NumPy: never a fused multiply-add.
 #define JOINT_TARGET(action, scale, default_angle) ((action) * (scale) + (default_angle))
@@ -92,17 +92,28 @@ MN_INLINE ptrdiff_t delayed_slot(const mn_action_args *a, ptrdiff_t env) {
                      a->width);
 }
 
+// After a physics step the ring is cold, and random delays defeat the hardware's prefetcher. Most
+// of a long ring would be fetched in vain.
+MN_INLINE void prefetch_ring(const mn_action_args *a, ptrdiff_t env) {
+  if (a->width <= SHORT_RING) {
+    prefetch_ahead(a->queue, env, a->width * a->count);
+  }
+}
+
+// Delays are random, so a branch here would be mispredicted: index a pair of candidates.
+MN_INLINE const real *delayed_action(const mn_action_args *a, ptrdiff_t env, const real *newest) {
+  const ptrdiff_t source = delayed_slot(a, env);
+  const real *candidates[2] = {newest, (const real *)row(a->queue, env) + source * a->count};
+  return candidates[source != a->slot];
+}
+
 MN_INLINE void act(const mn_action_args *a, bool plain, ptrdiff_t env) {
   const bool narrowing = !plain && a->actions.dtype != a->queue.dtype;
   real *ring = row(a->queue, env);
   real *slot = ring + a->slot * a->count;
   const real *newest = narrowing ? slot : row(a->actions, env);
 
-  // After a physics step the ring is cold, and random delays defeat the hardware's prefetcher.
-  // Most of a long ring would be fetched in vain.
-  if (a->width <= SHORT_RING) {
-    prefetch_ahead(a->queue, env, a->width * a->count);
-  }
+  prefetch_ring(a, env);
 
   if (narrowing) {
     const double *actions = row(a->actions, env);
@@ -124,11 +135,7 @@ MN_INLINE void act(const mn_action_args *a, bool plain, ptrdiff_t env) {
     return;
   }
 
-  // Delays are random, so a branch here would be mispredicted: index a pair of candidates.
-  const ptrdiff_t source = delayed_slot(a, env);
-  const real *candidates[2] = {newest, ring + source * a->count};
-  const real *delayed = candidates[source != a->slot];
-
+  const real *delayed = delayed_action(a, env, newest);
   ptrdiff_t joint = 0;
   for (; joint + LANES < a->count; joint += LANES) {
     push_and_scale(a, plain, env, slot, newest, delayed, joint, LANES);
@@ -138,6 +145,37 @@ MN_INLINE void act(const mn_action_args *a, bool plain, ptrdiff_t env) {
     push_and_scale(a, plain, env, slot, newest, delayed, a->count - LANES, LANES);
   } else {
     push_and_scale(a, plain, env, slot, newest, delayed, joint, a->count - joint);
+  }
+}
+
+// The plain case for a row of a few whole vectors, of which the last may overlap the one before.
+// Their scales and defaults stay in registers.
+MN_INLINE void act_in_registers(const mn_action_args *a, int vectors, ptrdiff_t begin,
+                                ptrdiff_t end) {
+  vec scales[MOST_VECTORS] = {0};
+  vec defaults[MOST_VECTORS] = {0};
+  ptrdiff_t joints[MOST_VECTORS] = {0};
+  UNROLLED(k, vectors) {
+    joints[k] = k + 1 < vectors ? k * LANES : a->count - LANES;
+    scales[k] = load(row(a->scales, joints[k]));
+    defaults[k] = load(row(a->defaults, joints[k]));
+  }
+  for (ptrdiff_t env = begin; env < end; env++) {
+    prefetch_ring(a, env);
+    const real *newest = row(a->actions, env);
+    const real *delayed = delayed_action(a, env, newest);
+    real *slot = (real *)row(a->queue, env) + a->slot * a->count;
+    real *out = (real *)row(a->out, env) + a->first_column;
+    vec actions[MOST_VECTORS] = {0};
+    vec pushed[MOST_VECTORS] = {0};
+    UNROLLED(k, vectors) {
+      pushed[k] = load(newest + joints[k]);
+      actions[k] = load(delayed + joints[k]);
+    }
+    UNROLLED(k, vectors) { store(slot + joints[k], pushed[k]); }
+    UNROLLED(k, vectors) {
+      store(out + joints[k], JOINT_TARGET(actions[k], scales[k], defaults[k]));
+    }
   }
 }
 
@@ -151,6 +189,13 @@ static void joint_position(const void *args, ptrdiff_t begin, ptrdiff_t end) {
       act(&a, false, env);
     }
     return;
+  }
+  const ptrdiff_t vectors = a.fill.data || a.count < LANES ? 0 : (a.count + LANES - 1) / LANES;
+  UNROLLED(k, MOST_VECTORS) {
+    if (vectors == k + 1) {
+      act_in_registers(&a, (int)k + 1, begin, end);
+      return;
+    }
   }
   for (ptrdiff_t env = begin; env < end; env++) {
     act(&a, true, env);

@@ -11,7 +11,6 @@
 
 #define FOR_EACH_BLOCK(k, t) for (ptrdiff_t k = 0, blocks_ = (t)->block_count; (k) < blocks_; (k)++)
 #define FOR_EACH_CHUNK(c, t) for (ptrdiff_t c = 0, chunks_ = (t)->chunk_count; (c) < chunks_; (c)++)
-#define UNROLLED(i, count) _Pragma("GCC unroll 32") for (ptrdiff_t i = 0; (i) < (count); (i)++)
 
 // A uniform register has only one chunk, whose lanes are all the same. It stands for every chunk.
 MN_INLINE bool is_uniform(mn_word word) { return !(word & 1); }

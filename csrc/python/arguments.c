@@ -11,6 +11,7 @@ typedef struct {
   PyObject *leaves; // a list
   PyObject *others; // a list of what the key holds as objects
   Py_ssize_t count, length;
+  bool has_tensors;
   int64_t words[MAX_WORDS];
   int64_t integers[MAX_LEAVES];
   double floats[MAX_LEAVES];
@@ -130,6 +131,7 @@ static bool describe(description *found, PyObject *object, int depth) {
     return fits;
   }
   PyObject *leaf = without_torch(object);
+  found->has_tensors |= leaf != object;
   found->integers[found->count] = 0;
   found->floats[found->count] = 0;
   found->starts[found->count] = found;
@@ -162,25 +164,41 @@ static PyObject *result_of(const description *found) {
   return result;
 }
 
-static PyObject *flatten_arguments(PyObject *module, PyObject *arguments) {
-  (void)module;
+static void release(description *found) {
+  Py_XDECREF(found->leaves);
+  Py_XDECREF(found->others);
+  PyMem_Free(found);
+}
+
+static description *described(PyObject *arguments) {
   if (!PyTuple_Check(arguments)) {
-    return PyErr_Format(PyExc_TypeError, "expected a tuple of arguments, got %R",
-                        Py_TYPE(arguments));
+    PyErr_Format(PyExc_TypeError, "expected a tuple of arguments, got %R", Py_TYPE(arguments));
+    return NULL;
   }
   description *found = PyMem_Malloc(sizeof *found);
   if (!found) {
-    return PyErr_NoMemory();
+    PyErr_NoMemory();
+    return NULL;
   }
   found->leaves = PyList_New(0);
   found->others = PyList_New(0);
   found->count = 0;
   found->length = 0;
-  const bool described = found->leaves && found->others && describe(found, arguments, 0);
-  PyObject *result = described ? result_of(found) : NULL;
-  Py_XDECREF(found->leaves);
-  Py_XDECREF(found->others);
-  PyMem_Free(found);
+  found->has_tensors = false;
+  if (found->leaves && found->others && describe(found, arguments, 0)) {
+    return found;
+  }
+  release(found);
+  return NULL;
+}
+
+static PyObject *flatten_arguments(PyObject *module, PyObject *arguments) {
+  (void)module;
+  description *found = described(arguments);
+  PyObject *result = found ? result_of(found) : NULL;
+  if (found) {
+    release(found);
+  }
   return result;
 }
 
@@ -230,7 +248,79 @@ static PyObject *mark_written(PyObject *module, PyObject *const *values, Py_ssiz
   return mark(&walk, values[0], 0) ? Py_NewRef(Py_None) : NULL;
 }
 
+static bool has_bytes(PyObject *bytes, const void *data, Py_ssize_t size) {
+  return PyBytes_Check(bytes) && PyBytes_Size(bytes) == size &&
+         memcmp(PyBytes_AsString(bytes), data, (size_t)size) == 0;
+}
+
+static bool is_array_of(PyObject *object, const void *words, Py_ssize_t count) {
+  PyArrayObject *array = (PyArrayObject *)object;
+  return PyArray_Check(object) && PyArray_IS_C_CONTIGUOUS(array) && PyArray_NDIM(array) == 1 &&
+         PyArray_DIM(array, 0) == count && PyArray_ITEMSIZE(array) == 8 &&
+         memcmp(PyArray_DATA(array), words, (size_t)count * 8) == 0;
+}
+
+static bool has_key(const description *found, PyObject *key) {
+  const Py_ssize_t others = PyList_Size(found->others);
+  bool same = PyTuple_Check(key) && PyTuple_Size(key) == others + 1 &&
+              has_bytes(PyTuple_GetItem(key, others), found->words, found->length * 8);
+  for (Py_ssize_t i = 0; same && i < others; i++) {
+    same = PyTuple_GetItem(key, i) == PyList_GetItem(found->others, i);
+  }
+  return same;
+}
+
+static bool has_contents(const description *found, PyObject *contents) {
+  PyObject *leaf = NULL;
+  PyObject *bytes = NULL;
+  bool same = PyDict_Check(contents);
+  for (Py_ssize_t next = 0; same && PyDict_Next(contents, &next, &leaf, &bytes);) {
+    const Py_ssize_t number = PyLong_CheckExact(leaf) ? PyLong_AsSsize_t(leaf) : -1;
+    PyArrayObject *array = in_range(number, found->count)
+                               ? (PyArrayObject *)PyList_GetItem(found->leaves, number)
+                               : NULL;
+    same = array && PyArray_Check(array) && PyArray_IS_C_CONTIGUOUS(array) &&
+           has_bytes(bytes, PyArray_DATA(array), PyArray_SIZE(array) * PyArray_ITEMSIZE(array));
+  }
+  return same;
+}
+
+enum { KEY, CONTENTS, WRITTEN, REST, PARTS_OF_A_CALL };
+
+static PyObject *arrays_if_repeated(PyObject *module, PyObject *const *values, Py_ssize_t count) {
+  (void)module;
+  if (count != 2 || !PyTuple_Check(values[1]) || PyTuple_Size(values[1]) != PARTS_OF_A_CALL) {
+    return Py_NewRef(Py_None);
+  }
+  description *found = described(values[0]);
+  if (!found) {
+    return NULL;
+  }
+  PyObject *rest = PyTuple_GetItem(values[1], REST);
+  marking walk = {.leaves = found->leaves, .written = PyTuple_GetItem(values[1], WRITTEN)};
+  const bool repeats = PyList_Check(rest) && PyList_Size(rest) >= 2 && PyList_Check(walk.written) &&
+                       has_key(found, PyTuple_GetItem(values[1], KEY)) &&
+                       is_array_of(PyList_GetItem(rest, 0), found->floats, found->count) &&
+                       is_array_of(PyList_GetItem(rest, 1), found->integers, found->count) &&
+                       has_contents(found, PyTuple_GetItem(values[1], CONTENTS));
+  PyObject *result = PyErr_Occurred() ? NULL : Py_None;
+  if (repeats) {
+    const bool is_ready = (!found->has_tensors || mark(&walk, values[0], 0)) &&
+                          PyList_SetSlice(found->leaves, found->count, found->count, rest) == 0;
+    result = is_ready ? found->leaves : NULL;
+  }
+  Py_XINCREF(result);
+  release(found);
+  return result;
+}
+
 PyMethodDef mn_argument_methods[] = {
+    {"arrays_if_repeated", (PyCFunction)(void (*)(void))arrays_if_repeated, METH_FASTCALL,
+     "arrays_if_repeated(arguments, call, /)\n--\n\n"
+     "`call` is (key, contents, written, [floats, integers, *others]) of an earlier one, where\n"
+     "`contents` has the bytes of some leaves. If all that holds for these arguments too, marks "
+     "the\n"
+     "written tensors, and returns the leaves and then that list's items. Else returns None."},
     {"mark_written", (PyCFunction)(void (*)(void))mark_written, METH_FASTCALL,
      "mark_written(arguments, leaves, written, /)\n--\n\n"
      "Tells autograd of the tensors among the leaves with the numbers in `written`."},

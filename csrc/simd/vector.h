@@ -75,4 +75,6 @@ MN_INLINE const real *element_at(const void *base, ptrdiff_t index, ptrdiff_t st
   return (const real *)((const char *)base + index * stride);
 }
 
+#define UNROLLED(i, count) _Pragma("GCC unroll 32") for (ptrdiff_t i = 0; (i) < (count); (i)++)
+
 #endif

@@ -1,11 +1,12 @@
 """A function over envs, which is traced at its first call and then runs in C."""
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from .. import _core
 from .collector import collector_paused
+from .dtypes import Known
 from .front.dialect import Dialect
 from .front.frozen_globals import FrozenGlobals
 from .options import Options
@@ -25,14 +26,22 @@ class Kernel:
         self._dialect = dialect or Dialect()
         self._globals = FrozenGlobals()
         self._variants: dict[tuple[Any, ...], list[Variant]] = {}
+        # Most calls have the types, the shapes and the numbers of the one before, which C can tell much faster.
+        self._latest: tuple[tuple[object, ...], Callable[..., object], Sequence[Known]] = (), list, ()
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         if keywords:
             arguments = self.by_position(arguments, keywords)
-        key, leaves, floats, integers = _core.flatten_arguments(arguments)
-        variant = self._variant(arguments, key, (leaves, floats, integers))
-        _core.mark_written(arguments, leaves, variant.written_leaves)  # first: a call that raises may have written
-        return variant.run(leaves, floats, integers)
+        call, run, numbers = self._latest
+        arrays = _core.arrays_if_repeated(arguments, call)
+        if arrays is None:
+            key, leaves, floats, integers = _core.flatten_arguments(arguments)
+            variant = self._variant(arguments, key, (leaves, floats, integers))
+            rest, run, numbers = [floats, integers, *variant.constants], variant.run, variant.numbers(floats, integers)
+            self._latest = (key, variant.contents, variant.written_leaves, rest), run, numbers
+            _core.mark_written(arguments, leaves, variant.written_leaves)  # first: a call that raises may have written
+            arrays = leaves + rest
+        return run(arrays, numbers)
 
     def by_position(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Any, ...]:
         bound = inspect.signature(getattr(self.function, "py_func", self.function)).bind(*arguments, **keywords)

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, cast
+from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -20,13 +20,14 @@ from .listed_envs import ListedEnvs
 from .memory import Place
 from .nodes import MemoryNode
 
-Picker = Callable[[Sequence[Array]], Sequence[Array]]
+Runner = Callable[[Sequence[Array], Sequence[Known]], object]
+Item = TypeVar("Item")
 
 
-def picker(positions: Sequence[int]) -> Picker:
+def picker(positions: Sequence[int]) -> Callable[[Sequence[Item]], Sequence[Item]]:
     if len(positions) > 1:
         return operator.itemgetter(*positions)
-    return lambda arrays: [arrays[position] for position in positions]
+    return operator.itemgetter(slice(positions[0], positions[0] + 1) if positions else slice(0))
 
 
 class ProgramStep(NamedTuple):
@@ -34,17 +35,18 @@ class ProgramStep(NamedTuple):
 
     program: Program
     positions: list[int]
-    pick: Picker
     rows: int
     listed: ListedEnvs | None
     by_ids: list[int]
 
-    def __call__(self, arrays: Sequence[Array], numbers: Sequence[Known], *, only_check: bool = False) -> None:
-        run, rows = self.program.check if only_check else self.program.run, int(numbers[self.rows])
-        if self.listed is None or not self.by_ids:
-            run(self.pick(arrays), rows)
-        else:
-            self.listed.run(run, self.pick(arrays), self.by_ids, self.listed.ids(arrays, max(rows, 0)))
+    def runner(self, *, only_check: bool = False) -> Runner:
+        program, positions, rows, listed, by_ids = self
+        run, pick = program.check if only_check else program.run, picker(positions)
+        if listed is None or not by_ids:
+            return lambda arrays, numbers: run(pick(arrays), numbers[rows])
+        return lambda arrays, numbers: listed.run(
+            run, pick(arrays), by_ids, listed.ids(arrays, max(int(numbers[rows]), 0))
+        )
 
     def __str__(self) -> str:
         return str(self.program)
@@ -55,17 +57,14 @@ class CallStep(NamedTuple):
 
     work: Callable[..., object]
     positions: list[int]
-    pick: Picker
     numbers: list[int]
     is_foreign: bool = False
 
-    def __call__(self, arrays: Sequence[Array], numbers: Sequence[Known], *, only_check: bool = False) -> None:
-        if only_check:
-            return
+    def runner(self) -> Runner:
+        work, pick, pick_numbers = self.work, picker(self.positions), picker(self.numbers)
         if self.is_foreign:
-            self.work(max(int(numbers[self.numbers[0]]), 0), *self.pick(arrays))
-        else:
-            self.work(*self.pick(arrays), *[numbers[place] for place in self.numbers])
+            return lambda arrays, numbers: work(max(0, *pick_numbers(numbers)), *pick(arrays))
+        return lambda arrays, numbers: work(*pick(arrays), *pick_numbers(numbers))
 
     def __str__(self) -> str:
         return "a call that runs in the host" if self.is_foreign else "a step on whole arrays"
@@ -102,7 +101,7 @@ def program_step(name: str, state: State, graph: Graph, count: int, listed: List
     program = builder.build()
     positions = [sources[name][0] for name in program.names]
     by_ids = [place for place, name in enumerate(program.names) if sources[name][1] == "env"]
-    return ProgramStep(program, positions, picker(positions), count, listed, by_ids)
+    return ProgramStep(program, positions, count, listed, by_ids)
 
 
 def _as_one_row(state: State, storage: Input) -> Input:

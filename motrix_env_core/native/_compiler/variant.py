@@ -18,7 +18,7 @@ from .front.env_loops import require_speed
 from .front.frozen_globals import FrozenGlobals
 from .front.inputs import Input
 from .front.interpreter import Interpreter
-from .front.kinds import Value
+from .front.kinds import Value, is_none
 from .front.lifting import LONGEST_UNROLLED
 from .front.plan import Plan, Retrace
 from .front.stages import EnvLoop, ForeignCall, Interlude
@@ -90,7 +90,11 @@ def _could_unroll(state: State) -> bool:
 
 
 class Variant:
-    """`serves` says whether it is right for a call's leaves, floats and integers."""
+    """`serves` says whether it is right for a call's leaves, floats and integers.
+
+    `run` takes those three with the `constants` after them, in a list that it may change, and then what `numbers`
+    gives for the floats and integers.
+    """
 
     def __init__(self, name: str, state: State, result: Value, settings: Settings) -> None:
         self._name = name
@@ -110,9 +114,12 @@ class Variant:
         for storage in reversed(inputs):
             if storage.position in used and storage.recipe and storage.recipe.source:
                 used.add(storage.recipe.source.position)
-        self._room = [None] * (state.inputs.positions - state.inputs.leaves - 2)
-        self._makers = [(each.position, self._maker(each)) for each in inputs if each.recipe and each.position in used]
-        self._numbers = evaluator(self._wanted)
+        made = [each for each in inputs if each.recipe]
+        self.constants = [each.example if each.constant else None for each in made]
+        self._makers = [
+            (each.position, self._maker(each)) for each in made if each.position in used and not each.constant
+        ]
+        self.numbers = evaluator(self._wanted)
 
         given = [each for each in inputs if each.root is each and not each.fresh and each.position in used]
         written = [each for each in given if each.written]
@@ -122,7 +129,12 @@ class Variant:
         has_stages = len({part.stage for part in parts if not isinstance(part.stage, ForeignCall)}) > 1
         self._apart = written + [each for each in given if not each.written] if has_stages and self._steps[1:] else []
         self._written = len(written)
-        self.serves = state.assumptions.checker()
+        self.serves, self.contents = state.assumptions.checker(), state.assumptions.contents
+        self._runners = [step.runner(only_check=True) for step in self._checked if isinstance(step, ProgramStep)]
+        self._runners += [step.runner() for step in self._steps]
+        self.run: Callable[[Leaves, Sequence[Known]], Value] = self._run
+        if len(self._steps) == 1 and is_none(result) and not (self._makers or self._written_if_packed):
+            self.run = self._runners[0]
         for storage in inputs:
             storage.positions.clear()  # they hold on to the graph
 
@@ -151,10 +163,10 @@ class Variant:
                 # It may give nothing if nothing uses its result. Otherwise the host refuses it, as in its own kernel.
                 body = stage.body if stage.result in state.graph.uses() else stage.body[:-1]
                 kernel = dialect.foreign_kernel(stage.name, stage.parameters, body)
-                step = CallStep(kernel, stage.positions, picker(stage.positions), [self._number_at(stage.count)], True)
+                step = CallStep(kernel, stage.positions, [self._number_at(stage.count)], True)
             elif isinstance(stage, Interlude):
                 numbers = list(map(self._number_at, stage.numbers))
-                step = CallStep(stage.work, stage.positions, picker(stage.positions), numbers)
+                step = CallStep(stage.work, stage.positions, numbers)
             else:
                 graph = graphs.graph_of(part)
                 for memory in {memory for memory, _ in part.writes} | {
@@ -181,38 +193,34 @@ class Variant:
         assert storage.recipe is not None
         make, source, given, may_copy, _ = storage.recipe
         places = list(map(self._number_at, given))
+        pick = picker(places)
         if source is None:
-            return lambda arrays, numbers: make(*[numbers[place] for place in places])
+            return lambda arrays, numbers: make(*pick(numbers))
         position, must_view = source.position, may_copy and source.root.written
         message = f"{self._name}: {storage.name}: an output of four or more axes must have packed rows"
 
         def view(arrays: Leaves, numbers: Sequence[Known]) -> Array:
-            array = make(arrays[position], *[numbers[place] for place in places])
+            array = make(arrays[position], *pick(numbers))
             if must_view and array.size and not np.may_share_memory(array, arrays[position]):
                 raise ValueError(message)
             return array
 
         return view
 
-    def run(self, leaves: Leaves, floats: Array, integers: Array) -> Value:
-        numbers = self._numbers(floats, integers)
+    def _run(self, arrays: Leaves, numbers: Sequence[Known]) -> Value:
         for position, name in self._written_if_packed:
-            if not leaves[position].flags.c_contiguous:
+            if not arrays[position].flags.c_contiguous:
                 raise TraceError(f"{self._name}: ravel would copy {name}, which is strided and is written")
-        arrays = self._arrays([*leaves, floats, integers], numbers)
+        self._make(arrays, numbers)
         if self._apart:
             self._check_apart(arrays)
-        for step in self._checked:
-            step(arrays, numbers, only_check=True)
-        for step in self._steps:
-            step(arrays, numbers)
+        for run in self._runners:
+            run(arrays, numbers)
         return self._result(arrays, numbers)
 
-    def _arrays(self, given: Leaves, numbers: Sequence[Known]) -> Leaves:
-        given += self._room
+    def _make(self, arrays: Leaves, numbers: Sequence[Known]) -> None:
         for position, make in self._makers:
-            given[position] = make(given, numbers)
-        return given
+            arrays[position] = make(arrays, numbers)
 
     def _check_apart(self, arrays: Leaves) -> None:
         given = [arrays[each.position] for each in self._apart]
@@ -227,10 +235,11 @@ class Variant:
     def compile_foreign_calls(self, arguments: tuple[Value, ...]) -> None:
         """Has the host compile its kernels now, by running them for no rows."""
         leaves, floats, integers = _core.flatten_arguments(arguments)[1:]
-        arrays = self._arrays([*leaves, floats, integers], self._numbers(floats, integers))
+        arrays = [*leaves, floats, integers, *self.constants]
+        self._make(arrays, self.numbers(floats, integers))
         for step in self._steps:
             if isinstance(step, CallStep) and step.is_foreign:
-                step.work(0, *step.pick(arrays))
+                step.work(0, *picker(step.positions)(arrays))
 
     def __str__(self) -> str:
         return "\n\n".join(map(str, self._steps))

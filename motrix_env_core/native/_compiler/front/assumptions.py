@@ -25,7 +25,7 @@ class Assumptions:
         self.specialise = specialise
         self._floats, self._integers = floats, integers
         self._fixed_integers: dict[int, int] = {}
-        self._fixed_contents: dict[int, bytes] = {}
+        self.contents: dict[int, bytes] = {}
         self._equal: dict[tuple[Node, Node], None] = {}
         self._conditions: dict[Node, Known] = {}
         self._ranges: dict[Argument, Range] = {}
@@ -73,7 +73,7 @@ class Assumptions:
         return True
 
     def fix_contents(self, leaf: int, array: Array) -> None:
-        self._fixed_contents[leaf] = array.tobytes()
+        self.contents[leaf] = array.tobytes()
 
     def range_of(self, argument: Argument) -> Range:
         return _range_around(float(self.example(argument))) if self.specialise else ANYTHING
@@ -84,7 +84,7 @@ class Assumptions:
 
     def checker(self) -> Callable[[Sequence[object], Array, Array], bool]:
         """Says whether all this holds for a call's leaves, floats and integers. It keeps nothing of this call's."""
-        fixed, contents = self._fixed_integers, self._fixed_contents
+        fixed, contents = self._fixed_integers, self.contents
         conditions = {
             node: known
             for node, known in self._conditions.items()
