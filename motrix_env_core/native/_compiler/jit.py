@@ -1,4 +1,4 @@
-"""`jit`: a function with one loop over envs, traced into C."""
+"""`jit`: a function over envs, traced into C."""
 
 import functools
 import inspect
@@ -101,7 +101,7 @@ def jit(function: Callable[..., Any], /, **options: Any) -> JitFunction: ...
 @overload
 def jit(**options: Any) -> Callable[[Callable[..., Any]], JitFunction]: ...
 def jit(function: Any = None, /, **options: Any) -> Any:
-    """Runs a function with one `prange` loop over envs in C, in the place of `numba.njit(parallel=True)`.
+    """Runs a function that loops over envs, or works on whole arrays, in C, in the place of `numba.njit`.
 
     The function is traced at its first call, with no compiler. It takes NumPy arrays and CPU tensors with any strides,
     scalars and tuples. It is traced again for other types or inner shapes, but not for other floats or another number
