@@ -93,13 +93,14 @@ def arguments_for(seed, envs):
 
 
 def results_of(function, given):
-    """A refused call must have changed nothing."""
+    """A refused call must have changed nothing, unless it is an env's data that shows the dependence."""
     changed = copy.deepcopy(given)
     try:
         with np.errstate(all="ignore"):
             returned = function(*changed.values())
-    except native.TraceError:
-        assert_same(changed, given, "after a refusal")
+    except native.TraceError as error:
+        if ", iteration " not in str(error):
+            assert_same(changed, given, "after a refusal")
         raise
     return changed | {f"result {place}": value for place, value in enumerate(returned)}
 
@@ -138,7 +139,7 @@ def check(seed, *, against_numba=False):
             try:
                 assert_same(results_of(kernel, given), expected, what, types=against_numba)
             except native.TraceError as error:
-                assert error.line, what
+                assert ", line " in str(error), what
                 if outcome == "taken":
                     outcome = f"refused for {envs} envs: {error}"
                 break

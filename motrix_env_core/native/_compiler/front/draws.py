@@ -21,6 +21,7 @@ from .inputs import Input, Recipe
 from .iteration import array_item
 from .kinds import Value, as_number, type_of
 from .lifting import generated
+from .stages import Interlude, Stage
 from .state import UNTAKEN, State
 from .tracer import Tracer
 
@@ -28,12 +29,17 @@ Function = Callable[..., Value]
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 
 
-def _key(state: State) -> Input:
-    """The array with the key of this call."""
+def _key(state: State) -> tuple[Input, int]:
+    """The array with the key of this call or of its latest seed, and how many stages have drawn from that."""
+    drawn: set[Stage] = set()
+    for stage in reversed([state.first_stage, *state.stages.values()]):
+        if isinstance(stage, Interlude) and stage.work is streams.reseed:
+            return next(cast(Input, key) for key, _ in stage.writes), len(drawn)
+        drawn |= {stage} if stage.random_state else set()
     if state.random_key is None:
         recipe = Recipe(streams.new_key, example=np.zeros(1, np.uint64))
         state.random_key = state.inputs.fresh("the random key", recipe, 1)
-    return state.random_key
+    return state.random_key, len(drawn)
 
 
 def _hashed(state: State, key: Number, number: Number) -> Number:
@@ -44,9 +50,9 @@ def _hashed(state: State, key: Number, number: Number) -> Number:
 def _stream(state: State) -> View:
     stage = state.stage
     if stage.random_state is None:
-        key = state.graph.pure(Load(Access(state.position(_key(state), None, None, None).place, 0), ()))
-        earlier = {each for each in (state.first_stage, *state.stages.values()) if each.random_state}
-        start = _hashed(state, _hashed(state, key, len(earlier)), state.row_number if state.in_env_loop else 0)
+        array, earlier = _key(state)
+        key = state.graph.pure(Load(Access(state.position(array, None, None, None).place, 0), ()))
+        start = _hashed(state, _hashed(state, key, earlier), state.row_number if state.in_env_loop else 0)
         stage.random_state = new_cell(state, "uint64", start)
     return cell_view(state, stage.random_state)
 
@@ -77,7 +83,8 @@ def _seed(tracer: Tracer, seed: Value) -> None:
     elif state.mask.value is not True:
         raise TraceError("whether a function sets the seed must not depend on the data")
     else:
-        state.interlude(streams.reseed, [_key(state)], [], state.numbers.cast(as_number(seed), "uint64"))
+        key = state.fresh((1,), "uint64")  # a new one, since a later stage may compute an earlier draw again
+        state.interlude(streams.reseed, [key], [], state.numbers.cast(as_number(seed), "uint64"))
 
 
 def _sized(tracer: Tracer, size: Value, dtype: str, draw: Callable[[], Value]) -> Value:

@@ -14,9 +14,9 @@ from .indices import along_envs
 from .inputs import Conflict, Input
 from .kinds import Value, is_number
 from .lifting import is_long
-from .lists import Growing, appended_in
+from .lists import Growing, appended_by, appended_in
 from .plan import LoopPlan, Retrace
-from .searches import first_to_leave
+from .searches import first_to_leave, set_by_stayers
 from .stages import EnvLoop
 from .state import State
 from .syntax import assigned_in, has_prange, may_be_left
@@ -43,6 +43,8 @@ def goes_over_envs(state: State, statement: ast.For, items: Items, plan: LoopPla
         reason = "the length of this loop comes from data, so it cannot go over envs: pass it as an argument"
         plan.refusal = TraceError(reason, state.graph.site)
         return False
+    if any(map(appended_by, statement.body)):  # only the envs can fill a list, however few they are
+        return True
     is_short = state.assumptions.example(length) <= LONGEST_PLAIN_LOOP
     return is_long(state, length) and not (is_short and (has_prange(statement) or state.loops_on_data))
 
@@ -93,7 +95,7 @@ def _trace(tracer: Tracer, statement: ast.For, items: Items, loop: EnvLoop) -> N
         returns, frame.returns, state.mask = frame.returns, outer_returns, entry
         outer_returns.untaken += returns.untaken
         # Only where an env leaves does it set these, so they keep their values if none does.
-        unchanged = [name for name in assigned if before.get(name) is PRIVATE is frame.variables.get(name)]
+        unchanged = [name for name in assigned if before.get(name) is PRIVATE and name not in set_by_stayers(statement)]
         paths = [Path(mask, {name: each.get(name, UNSET) for name in assigned}) for mask, each in exits.breaks.taken]
         if paths and returns.taken:
             raise TraceError("a loop over envs can be left by break or by return, but not by both")

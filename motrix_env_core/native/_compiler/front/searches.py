@@ -3,6 +3,8 @@
 All envs look, and the first that leaves gives its variables, as the least of a minimum gives its companions.
 """
 
+import ast
+import functools
 from collections.abc import Callable, Sequence
 from typing import cast
 
@@ -18,6 +20,21 @@ from .state import State
 from .values import PRIVATE, Path, Paths, Unusable, merged_variables, same_kind_of_tuple
 
 _NONE = LIMITS["int64"][1]
+
+
+@functools.lru_cache(maxsize=8192)
+def set_by_stayers(loop: ast.For) -> frozenset[str]:
+    """The variables that a turn may set without then leaving by `break`."""
+    parts: list[ast.AST] = [loop.target]
+    blocks = [loop.body]
+    while blocks:
+        block = blocks.pop()
+        may_continue = any(isinstance(node, ast.Continue) for statement in block for node in ast.walk(statement))
+        for statement in block if may_continue or not (block and isinstance(block[-1], ast.Break)) else ():
+            parts.append(statement.test if isinstance(statement, ast.If) else statement)
+            blocks += [statement.body, statement.orelse] if isinstance(statement, ast.If) else []
+    names = [node for part in parts for node in ast.walk(part) if isinstance(node, ast.Name)]
+    return frozenset(name.id for name in names if not isinstance(name.ctx, ast.Load))
 
 
 def first_to_leave(

@@ -44,7 +44,9 @@ def _replaces(n: Numbers, fold: str, new: Number, old: Number) -> Number:
     if fold in _FORGET_AT_NAN:
         return n.graph.negation(n.less(high, low))
     beyond = n.less_equal(low, high) if fold.endswith("equal") else n.less(low, high)
-    return n.graph.disjunction(beyond, n.is_nan(new)) if fold.endswith("nan") else beyond
+    if dtype_of(new) not in FLOATS:
+        return beyond
+    return n.graph.disjunction(beyond, n.is_nan(new if fold.endswith("nan") else old))  # C would skip an old NaN
 
 
 def is_order_free(state: State) -> bool:
@@ -81,6 +83,8 @@ def _give_one(
     fixed = None if isinstance(place, Node) else int(place)
     share = next((each for each in reversed(shares) if each.place == fixed), None) if fixed is not None else None
     is_exact = dtype not in FLOATS or fold not in (*ARITHMETIC, *_FORGET_AT_NAN)
+    if fold not in ARITHMETIC and total.dtype not in (dtype, "bool") and (companions or dtype not in FLOATS):
+        is_exact = False  # the total wraps or rounds each number before the next is compared with it
     may_join = is_exact or (fold in ARITHMETIC and is_order_free(state))
     is_new = not (share and may_join and (share.fold, share.value.dtype) == (fold, dtype))
     if is_new or share is None:

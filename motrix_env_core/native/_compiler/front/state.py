@@ -255,7 +255,7 @@ class State:
 
     def load(self, storage: Storage, position: Position, offset: int) -> Number:
         place, windows = position
-        if storage.contents is not None and not windows:
+        if storage.contents is not None and not windows and self.row_of_place[place] is None:
             return as_type(storage.contents.item(offset), storage.dtype)
         columns = self._known.setdefault(storage, {}).setdefault(place, {})
         stored, mask = columns.get(offset, (None, None))

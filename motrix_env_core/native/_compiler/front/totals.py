@@ -115,7 +115,7 @@ def _guarded(tracer: Tracer, update: Update, action: Action) -> None:
 
 def _update(tracer: Tracer, update: Update, target: View, total: Total | None) -> None:
     state, n = tracer.state, tracer.state.numbers
-    for how, operand in update.operands:
+    for place, (how, operand) in enumerate(update.operands, 1):
         value = tracer.value_or_unknown(functools.partial(tracer.evaluate, operand))
         if isinstance(value, Unusable):
             if total and target.dtype != "float64":
@@ -130,9 +130,12 @@ def _update(tracer: Tracer, update: Update, target: View, total: Total | None) -
         companions = [_companion(tracer, name, new) for name, new in update.companions]
         if state.mask is UNTAKEN:
             continue
+        storage = cast(Input, target.storage)
         if dtype in FLOATS and target.dtype not in FLOATS:
-            storage = cast(Input, target.storage)
             raise Conflict(f"the envs cannot add floats to {storage.name}, which holds integers", storage.root)
+        if dtype in FLOATS and dtype != target.dtype and place < len(update.operands):
+            reason = f"{storage.name} would be rounded after each of these terms: put them in brackets"
+            raise Conflict(reason, storage.root)
         is_unsigned = dtype == "uint64" and update.fold not in shares.ARITHMETIC
         wide = unified_type(dtype, target.dtype) if dtype in FLOATS else "uint64" if is_unsigned else "int64"
         numbers = [n.cast(n.cast(number, dtype), wide) for number in broadcast(elements, target.shape)]
