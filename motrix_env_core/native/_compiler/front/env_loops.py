@@ -24,7 +24,7 @@ from .totals import Total, as_total
 from .tracer import Tracer
 from .turns import run_turn
 from .updates import only_augmented_in, totals_in
-from .values import PRIVATE, UNSET, Exits, Items, Path, Paths, merged
+from .values import PRIVATE, UNSET, Exits, Items, Path, Paths, merged, unified
 
 LONGEST_PLAIN_LOOP = 64
 """Outside the loops over envs, a longer one is slower than in Numba by so much that it is refused."""
@@ -109,10 +109,14 @@ def _trace(tracer: Tracer, statement: ast.For, items: Items, loop: EnvLoop) -> N
     for fold in folds:
         fold()
     frame.variables = dict.fromkeys(assigned, PRIVATE) | {name: _after(value) for name, value in before.items()}
+    for name in unchanged if paths or exits.breaks.untaken else ():
+        frame.variables[name] = outer[name]
+        for untaken in exits.breaks.untaken:
+            frame.variables[name] = unified(state, frame.variables[name], untaken.get(name, UNSET))
     if search and paths:
         has_left, found = search()
         for name in unchanged:
-            frame.variables[name] = merged(state, has_left, found[name], outer[name])
+            frame.variables[name] = merged(state, has_left, found[name], frame.variables[name])
     elif search:
         has_left, found = search()
         outer_returns.add(state.narrowed(has_left), found)

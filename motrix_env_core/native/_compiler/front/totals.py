@@ -101,7 +101,8 @@ def _is_shared(state: State, view: View) -> bool:
     origin, is_total = storage.root.origin, row != OWN_ROW
     if isinstance(row, ListedRow):
         ids = row.ids.example[: max(int(state.assumptions.example(loop.count)), 0)]
-        is_total = loop.plan.totalled.get(origin, loop.listed not in (None, row) or len(np.unique(ids)) < len(ids))
+        must_be = loop.totalled.get(origin) or loop.listed not in (None, row) or len(np.unique(ids)) < len(ids)
+        is_total = loop.plan.totalled.get(origin, must_be)
     loop.totalled.setdefault(origin, is_total)
     return is_total
 
