@@ -5,6 +5,12 @@
 #include "lanes/functions.h"
 #include "lanes/integers.h"
 #include "lanes/registers.h"
+#include "simd/wide_algebra.h"
+#include "simd/wide_arc.h"
+#include "simd/wide_exp.h"
+#include "simd/wide_float32.h"
+#include "simd/wide_pow.h"
+#include "simd/wide_trig.h"
 
 // A mask, as a formula on vectors sees it: the vector's lanes have the bits from `first` on.
 typedef struct {
@@ -21,6 +27,7 @@ typedef wide_word WIDES_I64;
 typedef lane_bits WIDES_MASK;
 typedef chunk_bits BITS_MASK;
 typedef vec COSTLY_VECTORS_F32;
+typedef half_vec COSTLY_WIDES_F32;
 typedef wide COSTLY_WIDES_F64;
 typedef wide_word COSTLY_WIDES_I64;
 typedef float ENVS_F32;
@@ -94,11 +101,20 @@ enum { CHUNK_OF_MASK = sizeof(chunk_bits) }; // bytes
 #define PICK(loop, name, T, n)                                                                     \
   const loop##_##T name = ((const loop##_##T *)register_at(t, w[n]))[place_in(w[n], i)];
 
+// The last vector's spare lanes get the first env's number. What was left there could send them to
+// the C library, whose fmod can take microseconds.
+#define FILL_SPARE_LANES(loop, name, T, n)                                                         \
+  for (ptrdiff_t i = t->count; !is_uniform(w[n]) && i % LANES_OF_##loop != 0; i++) {               \
+    ENVS_##T *numbers = register_at(t, w[n]);                                                      \
+    numbers[i] = numbers[0];                                                                       \
+  }
+
 // Computes no more lanes than it must, and a uniform result only once.
 #define SPARINGLY(name, loop, R, arity, types, ...)                                                \
   LANE_INSTRUCTION(name) {                                                                         \
     loop##_##R *out = register_at(t, w[0]);                                                        \
     const ptrdiff_t lanes = is_uniform(w[0]) ? 1 : t->count;                                       \
+    EACH(arity, FILL_SPARE_LANES, loop, types)                                                     \
     for (ptrdiff_t i = 0; i * LANES_OF_##loop < lanes; i++) {                                      \
       EACH(arity, PICK, loop, types)                                                               \
       out[i] = (__VA_ARGS__);                                                                      \

@@ -76,16 +76,26 @@ FUSED(subtract_product_difference, 5, mul_add(d, e, mul_sub(b, c, a)))
 #define FAST_1(name) FORMULA(fast_##name##_float32, COSTLY_VECTORS, F32, 1, F32_1, vec_##name(a))
 FAST_1(exp) FAST_1(sin) FAST_1(cos) FAST_1(asin) FAST_1(acos)
 FORMULA(fast_atan2_float32, COSTLY_VECTORS, F32, 2, F32_2, vec_atan2(a, b))
+#define WIDE_1(name) FORMULA(fast_##name##_float64, COSTLY_WIDES, F64, 1, F64_1, wide_##name(a))
+#define WIDE_2(name) FORMULA(fast_##name##_float64, COSTLY_WIDES, F64, 2, F64_2, wide_##name(a, b))
+WIDE_1(exp) WIDE_1(log) WIDE_1(tanh) WIDE_1(sin) WIDE_1(cos) WIDE_1(tan) WIDE_1(asin) WIDE_1(acos) WIDE_1(atan)
+WIDE_2(atan2) WIDE_2(pow) WIDE_2(hypot)
 
 // the C library's functions
 #define LIBM_1(name) \
   FORMULA(name##_float32, ENVS, F32, 1, F32_1, name##f(a)) FORMULA(name##_float64, ENVS, F64, 1, F64_1, name(a))
 #define LIBM_2(name) \
   FORMULA(name##_float32, ENVS, F32, 2, F32_2, name##f(a, b)) FORMULA(name##_float64, ENVS, F64, 2, F64_2, name(a, b))
-LIBM_1(exp) LIBM_1(exp2) LIBM_1(expm1) LIBM_1(log) LIBM_1(log2) LIBM_1(log10) LIBM_1(log1p)
-LIBM_1(sin) LIBM_1(cos) LIBM_1(tan) LIBM_1(asin) LIBM_1(acos) LIBM_1(atan)
+LIBM_1(exp2) LIBM_1(expm1) LIBM_1(log2) LIBM_1(log10) LIBM_1(log1p)
+LIBM_1(tan) LIBM_1(asin) LIBM_1(acos) LIBM_1(atan)
 LIBM_1(sinh) LIBM_1(cosh) LIBM_1(tanh) LIBM_1(asinh) LIBM_1(acosh) LIBM_1(atanh) LIBM_1(erf) LIBM_1(erfc)
-LIBM_2(atan2) LIBM_2(pow) LIBM_2(hypot) LIBM_2(fmod)
+LIBM_2(atan2) LIBM_2(pow) LIBM_2(hypot)
+// Vectors give the library's very bits for these.
+#define SAME_BITS(name) \
+  FORMULA(name##_float32, COSTLY_WIDES, F32, 1, F32_1, half_##name(a)) FORMULA(name##_float64, ENVS, F64, 1, F64_1, name(a))
+SAME_BITS(exp) SAME_BITS(log) SAME_BITS(sin) SAME_BITS(cos)
+FORMULA(fmod_float32, COSTLY_WIDES, F32, 2, F32_2, narrowed(wide_fmod(widened(a), widened(b))))
+FORMULA(fmod_float64, COSTLY_WIDES, F64, 2, F64_2, wide_fmod(a, b))
 // b to the integer power a
 FORMULA(powi_float32, ENVS, F32, 2, (I64, F32), (float)power_by_squaring(b, a, true))
 FORMULA(powi_float64, ENVS, F64, 2, (I64, F64), power_by_squaring(b, a, false))

@@ -11,6 +11,7 @@
 // - by_bits, wide_by_bits: lane i of `yes` if bit `first` + i is set, or else of `no`.
 // - low_product: of the low 32 bits of two words.
 // - load_pairs, store_pairs: two neighbouring numbers at each lane's address <-> two vectors.
+// - looked_up, on x86 only: from a table of 16 or 32 doubles, by the low bits of each word.
 #ifndef MN_SIMD_WIDE_H
 #define MN_SIMD_WIDE_H
 

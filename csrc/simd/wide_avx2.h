@@ -62,6 +62,12 @@ MN_INLINE wide_word low_product(wide_word a, wide_word b) {
   return (wide_word)_mm256_mul_epu32((__m256i)a, (__m256i)b);
 }
 
+// Four loads, because a gather is slow on many CPUs.
+MN_INLINE wide looked_up(const double *table, unsigned length, wide_word index) {
+  index &= length - 1;
+  return (wide){table[index[0]], table[index[1]], table[index[2]], table[index[3]]};
+}
+
 MN_INLINE wide_pair load_pairs(char *const at[WIDE_LANES]) {
   const wide even = _mm256_loadu2_m128d((const void *)at[2], (const void *)at[0]);
   const wide odd = _mm256_loadu2_m128d((const void *)at[3], (const void *)at[1]);

@@ -47,6 +47,17 @@ MN_INLINE wide_word low_product(wide_word a, wide_word b) {
   return (wide_word)_mm512_mul_epu32((__m512i)a, (__m512i)b);
 }
 
+MN_INLINE wide one_of_16(const double *table, wide_word index) {
+  return _mm512_permutex2var_pd(_mm512_loadu_pd(table), (__m512i)index, _mm512_loadu_pd(table + 8));
+}
+
+MN_INLINE wide looked_up(const double *table, unsigned length, wide_word index) {
+  const wide low = one_of_16(table, index);
+  const __mmask8 is_high = _mm512_test_epi64_mask((__m512i)index, _mm512_set1_epi64(16));
+  return length == 16 ? low
+                      : (wide)_mm512_mask_blend_pd(is_high, low, one_of_16(table + 16, index));
+}
+
 // The pairs at every second address.
 MN_INLINE wide four_pairs(char *const *at) {
   const __m256d low = _mm256_loadu2_m128d((const void *)at[2], (const void *)at[0]);
