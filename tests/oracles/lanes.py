@@ -11,6 +11,7 @@ import numpy as np
 from . import formulas
 
 LOWEST = np.iinfo(np.int64).min
+VECTOR_FUNCTIONS = "exp log pow tanh sin cos tan asin acos atan atan2 hypot".split()
 
 
 def unsigned(function):
@@ -105,6 +106,7 @@ ORACLES = {
     **{f"{name}_float32": oracle for name, oracle in _ON_FLOATS.items() if "product" in name or "gap" in name},
     **{f"fused_{name}_float32": in_float64(oracle) for name, oracle in _ON_FLOATS.items() if "product" in name},
     **{f"fast_{name}_float32": in_float64(_ON_FLOATS[name]) for name in "exp sin cos asin acos atan2".split()},
+    **{f"fast_{name}_float64": _ON_FLOATS[name] for name in VECTOR_FUNCTIONS},
     **{f"{name}_int64": _ON_FLOATS[name] for name in "move add subtract multiply select less equal".split()},
     **{
         f"{name}_{dtype}": getattr(np, f"bitwise_{name}")

@@ -158,7 +158,7 @@ class LaneCall:
                     40 * tolerance
                     if "fused" in self.name
                     else tolerance / 2
-                    if self.name.startswith(("fast_sin", "fast_cos"))
+                    if self.name.startswith(("fast_sin", "fast_cos")) and ours.dtype == np.float32
                     else 3e-45
                 )
                 np.testing.assert_allclose(ours, theirs, rtol=tolerance, atol=floor, err_msg=self.name)

@@ -79,6 +79,12 @@ class Op(str, enum.Enum):
     FAST_ASIN = "fast_asin"
     FAST_ACOS = "fast_acos"
     FAST_ATAN2 = "fast_atan2"
+    FAST_LOG = "fast_log"
+    FAST_TAN = "fast_tan"
+    FAST_ATAN = "fast_atan"
+    FAST_TANH = "fast_tanh"
+    FAST_POW = "fast_pow"
+    FAST_HYPOT = "fast_hypot"
     ADD_PRODUCT = "add_product"
     SUBTRACT_PRODUCT = "subtract_product"
     PRODUCT_MINUS = "product_minus"
@@ -162,8 +168,10 @@ SIGNATURES: dict[Op, Signature] = {
     **_each("select", "bool T T", "T", ALL_DTYPES),
     **_each("wrap_index", "T T", "T", _INT64),
     **_each("bad_index", "T T", "bool", _INT64),
-    **_each("fast_exp fast_sin fast_cos fast_asin fast_acos", "T", "T", _FLOAT32),
-    **_each("fast_atan2", "T T", "T", _FLOAT32),
+    **_each("fast_exp fast_sin fast_cos fast_asin fast_acos", "T", "T", FLOATS),
+    **_each("fast_atan2", "T T", "T", FLOATS),
+    **_each("fast_log fast_tan fast_atan fast_tanh", "T", "T", FLOATS - _FLOAT32),
+    **_each("fast_pow fast_hypot", "T T", "T", FLOATS - _FLOAT32),
     **_each(_WITH_A_PRODUCT, "T T T", "T", FLOATS),
     **_each(_WITH_A_PRODUCT, "T T T", "T", _FLOAT32, "fused_"),
     **_each(_OF_TWO_PRODUCTS, "T T T T", "T", FLOATS),

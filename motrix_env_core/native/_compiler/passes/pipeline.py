@@ -16,8 +16,9 @@ from .patterns import use_row_sums
 from .prune import prune
 from .ranges import Scalars
 from .simplify import simplify
+from .vectorise import vectorise
 
-SHORTCUTS = frozenset({"patterns", "narrow", "fuse"})
+SHORTCUTS = frozenset({"patterns", "narrow", "vectorise", "fuse"})
 """These may change the last bits of a float. The others change no bit."""
 
 
@@ -42,6 +43,7 @@ PASSES = (
     _needing_no_scalars("moves", use_moves),
     _needing_no_scalars("join", join_stores),
     _needing_no_scalars("prune again", prune),
+    _needing_no_scalars("vectorise", vectorise),
     _needing_no_scalars("combine", combine),
     _needing_no_scalars("fuse", fuse),
 )
