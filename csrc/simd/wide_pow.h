@@ -68,7 +68,7 @@ MN_INLINE wide wide_pow(wide x, wide y) {
   const wide_mask moderate = (wide_mask)(wide_abs(y) <= 0x1p30);
   const wide power = wide_keep(moderate, zero_if_below(y, 0x1p-80));
   const binary_parts parts = split_binary(size);
-  const precise logarithm = normalised(precise_log(parts));
+  const precise logarithm = carried(precise_log(parts));
   precise product = precise_product(power, logarithm.head);
   product.tail = wide_mul_add(power, logarithm.tail, product.tail);
 

@@ -19,7 +19,7 @@ MN_INLINE precise precise_sum(wide large, wide small) {
 }
 
 // The same number, with a tail that is below the head's last place.
-MN_INLINE precise normalised(precise value) { return precise_sum(value.head, value.tail); }
+MN_INLINE precise carried(precise value) { return precise_sum(value.head, value.tail); }
 
 #ifdef MN_FUSES
 
@@ -54,7 +54,7 @@ MN_INLINE wide residual(wide c, wide a, wide b) {
 
 #endif
 
-// The divisor must be normalised.
+// The divisor's tail must be below its head's last place.
 MN_INLINE precise precise_quotient(precise dividend, precise divisor) {
   const wide inverse = 1 / divisor.head;
   const wide head = dividend.head * inverse;

@@ -73,8 +73,8 @@ MN_INLINE precise precise_choose(wide_mask condition, precise yes, precise no) {
 MN_INLINE wide wide_tan(wide x) {
   const reduced_angle angle = reduce_angle(x);
   const wide_mask odd = is_odd(angle.quarters);
-  const precise sine = normalised(angle.sine);
-  const precise cosine = normalised(angle.cosine);
+  const precise sine = carried(angle.sine);
+  const precise cosine = carried(angle.cosine);
   const precise ratio =
       precise_quotient(precise_choose(odd, cosine, sine), precise_choose(odd, sine, cosine));
   const wide result = flipped_by((wide_word)x ^ (wide_word)odd, rounded(ratio));
