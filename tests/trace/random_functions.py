@@ -1,6 +1,7 @@
 """Runs generated functions with all our passes, with some and with none, and as plain Python or in Numba.
 
 Without passes we must give the others' very bits. With them, only float32 results may differ, by what the manual says.
+`vectorise` is always left out, since these functions cancel and compare at will. passes/test_vectorise.py judges it.
 
     python -m tests.trace.random_functions FIRST_SEED COUNT [python] [numba]
 """
@@ -162,7 +163,7 @@ def check(seed, peers=("python",)):
     function, first = load(unmarked(source), name), arguments_for(seed, writer.small)
     some = frozenset(each for each in NAMES if random.Random(f"{seed}{each}").random() < 0.4)
     plain, optimised, partly = (
-        Kernel(function, options=Options(without=without, **{"watch": verify} if peers else {}))
+        Kernel(function, options=Options(without=without | {"vectorise"}, **{"watch": verify} if peers else {}))
         for without in (frozenset(NAMES), frozenset(), some)
     )
     others = {}
@@ -178,7 +179,7 @@ def check(seed, peers=("python",)):
         assert_harmless(ours, expected, f"with all passes, for seed {seed}:\n{source}")
         changed |= not np.array_equal(ours["near"], expected["near"], equal_nan=True)
         if given is first and peers:
-            judge = assert_same if some >= SHORTCUTS - {"fuse"} else assert_harmless
+            judge = assert_same if some >= SHORTCUTS - {"fuse", "vectorise"} else assert_harmless
             judge(results_of(partly, given), expected, f"without {sorted(some)}, for seed {seed}:\n{source}")
     return changed
 

@@ -44,9 +44,13 @@ class Outcome(NamedTuple):
 
 
 def outcome(body, without=(), fastmath=False, **changed):
-    """The body has `a, b, c`, which are x's first numbers. Nothing but `out` and `state` may differ in any bit."""
+    """The body has `a, b, c`, which are x's first numbers. Nothing but `out` and `state` may differ in any bit.
+
+    So `vectorise` is left out. It has tests of its own.
+    """
     arguments = ARGUMENTS | changed
     source, parameters = f"a, b, c = x[e, :3]\n{body}", ", ".join(arguments)
+    without = {"vectorise", *without}
     ours, plain = (kernel_from(source, parameters, without=left, fastmath=fastmath) for left in (without, NAMES))
     got, expected = (copy.deepcopy(arguments) for _ in range(2))
     ours(*got.values())
