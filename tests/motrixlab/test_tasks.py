@@ -86,11 +86,11 @@ def test_many_clips_give_the_stock_numbers_and_draws(mode):
     assert_agree(both)
 
 
-def test_draws_and_copies_reach_the_tuned_operations_and_rewards_keep_their_bits():
+def test_draws_and_copies_reach_the_tuned_operations_and_rewards_keep_their_precision():
     """The host adds rewards of both signs, so their sum may cancel."""
     kernels = kernels_of(swapped(wbt()))
     evaluate, observe = (str(kernels[kind]) for kind in ("evaluate", "observe"))
-    assert not re.search(r"\b(squared_difference|squared_\w*angles|fast_\w+|fused_\w+)\b", evaluate)
+    assert not re.search(r"\b(squared_difference|squared_\w*angles|fast_\w+_float32|fused_\w+)\b", evaluate)
     assert "rewards.py:" in evaluate and "np.sum(gap * gap)" in evaluate
     assert all(re.search(rf"\b{name}\b", observe) for name in ("copy", "add_splitmix_noise"))
     assert "shift_right" not in observe

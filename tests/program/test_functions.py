@@ -16,8 +16,7 @@ OF_TWO = "pow", "atan2", "hypot", "fmod"
 # Where a function changes its formula, or leaves a lane to the library.
 EDGES = [0.5, 1, 2, 3, 20, 120, 708, 709.782712893384, 745.1332191019411, 746, 1075, np.pi / 4, np.pi / 2, np.pi]
 EDGES += [2.0**power for power in (-1074, -1022, -500, -360, -300, -100, -80, -60, -28, 20, 30, 53, 100, 300, 500)]
-# Of all doubles, the last is the closest to a multiple of pi / 2.
-EDGES += [np.sqrt(0.5), np.sqrt(2), 1e-310, 1e22, np.finfo(float).max, 6381956970095103 * 2.0**797]
+EDGES += [np.sqrt(0.5), np.sqrt(2), 1e-310, 1e22, np.finfo(float).max]
 
 
 @pytest.fixture(autouse=True)
@@ -94,6 +93,13 @@ def test_a_result_is_within_two_units_of_the_c_library_and_has_its_sign(isa, nam
     assert_same_bits(ours[is_special], theirs[is_special])
     gaps = np.abs(ours.view(np.int64) - theirs.view(np.int64))[~is_special]
     assert gaps.max() <= 2 and (np.sign(ours) == np.sign(theirs))[~is_special].all()
+
+
+@pytest.mark.parametrize("name", ["sin", "cos", "tan"])
+def test_a_huge_angle_has_the_bits_of_the_c_library(isa, name):
+    """Even at the double that is closest to a multiple of pi / 2, where glibc's cosine is off by eight units."""
+    x = np.array([2.0**20 + 1, -1e22, 6381956970095103 * 2.0**797])
+    assert_same_bits(run(f"fast_{name}", x), run(name, x))
 
 
 def test_a_result_that_a_double_can_hold_is_exact(isa):

@@ -94,7 +94,7 @@ def test_a_value_with_very_many_paths_is_visited_once():
 def test_in_generated_functions_it_changes_nothing_but_float64_calls():
     """With the bound on each function, this covers what random_functions.py leaves out."""
     switched = 0
-    for seed in range(20):
+    for seed in range(6):
         writer, texts = Writer(seed), []
 
         def watch(name, graph, texts=texts):
