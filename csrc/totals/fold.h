@@ -12,10 +12,12 @@
   EACH(less_equal, next, next <= old, __VA_ARGS__)                                                 \
   EACH(not_greater, next, !(old < next), __VA_ARGS__)                                              \
   EACH(less_or_nan, next, next < old || next != next, __VA_ARGS__)                                 \
+  EACH(less_equal_or_nan, next, next <= old || next != next, __VA_ARGS__)                          \
   EACH(greater, next, next > old, __VA_ARGS__)                                                     \
   EACH(greater_equal, next, next >= old, __VA_ARGS__)                                              \
   EACH(not_less, next, !(old > next), __VA_ARGS__)                                                 \
-  EACH(greater_or_nan, next, next > old || next != next, __VA_ARGS__)
+  EACH(greater_or_nan, next, next > old || next != next, __VA_ARGS__)                              \
+  EACH(greater_equal_or_nan, next, next >= old || next != next, __VA_ARGS__)
 
 #define MN_FOLD_NUMBER(name, ...) MN_FOLD_##name,
 typedef enum { MN_FOLDS(MN_FOLD_NUMBER, ) MN_FOLD_COUNT } mn_fold_kind;

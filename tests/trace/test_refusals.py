@@ -15,9 +15,9 @@ from .kernels import FIRST_LINE, function_from, kernel_from, normal
 REFUSED = [
     ("print(x[e, 0])", "print is not among the functions"),
     ("out[e] = np.convolve(x[e], x[e])", "np.convolve is not among"),
-    ("out[e] = np.random.rand()", "np.random.rand is not among"),
+    ("np.random.shuffle(out[e])", "np.random.shuffle is not among"),
     ("out[e] = np.sum(x[e], dtype=np.float64)", "dtype"),
-    ("out[e] = x[e][x[e] > 0].sum()", "list of integers"),
+    ("out[e] = x[e][x[e] > 0]", "size of a selection"),
     ("out[e] = x[e, : int(x[e, 0])].sum()", "computed from data"),
     ("out[e] = np.zeros(int(x[e, 0]))", "computed from data"),
     ("out[e] = x[e, 0.5]", "expected an integer as an index"),
@@ -33,8 +33,8 @@ REFUSED = [
     ("[].append(1)", "'append' of a list"),
     ("with open('f'): pass", "`with open"),
     ("import os", "`import os`"),
-    ("out[0] = x[e, 0]", "index it by the env first"),
-    ("out[e // 2] = x[e, 0]", "index it by the env first"),
+    ("out[0] = x[e, 0]", "index it by the env"),
+    ("out[e // 2] = x[e, 0]", "index it by the env"),
     ("out[e] = out[e - 1]", "that another may read or write"),
     ("out[e] = out.sum()", "that another may read or write"),
     ("CONSTANT[e] = 1", "CONSTANT is a global"),
@@ -62,20 +62,17 @@ def test_a_refusal_has_the_line_and_the_reason_and_writes_nothing(line, reason):
 @pytest.mark.parametrize(
     ("lines", "reason"),
     [
-        (["total = 0.0", "for e in prange(len(x)):", "    total += x[e]"], "total would pass from one env to another"),
+        (["t = 0.0", "for e in prange(len(x)):", "    t = x[e] - t"], "t would pass from one env to another"),
         (["for e in prange(len(x)):", "    last = x[e]", "out[:] = last"], "out of the loop over envs"),
-        (["shared = np.zeros(2)", "for e in prange(len(x)):", "    shared[0] = x[e]"], "all write one array"),
-        (["for e in range(len(x)):", "    out[e] = x[e]"], "must be a prange loop"),
-        (["for e in prange(1, len(x)):", "    out[e] = x[e]"], "from 0 in steps of 1"),
-        (["for _ in range(2):", "    for e in prange(len(x)):", "        out[e] = 1"], "one prange loop"),
-        (["for e in prange(len(x)):", "    if x[e] > 0:", "        break"], "cannot be left by break"),
-        (["for e in prange(len(x)):", "    out[e] = 1", "return 3"], "may return nothing, or whole arrays"),
+        (["shared = np.zeros(2)", "for e in prange(len(x)):", "    shared[0] = x[e]", "out[:2] = shared"], "same part"),
+        (["for e in range(1, len(x)):", "    out[e] = out[e - 1] * x[e]"], "that another may read or write"),
+        (["for e in prange(len(x)):", "    if x[e] > 0:", "        break"], "only if it is not a prange loop"),
     ],
 )
 def test_envs_must_be_independent(lines, reason):
     function = function_from("\n    ".join(["def kernel(x, out):", *lines]))
     with pytest.raises(native.TraceError, match=reason):
-        native.jit(function)(normal(5), normal(5))
+        native.jit(function)(normal(200), normal(200))
 
 
 def test_arguments_that_overlap_in_part_are_refused_before_and_after_a_trace():

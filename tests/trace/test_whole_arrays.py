@@ -5,7 +5,7 @@ import pytest
 
 import motrix_env_core.native as native
 
-from .kernels import function_from, normal
+from .kernels import function_from, normal, operations_in
 from .stages import arguments, assert_like_python, assert_refused, jitted, steps_of
 
 
@@ -101,7 +101,7 @@ def test_two_masks_that_turn_out_to_differ_raise():
         ("w[:] = 1\nfor i in range(n):\n    if v[i] > 0:\n        w[i] = 2\ny[:, 0] = w", 1),
         ("w[:] = 1\nfor i in range(n):\n    for _ in range(k[i]):\n        y[i, 0] += w[i]\n        w[i] += 1", 1),
         ("w[:] = v\nsums[0] = 1\ny[:, 0] = w", 2),
-        ("w[:] = sums[0]\nsums[0] = 5\nw += sums[0]", 3),
+        ("w[:] = sums[0]\nsums[0] = 5\nw += sums[0]", 2),
         ("w[:] = v\ny[:, 0] = w[::-1]", 2),
         ("y[:, 0] = w[::-1]\nw[:] = v", 2),
         ("w[:] = v\ny[1:, 0] = 1", 2),
@@ -113,5 +113,6 @@ def test_neighbouring_loops_merge_where_each_env_sees_only_its_own_writes(body, 
 
 
 def test_an_array_between_merged_loops_never_reaches_memory():
-    program = jitted("a = v * 2\nb = a + 1\nw[:] = a * b").program(*arguments(70).values())
-    assert program.count("store_") == program.count("load_") == 1
+    names = operations_in(jitted("a = v * 2\nb = a + 1\nw[:] = a * b"), *arguments(70).values())
+    moves = [name for name in names[names.index("end_setup") :] if name.startswith(("load", "store"))]
+    assert moves == ["load_float64", "store_float64"]

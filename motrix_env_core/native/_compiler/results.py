@@ -50,7 +50,8 @@ class Results:
             return lambda arrays, numbers: constant
         if isinstance(value, Unusable):
             raise TraceError(f"the result {value.reason}", value.site)
-        raise TraceError(SIZE_ESCAPES if isinstance(value, Selected) else f"{kind_of(value)} cannot be returned")
+        reason = SIZE_ESCAPES if isinstance(value, Selected) else f"{kind_of(value)} cannot be returned"
+        raise TraceError(reason, self._state.last_return)
 
     def _position(self, storage: Input) -> int:
         if storage.root.spoilt:

@@ -1,11 +1,9 @@
 """Long copies become one move, and a loop's variables are not copied where they need not be."""
 
-import numpy as np
 import pytest
 
-from motrix_env_core.native._compiler.passes import schedule
-from tests.trace.stages import assert_like_python, arguments
 from tests.trace.kernels import normal, operations_in
+from tests.trace.stages import arguments, assert_like_python
 
 
 def for_each_env(turn):
@@ -35,6 +33,15 @@ def operations(turn, without=()):
     ],
 )
 def test_a_long_copy_is_one_move_unless_the_order_of_its_numbers_matters(turn, moves):
-    print(operations(turn))
-    assert sum(name.startswith("copy_run") for name in operations(turn)) == moves
-    assert not any(name.startswith("copy_run") for name in operations(turn, ["moves"]))
+    assert sum(name.startswith("move_run") for name in operations(turn)) == moves
+    assert not any(name.startswith("move_run") for name in operations(turn, ["moves"]))
+
+
+@pytest.mark.parametrize(
+    ("statements", "copies"),
+    [("a += x[i, j]", 0), ("a, b = a * 2, b + 1", 0), ("a, b = b, a", 3), ("a, b = a + 1, a", 1)],
+)
+def test_a_loops_variable_is_copied_only_while_its_old_value_is_needed(statements, copies):
+    turn = f"a, b = v[i], w[i]\nfor j in range(len(x[i]) * 50):\n    j %= 40\n    {statements}\ny[i, 0], y[i, 1] = a, b"
+    names = operations(turn)
+    assert names.count("move_float64") == copies

@@ -159,7 +159,9 @@ def _clip(tracer: Tracer, a: Value, a_min: Value = None, a_max: Value = None, ou
     return result if out is None else write_result(state, result, [a, *bounds.values()], out)
 
 
-def _where(tracer: Tracer, condition: Value, x: Value, y: Value) -> Value:
+def _where(tracer: Tracer, condition: Value, x: Value = None, y: Value = None) -> Value:
+    if x is None and y is None:
+        raise TraceError("the number of indices depends on the data: index by the mask itself, as in x[mask] = 0")
     state, n = tracer.state, tracer.state.numbers
     dtype = unified_type(_dtype_of(state, x), _dtype_of(state, y))
     return _each(state, lambda truth, yes, no: n.select(n.truth(truth), yes, no), dtype, condition, x, y)

@@ -46,12 +46,6 @@ def _ufunc(tracer: Tracer, short: Function, count: int, *operands: Value, out: V
     return _elementwise(tracer, short, *operands, **({} if out is None else {"out": out}))
 
 
-def _where(tracer: Tracer, short: Function, condition: Value, *choices: Value) -> Value:
-    if not choices:
-        raise TraceError("the number of indices depends on the data: index by the mask itself, as in x[mask] = 0")
-    return _elementwise(tracer, short, condition, *choices)
-
-
 def _for_each_of(place: int) -> Function:
     """For a function that looks each number of one argument up in the others."""
 
@@ -317,11 +311,10 @@ NUMPY: dict[str, Function] = {
         name: lambda tracer, short, *given, count=ufunc.numpy.nin, **out: _ufunc(tracer, short, count, *given, **out)
         for name, ufunc in UFUNCS.items()
     },
-    **dict.fromkeys(["clip", "round", "around", "nan_to_num", "isclose", "astype", "copy"], _elementwise),
+    **dict.fromkeys(["clip", "round", "around", "nan_to_num", "isclose", "astype", "copy", "where"], _elementwise),
     **dict.fromkeys([*ALL_DTYPES, "bool_"], _elementwise),
     "array": _array,
     "asarray": _asarray,
-    "where": _where,
     "interp": _for_each_of(0),
     "searchsorted": _for_each_of(1),
     "take": _take,

@@ -28,7 +28,7 @@ from .stages import EnvLoop, Share
 from .state import State
 
 ARITHMETIC = "add", "multiply"
-_MINIMA = "less", "less_equal", "not_greater", "less_or_nan"
+_MINIMA = "less", "less_equal", "not_greater", "less_or_nan", "less_equal_or_nan"
 _FORGET_AT_NAN = "not_greater", "not_less"  # a NaN replaces the total, and the next number replaces the NaN
 
 
@@ -43,7 +43,7 @@ def _replaces(n: Numbers, fold: str, new: Number, old: Number) -> Number:
     low, high = (new, old) if fold in _MINIMA else (old, new)
     if fold in _FORGET_AT_NAN:
         return n.graph.negation(n.less(high, low))
-    beyond = n.less_equal(low, high) if fold.endswith("equal") else n.less(low, high)
+    beyond = n.less_equal(low, high) if "equal" in fold else n.less(low, high)
     if dtype_of(new) not in FLOATS:
         return beyond
     return n.graph.disjunction(beyond, n.is_nan(new if fold.endswith("nan") else old))  # C would skip an old NaN

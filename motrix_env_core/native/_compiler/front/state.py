@@ -16,6 +16,7 @@ from ..graph import Graph
 from ..memory import Access, Memory, Place, Variable
 from ..nodes import Argument, Convert, Edge, Fail, Load, Locate, Node, Number, Read, RowNumber, Store
 from ..ops import Op
+from ..sites import Site
 from .assumptions import Assumptions
 from .inputs import Input, Inputs, Recipe
 from .kinds import Value, as_number, type_of
@@ -62,6 +63,7 @@ class State:
         self.loops_on_data = 0  # that are open
         self.plain_loops = 0  # that are open around the present stage
         self.catching = 0  # the `try` statements that are open
+        self.last_return: Site | None = None
         self.random_key: Input | None = None
         self.stand_ins: dict[Memory, tuple[Storage, Storage]] = {}  # for scratch: its numbers, and which are set
         self.lengths: set[Argument] = set()  # of the arguments' first axes

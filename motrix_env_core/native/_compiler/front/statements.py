@@ -122,7 +122,11 @@ def return_value(tracer: Tracer, value: Value) -> None:
 
 
 def _return(tracer: Tracer, node: ast.Return) -> None:
-    return_value(tracer, tracer.evaluate_to_keep(node.value) if node.value else NoResult(tracer.state.graph.site))
+    state = tracer.state
+    value = tracer.evaluate_to_keep(node.value) if node.value else NoResult(state.graph.site)
+    if state.mask is not UNTAKEN:
+        state.last_return = tracer.frame.site
+    return_value(tracer, value)
 
 
 def _failure(error: Value, arguments: list[Value]) -> Failure:

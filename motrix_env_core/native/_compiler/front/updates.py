@@ -13,8 +13,8 @@ _OPERATORS_OF_TRUTH = {ast.Or: "greater", ast.And: "less"}
 _FUNCTIONS = {
     "min": ("less", "not_greater"),
     "max": ("greater", "not_less"),
-    "minimum": ("less_or_nan", "less_or_nan"),
-    "maximum": ("greater_or_nan", "greater_or_nan"),
+    "minimum": ("less_or_nan", "less_equal_or_nan"),
+    "maximum": ("greater_or_nan", "greater_equal_or_nan"),
 }
 # With the total on the left, and on the right.
 _COMPARISONS = {
