@@ -66,18 +66,24 @@ static const ptrdiff_t IN_ORDER[MN_MAX_LANES] = {0, 1, 2,  3,  4,  5,  6,  7,
     }                                                                                              \
   } while (0)
 
-// How many blocks, from the first on, are full of envs for which a mask is set.
+// The end of the blocks, from the first active one on, that are full of envs for which a mask is
+// set.
 MN_INLINE ptrdiff_t blocks_set_throughout(const tile *t, mn_word when) {
-  ptrdiff_t chunks = 0;
-  while (chunks < t->chunk_count && envs_in(t, when, chunks) == UINT32_MAX) {
+  ptrdiff_t chunks = t->active.first;
+  while (chunks < t->active.end && envs_in(t, when, chunks) == UINT32_MAX) {
     chunks++;
   }
-  return chunks * (MN_CHUNK / LANES);
+  return chunks * BLOCKS_IN_A_CHUNK;
+}
+
+// The end of the blocks that a load takes whole.
+MN_INLINE ptrdiff_t blocks_to_load(const tile *t) {
+  return t->active.is_sparse ? first_block(t) : end_of_full_blocks(t);
 }
 
 // Runs a statement for each env `i` for which a mask is set, after the first `blocks`.
 #define FOR_CHOSEN_ENVS(i, t, when, blocks, ...)                                                   \
-  for (ptrdiff_t chunk_ = (blocks) / (MN_CHUNK / LANES); chunk_ < (t)->chunk_count; chunk_++) {    \
+  for (ptrdiff_t chunk_ = (blocks) / BLOCKS_IN_A_CHUNK; chunk_ < (t)->active.end; chunk_++) {      \
     FOR_EACH_BIT(lane_, envs_in(t, when, chunk_)) {                                                \
       const ptrdiff_t i = chunk_ * MN_CHUNK + lane_;                                               \
       __VA_ARGS__;                                                                                 \

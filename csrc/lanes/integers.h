@@ -11,6 +11,10 @@ MN_INLINE wide_word where(wide_mask condition, wide_word value) {
   return (wide_word)condition & value;
 }
 
+MN_INLINE wide_word word_choose(wide_mask condition, wide_word yes, wide_word no) {
+  return (wide_word)wide_choose(condition, (wide)yes, (wide)no);
+}
+
 MN_INLINE wide_word from_the_start(wide_word index, wide_word length) {
   return index + where((wide_mask)((wide_mask)index < 0), length);
 }
@@ -68,7 +72,7 @@ MN_INLINE wide_word arithmetic_shift(wide_word value, wide_word bits) {
 
 MN_INLINE wide_word truncated_unsigned(wide value) {
   const wide_mask is_high = (wide_mask)(value >= 0x1p63);
-  return (wide_word)truncated(value - wide_keep(is_high, wide_splat(0x1p63))) ^
+  return (wide_word)truncated(value - wide_keep(is_high, wide_splat(0x1p63))) |
          ((wide_word)is_high & SIGN_BIT);
 }
 

@@ -2,8 +2,8 @@
 //
 // A formula gives its name, what it sees of its operands, the type of its result, the count and the
 // types of its operands a to e, and an expression. It sees VECTORS of floats, WIDES with half as
-// many lanes, a chunk's BITS, or one number for each of the ENVS. A COSTLY formula leaves out the
-// vectors that hold no env.
+// many lanes, a mask's BITS, or one number for each of the ENVS. A COSTLY formula leaves out the
+// vectors that hold no active env. A CHOSEN one gives its last operand where its first is not set.
 //
 // A MASK has a bit for each env, which a comparison takes from its result's sign. An I64 also
 // serves as a uint64; where the two differ, there is an instruction for each. It holds a narrower
@@ -42,8 +42,8 @@ ON_FLOATS(floor, 1, vec_floor(a), wide_floor(a))
 ON_FLOATS(ceil, 1, vec_ceil(a), wide_ceil(a))
 ON_FLOATS(trunc, 1, vec_trunc(a), wide_trunc(a))
 ON_FLOATS(rint, 1, vec_rint(a), wide_rint(a))
-FORMULA(select_float32, VECTORS, F32, 3, (MASK, F32, F32), by_bits(a.bits, a.first, b, c))
-FORMULA(select_float64, WIDES, F64, 3, (MASK, F64, F64), wide_by_bits(a.bits, a.first, b, c))
+FORMULA(select_float32, CHOSEN_VECTORS, F32, 3, (MASK, F32, F32), by_bits(a.bits, a.first, b, c))
+FORMULA(select_float64, CHOSEN_WIDES, F64, 3, (MASK, F64, F64), wide_by_bits(a.bits, a.first, b, c))
 #define COMPARISON(name, formula) \
   FORMULA(name##_float32, VECTORS, MASK, 2, F32_2, formula) FORMULA(name##_float64, WIDES, MASK, 2, F64_2, formula)
 COMPARISON(less, a < b) COMPARISON(less_equal, a <= b) COMPARISON(equal, a == b)
@@ -110,10 +110,12 @@ ON_WORDS(shift_right_int64, I64, arithmetic_shift(a, b))
 ON_WORDS(shift_right_uint64, I64, where((wide_mask)(b >> 6 == 0), a >> (b & 63)))
 ON_WORDS(less_int64, MASK, (wide_mask)a < (wide_mask)b) ON_WORDS(less_uint64, MASK, a < b)
 ON_WORDS(equal_int64, MASK, a == b)
+ON_WORDS(min_int64, I64, word_choose((wide_mask)((wide_mask)b < (wide_mask)a), b, a))
+ON_WORDS(max_int64, I64, word_choose((wide_mask)((wide_mask)a < (wide_mask)b), b, a))
 FORMULA(floor_divide_int64, COSTLY_WIDES, I64, 2, (I64, I64), floor_quotients(a, b))
 FORMULA(floor_divide_uint64, ENVS, I64, 2, (I64, I64), b ? a / b : 0)
 FORMULA(pow_int64, ENVS, I64, 2, (I64, I64), integer_power(a, b))
-FORMULA(select_int64, WIDES, I64, 3, (MASK, I64, I64), (wide_word)wide_by_bits(a.bits, a.first, (wide)b, (wide)c))
+FORMULA(select_int64, CHOSEN_WIDES, I64, 3, (MASK, I64, I64), (wide_word)wide_by_bits(a.bits, a.first, (wide)b, (wide)c))
 // Index a into an axis of length b, counted from its start; 0 if it is out of range.
 ON_WORDS(wrap_index_int64, I64, or_zero_if_outside(from_the_start(a, b), b))
 ON_WORDS(bad_index_int64, MASK, is_outside(a + b, b + b))
@@ -138,7 +140,7 @@ CONVERSION(float64_from_float32, F64, F32, widened(a))
 CONVERSION(float64_from_int64, F64, I64, wide_from_integers((wide_mask)a))
 FORMULA(float32_from_uint64, ENVS, F32, 1, (I64), (float)a)
 FORMULA(float64_from_uint64, ENVS, F64, 1, (I64), (double)a)
-FORMULA(int64_from_float64, COSTLY_WIDES, I64, 1, F64_1, (wide_word)truncated(a))
+FORMULA(int64_from_float64, WIDES, I64, 1, F64_1, (wide_word)truncated(a))
 FORMULA(uint64_from_float64, COSTLY_WIDES, I64, 1, F64_1, truncated_unsigned(a))
 FORMULA(int32_from_float64, COSTLY_WIDES, I64, 1, F64_1, truncated_to_int32(a))
 CONVERSION(int8_from_int64, I64, I64, ((a & 0xFFU) ^ 0x80U) - 0x80U)
@@ -148,7 +150,7 @@ CONVERSION(uint8_from_int64, I64, I64, a & 0xFFU)
 CONVERSION(uint16_from_int64, I64, I64, a & 0xFFFFU)
 CONVERSION(uint32_from_int64, I64, I64, a & 0xFFFFFFFFU)
 
-// memory.h and rows.h
+// memory.h, rows.h and moves.h
 #define IN_MEMORY(type, TYPE, IN_REGISTER) \
   LANE_OP(load_##type, RESULT(out, IN_REGISTER) IN(values, TYPE, 1, FIXED)) \
   LANE_OP(store_##type, UPDATE(out, TYPE, 1, FIXED) REGISTER(when, MASK) REGISTER(a, IN_REGISTER)) \
@@ -163,7 +165,9 @@ IN_MEMORY(uint8, UINT8S, I64) IN_MEMORY(uint16, UINT16S, I64) IN_MEMORY(uint32, 
   LANE_OP(store2_##type, UPDATE(out, TYPE, 2, FIXED) REGISTER(when, MASK) REGISTER(a, R) REGISTER(b, R)) \
   LANE_OP(store3_##type, UPDATE(out, TYPE, 3, FIXED) REGISTER(when, MASK) REGISTER(a, R) REGISTER(b, R) REGISTER(c, R)) \
   LANE_OP(store4_##type, UPDATE(out, TYPE, 4, FIXED) REGISTER(when, MASK) REGISTER(a, R) REGISTER(b, R) REGISTER(c, R) \
-          REGISTER(d, R))
+          REGISTER(d, R)) \
+  LANE_OP(pick_##type, UPDATE(out, TYPE, 1, EACH) REGISTER(when, MASK) IN(values, TYPE, 1, ANY) \
+          SETTING(columns, INTEGERS, 1, EACH))
 IN_COLUMNS(float32, FLOATS, F32) IN_COLUMNS(float64, DOUBLES, F64)
 
 // windows.h
@@ -174,8 +178,11 @@ LANE_OP(row_number, RESULT(out, I64))
 // control.h
 LANE_OP(end_setup, )
 LANE_OP(skip_unless_any, REGISTER(when, MASK) TARGET(end))
+LANE_OP(begin_loop, )
 LANE_OP(repeat_while_any, REGISTER(when, MASK) TARGET(start))
+LANE_OP(end_region, )
 LANE_OP(fail_where, REGISTER(when, MASK) REGISTER(value, I64))
+LANE_OP(fail_unless_huge, REGISTER(when, MASK) REGISTER(value, I64))
 
 // The file that includes the list defines these, for one use.
 #undef LANE_OP

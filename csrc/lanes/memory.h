@@ -11,30 +11,27 @@
     const tile_rows all = rows_of(t, w[1]);                                                        \
     if (all.stride == 0 || is_uniform(w[0])) {                                                     \
       const in_register value = *(const in_array *)address_of(all, 0);                             \
-      for (ptrdiff_t c = 0, chunks = chunks_for(t, w[0]); c < chunks; c++) {                       \
+      FOR_CHUNKS_OF(c, t, w[0]) {                                                                  \
         for (ptrdiff_t lane = 0; lane < MN_CHUNK; lane++) {                                        \
           out[c * MN_CHUNK + lane] = value;                                                        \
         }                                                                                          \
       }                                                                                            \
       return w + 2;                                                                                \
     }                                                                                              \
-    const ptrdiff_t count = t->count;                                                              \
-    const ptrdiff_t blocks = (ptrdiff_t)((size_t)count / LANES);                                   \
+    const ptrdiff_t blocks = blocks_to_load(t);                                                    \
     if (!all.blocks && all.stride == sizeof(in_array)) {                                           \
-      for (ptrdiff_t k = 0; k < blocks; k++) {                                                     \
+      for (ptrdiff_t k = first_block(t); k < blocks; k++) {                                        \
         COPY_BLOCK(out + k * LANES, in_register, (const in_array *)all.data + k * LANES,           \
                    in_array);                                                                      \
       }                                                                                            \
     } else {                                                                                       \
-      FOR_FULL_BLOCKS(rows, k, all, 0, blocks, {                                                   \
+      FOR_FULL_BLOCKS(rows, k, all, first_block(t), blocks, {                                      \
         in_register values[LANES];                                                                 \
         UNROLLED(lane, LANES) { values[lane] = *(const in_array *)lane_address(rows, lane); }      \
         memcpy(out + k * LANES, values, sizeof values);                                            \
       });                                                                                          \
     }                                                                                              \
-    for (ptrdiff_t i = blocks * LANES; i < count; i++) {                                           \
-      out[i] = *(const in_array *)address_of(all, i);                                              \
-    }                                                                                              \
+    FOR_ACTIVE_ENVS(i, t, blocks, out[i] = *(const in_array *)address_of(all, i));                 \
     return w + 2;                                                                                  \
   }                                                                                                \
   LANE_INSTRUCTION(store_##name) {                                                                 \
@@ -43,12 +40,12 @@
     const tile_rows all = rows_of(t, w[0]);                                                        \
     const ptrdiff_t blocks = blocks_set_throughout(t, w[1]);                                       \
     if (!all.blocks && all.stride == sizeof(in_array)) {                                           \
-      for (ptrdiff_t k = 0; k < blocks; k++) {                                                     \
+      for (ptrdiff_t k = first_block(t); k < blocks; k++) {                                        \
         COPY_BLOCK((in_array *)all.data + k * LANES, in_array, values + place_in(word, k) * LANES, \
                    in_register);                                                                   \
       }                                                                                            \
     } else {                                                                                       \
-      FOR_FULL_BLOCKS(rows, k, all, 0, blocks, {                                                   \
+      FOR_FULL_BLOCKS(rows, k, all, first_block(t), blocks, {                                      \
         const in_register *from = values + place_in(word, k) * LANES;                              \
         UNROLLED(lane, LANES) { *(in_array *)lane_address(rows, lane) = (in_array)from[lane]; }    \
       });                                                                                          \
@@ -100,26 +97,35 @@ MN_INLINE void bools_from_bits(char *bools, uint8_t bits) {
   memcpy(bools, &bytes, sizeof bytes);
 }
 
+MN_INLINE chunk_bits bits_from_chunk(const char *bools) {
+  chunk_bits bits = 0;
+  UNROLLED(byte, MN_CHUNK / 8) {
+    bits |= (chunk_bits)bits_from_bools(bools + 8 * byte) << 8 * byte;
+  }
+  return bits;
+}
+
 LANE_INSTRUCTION(load_bool) {
   chunk_bits *out = register_at(t, w[0]);
   const tile_rows all = rows_of(t, w[1]);
-  for (ptrdiff_t c = 0, chunks = chunks_for(t, w[0]); c < chunks; c++) {
-    const ptrdiff_t first = c * MN_CHUNK;
-    chunk_bits bits = 0;
-    if (all.stride == 0 || is_uniform(w[0])) {
-      bits = *address_of(all, 0) ? UINT32_MAX : 0;
-    } else if (!all.blocks && all.stride == 1 && t->holds_env[c] == UINT32_MAX) {
-      UNROLLED(byte, MN_CHUNK / 8) {
-        bits |= (chunk_bits)bits_from_bools(all.data + first + 8 * byte) << 8 * byte;
-      }
-    } else {
-      for (ptrdiff_t lane = smaller(t->count - first, MN_CHUNK) - 1; lane >= 0; lane--) {
-        bits = 2 * bits + (*address_of(all, first + lane) != 0);
-      }
-    }
-    out[c] = bits;
+  if (all.stride == 0 || is_uniform(w[0])) {
+    *(tile_bits *)out = (tile_bits){0} - (chunk_bits)(*address_of(all, 0) != 0);
+    return w + 2;
   }
-  return w + 2;
+  const char *bools = all.data;
+  char gathered[MN_TILE];
+  if (all.blocks || all.stride != 1 || t->count % MN_CHUNK != 0) {
+    const ptrdiff_t blocks = blocks_to_load(t);
+    memset(gathered, 0, sizeof gathered);
+    FOR_FULL_BLOCKS(rows, k, all, first_block(t), blocks, {
+      UNROLLED(lane, LANES) { gathered[k * LANES + lane] = *lane_address(rows, lane);
+  }
+});
+FOR_ACTIVE_ENVS(i, t, blocks, gathered[i] = *address_of(all, i));
+bools = gathered;
+}
+FOR_EACH_CHUNK(c, t) { out[c] = bits_from_chunk(bools + c * MN_CHUNK); }
+return w + 2;
 }
 
 LANE_INSTRUCTION(store_bool) {

@@ -45,6 +45,14 @@ MN_INLINE void load_doubles(block_rows rows, vec *const out[], ptrdiff_t k, int 
   }
 }
 
+MN_INLINE void load_same_columns(vec *const out[], const char *from, int count, size_t size) {
+  UNROLLED(column, count) {
+    for (size_t lane = 0; lane < MN_CHUNK; lane++) {
+      memcpy((char *)out[column] + lane * size, from + (size_t)column * size, size);
+    }
+  }
+}
+
 // Loads `count` neighbouring columns of numbers of `size` bytes.
 MN_INLINE const mn_word *load_columns(const tile *t, const mn_word *w, int count, size_t size) {
   vec *out[MOST_COLUMNS];
@@ -55,9 +63,12 @@ MN_INLINE const mn_word *load_columns(const tile *t, const mn_word *w, int count
   }
   const tile_rows all = rows_of(t, w[count]);
   const prefetch_share share = share_for(t, w[count]);
-  const ptrdiff_t envs = is_uniform(varies) ? smaller(t->count, MN_CHUNK) : t->count;
-  const ptrdiff_t blocks = (ptrdiff_t)((size_t)envs / LANES);
-  FOR_FULL_BLOCKS(rows, k, all, 0, blocks, {
+  if (is_uniform(varies)) {
+    load_same_columns(out, address_of(all, 0), count, size);
+    return w + count + 1;
+  }
+  const ptrdiff_t blocks = blocks_to_load(t);
+  FOR_FULL_BLOCKS(rows, k, all, first_block(t), blocks, {
     prefetch_next_tile(rows, share, size);
     if (size == sizeof(float)) {
       load_floats(rows, out, k, count);
@@ -65,12 +76,12 @@ MN_INLINE const mn_word *load_columns(const tile *t, const mn_word *w, int count
       load_doubles(rows, out, k, count);
     }
   });
-  for (ptrdiff_t i = blocks * LANES; i < envs; i++) {
+  FOR_ACTIVE_ENVS(i, t, blocks, {
     const char *from = address_of(all, i);
     UNROLLED(column, count) {
       memcpy((char *)out[column] + (size_t)i * size, from + (size_t)column * size, size);
     }
-  }
+  });
   return w + count + 1;
 }
 
@@ -104,7 +115,7 @@ MN_INLINE const mn_word *store_columns(const tile *t, const mn_word *w, int coun
   const tile_rows all = rows_of(t, w[0]);
   const prefetch_share share = share_for(t, w[0]);
   const ptrdiff_t blocks = blocks_set_throughout(t, w[1]);
-  FOR_FULL_BLOCKS(rows, k, all, 0, blocks, {
+  FOR_FULL_BLOCKS(rows, k, all, first_block(t), blocks, {
     const vec *from[MOST_COLUMNS];
     UNROLLED(column, count) {
       from[column] =
@@ -136,25 +147,5 @@ DEFINE_COLUMNS(4, float32, float)
 DEFINE_COLUMNS(2, float64, double)
 DEFINE_COLUMNS(3, float64, double)
 DEFINE_COLUMNS(4, float64, double)
-
-// Copies a run of any length and any type, which may overlap its source.
-LANE_INSTRUCTION(move_run) {
-  const mn_run run = t->program->runs[w[0]];
-  const size_t bytes = (size_t)(run.count * size_of(t->program->slots[run.slot].dtype));
-  const tile_rows to = rows_of(t, w[0]);
-  const tile_rows from = rows_of(t, w[2]);
-  FOR_CHOSEN_ENVS(i, t, w[1], 0, memmove(address_of(to, i), address_of(from, i), bytes));
-  return w + 3;
-}
-
-#define DEFINE_MOVE(name)                                                                          \
-  MN_INLINE const mn_word *lane_move_run_##name(tile *t, const mn_word *w) {                       \
-    return lane_move_run(t, w);                                                                    \
-  }
-// clang-format off
-DEFINE_MOVE(float32) DEFINE_MOVE(float64) DEFINE_MOVE(bool)
-DEFINE_MOVE(int8) DEFINE_MOVE(int16) DEFINE_MOVE(int32) DEFINE_MOVE(int64)
-DEFINE_MOVE(uint8) DEFINE_MOVE(uint16) DEFINE_MOVE(uint32) DEFINE_MOVE(uint64)
-// clang-format on
 
 #endif

@@ -27,10 +27,47 @@ MN_INLINE bool is_small(ptrdiff_t length, ptrdiff_t stride) {
   return ((uint64_t)length | (uint64_t)stride) <= UINT32_MAX;
 }
 
-MN_INLINE wide_word offsets_at(wide_word index, ptrdiff_t length, ptrdiff_t stride) {
-  const wide_word safe = or_zero_if_outside(index, (wide_word){0} + (uint64_t)length);
-  const wide_word steps = (wide_word){0} + (uint64_t)stride;
-  return is_small(length, stride) ? low_product(safe, steps) : safe * steps;
+// The bytes to each index along an axis.
+typedef struct {
+  const wide_word *indices;
+  ptrdiff_t step; // through those, from one vector to the next
+  wide_word length, stride;
+} axis_steps;
+
+MN_INLINE axis_steps steps_along(const tile *t, mn_word word, ptrdiff_t length, ptrdiff_t stride) {
+  const wide_word zero = {0};
+  return (axis_steps){register_at(t, word), place_in(word, 1), zero + (uint64_t)length,
+                      zero + (uint64_t)stride};
+}
+
+MN_INLINE wide_word offsets_at(axis_steps axis, ptrdiff_t i, bool small) {
+  const wide_word safe = or_zero_if_outside(axis.indices[i * axis.step], axis.length);
+  return small ? low_product(safe, axis.stride) : safe * axis.stride;
+}
+
+// The three flags are constants in the usual cases, which leaves no test in the loop.
+MN_INLINE void find_offsets(const tile *t, const mn_word *w, window_range range, lane_rows *offsets,
+                            bool by_row, bool by_column, bool small) {
+  const slot_rows base = range.base;
+  const axis_steps rows = steps_along(t, w[1], range.entries, base.stride);
+  const axis_steps columns = steps_along(t, w[2], range.places, base.columns.spacing);
+  // a uniform load takes the first env's window, whether that env is active or not
+  const ptrdiff_t end = smaller(t->block_count, end_block(t));
+  for (ptrdiff_t k = place_in(w[1] | w[2], first_block(t)); k < end; k++) {
+    UNROLLED(half, 2) {
+      wide_word offset = {0};
+      if (by_row) {
+        offset = offsets_at(rows, 2 * k + half, small);
+      } else if (base.stride) {
+        memcpy(&offset, base.blocks[k].rows.index + half * WIDE_LANES, sizeof offset);
+        offset *= rows.stride;
+      }
+      if (by_column) {
+        offset += offsets_at(columns, 2 * k + half, small);
+      }
+      memcpy(offsets[k].rows.index + half * WIDE_LANES, &offset, sizeof offset);
+    }
+  }
 }
 
 // Moves each env's window to a column of its row, or of a table's row.
@@ -39,37 +76,31 @@ LANE_INSTRUCTION(locate) {
   const mn_slot *window = &t->program->slots[number];
   const window_range range = range_of(t, window);
   const slot_rows base = range.base;
-  const wide_word *rows = register_at(t, w[1]);
-  const wide_word *columns = register_at(t, w[2]);
-  const mn_word row_word = w[1];
-  const mn_word column_word = w[2];
   lane_rows *offsets = t->windows + (ptrdiff_t)window->place * t->blocks_in_a_window;
   t->slots[number] = (slot_rows){base.data, 1, offsets, base.columns};
-  FOR_EACH_BLOCK(k, t) {
-    UNROLLED(half, 2) {
-      const ptrdiff_t i = 2 * k + half;
-      wide_word offset = {0};
-      if (range.entries) {
-        offset = offsets_at(rows[place_in(row_word, i)], range.entries, base.stride);
-      } else if (base.stride) {
-        memcpy(&offset, base.blocks[k].rows.index + half * WIDE_LANES, sizeof offset);
-        offset *= (uint64_t)base.stride;
-      }
-      if (range.places > 1) {
-        offset += offsets_at(columns[place_in(column_word, i)], range.places, base.columns.spacing);
-      }
-      memcpy(offsets[k].rows.index + half * WIDE_LANES, &offset, sizeof offset);
-    }
+  const bool by_row = range.entries > 0;
+  const bool by_column = range.places > 1;
+  if (!is_small(range.entries, base.stride) || !is_small(range.places, base.columns.spacing)) {
+    find_offsets(t, w, range, offsets, by_row, by_column, false);
+  } else if (!by_row) {
+    find_offsets(t, w, range, offsets, false, by_column, true);
+  } else if (by_column) {
+    find_offsets(t, w, range, offsets, true, true, true);
+  } else {
+    find_offsets(t, w, range, offsets, true, false, true);
   }
   return w + 3;
 }
 
-// Moves every env's window to the first env's row and column. Only lane instructions see the move.
+// Moves every env's window to the first active env's row and column. Only lane instructions see the
+// move.
 LANE_INSTRUCTION(shift) {
   const ptrdiff_t number = t->program->runs[w[0]].slot;
   const window_range range = range_of(t, &t->program->slots[number]);
-  const int64_t entry = *(const int64_t *)register_at(t, w[1]);
-  const int64_t column = *(const int64_t *)register_at(t, w[2]);
+  const ptrdiff_t lane =
+      t->active.first * MN_CHUNK + __builtin_ctz(t->active.envs[t->active.first]);
+  const int64_t entry = number_in(t, w[1], lane);
+  const int64_t column = number_in(t, w[2], lane);
   slot_rows rows = range.base;
   rows.data += (in_range(entry, range.entries) ? entry : 0) * rows.stride +
                (in_range(column, range.places) ? column : 0) * rows.columns.spacing;
@@ -82,7 +113,7 @@ LANE_INSTRUCTION(shift) {
 LANE_INSTRUCTION(row_number) {
   int64_t *out = register_at(t, w[0]);
   const ptrdiff_t first = t->job_rows[0].rows.index[0];
-  for (ptrdiff_t i = 0, count = chunks_for(t, w[0]) * MN_CHUNK; i < count; i++) {
+  for (ptrdiff_t i = 0, count = end_chunk_of(t, w[0]) * MN_CHUNK; i < count; i++) {
     out[i] = first + i;
   }
   return w + 1;

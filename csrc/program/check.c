@@ -1,5 +1,6 @@
 // Checks a program against the list of instructions, lays out its scratch, and encodes it.
 #include "program/program.h"
+#include <stdlib.h>
 
 static bool is_array_operation(mn_operation operation) {
   return (int)operation < MN_ARRAY_OPERATIONS;
@@ -27,6 +28,7 @@ static const char *check_window(mn_program *program, ptrdiff_t number) {
     return "a window of its base's dtype, and no wider";
   }
   base->has_windows = base->has_rows = true;
+  program->has_own_windows |= base->scope != MN_TABLE;
   window->place = (size_t)program->window_count++;
   return NULL;
 }
@@ -45,6 +47,7 @@ static const char *place_scratch(mn_program *program, mn_slot *slot) {
 static const char *check_slots(mn_program *program) {
   program->array_count = 0;
   program->window_count = 0;
+  program->has_own_windows = false;
   program->scratch_size = 0;
   for (ptrdiff_t i = 0; i < program->slot_count; i++) {
     mn_slot *slot = &program->slots[i];
@@ -183,20 +186,13 @@ static ptrdiff_t place_instructions(mn_program *program) {
   return position;
 }
 
-// A larger tile shares the cost of choosing an instruction among more envs, but its registers
-// should stay in the first-level cache.
+// A larger tile shares the cost of choosing an instruction among more envs. Array operations
+// gain nothing from it, and their scratch should stay in the first-level cache.
 static ptrdiff_t tile_size_for(const mn_program *program) {
   if (!program->has_lanes) {
     return MN_MAX_LANES;
   }
-  double bytes_per_env = 0;
-  for (ptrdiff_t i = 0; i < program->slot_count; i++) {
-    const mn_slot *slot = &program->slots[i];
-    const bool counts = slot->scope == MN_SCRATCH && slot->dtype != MN_MASK;
-    bytes_per_env += counts ? (double)slot->width * (double)size_of(slot->dtype) : 0;
-  }
-  const bool fits = bytes_per_env * MN_TILE <= 24 * 1024;
-  return fits && !mn_is_mostly_array_operations(program) ? MN_TILE : MN_TILE / 2;
+  return mn_is_mostly_array_operations(program) || getenv("T64") ? MN_TILE / 2 : MN_TILE;
 }
 
 static mn_word word_for(const mn_program *program, mn_access access, ptrdiff_t run_number,

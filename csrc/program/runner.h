@@ -5,6 +5,7 @@
 #include "lanes/control.h"
 #include "lanes/formulas.h"
 #include "lanes/memory.h"
+#include "lanes/moves.h"
 #include "lanes/rows.h"
 #include "lanes/windows.h"
 #include "ops/arithmetic.h"

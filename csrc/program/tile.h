@@ -7,8 +7,9 @@
 
 enum { BLOCKS = MN_TILE / LANES, CHUNKS = MN_TILE / MN_CHUNK };
 
-// A bit for each env of a chunk. A mask is one of these for each chunk.
+// A bit for each env of a chunk. A mask has one of these for each chunk, even if it is uniform.
 typedef uint32_t chunk_bits;
+typedef chunk_bits tile_bits __attribute__((vector_size(MN_TILE / 8)));
 _Static_assert(8 * sizeof(chunk_bits) == MN_CHUNK, "a chunk's bits fill one word");
 
 // In block k, a lane's row starts at data + blocks[k].rows.index[lane] * stride.
@@ -21,6 +22,17 @@ typedef struct {
 _Static_assert(sizeof(slot_rows) <= MN_SLOT_ROWS_SIZE, "the workspace has too little room");
 _Static_assert(sizeof(lane_rows[BLOCKS]) <= MN_WINDOW_SIZE, "the workspace has too little room");
 
+// The envs that are in a region of the program. The other lanes may hold anything, and are never
+// stored. No chunk before `first` or from `end` on has one, and there is a chunk between those.
+typedef struct {
+  tile_bits envs;
+  int first, end;
+  bool is_sparse; // few enough to load for them one by one
+} active_envs;
+
+// A region inside this many others goes on with their envs.
+enum { DEEPEST_REGION = 16 };
+
 typedef struct {
   const mn_job *job;
   const mn_program_args *args;
@@ -31,14 +43,16 @@ typedef struct {
   ptrdiff_t blocks_in_a_window;
   operand *operands; // of all array operations, for one block after another
 
-  ptrdiff_t count, block_count, chunk_count;
+  ptrdiff_t count, block_count;
+  active_envs active;
   batch blocks[BLOCKS];
-  chunk_bits holds_env[CHUNKS]; // the other lanes may hold anything, and are never stored
   lane_rows envs[BLOCKS], job_rows[BLOCKS], frames[BLOCKS], own[BLOCKS];
   bool envs_in_order; // each follows the one before
 
   const mn_word *start; // the first tile also runs the program's setup, which comes before this
   ptrdiff_t turns_left;
+  ptrdiff_t open_regions;
+  active_envs outside[DEEPEST_REGION]; // each open region
 } tile;
 
 MN_INLINE ptrdiff_t column_offset(mn_columns columns, ptrdiff_t column) {
@@ -202,15 +216,19 @@ MN_INLINE void move_tile(tile *t, ptrdiff_t first, ptrdiff_t count) {
   t->count = has_ids ? take_listed_envs(t->job, first, count, listed) : count;
   t->block_count = (t->count + LANES - 1) / LANES;
   t->turns_left = MN_MAX_TURNS;
-  t->chunk_count = (t->count + MN_CHUNK - 1) / MN_CHUNK;
-  for (ptrdiff_t c = 0; c < t->chunk_count; c++) {
-    t->holds_env[c] = UINT32_MAX >> (MN_CHUNK - smaller(t->count - c * MN_CHUNK, MN_CHUNK));
+  t->open_regions = 0;
+  t->active = (active_envs){.end = (int)((t->count + MN_CHUNK - 1) / MN_CHUNK)};
+  for (ptrdiff_t c = 0; c < t->active.end; c++) {
+    t->active.envs[c] = UINT32_MAX >> (MN_CHUNK - smaller(t->count - c * MN_CHUNK, MN_CHUNK));
   }
   t->envs_in_order = true;
   for (ptrdiff_t i = 1; has_ids && i < t->count; i++) {
     t->envs_in_order &= listed[i] == listed[0] + i;
   }
-  for (ptrdiff_t k = 0; k < t->block_count; k++) {
+  // lane instructions find all the rows from the first, if those are in order
+  const bool needs_each_block = has_ids || t->program->array_operation_count ||
+                                t->program->has_own_windows || t->job->staged_count;
+  for (ptrdiff_t k = 0; k < (needs_each_block ? t->block_count : 1); k++) {
     const ptrdiff_t in_block = smaller(t->count - k * LANES, LANES);
     t->blocks[k].count = in_block;
     t->job_rows[k] = rows_from(first + k * LANES, in_block);

@@ -59,6 +59,11 @@ def store(out, when, *columns):
     return np.where(when.reshape(-1, *[1] * (out.ndim - 1)), values.astype(out.dtype), out)
 
 
+def pick(out, when, values, columns):
+    """A column that is out of range counts as 0."""
+    return np.where(when[:, None], values[:, np.where((columns >= 0) & (columns < values.shape[1]), columns, 0)], out)
+
+
 def splitmix(state):
     """formulas.splitmix first advances the state by one step."""
     return formulas.splitmix(state - np.uint64(0x9E3779B97F4A7C15), np.uint64(0))
@@ -107,7 +112,7 @@ ORACLES = {
     **{f"fused_{name}_float32": in_float64(oracle) for name, oracle in _ON_FLOATS.items() if "product" in name},
     **{f"fast_{name}_float32": in_float64(_ON_FLOATS[name]) for name in "exp sin cos asin acos atan2".split()},
     **{f"fast_{name}_float64": _ON_FLOATS[name] for name in VECTOR_FUNCTIONS},
-    **{f"{name}_int64": _ON_FLOATS[name] for name in "move add subtract multiply select less equal".split()},
+    **{f"{name}_int64": _ON_FLOATS[name] for name in "move add subtract multiply select less equal min max".split()},
     **{
         f"{name}_{dtype}": getattr(np, f"bitwise_{name}")
         for name in ("and", "or", "xor")
@@ -134,17 +139,18 @@ ORACLES = {
     **{f"{to}_from_int64": wrapped_to(to) for to in "int8 int16 int32 uint8 uint16 uint32".split()},
     "int32_from_float64": lambda a: np.where(np.abs(a) < 2.0**31, truncated(a), -(2**31)),
     "int64_from_float64": truncated,
-    "uint64_from_float64": lambda a: np.where(a >= 2.0**63, truncated(a - 2.0**63) ^ LOWEST, truncated(a)),
+    "uint64_from_float64": lambda a: np.where(a >= 2.0**63, truncated(a - 2.0**63) | LOWEST, truncated(a)),
     **{f"load_{dtype}": np.copy for dtype in _ARRAY_DTYPES},
     **{f"store_{dtype}": store for dtype in _ARRAY_DTYPES},
     **{f"move_run_{dtype}": lambda out, when, values: np.where(when[:, None], values, out) for dtype in _ARRAY_DTYPES},
     **{f"load{count}_float{bits}": lambda values: tuple(values.T) for count in (2, 3, 4) for bits in (32, 64)},
     **{f"store{count}_float{bits}": store for count in (2, 3, 4) for bits in (32, 64)},
+    **{f"pick_float{bits}": pick for bits in (32, 64)},
     "locate": locate,
     "shift": locate,
     "row_number": lambda envs: np.arange(len(envs)),
     "end_setup": lambda envs, shared: np.full(len(envs), shared[0]),
-    "skip_unless_any": store,
-    "repeat_while_any": lambda start, limit: np.maximum(start + 1, limit),
-    "fail_where": lambda when, value: value,
+    **dict.fromkeys(("skip_unless_any", "end_region"), store),
+    **dict.fromkeys(("begin_loop", "repeat_while_any"), lambda start, limit: np.maximum(start + 1, limit)),
+    **dict.fromkeys(("fail_where", "fail_unless_huge"), lambda when, value: value),
 }

@@ -16,15 +16,21 @@ APPROXIMATE = ("exp", "log", "sin", "cos", "tan", "erf", "pow_f", "hypot", "fuse
 class LaneCall:
     """Has the methods of calls.OperationCall. `inputs` name the oracle's operands.
 
-    With `uniform`, some of the registers hold one number for all envs.
+    With `uniform`, some of the registers hold one number for all envs. With `active`, the program is inside a region
+    that has only those envs.
     """
 
-    def __init__(self, name, envs, seed, uniform):
+    def __init__(self, name, envs, seed, uniform, active):
         self.name, self.arguments, self.inputs, self.outputs = name, {}, [], []
         self._envs, self._random = envs, np.random.default_rng(seed)
         self._builder, self._uniform = Builder(name), uniform
         self._everywhere = self._load("everywhere", "mask", np.ones(envs, bool), is_input=False)
+        end, self._uniform = Target(), False
+        if active is not None:
+            self._add("skip_unless_any", self._load("active", "mask", active, is_input=False), end)
+        self._uniform = uniform
         getattr(self, f"_around_{name}", self._around_any)()
+        end.instruction = len(self._builder.body)
 
     def _values(self, dtype, shape):
         random = self._random
@@ -110,8 +116,11 @@ class LaneCall:
         when = self._load("when", "mask")
         self._add("skip_unless_any", when, end)
         self._add("store_float32", out, when, self._load("a", "float32"))
+        self._add("end_region")
         end.instruction = len(self._builder.body)
         self.outputs.append("out")
+
+    _around_end_region = _around_skip_unless_any
 
     def _around_repeat_while_any(self):
         """Counts up, at least once, to each env's limit."""
@@ -121,12 +130,32 @@ class LaneCall:
         one = self._load("one", "int64", np.ones(self._envs, np.int64), is_input=False)
         running, following = self._builder.register("mask"), self._builder.register("int64")
         self._add("move_bool", running, self._everywhere)
+        self._add("begin_loop")
         start = Target(len(self._builder.body))
         self._add("add_int64", following, count, one)
         self._add("select_int64", count, running, following, count)
         self._add("less_int64", running, count, limit)
         self._add("repeat_while_any", running, start)
+        self._add("end_region")
         self._store("result", count)
+
+    _around_begin_loop = _around_repeat_while_any
+
+    def _around_pick_float32(self):
+        dtype, random = self.name.removeprefix("pick_"), self._random
+        out, when = self._array("out", self._values(dtype, (self._envs, 150))), self._load("when", "mask")
+        values = self._array("values", self._values(dtype, (self._envs, 23)))
+        columns = (random.integers(-1, 23, (50, 1)) + random.choice([0, 1, 1], (50, 3)).cumsum(axis=1)).ravel()
+        self._add(self.name, out, when, values, self._array("columns", columns, "shared"))
+        self.outputs.append("out")
+
+    _around_pick_float64 = _around_pick_float32
+
+    def _around_fail_unless_huge(self):
+        huge = self._random.choice([2**24, -(2**24) - 1, -(2**63)], self._envs)
+        when, value = self._load("when", "mask"), self._load("value", "int64", huge)
+        self._add(self.name, when, value)
+        self._store("result", value)
 
     def _around_fail_where(self):
         when, value = self._load("when", "mask", np.zeros(self._envs, bool)), self._load("value", "int64")
@@ -173,5 +202,5 @@ class LaneCall:
         self.compare(self.run(), expected)
 
 
-def lane_call(name, envs=77, seed=0, uniform=False):
-    return LaneCall(name, envs, seed, uniform)
+def lane_call(name, envs=77, seed=0, uniform=False, active=None):
+    return LaneCall(name, envs, seed, uniform, active)

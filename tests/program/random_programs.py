@@ -16,7 +16,14 @@ from tests.kernels.awkward import at_guard_page
 INSTRUCTIONS = {**ARRAY_OPERATIONS, **LANE_INSTRUCTIONS}
 # Those that touch memory or jump come more often.
 NAMES = [*INSTRUCTIONS, *[name for name in LANE_INSTRUCTIONS if name[:4] in ("load", "stor", "move")] * 2]
-NAMES += ["locate", "shift"] * 30 + ["copy", "squared_difference", "skip_unless_any", "end_setup"] * 8
+NAMES += ["locate", "shift"] * 30 + [
+    "copy",
+    "squared_difference",
+    "skip_unless_any",
+    "begin_loop",
+    "end_region",
+    "end_setup",
+] * 8
 DTYPES = sorted({spec.dtype for specs in INSTRUCTIONS.values() for spec in specs} - {"mask"})
 REGISTERS = ["scratch", "scratch", "uniform"]
 WILD = [-(2**63), -1, 0, 1, 2, 3, 5, 17, 33, 2**31, 2**63 - 1]

@@ -25,6 +25,37 @@ def test_a_uniform_register_stands_for_every_env(isa, name):
         lane_call(name, (1, 45, 300)[seed % 3], seed, uniform=True).check()
 
 
+@pytest.mark.parametrize("name", LANE_INSTRUCTIONS)
+def test_in_a_region_the_active_envs_get_their_results_and_no_others_change(isa, name):
+    envs = np.arange(300)
+    for seed, active in enumerate([envs % 128 > 70, envs % 128 // 32 == 1, envs % 37 == 36, envs % 3 > 0] * 2):
+        call = lane_call(name, 300, seed, uniform=seed > 3, active=active)
+        call.arguments = {key: at_guard_page(array) for key, array in call.arguments.items()}
+        before, expected = [call.arguments[key].copy() for key in call.outputs], call.expected()
+        got = call.run()
+        call.compare([each[active] for each in got], [each[active] for each in expected])
+        assert all(new[~active].tobytes() == old[~active].tobytes() for new, old in zip(got, before, strict=True))
+
+
+def test_regions_may_nest_deeper_than_the_runner_remembers(isa):
+    program, ends = Builder("test"), [Target() for _ in range(40)]
+    depth, out = program.register("int64"), program.array("out", (40,), "int64")
+    levels, masks = [program.register("int64") for _ in ends], [program.register("mask") for _ in ends]
+    program.body.append(Instruction("load_int64", [depth, program.array("depth", (), "int64")]))
+    for level, end in enumerate(ends):
+        program.body += [
+            Instruction("load_int64", [levels[level], program.constant(level, "int64")]),
+            Instruction("less_int64", [masks[level], levels[level], depth]),
+            Instruction("skip_unless_any", [masks[level], end]),
+        ]
+    for level, end in reversed(list(enumerate(ends))):
+        program.body += [Instruction("store_int64", [out[level], masks[level], depth]), Instruction("end_region", [])]
+        end.instruction = len(program.body)
+    depths, written = np.random.default_rng(0).integers(45, size=300), np.zeros((300, 40), np.int64)
+    program.build()({"depth": depths, "out": written})
+    np.testing.assert_array_equal(written, np.where(np.arange(40) < depths[:, None], depths[:, None], 0))
+
+
 @pytest.mark.parametrize("dtype", ["float32", "int16"])
 @pytest.mark.parametrize("step", [-7, -1, 1, 7])
 def test_a_move_may_overlap_its_source(isa, dtype, step):
@@ -63,7 +94,7 @@ def test_a_row_number_is_the_place_in_the_list_of_envs(isa):
     assert numbers[ids].tolist() == list(range(len(ids)))
 
 
-def test_a_tile_is_skipped_only_if_none_of_its_envs_asks(isa):
+def test_an_array_operation_in_a_region_runs_only_for_the_chunks_that_ask(isa):
     program, end = Builder("test"), Target()
     when, value = program.register("mask"), program.scratch(1)
     program.body += [
@@ -75,7 +106,7 @@ def test_a_tile_is_skipped_only_if_none_of_its_envs_asks(isa):
     end.instruction = len(program.body)
     ran = np.zeros(400, np.float32)
     program.build()({"when": np.arange(400) == 140, "ran": ran})
-    assert np.flatnonzero(ran).tolist() in (list(range(128, 192)), list(range(128, 256)))
+    assert np.flatnonzero(ran).tolist() == list(range(128, 160))
 
 
 def test_a_failure_names_the_first_env_at_fault_and_ends_the_run(isa):
@@ -84,6 +115,14 @@ def test_a_failure_names_the_first_env_at_fault_and_ends_the_run(isa):
     with pytest.raises(RuntimeError, match="iteration 45 of fail_where"):
         call.run()
     assert (call.arguments["result"][128:] == 77).all()
+
+
+@pytest.mark.parametrize("value", [2**24 - 1, -(2**24)])
+def test_only_a_huge_value_is_spared(isa, value):
+    call = lane_call("fail_unless_huge", 200)
+    call.arguments["when"][:], call.arguments["value"][150] = True, value
+    with pytest.raises(RuntimeError, match="iteration 150 of"):
+        call.run()
 
 
 def test_a_loop_that_does_not_end_is_stopped(isa):

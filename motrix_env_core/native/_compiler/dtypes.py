@@ -51,6 +51,4 @@ def as_type(value: Known, dtype: str) -> Known:
 def _truncated(value: float, dtype: str) -> int:
     through = integer_for_floats(dtype)
     lowest = LIMITS["int32" if through == "int32" else "int64"][0]
-    if through == "uint64" and value >= 2**64:
-        return 0
     return int(value) if lowest <= value < LIMITS[through][1] + 1 else lowest

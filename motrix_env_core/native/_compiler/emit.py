@@ -17,6 +17,7 @@ from .nodes import (
     Load,
     Locate,
     Move,
+    Pick,
     RowFormula,
     RowSum,
     RowTerm,
@@ -108,6 +109,10 @@ class _Emitter:
         elif isinstance(node, Move):
             dtype = node.access.place.memory.dtype
             self._add(f"move_run_{dtype}", self._run(node.access), operands[0], self._run(node.read[0]))
+        elif isinstance(node, Pick):
+            columns = self._builder.constant(node.columns, "int64")
+            name = f"pick_{node.access.place.memory.dtype}"
+            self._add(name, self._run(node.access), operands[0], self._run(node.read[0]), columns)
         elif isinstance(node, Locate):
             is_shift = all(value.uniform for value in step.operands) and node not in self._seen_by_array_operations
             self._add("shift" if is_shift else "locate", *results, *operands)
@@ -128,7 +133,8 @@ class _Emitter:
             self._add(node.op.value, self._run(node.access), *operands[:3])
         elif isinstance(node, Fail):
             error, message = node.failure[:2]
-            self._add("fail_where", *operands, failure=Failure(error, message, node.site.traceback()))
+            name = "fail_unless_huge" if node.spares_huge else "fail_where"
+            self._add(name, *operands, failure=Failure(error, message, node.site.traceback()))
         elif isinstance(node, Edge):
             self._edge(node.op)
         elif node.op in (Op.READ, Op.WRITE):
@@ -147,15 +153,15 @@ class _Emitter:
         self._add("weighted_sum", result, angles, self._builder.constant([1] * count))
 
     def _row_term(self, term: RowTerm, result: Run) -> Run:
-        operands = [
-            self._row_term(operand, self._builder.scratch(result.size))
+        runs = {
+            operand: self._row_term(operand, self._builder.scratch(result.size))
             if isinstance(operand, RowTerm)
             else self._run(operand)
             if isinstance(operand, Access)
             else self._operands[operand]
-            for operand in term.operands
-        ]
-        self._add(term.operation, result, *operands)
+            for operand in dict.fromkeys(term.operands)
+        }
+        self._add(term.operation, result, *[runs[operand] for operand in term.operands])
         return result
 
     def _edge(self, op: Op) -> None:
@@ -164,11 +170,14 @@ class _Emitter:
             self._targets.append(Target())
             self._add("skip_unless_any", *self._operands, self._targets[-1])
         elif op is Op.END_SKIP:
-            self._targets.pop().instruction = here
+            self._add("end_region")
+            self._targets.pop().instruction = here + 1
         elif op is Op.LOOP:
-            self._targets.append(Target(here))
+            self._add("begin_loop")
+            self._targets.append(Target(here + 1))
         else:
             self._add("repeat_while_any", *self._operands, self._targets.pop())
+            self._add("end_region")
 
 
 @functools.cache

@@ -38,6 +38,8 @@ _ON_INTEGERS: dict[Op, Callable[..., int]] = {
     Op.MULTIPLY: operator.mul,
     Op.FLOOR_DIVIDE: lambda a, b: a // b if b else 0,
     Op.POW: _integer_power,
+    Op.MIN: min,
+    Op.MAX: max,
     Op.AND: operator.and_,
     Op.OR: operator.or_,
     Op.XOR: operator.xor,

@@ -13,6 +13,7 @@ from .front.source import remember_file, take_in, texts_to_send
 from .kernel import Kernel
 from .options import Options
 from .passes.pipeline import checked_names
+from .signatures import is_signature, signatures_from
 
 # Numba's options that change how it compiles, and not what the function computes.
 _IGNORED_OPTIONS = {"boundscheck", "cache", "debug", "error_model", "forceinline", "inline", "nogil", "nopython"}
@@ -99,15 +100,16 @@ def _unpickled(function: Callable[..., object], options: Options, texts: tuple[s
 @overload
 def jit(function: Callable[..., Any], /, **options: Any) -> JitFunction: ...
 @overload
-def jit(**options: Any) -> Callable[[Callable[..., Any]], JitFunction]: ...
+def jit(signatures: object = None, /, **options: Any) -> Callable[[Callable[..., Any]], JitFunction]: ...
 def jit(function: Any = None, /, **options: Any) -> Any:
     """Runs a function that loops over envs, or works on whole arrays, in C, in the place of `numba.njit`.
 
     The function is traced at its first call, with no compiler. It takes NumPy arrays and CPU tensors with any strides,
     scalars and tuples. It is traced again for other types or inner shapes, but not for other floats or another number
     of envs. `fastmath` is a bool or a set of LLVM's flags, as in Numba; a function that `njit` has wrapped brings its
-    own. Numba's other options, such as `cache`, are accepted and make no difference. A call raises TraceError, with the
-    line, if the function uses something that cannot be traced. `without` names optimising passes to leave out.
+    own. A signature, or a list of them, converts numbers as in Numba. Numba's other options, such as `cache`, are
+    accepted and make no difference. A call raises TraceError, with the line, if the function uses something that cannot
+    be traced. `without` names optimising passes to leave out.
 
     A `jit` function for one env can also be a term of `tracking.TrackingCfg`.
     """
@@ -116,7 +118,11 @@ def jit(function: Any = None, /, **options: Any) -> Any:
     fastmath = fastmath_flags(options["fastmath"]) if "fastmath" in options else None
     without = checked_names(options.get("without", ()))
 
-    def wrap(function: Callable[..., Any]) -> JitFunction:
-        return JitFunction(function, Options(_fastmath_of(function) if fastmath is None else fastmath, without))
+    signatures = signatures_from(function) if is_signature(function) else ()
 
-    return wrap if function is None else wrap(function)
+    def wrap(function: Callable[..., Any]) -> JitFunction:
+        flags = _fastmath_of(function) if fastmath is None else fastmath
+        declared = signatures or (function.options.signatures if isinstance(function, JitFunction) else ())
+        return JitFunction(function, Options(flags, without, signatures=declared))
+
+    return wrap if function is None or signatures else wrap(function)

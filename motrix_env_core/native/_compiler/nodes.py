@@ -233,6 +233,19 @@ class Move(MemoryNode):
         return (("bool",), NOTHING) if self.access.place.memory.dtype == self.read[0].place.memory.dtype else None
 
 
+class Pick(MemoryNode):
+    """Copies these `columns` of a run that never changes, for the envs of the mask that is its first operand."""
+
+    __slots__ = ("access", "columns")
+
+    def __init__(self, access: Access, source: Access, columns: Sequence[int], args: tuple[Node, ...]) -> None:
+        super().__init__(Op.PICK, NOTHING, args, access, (source,))
+        self.access, self.columns = access, columns
+
+    def types(self) -> Types | None:
+        return (("bool",), NOTHING) if self.access.place.memory.dtype == self.read[0].place.memory.dtype else None
+
+
 class RowSum(MemoryNode):
     """The sum of the squared differences of two runs, or of the squared angles between their quaternions."""
 
@@ -291,13 +304,16 @@ class AddNoise(MemoryNode):
 
 
 class Fail(Node):
-    """Stops the run where its first operand is set. The failure's message gets the second."""
+    """Stops the run where its first operand is set. The failure's message gets the second.
 
-    __slots__ = ("failure",)
+    With `spares_huge`, it goes on if the second is as large as an index from a diverged float is.
+    """
 
-    def __init__(self, failure: Failure, when: Node, value: Node) -> None:
+    __slots__ = ("failure", "spares_huge")
+
+    def __init__(self, failure: Failure, when: Node, value: Node, *, spares_huge: bool = False) -> None:
         super().__init__(Op.FAIL, NOTHING, (when, value))
-        self.failure = failure
+        self.failure, self.spares_huge = failure, spares_huge
 
     def detail(self) -> str:
         return self.failure.error.__name__

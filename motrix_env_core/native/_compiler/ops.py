@@ -118,6 +118,7 @@ class Op(str, enum.Enum):
     RELOAD = "reload"
     STORE = "store"
     MOVE = "move"
+    PICK = "pick"
     SQUARED_DIFFERENCE = "squared_difference"
     SQUARED_ANGLES = "squared_angles"
     SQUARED_ASIN_ANGLES = "squared_asin_angles"
@@ -155,7 +156,8 @@ _WITH_TWO_PRODUCTS = "add_product_sum add_product_difference subtract_product_su
 
 SIGNATURES: dict[Op, Signature] = {
     **_each("add subtract multiply pow", "T T", "T", FLOATS | _WORDS),
-    **_each("divide min max atan2 hypot fmod copysign", "T T", "T", FLOATS),
+    **_each("min max", "T T", "T", FLOATS | _INT64),
+    **_each("divide atan2 hypot fmod copysign", "T T", "T", FLOATS),
     **_each("negate abs sqrt exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan", "T", "T", FLOATS),
     **_each("sinh cosh tanh asinh acosh atanh erf erfc floor ceil trunc rint", "T", "T", FLOATS),
     **_each("powi", "int64 T", "T", FLOATS),

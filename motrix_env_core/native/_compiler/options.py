@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from .graph import Graph
+from .signatures import Signature
 
 
 def _unwatched(name: str, graph: Graph) -> None:
@@ -19,3 +20,4 @@ class Options(NamedTuple):
     fastmath: frozenset[str] = frozenset()
     without: frozenset[str] = frozenset()
     watch: Callable[[str, Graph], None] = _unwatched
+    signatures: tuple[Signature, ...] = ()

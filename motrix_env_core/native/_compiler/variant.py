@@ -53,7 +53,7 @@ def traced(
     """For arguments like these. `flattened` is what `flatten_arguments` gives, without the key."""
     dialect, frozen, options, specialise = settings
     callee = python_behind(function, function.__name__)
-    code = callee.function.__code__
+    callee, code = callee._replace(signatures=options.signatures or callee.signatures), callee.function.__code__
     parameters = itertools.chain(
         code.co_varnames[: code.co_argcount], map("argument {}".format, itertools.count(code.co_argcount))
     )
@@ -194,6 +194,9 @@ class Variant:
         make, source, given, may_copy, _ = storage.recipe
         places = list(map(self._number_at, given))
         pick = picker(places)
+        if source is None and len(places) == 1:
+            (place,) = places
+            return lambda arrays, numbers: make(numbers[place])
         if source is None:
             return lambda arrays, numbers: make(*pick(numbers))
         position, must_view = source.position, may_copy and source.root.written

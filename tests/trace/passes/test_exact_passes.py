@@ -30,7 +30,7 @@ COSTLY = "np.sum(np.tan(x[e, :20]))"
     ],
 )
 def test_prune_drops_only_stores_that_nothing_can_see(body, stores):
-    assert counts(body, {"join"})["store_float32"] == stores
+    assert counts(body, {"join", "blend"})["store_float32"] == stores
 
 
 def test_prune_keeps_a_store_that_an_array_operation_reads():
@@ -119,7 +119,8 @@ def test_simplify_adds_up_an_integers_constant_steps():
         ("out[e, 0] = a\nout[e, k[e]] = c\nout[e, 1] = b", {"store_float32": 3}),
         ("out[e, 0] = a\nout[e, 1] = out[e, k[e]]", {"store_float32": 2}),
         (f"out[e, 0] = a\n{LOOP}a += b\nout[e, 1] = a", {"store_float32": 2}),
-        ("out[e, 0] = a\nif c > 0:\n    out[e, 0] = c\nout[e, 1] = b", {"store_float32": 3}),
+        ("out[e, 0] = a\nif c > 0:\n    out[e, 0] = c\nout[e, 1] = b", {"store2_float32": 1}),
+        ("state[e, 0] += a\nstate[e, 1] += b", {"store2_float32": 1}),
         ("out[e, 2:10] = y[e, 5:13]", {"copy": 1}),
         ("out[e, k[e] : k[e] + 8] = table[k[e], 1:9]", {"copy": 1}),
         ("out[e, :9] = (x[e, :9] - y[e, 3:12]) * c + table[0, :9]", {"subtract": 1, "scale": 1, "add": 1}),

@@ -5,16 +5,19 @@ is traced for its types.
 """
 
 import ast
+import functools
 
 from ..nodes import Edge, Keep, Load, Node, Number
 from ..ops import Op
-from .kinds import Value, is_none
+from .kinds import Value, as_number, is_none
 from .state import UNREACHED, UNTAKEN, Mask
 from .syntax import parameters_of, sole_definitions, source_of
 from .tracer import Action, NeverReturns, Tracer
-from .values import RESULT, Maybe, Path, Paths, UnknownType, merged_variables, with_items
+from .values import Maybe, Path, Paths, UnknownType, merged_variables, with_items
 
 _WORTH_SKIPPING = 24  # operations
+_COSTS = {Op.DIVIDE: 4, Op.SQRT: 8, Op.LOCATE: 4}
+_COSTS |= dict.fromkeys(map(Op, "exp log pow tanh sin cos tan asin acos atan atan2".split()), _WORTH_SKIPPING)
 _CHOSEN = "<chosen>"
 _UNKNOWN = UnknownType("has a type that depends on code which does not run and cannot be traced")
 
@@ -139,34 +142,47 @@ def skippable(tracer: Tracer, action: Action) -> None:
     """Traces some code. If it is costly, the program jumps over it for a tile with no env on this path."""
     state, frame = tracer.state, tracer.frame
     graph, mask = state.graph, state.mask.value
-    first_effect, first_node, first_return = len(graph.effects), graph.made, len(frame.returns.taken)
+    entry, first_effect, first_node = state.mask, len(graph.effects), graph.made
+    earlier_paths = [len(paths.taken) for paths in _exits(tracer)]
     action()
     if not isinstance(mask, Node):
         return
     inside = {node.op for node in graph.effects[first_effect:]}
-    if Op.CUT in inside or (graph.made - first_node < _WORTH_SKIPPING and Op.LOOP not in inside):
+    latest = graph.nodes[len(graph.nodes) - min(graph.made - first_node, _WORTH_SKIPPING) :]
+    if Op.CUT in inside or (Op.LOOP not in inside and sum(_COSTS.get(node.op, 1) for node in latest) < _WORTH_SKIPPING):
         return
+
+    keep = functools.cache(lambda node: graph.effect(Keep(node)))
 
     def kept(value: Value) -> Value:
         if isinstance(value, Node):
             is_new = value.index >= first_node and not value.uniform and not isinstance(value, Load)
-            return graph.effect(Keep(value)) if is_new else value
+            return keep(value) if is_new else value
         if isinstance(value, Maybe):
             inner = kept(value.value)
             return value if inner is value.value else Maybe(inner, value.is_set)
         return with_items(value, list(map(kept, value))) if type(value) is tuple else value
 
+    def leaving(path: Path) -> Path:
+        inner, variables = path
+        copy = inner.value if inner is entry else as_number(kept(inner.value))
+        inner = inner if copy is inner.value else Mask(graph.conjunction(mask, copy), inner)
+        return Path(inner, {name: kept(value) for name, value in variables.items()})
+
     if state.mask is not UNREACHED and state.mask is not UNTAKEN:
-        frame.variables = {name: kept(value) for name, value in frame.variables.items()}
-    for path in frame.returns.taken[first_return:]:
-        path.variables[RESULT] = kept(path.variables[RESULT])
+        state.mask, frame.variables = leaving(Path(state.mask, frame.variables))
+    for paths, earlier in zip(_exits(tracer), earlier_paths, strict=True):
+        paths.taken[earlier:] = map(leaving, paths.taken[earlier:])
     graph.effect(Edge(Op.SKIP, mask))
     graph.effects.insert(first_effect, graph.effects.pop())
     graph.effect(Edge(Op.END_SKIP))
 
 
-def _escapes(tracer: Tracer) -> int:
-    """How many paths have taken envs to the end of the function or of the innermost loop."""
+def _exits(tracer: Tracer) -> list[Paths]:
+    """The paths that have taken envs to the end of the function or of the innermost loop."""
     frame = tracer.frame
-    in_loop = sum(len(exits.breaks.taken) + len(exits.continues.taken) for exits in frame.loops[-1:])
-    return len(frame.returns.taken) + in_loop
+    return [frame.returns, *[paths for loop in frame.loops[-1:] for paths in (loop.breaks, loop.continues)]]
+
+
+def _escapes(tracer: Tracer) -> int:
+    return sum(len(paths.taken) for paths in _exits(tracer))

@@ -4,31 +4,28 @@ import ast
 import functools
 import sys
 from types import FunctionType
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..dtypes import ALL_DTYPES
 from ..errors import TraceError
 from ..fastmath import ALL_FLAGS, fastmath_flags
+from ..signatures import Signature, signatures_from
 from ..twins import twin_of
 from .kinds import Value, Variables
 
 _LIBRARIES = {"numpy", "numba", "torch", "scipy", *sys.stdlib_module_names}
 _UFUNC_DECORATORS = {"GUFunc": "guvectorize", "DUFunc": "vectorize", "ufunc": "vectorize or guvectorize"}
 
-Cast: TypeAlias = str | tuple["Cast", ...] | None
-"""The dtype that a number is converted to, one for each item of a tuple, or None for no conversion."""
-
 
 class Callee(NamedTuple):
-    """A signature that was given to `njit` converts numbers: `casts` has one for each argument, and then the result's.
+    """With `signatures`, a call takes the one that fits it best, and converts its numbers.
 
     Without `fastmath` flags of its own, a function has its caller's. A `library` function is one of ours.
     """
 
     function: FunctionType
-    casts: tuple[Cast, ...] = ()
+    signatures: tuple[Signature, ...] = ()
     fastmath: frozenset[str] | None = None
     library: bool = False
 
@@ -36,8 +33,10 @@ class Callee(NamedTuple):
 def python_behind(callee: Any, name: str) -> Callee:
     """Refuses what would run other code in Numba than its Python source."""
     if type(callee).__name__ == "JitFunction":
-        found, flags = python_behind(callee.function, name), callee.options.fastmath
-        return found._replace(fastmath=flags) if flags else found
+        found, options = python_behind(callee.function, name), callee.options
+        return found._replace(
+            signatures=options.signatures or found.signatures, fastmath=options.fastmath or found.fastmath
+        )
     refuse_ufunc(callee, name)
     is_dispatcher = type(callee).__name__ == "CPUDispatcher"
     function = callee.py_func if is_dispatcher else callee
@@ -46,7 +45,7 @@ def python_behind(callee: Any, name: str) -> Callee:
     if twin := twin_of(function):  # it is as free with floats as the C code is
         return Callee(twin, fastmath=ALL_FLAGS, library=True)
     if is_dispatcher:
-        return Callee(function, _casts_of(callee, name), _fastmath_of(callee.targetoptions))
+        return Callee(function, _signatures_of(callee, name), _fastmath_of(callee.targetoptions))
     if function in _overloaded_in_numba():
         raise TraceError(f"{name} has a Numba overload, which is not its Python source")
     return Callee(function)
@@ -63,28 +62,13 @@ def _fastmath_of(options: dict[str, object]) -> frozenset[str] | None:
     return fastmath_flags(options["fastmath"]) if is_own else None
 
 
-def _casts_of(dispatcher: Any, name: str) -> tuple[Cast, ...]:
+def _signatures_of(dispatcher: Any, name: str) -> tuple[Signature, ...]:
     if dispatcher.locals or dispatcher.targetoptions.get("forceobj"):
         raise TraceError(f"{name} was given the option locals or forceobj, which is not supported")
-    if dispatcher._can_compile:  # noqa: SLF001
-        return ()
-    if len(dispatcher.nopython_signatures) != 1:
-        raise TraceError(f"{name} was given several signatures, which is not supported")
-    (signature,) = dispatcher.nopython_signatures
-    return tuple(_cast_to(each, name) for each in (*signature.args, signature.return_type))
-
-
-def _cast_to(numba_type: Any, name: str) -> Cast:
-    kind = type(numba_type).__name__
-    if str(numba_type) in ALL_DTYPES:
-        return str(numba_type)
-    if kind == "Optional":
-        return _cast_to(numba_type.type, name)
-    if kind.endswith("Tuple"):
-        return tuple(_cast_to(each, name) for each in numba_type.types)
-    if kind not in ("Array", "NoneType", "Omitted", "UnicodeType", "EnumMember", "IntEnumMember"):
-        raise TraceError(f"the type {numba_type} in the signature of {name} is not supported")
-    return None
+    try:
+        return () if dispatcher._can_compile else signatures_from(list(dispatcher.nopython_signatures))  # noqa: SLF001
+    except ValueError as error:
+        raise TraceError(f"{name}: {error}") from None
 
 
 def _overloaded_in_numba() -> set[Value]:

@@ -1,12 +1,14 @@
 """A loop that the program runs: it goes round until no env of the tile is left in it."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 
 from ..dtypes import as_type
 from ..memory import Memory, Variable
 from ..nodes import Edge, Number, Read, Write
 from ..ops import Op
+from .carried_arrays import CarriedArray, Changing
+from .elements import is_array
 from .kinds import PLAIN_CONSTANTS, NoResult, Value, Variables, as_number, is_number, type_of
 from .state import UNREACHED, UNTAKEN, Mask, State
 from .storage import Storage
@@ -27,7 +29,7 @@ from .values import (
     with_items,
 )
 
-_CHANGES_IN_LOOP = Unusable("is an array, or changes its kind, from turn to turn of a loop on data")
+_CHANGES_IN_LOOP = Changing()
 _AT_BREAK = " at a break"
 
 
@@ -45,6 +47,7 @@ class DataLoop:
     endless: bool = False
     counter: Number = 0
     in_step: bool = False
+    _arrays: dict[str, CarriedArray] = field(default_factory=dict)
 
     def run(self) -> None:
         """Runs a turn for the envs on the present path, and again for those whose test then holds.
@@ -55,10 +58,16 @@ class DataLoop:
         if state.mask is UNTAKEN:
             untaken_loop(self.tracer, self.names, self.turn, endless=self.endless)
             return
-        restore = checkpoint(self.tracer)
         start = {name: frame.variables.get(name, UNSET) for name in self.names}
+        by_value, site = state.inputs.plan.by_value, state.graph.site
+        self._arrays = {
+            name: CarriedArray(state, (site, name), start[name]) for name in start if by_value.get((site, name))
+        }
+        changing = {name: Changing(key=(site, name), by_value=by_value) for name in start if is_array(start[name])}
+        start = self._with_numbers(start, state.mask)
+        restore = checkpoint(self.tracer)
         start |= dict.fromkeys([RESULT, *[name + _AT_BREAK for name in self.names]], UNSET)
-        truncated, memories = _truncated(state, start), _truncated_memories(state)
+        truncated, memories = _truncated(state, start), _lasting(state, state.truncated)
         first = self.counter
         while True:
             carried = {name: _variables_for(name, value) for name, value in start.items()}
@@ -67,18 +76,28 @@ class DataLoop:
             )
             running, turn = Variable("running", "bool"), Variable("turn", "int64")
             _write(state, (running, turn, *carried.values()), (state.mask.value, first, *start.values()))
+            lenders = self._lasting_lenders()
             again, end, exits = self._trace_turn(running, turn, carried)
             widened = {name: _widened(state, value, end[name]) for name, value in start.items()}
-            is_settled = _truncated(state, end) <= truncated and _truncated_memories(state) <= memories
+            widened |= {name: each for name, each in changing.items() if widened[name] is _CHANGES_IN_LOOP}
+            is_settled = _truncated(state, end) <= truncated and _lasting(state, state.truncated) <= memories
+            is_settled &= self._lasting_lenders() <= lenders
             if is_settled and all(widened[name] is value for name, value in start.items()):
                 break
-            truncated, memories = truncated | _truncated(state, end), _truncated_memories(state)
+            truncated, memories = truncated | _truncated(state, end), _lasting(state, state.truncated)
             restore()
             start = widened
         _write(state, (running, *carried.values(), turn), (again, *end.values(), state.numbers.add(self.counter, 1)))
         state.graph.effect(Edge(Op.END_LOOP, state.graph.node(again)))
         state.forget()
         self._go_on({name: _read(state, each) for name, each in carried.items()}, exits)
+
+    def _with_numbers(self, variables: Variables, mask: Mask) -> Variables:
+        """In the place of each array that the loop carries."""
+        return variables | {name: each.numbers_of(variables.get(name), mask) for name, each in self._arrays.items()}
+
+    def _lasting_lenders(self) -> set[Memory]:
+        return _lasting(self.tracer.state, {lender for each in self._arrays.values() for lender in each.lenders})
 
     def _trace_turn(self, running: Variable, turn: Variable, carried: Variables) -> tuple[Number, Variables, Exits]:
         """Which envs go round again, and each carried variable's value at the end of the turn."""
@@ -93,14 +112,15 @@ class DataLoop:
         exits = Exits()
         state.loops_on_data += 1
         try:
+            frame.variables |= {name: each.array_of(end[name]) for name, each in self._arrays.items()}
             run_turn(tracer, exits, self.turn)
             goes_on = state.mask is not UNREACHED and state.mask is not UNTAKEN
             again = state.graph.conjunction(state.mask.value, self.test()) if goes_on else False
         finally:
             state.loops_on_data -= 1
-        paths = Paths([Path(mask, self._at_break(variables, end)) for mask, variables in exits.breaks.taken])
-        paths.taken += frame.returns.taken
-        paths.add(state.mask, frame.variables)
+        broken = [Path(mask, self._at_break(self._with_numbers(each, mask), end)) for mask, each in exits.breaks.taken]
+        paths = Paths(broken + frame.returns.taken)
+        paths.add(state.mask, self._with_numbers(frame.variables, state.mask) if goes_on else frame.variables)
         state.mask = entry
         for mask, variables in paths.taken:
             where = self.in_step or mask.value
@@ -127,7 +147,7 @@ class DataLoop:
                 value = left if self.endless else merged(state, left.is_set, left.value, value)
             for variables in exits.breaks.untaken:
                 value = unified(state, value, variables.get(name, UNSET))
-            frame.variables[name] = value
+            frame.variables[name] = self._arrays[name].array_of(value) if name in self._arrays else value
         if isinstance(result := end[RESULT], Maybe) and result is not UNSET:
             frame.returns.add(state.narrowed(result.is_set), {RESULT: result.value})
             state.mask = state.narrowed(state.graph.negation(result.is_set))
@@ -152,9 +172,9 @@ def _truncated(state: State, variables: Variables) -> set[str]:
     return {name for name, value in variables.items() if any(map(state.is_truncated_float, _parts(value)))}
 
 
-def _truncated_memories(state: State) -> set[Memory]:
+def _lasting(state: State, memories: Iterable[Memory | Variable]) -> set[Memory]:
     """Without the local arrays that each trace of a turn makes afresh."""
-    return {each for each in state.truncated if isinstance(each, Storage) and each.loops_before <= state.loops_on_data}
+    return {each for each in memories if isinstance(each, Storage) and each.loops_before <= state.loops_on_data}
 
 
 def _mapped(value: Value, change: Callable[[Value], Value]) -> Value:

@@ -6,14 +6,14 @@ import functools
 from typing import NoReturn, cast
 
 from ..errors import TraceError
-from ..nodes import Convert, Node
+from ..nodes import Convert, Node, Number
 from . import shares
 from .arrays import new_array
 from .elements import is_array
 from .indices import along_envs
 from .inputs import Conflict, Input
 from .kinds import Value, is_number
-from .lifting import is_long
+from .lifting import FEWEST_ENVS, is_long
 from .lists import Growing, appended_by, appended_in
 from .plan import LoopPlan, Retrace
 from .searches import first_to_leave, set_by_stayers
@@ -28,6 +28,7 @@ from .values import PRIVATE, UNSET, Exits, Items, Path, Paths, merged, unified
 
 LONGEST_PLAIN_LOOP = 64
 """Outside the loops over envs, a longer one is slower than in Numba by so much that it is refused."""
+_FEWEST_INNER_ENVS = 512
 _LARGEST_SCRATCH = 1024
 _MOST_EFFECTS_OUTSIDE = 2000
 
@@ -37,7 +38,7 @@ def goes_over_envs(state: State, statement: ast.For, items: Items, plan: LoopPla
     length = items.length
     if items.parallel:  # one of a single turn goes over the threads, and has the envs inside
         return isinstance(length, Node) or length != 1 or not any(isinstance(each, ast.For) for each in statement.body)
-    if plan.refusal or items.unlike:
+    if plan.refusal or plan.yields_envs or items.unlike:
         return False
     if isinstance(length, Node) and not length.uniform:
         reason = "the length of this loop comes from data, so it cannot go over envs: pass it as an argument"
@@ -49,8 +50,24 @@ def goes_over_envs(state: State, statement: ast.For, items: Items, plan: LoopPla
     return is_long(state, length) and not (is_short and (has_prange(statement) or state.loops_on_data))
 
 
+def offer_the_envs(state: State, length: Number) -> None:
+    """At an inner loop. If it is long, and the plain loop over envs around it would fill few lanes, they swap roles."""
+    loop, assumptions = state.stage, state.assumptions
+    if not isinstance(loop, EnvLoop) or loop.plan.yields_envs is not None or state.loops_on_data:
+        return
+    is_long_inside = not isinstance(length, Node) and length >= _FEWEST_INNER_ENVS
+    if (
+        loop.may_yield
+        and assumptions.specialise
+        and is_long_inside
+        and 0 < assumptions.example(loop.count) < FEWEST_ENVS
+    ):
+        loop.plan.yields_envs = True
+        raise Retrace
+
+
 def loop_over_envs(tracer: Tracer, statement: ast.For, items: Items, plan: LoopPlan) -> None:
-    loop = EnvLoop(count=items.length, is_prange=items.parallel, plan=plan)
+    loop = EnvLoop(count=items.length, is_prange=items.parallel, may_yield=not items.parallel, plan=plan)
     try:
         _trace(tracer, statement, items, loop)
     except TraceError as error:

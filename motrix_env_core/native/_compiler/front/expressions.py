@@ -244,6 +244,7 @@ def _call(tracer: Tracer, node: ast.Call) -> Value:
 
 def usable(value: Value, node: ast.expr) -> Value:
     if isinstance(value, Unusable):
+        value.on_use()
         raise TraceError(f"{ast.unparse(node)} {value.reason}", value.site)
     return value
 

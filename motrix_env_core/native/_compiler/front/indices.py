@@ -13,11 +13,12 @@ from ..errors import TraceError
 from ..graph import with_operands_first
 from ..nodes import Constant, Fail, Node, Number, known_if_constant
 from ..ops import Op
+from .bounds import is_in_range
 from .kinds import Value, as_number, type_of
 from .stages import EnvLoop
-from .state import State
+from .state import UNTAKEN, State
 
-_HUGE = 2**24  # a NaN becomes the lowest int32 or int64, which the code may then divide
+_LONGEST_STEP = 2**24
 
 
 class Index(NamedTuple):
@@ -28,12 +29,17 @@ class Index(NamedTuple):
     check: Fail | None = None
 
 
-def checked_index(state: State, index: Value, length: Number) -> Index:
+def checked_index(state: State, index: Value, length: Number, *, in_any_case: bool = False) -> Index:
+    """Unless `in_any_case`, there is no check where none can fail."""
     graph, index = state.graph, _as_index(state, index)
+    has_choice = isinstance(length, Node) or length > 1
+    # in a loop over envs, an index that all of them share is checked once, at no cost
+    is_worth_proving = isinstance(index, Node) and not (index.uniform and state.in_env_loop) and not in_any_case
+    if is_worth_proving and state.mask is not UNTAKEN and is_in_range(state, cast(Node, index), length):
+        return Index(index if has_choice else 0)
     limit = "" if isinstance(length, Node) else f" for an axis of length {length}"
     outside = graph.apply(Op.BAD_INDEX, "bool", index, length)
     lost, check = _fail_unless_lost(state, outside, index, f"index {{}} is out of range{limit}")
-    has_choice = isinstance(length, Node) or length > 1
     return Index(graph.apply(Op.WRAP_INDEX, "int64", index, length) if has_choice else 0, lost, check)
 
 
@@ -55,12 +61,9 @@ def _as_index(state: State, index: Value) -> Number:
 
 
 def _fail_unless_lost(state: State, outside: Number, index: Number, message: str) -> tuple[Number, Fail | None]:
-    graph = state.graph
-    lost: Number = False
-    if state.is_truncated_float(index):
-        lost = graph.conjunction(outside, graph.apply(Op.BAD_INDEX, "bool", index, _HUGE))
-        outside = graph.apply(Op.XOR, "bool", outside, lost)
-    return lost, state.fail_where(outside, Failure(IndexError, message), index)
+    may_diverge = state.is_truncated_float(index)
+    check = state.fail_where(outside, Failure(IndexError, message), index, spares_huge=may_diverge)
+    return outside if may_diverge else False, check
 
 
 def sliced(state: State, key: slice, length: Number) -> tuple[Number, int, Number]:
@@ -104,7 +107,7 @@ def along_envs(state: State, index: Node) -> tuple[Number, int] | None:
             else:
                 linear[node] = None
     line = linear.get(index)
-    return line if line and 0 < abs(line[1]) < _HUGE else None
+    return line if line and 0 < abs(line[1]) < _LONGEST_STEP else None
 
 
 def count_of_moving_slice(key: slice) -> int | None:

@@ -10,18 +10,20 @@ from types import FunctionType
 from ..._program import Failure
 from ..errors import LimitError, TraceError
 from ..nodes import Number
+from ..signatures import Signature
 from ..sites import Site
 from . import selections, statements
 from .boundary import Boundary
 from .branches import skippable
-from .callees import Callee, Cast, bound_parameters, by_parameter, python_behind
+from .callees import Callee, bound_parameters, by_parameter, python_behind
+from .declared import best_signature, converted
 from .dialect import Dialect
 from .elements import Deferred, Selected, is_array
 from .expressions import EXPRESSIONS, condition, usable
 from .foreign import call_elsewhere
 from .frozen_globals import FrozenGlobals
 from .functions import ARRAY_METHODS, Function, entry_for
-from .kinds import NoResult, Value, Variables, as_number, is_none, unexpected
+from .kinds import NoResult, Value, Variables, unexpected
 from .lifting import assign_elements, finished
 from .source import definition_of
 from .state import UNREACHED, UNTAKEN
@@ -37,7 +39,6 @@ from .values import (
     UnknownType,
     Unusable,
     merged_variables,
-    same_kind_of_tuple,
     types_in,
 )
 
@@ -281,14 +282,15 @@ class Interpreter:
         return self.call_function(callee, function.__name__, list(arguments), {})
 
     def call_function(self, callee: Callee, name: str, arguments: list[Value], keywords: Variables) -> Value:
-        function, casts, fastmath, library = callee
-        intrinsic = None if casts or keywords else self._intrinsic(function)
+        function, signatures, fastmath, library = callee
+        intrinsic = None if signatures or keywords else self._intrinsic(function)
         if intrinsic is not None and (result := intrinsic(self.state, arguments)) is not None:
             return result
         definition, code = self._definition_of(function), function.__code__
         variables = bound_parameters(definition.args, self._defaults(function, definition), arguments, keywords)
-        for parameter, cast in zip(variables, casts[:-1], strict=False):
-            variables[parameter] = self._cast(variables[parameter], cast)
+        declared = best_signature(signatures, list(variables.values()), name) if signatures else Signature(())
+        for parameter, kind in zip(variables, declared.arguments, strict=False):
+            variables[parameter] = converted(self.state, variables[parameter], kind)
         caller = self.state.graph.site if self._frames else None
         fastmath = self._fastmath if caller is None else caller.fastmath if fastmath is None else fastmath
         library = library or (caller is not None and self.frame.library)
@@ -299,16 +301,7 @@ class Interpreter:
         result = self._enter(
             Frame(function, definition, variables, code.co_varnames + code.co_cellvars, site, None, library)
         )
-        return self._cast(result, casts[-1]) if casts else result
-
-    def _cast(self, value: Value, cast: Cast) -> Value:
-        if cast is None or is_none(value) or isinstance(value, Unusable):
-            return value
-        if isinstance(cast, str):
-            return self.state.numbers.cast(as_number(value), cast)
-        if not isinstance(value, tuple) or len(value) != len(cast):
-            raise TraceError(f"expected a tuple of {len(cast)}, as the signature says")
-        return same_kind_of_tuple(value, map(self._cast, value, cast))
+        return converted(self.state, result, declared.result) if signatures else result
 
     def _defaults(self, function: FunctionType, definition: ast.FunctionDef | ast.Lambda) -> Variables:
         defaults = by_parameter(definition.args, function.__defaults__ or ()) | (function.__kwdefaults__ or {})

@@ -6,13 +6,13 @@ import functools
 from collections.abc import Callable, Iterator
 
 from ..dtypes import as_type
-from ..errors import LimitError
+from ..errors import LimitError, TraceError
 from ..nodes import Node, Number
 from .branches import branch, is_pruned, join, nothing, skippable
 from .data_loops import DataLoop
-from .env_loops import LONGEST_PLAIN_LOOP, goes_over_envs, loop_over_envs
+from .env_loops import LONGEST_PLAIN_LOOP, goes_over_envs, loop_over_envs, offer_the_envs
 from .kinds import Variables, is_number, type_of
-from .plan import LoopPlan
+from .plan import LoopPlan, Retrace
 from .state import UNREACHED, UNTAKEN, State
 from .syntax import assigned_in, may_be_left, set_in_some_turns
 from .tracer import Action, Tracer
@@ -59,6 +59,7 @@ def run_for(tracer: Tracer, statement: ast.For, items: Items) -> None:
         return
     if isinstance(length, Node) and length.uniform and (plan or state.assumptions.specialise):
         length = state.integer(length)
+    offer_the_envs(state, length)
     with _plain_loop(state, plan, length) if plan else contextlib.nullcontext():
         _Unrolled(tracer, statement, endless=False).trace(turns)
 
@@ -70,8 +71,15 @@ def _plain_loop(state: State, plan: LoopPlan, length: Number) -> Iterator[None]:
     state.plain_loops += 1
     try:
         yield
-    except LimitError as error:
-        raise plan.refusal or error from None
+        if plan.yields_envs and (state.cuts == cuts or any(each.is_slow for each in state.inputs.plan.loops.values())):
+            raise TraceError("the loop inside does not go over envs")
+    except TraceError as error:
+        if plan.yields_envs:
+            plan.yields_envs = False
+            raise Retrace from None
+        if isinstance(error, LimitError):
+            raise plan.refusal or error from None
+        raise
     finally:
         state.plain_loops -= 1
     plan.is_slow = state.cuts == cuts and not isinstance(length, Node) and int(length) > LONGEST_PLAIN_LOOP
@@ -175,10 +183,16 @@ def _counted_loop(
     tracer: Tracer, statement: ast.For, turn: Callable[[Number], None], first: int, length: Number
 ) -> None:
     numbers = tracer.state.numbers
+
+    def counted_turn() -> None:
+        if isinstance(loop.counter, Node):
+            tracer.state.counters[loop.counter] = first, length
+        turn(loop.counter)
+
     loop: DataLoop = DataLoop(
         tracer,
         assigned_in(statement),
-        lambda: turn(loop.counter),
+        counted_turn,
         lambda: numbers.less(numbers.add(loop.counter, 1), length),
         counter=first,
         in_step=(not isinstance(length, Node) or length.uniform) and not may_be_left(statement),

@@ -63,13 +63,16 @@ def best_case(kind: str, *dtypes: str) -> Case:
         raise TraceError(f"expected integers or bools for a {kind}, got a float")
 
     def cost(case: Case) -> list[int]:
-        steps = [_conversion(*pair) for pair in zip(dtypes, case.operands, strict=True)]
-        return [steps.count(step) for step in ("unsafe", "safe", "widening")]
+        return cost_of([conversion(*pair) for pair in zip(dtypes, case.operands, strict=True)])
 
     return min((case for case in _CASES[kind] if len(case.operands) == len(dtypes)), key=cost)
 
 
-def _conversion(source: str, target: str) -> str:
+def cost_of(conversions: list[str]) -> list[int]:
+    return [conversions.count(step) for step in ("unsafe", "safe", "widening")]
+
+
+def conversion(source: str, target: str) -> str:
     if source == target:
         return "none"
     if not np.can_cast(source, target) or (source, target) == ("uint16", "float32"):

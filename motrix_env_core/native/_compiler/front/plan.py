@@ -18,6 +18,7 @@ class LoopPlan:
 
     refusal: TraceError | None = None  # why it does not
     is_slow: bool = False  # it then takes many turns, with no loop over envs in them
+    yields_envs: bool | None = None  # to a much longer loop inside it; False once that has failed
     conflicts: dict[Hashable, TraceError] = field(default_factory=dict)  # the first over each array
     totalled: dict[Hashable, bool] = field(default_factory=dict)  # whether an update such as += adds up over envs
     scratch: set[Hashable] = field(default_factory=set)  # arrays of which each env gets its own
@@ -30,4 +31,5 @@ class Plan:
 
     loops: dict[Site, LoopPlan] = field(default_factory=lambda: collections.defaultdict(LoopPlan))
     changed_lists: set[Hashable] = field(default_factory=set)  # short arrays of integers that are written
+    by_value: dict[Hashable, bool] = field(default_factory=dict)  # whether a loop carries an array's numbers
     unrolls: bool = False

@@ -140,10 +140,11 @@ class Rows:
         state, n, storage = self.state, self.state.numbers, self.storage
         if axis.source != 0:
             return None
-        place, lost, check = checked_index(state, index, self._fixed(axis.length))
+        listed = _listed_row(state, index)
+        place, lost, check = checked_index(state, index, self._fixed(axis.length), in_any_case=listed is not None)
         entry = state.graph.node(n.add(axis.start, n.multiply(place, axis.step)))
         is_entire = axis == (0, storage.length, 0, 1)
-        row = (_listed_row(state, index) or index) if is_entire else entry
+        row = (listed or index) if is_entire else entry
         if check is not None:
             state.row_checks[check] = state.position(storage, row, entry, None).place
         shape = storage.row_shape

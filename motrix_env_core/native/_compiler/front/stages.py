@@ -46,6 +46,7 @@ class EnvLoop(Stage):
 
     count: Number
     is_prange: bool = False
+    may_yield: bool = False  # the envs to a loop inside it
     plan: LoopPlan = field(default_factory=LoopPlan)
     listed: Hashable = None
     linear: dict[Node, tuple[Number, int] | None] = field(default_factory=dict)

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import math
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeGuard, cast
@@ -22,7 +23,7 @@ from .inputs import Input, Inputs, Recipe
 from .kinds import Value, as_number, type_of
 from .numbers import Numbers
 from .stages import EnvLoop, Interlude, Stage
-from .storage import Position, Storage
+from .storage import Loan, Position, Storage
 
 MAX_WORK = 100_000
 """The operations and statements that one trace may take."""
@@ -67,6 +68,8 @@ class State:
         self.random_key: Input | None = None
         self.stand_ins: dict[Memory, tuple[Storage, Storage]] = {}  # for scratch: its numbers, and which are set
         self.lengths: set[Argument] = set()  # of the arguments' first axes
+        self.counters: dict[Node, tuple[int, Number]] = {}  # of loops on data: the first value, and the end
+        self.loans: dict[Memory, list[Loan]] = {}  # by their lenders
         self.row_of_place: dict[Place, Hashable] = {}
         self.row_checks: dict[Fail, Place] = {}
         self.truncated: set[Memory | Variable] = set()  # these may hold an integer that was an env's float
@@ -183,7 +186,7 @@ class State:
                 found[pending.pop()] = False
             elif isinstance(node, Load | Read):
                 found[pending.pop()] = (
-                    node.variable if isinstance(node, Read) else _root_of(node.access.place.memory)
+                    node.variable if isinstance(node, Read) else root_of(node.access.place.memory)
                 ) in self.truncated
             elif isinstance(node, Convert) and node.args[0].dtype not in INTEGERS:
                 found[pending.pop()] = True
@@ -193,7 +196,9 @@ class State:
                 found[pending.pop()] = any(found[arg] for arg in node.args)
         return isinstance(value, Node) and found[value]
 
-    def fail_where(self, condition: Number, failure: Failure, value: Number = 0) -> Fail | None:
+    def fail_where(
+        self, condition: Number, failure: Failure, value: Number = 0, *, spares_huge: bool = False
+    ) -> Fail | None:
         """Stops the run if the condition holds for an env on the present path."""
         if condition is False or self.mask is UNTAKEN:
             return None
@@ -204,7 +209,8 @@ class State:
                 return None
             self._checked[condition] = self.mask
         graph = self.graph
-        return graph.effect(Fail(failure, graph.node(graph.conjunction(self.mask.value, condition)), graph.node(value)))
+        when = graph.node(graph.conjunction(self.mask.value, condition))
+        return graph.effect(Fail(failure, when, graph.node(value), spares_huge=spares_huge))
 
     def refuse_if_caught(self) -> None:
         """At code that may raise in Numba."""
@@ -257,6 +263,8 @@ class State:
 
     def load(self, storage: Storage, position: Position, offset: int) -> Number:
         place, windows = position
+        if storage.loan and storage.loan.is_stale:
+            storage.loan.give_up()
         if storage.contents is not None and not windows and self.row_of_place[place] is None:
             return as_type(storage.contents.item(offset), storage.dtype)
         columns = self._known.setdefault(storage, {}).setdefault(place, {})
@@ -280,14 +288,24 @@ class State:
     def store(self, storage: Storage, position: Position, offset: int, value: Number) -> None:
         graph, (place, windows) = self.graph, position
         storage.note_access(self.stage, self.row_of_place[place], writes=True)
+        if self.loans:
+            self._end_loans(storage)
         value = self.numbers.cast(value, storage.dtype)
         if storage.dtype in INTEGERS and self.is_truncated_float(value):
-            self.truncated.add(_root_of(storage))
+            self.truncated.add(root_of(storage))
         graph.effect(Store(Access(place, offset), (graph.node(self.mask.value), graph.node(value), *windows)))
         # another place may hold the same column
         columns = self._known.get(storage, {}).get(place, {})
         columns[offset] = value, self.mask
         self._known[storage] = {place: columns}
+
+    def _end_loans(self, written: Storage) -> None:
+        if written.loan:
+            written.loan.give_up()
+        for loan in self.loans.get(root_of(written), ()):
+            if self.loops_on_data > loan.depth:  # the next turn may read the copy
+                loan.give_up()
+            loan.is_stale = True
 
 
 def require_known_to_python(*values: Number) -> None:
@@ -297,16 +315,19 @@ def require_known_to_python(*values: Number) -> None:
 
 def _new(row_shape: tuple[int, ...], dtype: np.dtype[np.generic], length: int, fill: float | None = None) -> Array:
     shape = (length, *row_shape)
-    if fill is None:
-        return np.empty(shape, dtype)
-    return np.zeros(shape, dtype) if fill == 0 and str(fill)[0] != "-" else np.full(shape, fill, dtype)
+    if fill == 0 and math.copysign(1, fill) > 0:
+        return np.zeros(shape, dtype)
+    array = np.empty(shape, dtype)
+    if fill is not None:
+        array.fill(fill)
+    return array
 
 
 def _was_loaded(value: Number, place: Place) -> bool:
     return isinstance(value, Load) and value.access.place is place
 
 
-def _root_of(memory: Memory) -> Memory:
+def root_of(memory: Memory) -> Memory:
     return memory.root if isinstance(memory, Input) else memory
 
 

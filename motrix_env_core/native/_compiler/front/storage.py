@@ -1,8 +1,8 @@
 """A memory, with what the tracer has learnt about it."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from ..._types import Array
 from ..memory import Memory, Place
@@ -18,6 +18,16 @@ class Position(NamedTuple):
 
 
 @dataclass(eq=False)
+class Loan:
+    """Of the numbers that copies have taken from their `lenders`. It was made inside this many loops on data."""
+
+    depth: int
+    give_up: Callable[[], NoReturn]
+    lenders: set[Memory] = field(default_factory=set)
+    is_stale: bool = False
+
+
+@dataclass(eq=False)
 class Storage(Memory):
     """An access names its row by a key: None for the whole array as one shared row, or else what the first index is."""
 
@@ -25,6 +35,7 @@ class Storage(Memory):
     whole_length: int = 1  # its rows, once it is used as one array that all envs share
     loops_before: int = 0  # the loops on data that were open when it was made
     cuts_before: int = 0  # a local array does not outlast its stage
+    loan: Loan | None = None  # if it is a copy that stands for other arrays
     positions: dict[tuple[Hashable, Node | None, Node | None], Position] = field(default_factory=dict)
 
     def note_access(self, stage: Stage, row: Hashable, *, writes: bool) -> None:

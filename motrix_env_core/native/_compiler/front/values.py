@@ -120,6 +120,9 @@ class Unusable:
     reason: str
     site: Site | None = None
 
+    def on_use(self) -> None:
+        """Before the error. It may start the trace again, with a plan that avoids this."""
+
 
 @dataclass(frozen=True, eq=False)
 class Maybe:

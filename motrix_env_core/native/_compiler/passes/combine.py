@@ -30,6 +30,10 @@ def combine(graph: Graph) -> None:
         absorbed.update(parts)
 
     for node in graph.nodes:
+        if node.op is Op.SELECT and node.dtype == "int64" and not node.uniform:
+            test, yes, no = node.args
+            if test.op is Op.LESS and uses[test] == 1 and test.args in ((yes, no), (no, yes)):
+                become(node, Op.MIN if test.args[0] is yes else Op.MAX, (no, yes), test)
         if node.op not in _WIDENING or node.uniform or node.dtype not in ("float32", "float64"):
             continue
         op, (a, b) = node.op, node.args

@@ -60,7 +60,7 @@ def _writes_in_place(steps: list[Step]) -> dict[Value, Value]:
             last_edge = number
         elif isinstance(step.node, Write):
             (variable,), (value,) = step.results, step.operands
-            if value.lasting or value.uniform != variable.uniform or value in names:
+            if value.lasting or value.variable or value.uniform != variable.uniform or value in names:
                 continue
             (made,), last_read = times.writes[value], times.reads[value][-1]
             is_free = made > last_edge and not _any_between(times.reads[variable], made, number)

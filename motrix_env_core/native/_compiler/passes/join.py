@@ -66,12 +66,18 @@ def _reorderable_stores(effects: list[Node]) -> Iterator[list[Store]]:
                 yield list(batch.values())
                 batch.clear()
             batch[node.access] = node
-        elif isinstance(node, Edge | MemoryNode):
+        elif isinstance(node, Edge | MemoryNode) and not _loads_another_column(node, batches):
             touched = [access.place.memory for access in node.accesses()] if isinstance(node, MemoryNode) else batches
             for memory in list(touched):
                 yield list(batches.pop(memory, {}).values())
     for batch in batches.values():
         yield list(batch.values())
+
+
+def _loads_another_column(node: Node, batches: dict[Memory, dict[Access, Store]]) -> bool:
+    if not isinstance(node, Load) or not (batch := batches.get(node.access.place.memory)):
+        return False
+    return next(iter(batch)).place is node.access.place and node.access not in batch
 
 
 def _neighbours(batch: list[Store]) -> Iterator[list[Store]]:

@@ -1,13 +1,18 @@
-"""Copies a long run with one move for each env, as when a history is shifted, and not a number at a time."""
+"""Copies a long run with one instruction for each env, and not a number at a time.
+
+That serves a history that is shifted, and columns that are chosen from another array.
+"""
 
 import bisect
 import collections
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 
+from ..dtypes import FLOATS
 from ..graph import Graph
 from ..memory import Access, Memory
-from ..nodes import Edge, Load, MemoryNode, Move, Node, Store
+from ..nodes import Edge, Load, MemoryNode, Move, Node, Pick, Store
+from .matching import SHORTEST_RUN
 
 _SHORTEST_MOVE = 16  # numbers
 
@@ -15,17 +20,26 @@ _SHORTEST_MOVE = 16  # numbers
 def use_moves(graph: Graph) -> None:
     moves: dict[Node, list[Store]] = {}  # each at the last of its stores
     for effects in _between_edges(graph.effects):
-        if runs := list(_copied_runs(effects)):
+        runs = list(_runs(effects, _distance))
+        moved = {store for stores in runs for store in stores}
+        runs += filter(_is_scattered, _runs([node for node in effects if node not in moved], _may_be_picked))
+        if runs:
             order = _Order(effects)
             moves |= {max(stores, key=order.times.__getitem__): stores for stores in runs if order.allows(stores)}
     graph.remove({store for last, stores in moves.items() for store in stores if store is not last})
     sources = {last: _source(stores[0]) for last, stores in moves.items()}
+    columns = {last: [_source(store).access.offset for store in stores] for last, stores in moves.items()}
 
     def rule(node: Node) -> Node:
         stores, source, (mask, _, *windows) = moves[node], sources[node], node.args
         written, read = (each.access._replace(length=len(stores)) for each in (stores[0], source))
         windows += map(graph.rewritten, source.windows())
-        return graph.effect(Move(written, read, (mask, *dict.fromkeys(windows))))
+        args, offsets = (mask, *dict.fromkeys(windows)), columns[node]
+        if offsets == list(range(read.offset, read.offset + read.length)):
+            return graph.effect(Move(written, read, args))
+        first = min(offsets)
+        read = Access(read.place, first, max(offsets) + 1 - first)
+        return graph.effect(Pick(written, read, [offset - first for offset in offsets], args))
 
     graph.rewrite(rule, moves)
 
@@ -41,14 +55,28 @@ def _between_edges(effects: list[Node]) -> Iterator[list[MemoryNode]]:
         yield [node for node in stretch if isinstance(node, MemoryNode)]
 
 
-def _copied_runs(effects: list[MemoryNode]) -> Iterator[list[Store]]:
-    """Stores under one mask to consecutive columns, of loads from consecutive columns."""
+def _distance(store: Store, load: Load) -> Hashable:
+    return load.access.offset - store.access.offset
+
+
+def _may_be_picked(store: Store, load: Load) -> Hashable:
+    return True if load.dtype in FLOATS and not load.ordered and not load.uniform else store
+
+
+def _is_scattered(stores: list[Store]) -> bool:
+    """Array operations are faster for a few long runs."""
+    distances = [_distance(store, _source(store)) for store in stores]
+    return len(stores) < SHORTEST_RUN * len(list(itertools.groupby(distances)))
+
+
+def _runs(effects: list[MemoryNode], kind_of: Callable[[Store, Load], Hashable]) -> Iterator[list[Store]]:
+    """Stores of one kind and under one mask to consecutive columns, of loads from one place."""
     groups = collections.defaultdict(list)
     for node in effects:
         if isinstance(node, Store) and isinstance(load := node.args[1], Load):
-            (place, offset, _), source = node.access, load.access
+            place, source = node.access.place, load.access
             if not place.memory.spaced and not source.place.memory.spaced:
-                groups[place, source.place, source.offset - offset, node.args[0]].append(node)
+                groups[place, source.place, kind_of(node, load), node.args[0]].append(node)
     for stores in groups.values():
         stores.sort(key=lambda store: store.access.offset)
         for _, run in itertools.groupby(enumerate(stores), lambda pair: pair[1].access.offset - pair[0]):

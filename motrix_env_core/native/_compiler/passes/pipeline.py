@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ..graph import Graph
 from ..options import Options
+from .blend import blend
 from .combine import combine
 from .forward import forward
 from .fuse import fuse
@@ -38,6 +39,7 @@ PASSES = (
     _needing_no_scalars("prune", prune),
     Pass("patterns", use_row_sums),
     _needing_no_scalars("forward", forward),
+    _needing_no_scalars("blend", blend),
     _needing_no_scalars("simplify", simplify),
     Pass("narrow", narrow),
     _needing_no_scalars("moves", use_moves),

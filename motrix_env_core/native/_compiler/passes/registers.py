@@ -29,6 +29,8 @@ def allocate_registers(schedule: Schedule) -> dict[Value, Register]:
     for number, step in enumerate(steps):
         ended = ending.get(number, [])
         early = [value for value in ended if value in registers]  # a result may go where an operand was
+        if step.node.op is Op.SELECT:  # one that mostly keeps its last operand may then have nothing to do
+            early.sort(key=lambda value: value is step.operands[-1])
         release(early)
         for value in step.results:
             if value not in registers:
@@ -50,10 +52,10 @@ def _values_ending_at(steps: list[Step]) -> dict[int, list[Value]]:
         if step.node.op is Op.LOOP:
             loops.append(number)
         elif step.node.op is Op.END_LOOP:
-            # what a loop reads from before its start must last for all its turns
+            # what a loop uses from before its start must last for all its turns
             start = loops.pop()
             for inside in steps[start:number]:
-                for value in inside.operands:
+                for value in inside.operands + inside.results:
                     if first.get(value, start) < start:
                         last[value] = number
     ending = collections.defaultdict(list)

@@ -22,12 +22,13 @@ _WIDEST_LOAD = 4
 class Value:
     """What one register holds for a while. A `lasting` one has its register to itself.
 
-    A `uniform` one is the same for all the envs of a tile.
+    A `variable` is written more than once, and a `uniform` one is the same for all the envs of a tile.
     """
 
     dtype: str
     uniform: bool = False
     lasting: bool = False
+    variable: bool = False
 
 
 class Step(NamedTuple):
@@ -146,7 +147,7 @@ class _Scheduler:
             self._depths.update(dict.fromkeys(computed, depth))
 
     def _variable(self, variable: Variable) -> Value:
-        return self._variables.setdefault(variable, Value(variable.dtype, variable in self._uniform, lasting=True))
+        return self._variables.setdefault(variable, Value(variable.dtype, variable in self._uniform, variable=True))
 
 
 def _ends_of_regions(effects: list[Node]) -> dict[int, int]:
@@ -193,16 +194,27 @@ def _widths(nodes: list[Node]) -> dict[Place, int]:
 
 
 def _simultaneous_loads(graph: Graph) -> Iterator[list[Load]]:
-    """Lists of float loads from one place, between which its memory does not change."""
+    """Lists of float loads from one place, each of whose columns stays as it was at the first."""
     by_place: dict[Place, list[Load]] = collections.defaultdict(list)
+    changed: dict[Place, set[int]] = {}
     for node in graph.effects:
         if isinstance(node, Load):
-            if _may_join_others(node):
-                by_place[node.access.place].append(node)
-        elif isinstance(node, Edge) or (isinstance(node, MemoryNode) and node.written is not None):
-            memory = node.written.place.memory if isinstance(node, MemoryNode) and node.written else None
-            for place in [place for place in by_place if memory is None or place.memory is memory]:
+            place = node.access.place
+            if place in by_place and node.access.offset in changed[place]:
                 yield by_place.pop(place)
+            if _may_join_others(node):
+                if place not in by_place:
+                    changed[place] = set()
+                by_place[place].append(node)
+        elif isinstance(node, Edge):
+            yield from by_place.values()
+            by_place.clear()
+        elif isinstance(node, MemoryNode) and (written := node.written) is not None:
+            for place in [place for place in by_place if place.memory is written.place.memory]:
+                if place is written.place:
+                    changed[place].update(range(written.offset, written.offset + written.length))
+                else:
+                    yield by_place.pop(place)
     yield from by_place.values()
 
     by_place.clear()

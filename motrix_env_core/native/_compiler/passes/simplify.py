@@ -25,6 +25,29 @@ def simplify(graph: Graph) -> None:
         return node if simpler is None else graph.node(graph.convert(simpler, node.dtype))
 
     graph.rewrite(simplified, rules)
+    _join_selects(graph)
+
+
+def _join_selects(graph: Graph) -> None:
+    """Nested branches that leave a variable as it is need one select, since masks cost little."""
+    selects = [node for node in graph.nodes if node.op is Op.SELECT and node.dtype != "bool"]
+    uses = graph.uses() if selects else {}
+    owned = {node for node in selects if uses[node] == 1}
+
+    def joined(node: Node) -> Node:
+        outer, yes, no = node.args
+        for inner, kept, is_yes in ((yes, no, True), (no, yes, False)):
+            if inner in owned and kept in inner.args[1:]:
+                test, first, second = inner.args
+                changes, new = (test, first) if second is kept else (graph.negation(test), second)
+                both = graph.conjunction(outer if is_yes else graph.negation(outer), changes)
+                result = graph.node(graph.select(both, new, kept))
+                if result.op is Op.SELECT and node in owned:
+                    owned.add(result)
+                return result
+        return node
+
+    graph.rewrite(joined, {node for node in selects if not owned.isdisjoint(node.args[1:])})
 
 
 def _rounding(graph: Graph, node: Node) -> Number | None:
