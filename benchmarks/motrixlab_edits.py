@@ -11,6 +11,7 @@ from motrix_env_core import manager, sim
 
 BINS = 10_000
 SCAN_ROWS, SCAN_COLUMNS = 20, 10
+FRAMES, FRAME_SIZE = 15, 96
 
 
 @manager.dispatch
@@ -80,10 +81,41 @@ def add_a_height_scan(cfg: Any) -> None:
     cfg.observations["policy"]["height_scan"] = HeightScanCfg(site=cfg.reward_cfgs()["feet_phase"].sole_l_site)
 
 
+@manager.kernel_data
+class History:
+    frames: np.ndarray
+
+
+@manager.dispatch
+def history(ctx: manager.ManagerContext, out: np.ndarray, kept: History) -> None:
+    frames = kept.frames[ctx.env_id]
+    for age in range(FRAMES - 1):
+        frames[age] = frames[age + 1]
+    joints = ctx.sim["robot_dof_pos"]
+    for column in range(FRAME_SIZE):
+        frames[-1, column] = joints[column % len(joints)]
+    for age in range(FRAMES):
+        out[age * FRAME_SIZE : (age + 1) * FRAME_SIZE] = frames[age]
+
+
+@configclass(kw_only=True)
+class HistoryCfg(manager.ObservationTermCfg):
+    def __call__(self, ctx: Any) -> Any:
+        frames = np.zeros((ctx.num_envs, FRAMES, FRAME_SIZE), np.float32)
+        return manager.ObsTerm(FRAMES * FRAME_SIZE, history, History(frames))
+
+
+def add_a_history(cfg: Any) -> None:
+    """For a task that has the query `robot_dof_pos`, as WBT and ball balance do."""
+    cfg.observations = cfg.observation_cfgs()
+    cfg.observations["policy"]["history"] = HistoryCfg()
+
+
 EDITS = {
     "none": lambda cfg: None,
     "reward": add_a_reward,
     "subclasses": subclass_every_other_term,
     "bins": sample_from_many_bins,
     "scan": add_a_height_scan,
+    "history": add_a_history,
 }

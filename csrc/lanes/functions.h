@@ -26,6 +26,18 @@ MN_INLINE double power_by_squaring(double base, uint64_t exponent, bool float32)
   return inverse ? 1 / result : result;
 }
 
+// The product is exact, even where it is beyond a float's range.
+MN_INLINE vec plus_scaled(vec a, vec power_of_two, vec b) {
+#ifdef MN_FUSES
+  return mul_add(power_of_two, b, a);
+#else
+  for (int lane = 0; lane < LANES; lane++) {
+    a[lane] = (float)((double)a[lane] + (double)power_of_two[lane] * (double)b[lane]);
+  }
+  return a;
+#endif
+}
+
 MN_INLINE vec with_sign_of(vec sign, vec magnitude) {
   return (vec)((mask)magnitude | ((mask)sign & (mask)splat(-0.0F)));
 }

@@ -71,6 +71,8 @@ FUSED(add_product_sum, 5, mul_add(d, e, mul_add(b, c, a)))
 FUSED(add_product_difference, 5, mul_sub(d, e, mul_add(b, c, a)))
 FUSED(subtract_product_sum, 5, mul_sub(d, e, mul_sub(b, c, a)))
 FUSED(subtract_product_difference, 5, mul_add(d, e, mul_sub(b, c, a)))
+// The same for a power of two as b, on every instruction set. That has the bits of float64's steps.
+FORMULA(add_scaled_float32, VECTORS, F32, 3, F32_3, plus_scaled(a, b, c))
 
 // our polynomials
 #define FAST_1(name) FORMULA(fast_##name##_float32, COSTLY_VECTORS, F32, 1, F32_1, vec_##name(a))

@@ -49,6 +49,16 @@ MN_INLINE void set_squared_angles(const batch *b, operand out, operand from, ope
     set_values(b, out, angle_squared(quaternions_of(b, from), quaternions_of(b, to), form));
     return;
   }
+  if (is_one_run(from) && is_one_run(to) && out.count <= MOST_BLOCK_VECTORS &&
+      xyzw == (form == BY_ASIN)) {
+    vec angles[MOST_BLOCK_VECTORS];
+    angles_of_run(floats_at(from, 0), floats_at(to, 0), out.count, form, false, angles);
+    FOR_EACH_SPAN(
+        bodies, out.count, FOR_EACH_LANE(lane, b) {
+          set_span(out, lane, bodies, load_span((const real *)angles + lane * out.count, bodies));
+        });
+    return;
+  }
   FOR_EACH_SPAN(bodies, out.count, {
     half_angle halves[LANES];
     FOR_EACH_LANE(lane, b) {

@@ -1,6 +1,5 @@
 // Checks a program against the list of instructions, lays out its scratch, and encodes it.
 #include "program/program.h"
-#include <stdlib.h>
 
 static bool is_array_operation(mn_operation operation) {
   return (int)operation < MN_ARRAY_OPERATIONS;
@@ -28,7 +27,6 @@ static const char *check_window(mn_program *program, ptrdiff_t number) {
     return "a window of its base's dtype, and no wider";
   }
   base->has_windows = base->has_rows = true;
-  program->has_own_windows |= base->scope != MN_TABLE;
   window->place = (size_t)program->window_count++;
   return NULL;
 }
@@ -47,7 +45,7 @@ static const char *place_scratch(mn_program *program, mn_slot *slot) {
 static const char *check_slots(mn_program *program) {
   program->array_count = 0;
   program->window_count = 0;
-  program->has_own_windows = false;
+  program->locates_in_rows = false;
   program->scratch_size = 0;
   for (ptrdiff_t i = 0; i < program->slot_count; i++) {
     mn_slot *slot = &program->slots[i];
@@ -163,6 +161,8 @@ static mn_fault check_instruction(mn_program *program, ptrdiff_t number) {
       return (mn_fault){expected, number, i};
     }
   }
+  program->locates_in_rows |=
+      instruction->operation == MN_OP_locate && owner_of(program, runs[0].slot)->scope != MN_TABLE;
   for (int i = 0; i < spec->count; i++) {
     if (clobbers(program, spec, runs, i)) {
       return (mn_fault){"numbers that no other operand holds", number, i};
@@ -192,7 +192,7 @@ static ptrdiff_t tile_size_for(const mn_program *program) {
   if (!program->has_lanes) {
     return MN_MAX_LANES;
   }
-  return mn_is_mostly_array_operations(program) || getenv("T64") ? MN_TILE / 2 : MN_TILE;
+  return mn_is_mostly_array_operations(program) ? MN_TILE / 2 : MN_TILE;
 }
 
 static mn_word word_for(const mn_program *program, mn_access access, ptrdiff_t run_number,

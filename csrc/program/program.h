@@ -116,7 +116,7 @@ typedef struct {
   // found by mn_check_program
   ptrdiff_t array_count, window_count, array_operand_count, array_operation_count;
   bool has_lanes;       // without lane instructions, a tile is one vector of envs
-  bool has_own_windows; // into other slots than tables
+  bool locates_in_rows; // and not only in tables
   ptrdiff_t tile_size;
   size_t scratch_size;
 } mn_program;

@@ -227,7 +227,7 @@ MN_INLINE void move_tile(tile *t, ptrdiff_t first, ptrdiff_t count) {
   }
   // lane instructions find all the rows from the first, if those are in order
   const bool needs_each_block = has_ids || t->program->array_operation_count ||
-                                t->program->has_own_windows || t->job->staged_count;
+                                t->program->locates_in_rows || t->job->staged_count;
   for (ptrdiff_t k = 0; k < (needs_each_block ? t->block_count : 1); k++) {
     const ptrdiff_t in_block = smaller(t->count - k * LANES, LANES);
     t->blocks[k].count = in_block;

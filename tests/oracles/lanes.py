@@ -118,6 +118,7 @@ ORACLES = {
         for name in ("and", "or", "xor")
         for dtype in ("int64", "bool")
     },
+    "add_scaled_float32": in_float64(_ON_FLOATS["add_product"]),
     "floor_divide_int64": np.floor_divide,
     "floor_divide_uint64": unsigned(np.floor_divide),
     "pow_int64": integer_power,

@@ -70,16 +70,19 @@ class LaneCall:
         self._add(f"store_{stored}", out, self._everywhere, register)
         self.outputs.append(name)
 
+    def _second(self):
+        """Some instructions take only a length or a power of two there."""
+        if "scaled" in self.name:
+            return self._random.choice(np.float32([2, -2, 0.5, -0.25, 2**100, 2**-140]), self._envs)
+        return self._random.integers(9, size=self._envs) if "index" in self.name else None
+
     def _around_any(self):
         operands, results = [], {}
         for spec in LANE_INSTRUCTIONS[self.name]:
             if spec.access == "result":
                 operands.append(results.setdefault(spec.name, self._builder.register(spec.dtype)))
             elif spec.access == "register":
-                is_length = "index" in self.name and spec.name == "b"
-                operands.append(
-                    self._load(spec.name, spec.dtype, self._random.integers(9, size=self._envs) if is_length else None)
-                )
+                operands.append(self._load(spec.name, spec.dtype, self._second() if spec.name == "b" else None))
             else:
                 length = 19 if spec.axis == "each" else spec.length
                 shape = (self._envs, length) if length > 1 else self._envs

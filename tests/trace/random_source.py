@@ -80,6 +80,7 @@ class Writer:
             *("np.sqrt(abs($F))", "np.floor($F)", "($F % f32(0.75))", "($F / $F)", "(a * b - b * a)", "math.cos($F)"),
             *("($F * $F + $F * $F - $F * $F)", "($F - $F * $F + $F * $F)", "np.sum((x[:9] - $A[2:11]) ** 2)"),
             self.numpy_call(),
+            *("f32(1.0 - 2.0 * W_($F))", "f32(W_($F) * 0.5 + W_($F))", "(x[j] if 0 <= j < 12 else $F)"),
             *["($F * $N)"] * (self.small in FIT_FLOAT32),
             *(f"{name}($F, $I, {GIVEN})" for name in self.helpers["F"]),
         ]
@@ -170,7 +171,8 @@ class Writer:
 
     def index(self, depth):
         fixed = str(self.chance.randrange(-WIDTH, WIDTH))
-        return self.fill(depth + 1, [fixed, "0", "1", "cursor"], [fixed, fixed, "$I % 12", "$I % 12 - 12"])
+        clamped = "min(max($I, -1), len(table)) + 2", "max(min($I, 3), cursor % 2) * 3"
+        return self.fill(depth + 1, [fixed, "0", "1", "cursor"], [fixed, fixed, "$I % 12", "$I % 12 - 12", *clamped])
 
     def array(self, depth):
         return self.chance.choice(["memory", "memory", "same", "local", "memory[::-1]", "local[::-1]"])
@@ -199,7 +201,7 @@ class Writer:
         return [self.fill(3, forms, forms)]
 
     def type_that_grows(self):
-        """A variable that starts as one type, and that Numba gives a wider one on some of its way."""
+        """A variable that starts as one type, and that Numba gives a wider one on some of its way; or a new array."""
         forms = [
             "u = $F\nif $B:\n    u = $S\nd = W_(u) * b",
             "u = W_(0)\nfor _ in range(3):\n    d += u * W_(c)\n    u += W_($F)",
@@ -208,6 +210,7 @@ class Writer:
             "u = $F\nfor _ in range($I % 4):\n    c = f32(u * b - a)\n    if $B:\n        u = $S\n"
             "        break\nd = W_(u) * a",
             "u = $S\nwhile True:\n    u = $F\n    j = (j & 7) + 1\n    if j > 4:\n        break\nd = np.float64(u * b)",
+            "u = x[:3]\nfor _ in range($I % 4):\n    u = u[::-1] * $F + table[1, :3]\nc = u[$I % 3]",
             "u = W_(0.0)\nfor n in range(10):\n    u += W_((x[n] - table[1, n]) * (x[n] - table[1, n]))\nd = u",
         ]
         self.names += 1

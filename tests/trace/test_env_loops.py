@@ -74,7 +74,10 @@ def test_a_variable_has_the_type_that_an_untaken_break_gives_it():
             "    for j in range(k[i]):\n        a = j\nreturn a",
             "from one env to another",
         ),
-        ("for i in range(n):\n    try:\n        w[i] = 1 / v[i]\n    except Exception:\n        pass", "inside a `try`"),
+        (
+            "for i in range(n):\n    try:\n        w[i] = 1 / v[i]\n    except Exception:\n        pass",
+            "inside a `try`",
+        ),
     ],
 )
 def test_dependent_turns_are_refused(body, reason):
@@ -122,3 +125,16 @@ def test_numbas_ufuncs_are_refused_by_name(name):
         native.jit(ufunc)
     with pytest.raises(native.TraceError, match=name):
         native.jit(function_from("def kernel(a):\n    ufunc(a, a)", ufunc=ufunc))(np.zeros(70))
+
+
+@pytest.mark.parametrize(
+    ("turn", "swaps"),
+    [
+        ("y[i, j] = x[i, j] * w[j]", True),
+        ("sums[j] += x[i, j]", True),
+        ("y[i, j] = y[i - 1, j] + x[i, j]", False),
+    ],
+)
+def test_a_short_plain_loop_leaves_the_envs_to_a_long_one_inside(turn, swaps):
+    kernel = assert_like_python(f"for j in range(len(w)):\n    for i in range(n):\n        {turn}", [600], w=np.ones(4))
+    assert ("begin_loop" not in kernel.program(*arguments(600, w=np.ones(4)).values())) == swaps

@@ -97,7 +97,7 @@ FORMULAS = [
     for op, (operands, result, dtypes) in SIGNATURES.items()
     for dtype in sorted(dtypes)
 ] + [(Op.CONVERT, pair) for pair in sorted(CONVERSIONS)]
-ONLY_FOR_PASSES = "fast_", "product", "gap", "widened", "splitmix"
+ONLY_FOR_PASSES = "fast_", "product", "gap", "scaled", "widened", "splitmix"
 ROUNDED_BY_LIBM = "exp", "log", "sin", "cos", "tan", "erf", "pow", "hypot"
 
 

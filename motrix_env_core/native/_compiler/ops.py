@@ -94,6 +94,7 @@ class Op(str, enum.Enum):
     ADD_PRODUCT_DIFFERENCE = "add_product_difference"
     SUBTRACT_PRODUCT_SUM = "subtract_product_sum"
     SUBTRACT_PRODUCT_DIFFERENCE = "subtract_product_difference"
+    ADD_SCALED = "add_scaled"  # its first operand plus its third times a power of two
     SQUARED_GAP = "squared_gap"
     ADD_WIDENED = "add_widened"
     SUBTRACT_WIDENED = "subtract_widened"
@@ -180,6 +181,7 @@ SIGNATURES: dict[Op, Signature] = {
     **_each(_OF_TWO_PRODUCTS, "T T T T", "T", _FLOAT32, "fused_"),
     **_each(_WITH_TWO_PRODUCTS, "T T T T T", "T", FLOATS),
     **_each(_WITH_TWO_PRODUCTS, "T T T T T", "T", _FLOAT32, "fused_"),
+    **_each("add_scaled", "T T T", "T", _FLOAT32),
     **_each("squared_gap", "T T", "T", FLOATS),
     **_each("add_widened subtract_widened multiply_widened", "float64 T", "float64", _FLOAT32),
     **_each("splitmix", "T", "T", _UINT64),

@@ -40,6 +40,8 @@ def is_signature(value: object) -> bool:
 
 def signatures_from(given: object) -> tuple[Signature, ...]:
     """Of one, or of a list. Raises ValueError for a type that cannot be traced."""
+    if given == []:
+        raise ValueError("expected at least one signature")
     return tuple(dict.fromkeys(map(_signature, given if isinstance(given, list) else [given])))
 
 

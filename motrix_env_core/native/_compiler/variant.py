@@ -60,6 +60,8 @@ def traced(
     names = dialect.argument_names(arguments) or list(itertools.islice(parameters, len(arguments)))
     plan, first_error = Plan(), None
     while True:
+        for loop in plan.loops.values():
+            loop.is_slow = False
         boundary = Boundary(*flattened, specialise=specialise, plan=plan)
         state, tracer = boundary.state, Interpreter(boundary, dialect, frozen, options.fastmath)
         try:
@@ -67,7 +69,7 @@ def traced(
                 result = tracer.call_function(callee, function.__name__, boundary.arguments(arguments, names), {})
             except NeverReturns:
                 result = None
-            if first_error and not any(loop.is_prange for loop in state.env_loops()):
+            if first_error and not any(each.is_prange for each in state.env_loops()):
                 raise first_error
             require_speed(state)
             return Variant(function.__name__, state, result, settings)

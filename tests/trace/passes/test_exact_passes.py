@@ -274,3 +274,40 @@ def test_a_register_that_a_loop_reads_lasts_while_many_others_are_needed():
     kernel(normal(9, 3), np.arange(9), ours)
     kernel.py_func(normal(9, 3), np.arange(9), expected)
     assert_same_bits(ours, expected)
+
+
+@pytest.mark.parametrize(
+    ("formula", "count"),
+    [("1.0 - 2.0 * a", 1), ("b + a * 0.5", 1), ("-4.0 * a + b", 1), ("3.0 * a + b", 0), ("2.0 * a - wide[e]", 0)],
+)
+def test_simplify_adds_a_multiple_by_a_power_of_two_in_float32(isa, formula, count):
+    edges = np.resize(np.float32([3e38, -3.3e38, 1e-45, -1e-45, 3e-45, 1 + 2**-23, 2**-24]), (200, 24))
+    for changed in ({}, {"x": np.random.default_rng(0).permuted(edges)}):
+        assert counts(f"out[e, 0] = {formula}", **changed)["add_scaled_float32"] == count
+
+
+def test_simplify_gives_nested_branches_one_select():
+    body = "r = a\nif a > 0:\n    if b > 0:\n        pass\n    elif c > 0:\n        r = b\nout[e, 0] = r"
+    assert (counts(body)["select_float32"], counts(body, {"simplify"})["select_float32"]) == (1, 3)
+
+
+@pytest.mark.parametrize(
+    ("body", "loads", "stores"),
+    [
+        ("state[e, 0] = a\nif b > 0:\n    state[e, 0] = c\nout[e, 0] = state[e, 0]", 0, 2),
+        ("r = state[e, 0]\nif b > 0:\n    state[e, 0] = c\nout[e, 0] = state[e, 0] + r", 1, 2),
+        ("if b > 0:\n    state[e, 0] = c\nout[e, 0] = state[e, 0]", 1, 2),
+        ("state[e, 0] = a\nout[e, 0] = state[e, k[e]]\nif b > 0:\n    state[e, 0] = c", 1, 3),
+        ("state[e, 0] = a\nif b > 0:\n    state[e, k[e]] = c\nout[e, 0] = state[e, 0]", 1, 3),
+        (f"state[e, 0] = a\n{LOOP}if b > 0:\n        state[e, 0] = c\nout[e, 0] = state[e, 0]", 1, 3),
+    ],
+)
+def test_blend_follows_a_number_through_a_store_for_some_envs(body, loads, stores):
+    found = counts(body, {"join"})
+    assert (found["load_float32"] - 1, found["store_float32"]) == (loads, stores)  # one loads the constant 0
+
+
+@pytest.mark.parametrize("body", ["min(k[e], 3)", "max(2, k[e])", "k[e] if k[e] < e else e"])
+def test_combine_takes_an_extreme_of_integers_in_one_step(body):
+    found = counts(f"out[e, 0] = {body}")
+    assert (found["min_int64"] + found["max_int64"], found["select_int64"]) == (1, 0)

@@ -45,3 +45,19 @@ def test_a_loops_variable_is_copied_only_while_its_old_value_is_needed(statement
     turn = f"a, b = v[i], w[i]\nfor j in range(len(x[i]) * 50):\n    j %= 40\n    {statements}\ny[i, 0], y[i, 1] = a, b"
     names = operations(turn)
     assert names.count("move_float64") == copies
+
+
+@pytest.mark.parametrize(
+    ("turn", "picks"),
+    [
+        ("for j in range(20):\n    y[i, j] = x[i, 7 * j % 40]", 1),
+        ("for j in range(6):\n    y[i, 3 * j : 3 * j + 3] = x[i, 39 - 6 * j - 3 : 39 - 6 * j]", 1),
+        ("if v[i] > 0:\n    y[i, 20:] = x[i, ::-2]", 1),
+        ("y[i, k[i] : k[i] + 20] = x[k[i], ::2]", 1),
+        ("y[i, :15] = x[i, :30:2]", 0),
+        ("for j in range(20):\n    y[i, j] = y[i, 7 * j % 40]", 0),
+        ("for j in range(20):\n    y[i, j] = x[i, 2 * j]\n    w[i] += y[i, k[i]]", 0),
+    ],
+)
+def test_chosen_columns_of_an_array_that_stays_as_it_is_are_picked_at_once(turn, picks):
+    assert operations(turn).count("pick_float64") == picks

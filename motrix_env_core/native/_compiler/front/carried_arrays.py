@@ -15,7 +15,7 @@ from .kinds import Value
 from .plan import Retrace
 from .state import Mask, State, root_of
 from .storage import Loan
-from .values import Unusable
+from .values import Maybe, Unusable
 
 _LARGEST = 64  # numbers
 
@@ -71,6 +71,8 @@ class CarriedArray:
             return tuple(array.load())
 
     def array_of(self, numbers: Value) -> Value:
+        if isinstance(numbers, Maybe):
+            return Maybe(self.array_of(numbers.value), numbers.is_set)
         if not isinstance(numbers, tuple):
             self._give_up()
         copy = new_array(self._state, self._shape, self._dtype, numbers)

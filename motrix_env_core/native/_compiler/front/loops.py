@@ -67,11 +67,12 @@ def run_for(tracer: Tracer, statement: ast.For, items: Items) -> None:
 @contextlib.contextmanager
 def _plain_loop(state: State, plan: LoopPlan, length: Number) -> Iterator[None]:
     """Around a loop that neither goes over envs nor is inside one that does."""
-    cuts = state.cuts
+    cuts, plans = state.cuts, state.inputs.plan.loops.values()
+    slow_before = sum(each.is_slow for each in plans)
     state.plain_loops += 1
     try:
         yield
-        if plan.yields_envs and (state.cuts == cuts or any(each.is_slow for each in state.inputs.plan.loops.values())):
+        if plan.yields_envs and (state.cuts == cuts or sum(each.is_slow for each in plans) > slow_before):
             raise TraceError("the loop inside does not go over envs")
     except TraceError as error:
         if plan.yields_envs:

@@ -17,7 +17,7 @@ class LoopPlan:
     """For a loop that may go over envs. Arrays are known by their origins, and variables by their names."""
 
     refusal: TraceError | None = None  # why it does not
-    is_slow: bool = False  # it then takes many turns, with no loop over envs in them
+    is_slow: bool = False  # in this trace it then takes many turns, with no loop over envs in them
     yields_envs: bool | None = None  # to a much longer loop inside it; False once that has failed
     conflicts: dict[Hashable, TraceError] = field(default_factory=dict)  # the first over each array
     totalled: dict[Hashable, bool] = field(default_factory=dict)  # whether an update such as += adds up over envs

@@ -10,6 +10,7 @@ from ..memory import Access, Memory, Place
 from ..nodes import Edge, Load, MemoryNode, Node, RowFormula, RowTerm, Store, is_everywhere
 from ..ops import Op
 from .matching import SHORTEST_RUN
+from .prune import without_overwritten_stores
 
 _WIDEST_STORE = 4
 _DEEPEST_FORMULA = 3
@@ -32,6 +33,7 @@ _Formula: TypeAlias = _Term | _Column | Node
 
 
 def join_stores(graph: Graph) -> None:
+    graph.remove({*graph.effects} - {*without_overwritten_stores(graph.effects)})  # which `prune` cannot do once joined
     times = {node: time for time, node in enumerate(graph.effects)}
     often_used = {node for node, count in graph.uses().items() if count >= SHORTEST_RUN}
     groups: dict[Node, tuple[list[Store], _Term | None]] = {}  # each at the last of its stores

@@ -12,11 +12,11 @@ _LOOP_EDGES = Op.LOOP, Op.END_LOOP
 
 
 def prune(graph: Graph) -> None:
-    live = _live_nodes(_without_overwritten_stores(graph.effects))
+    live = _live_nodes(without_overwritten_stores(graph.effects))
     graph.remove({node for node in graph.nodes if node not in live})
 
 
-def _without_overwritten_stores(effects: list[Node]) -> list[Node]:
+def without_overwritten_stores(effects: list[Node]) -> list[Node]:
     kept = []
     # Going backwards: for each column, the mask under which it is stored before anything reads it.
     stored_later: dict[Memory, dict[int, Node]] = collections.defaultdict(dict)

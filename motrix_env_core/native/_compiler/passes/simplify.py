@@ -3,6 +3,8 @@
 import math
 from collections.abc import Callable
 
+import numpy as np
+
 from ..dtypes import as_type
 from ..graph import Graph
 from ..nodes import Constant, Convert, Node, Number
@@ -54,7 +56,21 @@ def _rounding(graph: Graph, node: Node) -> Number | None:
     (value,) = node.args
     if node.dtype != "float32":
         return None
-    return _in_float32(graph, value) if value.op in _ROUNDED_ONCE else float32_behind(value)
+    if value.op not in _ROUNDED_ONCE:
+        return float32_behind(value)
+    simpler = _in_float32(graph, value)
+    return _scaled_sum(graph, value) if simpler is None and value.op in (Op.ADD, Op.SUBTRACT) else simpler
+
+
+def _scaled_sum(graph: Graph, node: Node) -> Number | None:
+    """In `1.0 - 2.0 * x`, the product has no more digits than x, so the sum is one of two float32 numbers."""
+    for other, product in (node.args, node.args[::-1]) if node.op is Op.ADD else (node.args,):
+        for factor, scaled in (product.args, product.args[::-1]) if product.op is Op.MULTIPLY else ():
+            a, power, b = map(float32_behind, (other, factor, scaled))
+            if a is not None and b is not None and isinstance(power, np.float32) and abs(math.frexp(power)[0]) == 0.5:
+                terms = map(graph.node, (a, power if node.op is Op.ADD else -power, b))
+                return graph.formula(Op.ADD_SCALED, "float32", *terms)
+    return None
 
 
 def _in_float32(graph: Graph, node: Node) -> Number | None:
