@@ -97,7 +97,11 @@ MN_INLINE const mn_word *lane_begin_loop(tile *t, const mn_word *w) {
 }
 
 MN_INLINE const mn_word *lane_end_region(tile *t, const mn_word *w) {
-  if (t->open_regions > 0 && --t->open_regions < DEEPEST_REGION) {
+  if (t->open_regions == 0) {
+    return w;
+  }
+  t->open_regions--;
+  if (t->open_regions < DEEPEST_REGION) {
     t->active = t->outside[t->open_regions];
   }
   return w;

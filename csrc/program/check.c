@@ -161,8 +161,8 @@ static mn_fault check_instruction(mn_program *program, ptrdiff_t number) {
       return (mn_fault){expected, number, i};
     }
   }
-  program->locates_in_rows |=
-      instruction->operation == MN_OP_locate && owner_of(program, runs[0].slot)->scope != MN_TABLE;
+  program->locates_in_rows |= runs && instruction->operation == MN_OP_locate &&
+                              owner_of(program, runs[0].slot)->scope != MN_TABLE;
   for (int i = 0; i < spec->count; i++) {
     if (clobbers(program, spec, runs, i)) {
       return (mn_fault){"numbers that no other operand holds", number, i};

@@ -2,13 +2,12 @@
 
 enum { PARTIAL_SUMS = 16 };
 
+// clang-format off
 #define EACH_STORED_TYPE(CASE, T)                                                                  \
-  CASE(MN_FLOAT32, float, T)                                                                       \
-  CASE(MN_FLOAT64, double, T)                                                                      \
-  CASE(MN_BOOL, bool, T)                                                                           \
-  CASE(MN_INT8, int8_t, T)                                                                         \
-  CASE(MN_INT16, int16_t, T) CASE(MN_INT32, int32_t, T) CASE(MN_UINT8, uint8_t, T)                 \
-      CASE(MN_UINT16, uint16_t, T) CASE(MN_UINT32, uint32_t, T)
+  CASE(MN_FLOAT32, float, T) CASE(MN_FLOAT64, double, T) CASE(MN_BOOL, bool, T)                    \
+  CASE(MN_INT8, int8_t, T) CASE(MN_INT16, int16_t, T) CASE(MN_INT32, int32_t, T)                   \
+  CASE(MN_UINT8, uint8_t, T) CASE(MN_UINT16, uint16_t, T) CASE(MN_UINT32, uint32_t, T)
+// clang-format on
 
 // NOLINTBEGIN(bugprone-macro-parentheses, bugprone-branch-clone, misc-redundant-expression)
 #define READ_CASE(dtype, S, T)                                                                     \

@@ -223,7 +223,10 @@ class Writer:
         known = len(self.results), len(self.numbers)
         body = self.env_loop(is_nested=True) + self.whole()
         del self.results[known[0] :], self.numbers[known[1] :]
-        return [self.fill(self.chance.choice(["for turn in range(2):", "if $S > 0:", "if shift > 1:"])), *indented(body)]
+        return [
+            self.fill(self.chance.choice(["for turn in range(2):", "if $S > 0:", "if shift > 1:"])),
+            *indented(body),
+        ]
 
     def listed(self):
         return ["for i in range(len(ids)):", *indented([self.chance.choice(LISTED)])]
