@@ -65,6 +65,11 @@ def meddling(ctx: ManagerContext) -> float:
     return 1.0
 
 
+@declare.reward("GamblingCfg")
+def gambling(ctx: ManagerContext) -> float:
+    return np.random.random()
+
+
 @declare.reward("ChattyCfg")
 def chatty(ctx: ManagerContext) -> float:
     print(ctx.env_id)

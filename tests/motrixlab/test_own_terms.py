@@ -50,6 +50,16 @@ def test_only_they_are_left_and_the_report_gives_the_line(mixed):
     assert f"own_terms.py, line {line}" in hosts.report(env)["rewards.luck"]
 
 
+def test_a_term_that_draws_from_numpy_stays_in_numba_and_the_report_says_why():
+    cfg = wbt()
+    cfg.rewards = only(cfg.rewards, "action_rate_l2", "mine", mine=own.GamblingCfg(weight=1))
+    with pytest.warns(RuntimeWarning, match=r"rewards\.mine stays MotrixLab's"):
+        env = swapped(cfg)
+        env.warmup()
+    assert left_to_the_host(env) == {"rewards.mine"}
+    assert "only Numba can give the draws of its own np.random" in hosts.report(env)["rewards.mine"]
+
+
 def test_the_warning_is_raised_where_warnings_are_errors():
     cfg = wbt()
     cfg.rewards["luck"] = own.LuckCfg(weight=1)
