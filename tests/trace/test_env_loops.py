@@ -89,6 +89,21 @@ def test_a_short_dependent_loop_runs_one_turn_at_a_time_beside_a_loop_over_envs(
     assert_like_python(body, (64, 5, 1, 0))
 
 
+@pytest.mark.parametrize(
+    ("envs", "substeps"), [(1, 3), (5, 3), (31, 20), (8, 100), (200, 0), (200, -1), (0, 3), (200, 100)]
+)
+@pytest.mark.parametrize(
+    "turn",
+    [
+        "for i in range(n):\n        w[i] = w[i] * 0.5 + v[i]",
+        "for i in range(n):\n        for j in range(k[i]):\n            w[i] = w[i] * 0.5 + x[i, j]",
+        "w[:] = w * 0.5 + v",
+    ],
+)
+def test_substeps_are_taken_whatever_their_count_and_the_first_batch(turn, envs, substeps):
+    assert_like_python(f"for _ in range(sums):\n    {turn}", (envs, 70), sums=substeps)
+
+
 def test_each_env_reads_its_own_item_of_a_list_whose_contents_the_trace_has_fixed():
     assert_like_python("sums[0] = k[1] + k[2]\nfor i in prange(n):\n    w[i] = k[i]", (70, 5))
 

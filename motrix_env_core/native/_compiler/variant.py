@@ -59,6 +59,7 @@ def traced(
     )
     names = dialect.argument_names(arguments) or list(itertools.islice(parameters, len(arguments)))
     plan, first_error = Plan(), None
+    other_plans: list[Plan] = []
     while True:
         for loop in plan.loops.values():
             loop.is_slow = False
@@ -69,7 +70,7 @@ def traced(
                 result = tracer.call_function(callee, function.__name__, boundary.arguments(arguments, names), {})
             except NeverReturns:
                 result = None
-            if first_error and not any(each.is_prange for each in state.env_loops()):
+            if first_error and plan.unrolls and not any(each.is_prange for each in state.env_loops()):
                 raise first_error
             require_speed(state)
             return Variant(function.__name__, state, result, settings)
@@ -77,9 +78,13 @@ def traced(
             continue
         except TraceError as error:
             error.site = error.site or start_of(code)
-            if first_error or not _could_unroll(state):
-                raise first_error or error from error.__cause__
-            plan, first_error = Plan(unrolls=True), error
+            if first_error is None:
+                first_error = error
+                other_plans += [Plan(unrolls=True)] if _could_unroll(state) else []
+                other_plans += [Plan(takes_few_envs=True)] if plan.has_few_envs else []
+            if not other_plans:
+                raise first_error from error.__cause__
+            plan = other_plans.pop(0)
         finally:
             boundary.release()
 

@@ -181,7 +181,7 @@ def require_speed(state: State) -> None:
     if any(loop.is_prange for loop in loops):
         return
     for plan in state.inputs.plan.loops.values():
-        if plan.refusal and (plan.is_slow or not loops):
+        if plan.refusal and (plan.is_slow or not (loops or state.inputs.plan.has_idle_loop)):
             raise plan.refusal
     outside: list[Node] = []
     stage = state.first_stage

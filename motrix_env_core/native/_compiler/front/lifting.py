@@ -35,10 +35,13 @@ _LARGEST_IN_A_LOOP_ON_DATA = 1024
 
 def is_long(state: State, length: Number) -> bool:
     """Whether a loop or an axis of this length is worth a stage of its own."""
-    example = int(state.assumptions.example(length))
-    if state.inputs.plan.unrolls:
+    example, plan = int(state.assumptions.example(length)), state.inputs.plan
+    if plan.unrolls:
         return example > LONGEST_UNROLLED
-    return example >= FEWEST_ENVS or (isinstance(length, Node) and not state.plain_loops)
+    if example < FEWEST_ENVS and isinstance(length, Node) and state.plain_loops:
+        plan.has_few_envs = True
+        return plan.takes_few_envs
+    return example >= FEWEST_ENVS or isinstance(length, Node)
 
 
 def long_axis(state: State, *shapes: Shape) -> int | None:

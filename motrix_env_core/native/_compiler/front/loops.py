@@ -49,6 +49,7 @@ def run_for(tracer: Tracer, statement: ast.For, items: Items) -> None:
     if items.unlike and not length:
         return
     if state.mask is UNTAKEN:
+        state.inputs.plan.has_idle_loop |= state.plain_loops > 0 and not state.in_env_loop
         for place in range(state.integer(length) if items.unlike else 1):
             untaken_loop(tracer, assigned_in(statement), functools.partial(turn, place), endless=False)
         return
@@ -69,6 +70,7 @@ def _plain_loop(state: State, plan: LoopPlan, length: Number) -> Iterator[None]:
     """Around a loop that neither goes over envs nor is inside one that does."""
     cuts, plans = state.cuts, state.inputs.plan.loops.values()
     slow_before = sum(each.is_slow for each in plans)
+    state.inputs.plan.has_idle_loop |= not isinstance(length, Node) and length <= 0
     state.plain_loops += 1
     try:
         yield

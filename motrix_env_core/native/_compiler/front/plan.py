@@ -27,9 +27,15 @@ class LoopPlan:
 
 @dataclass
 class Plan:
-    """With `unrolls`, short loops and arrays outside the loops over envs are unrolled, so their numbers stay known."""
+    """With `unrolls`, short loops and arrays outside the loops over envs are unrolled, so their numbers stay known.
+
+    With `takes_few_envs`, a length that may change is taken for that of the envs even inside a plain loop.
+    """
 
     loops: dict[Site, LoopPlan] = field(default_factory=lambda: collections.defaultdict(LoopPlan))
     changed_lists: set[Hashable] = field(default_factory=set)  # short arrays of integers that are written
     by_value: dict[Hashable, bool] = field(default_factory=dict)  # whether a loop carries an array's numbers
     unrolls: bool = False
+    takes_few_envs: bool = False
+    has_few_envs: bool = False  # whether that would make a difference
+    has_idle_loop: bool = False  # in a call that gives it turns, something might go over envs
