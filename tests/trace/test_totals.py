@@ -157,3 +157,27 @@ def test_near_pairs_finds_what_may_overlap_with_the_first_arrays():
     for bad in ((a, b), [a, None]):
         with pytest.raises(TypeError):
             _core.near_pairs(bad, 1)
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        "sum(v), sum(k)",
+        "total(v), total(k)",
+        "total(v), total(k, np.int64)",
+        "total(k, lambda z: z * 1.0) * 0 + 70, total(k, lambda z: z)",
+    ],
+)
+def test_each_call_of_a_helper_on_one_line_has_totals_of_its_own_type(result):
+    source = f"""
+    def total(values, change=abs):
+        t = 0
+        for item in values:
+            t += change(item)
+        return t
+
+    def kernel(v, k):
+        return {result}
+    """
+    floats, integers = native.jit(function_from(source))(np.ones(70), np.full(70, 2**53 + 1))
+    assert (repr(floats), repr(integers)) == ("70.0", repr(70 * (2**53 + 1)))

@@ -23,6 +23,7 @@ from .syntax import assigned_in, has_prange, may_be_left
 from .totals import Total, as_total
 from .tracer import Tracer
 from .turns import run_turn
+from .typing_key import typing_key
 from .updates import only_augmented_in, totals_in
 from .values import PRIVATE, UNSET, Exits, Items, Path, Paths, merged, unified
 
@@ -68,6 +69,8 @@ def offer_the_envs(state: State, length: Number) -> None:
 
 def loop_over_envs(tracer: Tracer, statement: ast.For, items: Items, plan: LoopPlan) -> None:
     loop = EnvLoop(count=items.length, is_prange=items.parallel, may_yield=not items.parallel, plan=plan)
+    if totals_in(statement):
+        loop.types = plan.types.setdefault(typing_key(tracer.frame), {})
     try:
         _trace(tracer, statement, items, loop)
     except TraceError as error:
@@ -144,7 +147,7 @@ def _inside(tracer: Tracer, statement: ast.For, name: str, loop: EnvLoop) -> Val
     """What a variable that the loop sets holds when a turn starts. Each env starts afresh."""
     value = tracer.frame.variables.get(name)
     if is_number(value) and tracer.dialect.has_totals and name in totals_in(statement) and not may_be_left(statement):
-        return as_total(tracer.state, name, value, loop.plan.types.get(name))
+        return as_total(tracer.state, name, value, loop.types.get(name))
     return value if is_array(value) and name in only_augmented_in(statement) else PRIVATE
 
 

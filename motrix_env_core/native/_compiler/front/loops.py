@@ -70,7 +70,7 @@ def _plain_loop(state: State, plan: LoopPlan, length: Number) -> Iterator[None]:
     """Around a loop that neither goes over envs nor is inside one that does."""
     cuts, plans = state.cuts, state.inputs.plan.loops.values()
     slow_before = sum(each.is_slow for each in plans)
-    state.inputs.plan.has_idle_loop |= not isinstance(length, Node) and length <= 0
+    state.inputs.plan.has_idle_loop |= not isinstance(length, Node) and int(length) <= 0
     state.plain_loops += 1
     try:
         yield

@@ -22,7 +22,8 @@ class LoopPlan:
     conflicts: dict[Hashable, TraceError] = field(default_factory=dict)  # the first over each array
     totalled: dict[Hashable, bool] = field(default_factory=dict)  # whether an update such as += adds up over envs
     scratch: set[Hashable] = field(default_factory=set)  # arrays of which each env gets its own
-    types: dict[str, str] = field(default_factory=dict)  # of totals that are wider than their first values
+    # of totals that are wider than their first values, for each `typing_key` with which the loop starts
+    types: dict[Hashable, dict[str, str]] = field(default_factory=dict)
 
 
 @dataclass

@@ -48,6 +48,7 @@ class EnvLoop(Stage):
     is_prange: bool = False
     may_yield: bool = False  # the envs to a loop inside it
     plan: LoopPlan = field(default_factory=LoopPlan)
+    types: dict[str, str] = field(default_factory=dict)  # the part of the plan's that is for this run of the loop
     listed: Hashable = None
     linear: dict[Node, tuple[Number, int] | None] = field(default_factory=dict)
     shares: dict[Memory, list[Share]] = field(default_factory=dict)

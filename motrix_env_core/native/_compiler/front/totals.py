@@ -176,5 +176,5 @@ def _companion(tracer: Tracer, name: str, value: ast.expr) -> tuple[Input, Numbe
 def _widen(state: State, total: Total, dtype: str) -> None:
     """A variable has one type in all turns."""
     if (wider := unified_type(total.cell.dtype, dtype)) != total.cell.dtype:
-        cast(EnvLoop, state.stage).plan.types[total.name] = wider
+        cast(EnvLoop, state.stage).types[total.name] = wider
         raise Retrace
