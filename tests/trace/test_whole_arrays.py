@@ -30,6 +30,21 @@ def test_one_function_is_right_for_every_batch_size(body):
     assert_like_python(body, (0, 1, 70))
 
 
+@pytest.mark.parametrize(
+    "results",
+    [
+        "np.ptp(v), np.ptp(x), np.ptp(k)",
+        "np.allclose(v, w), np.allclose(x, x + 1e-9), np.allclose(x, sums[:4], atol=9.0), np.allclose(0.0, v)",
+        "np.array_equal(k, k * 1.0), np.array_equal(v, w), np.array_equal(v, v[1:]), np.array_equal(v, x)",
+        "np.outer(v, sums), np.outer(sums, k), np.outer(x, sums)",
+        "np.repeat(v, 2), x.repeat(3), np.repeat(x.T, 1), np.repeat(k, 0)",
+    ],
+)
+def test_more_functions_take_a_large_batch(results):
+    assert_like_python(f"return {results}", (20000, 70, 1))
+    assert_like_python(f"return {results}", (1, 5, 70))
+
+
 def test_a_returned_view_shares_its_memory_and_a_new_array_is_new_in_each_call():
     kernel, given = jitted("return w[::2], v * 2, len(v), v.sum() > 0"), arguments(70)
     first, second = kernel(*given.values()), kernel(*given.values())

@@ -24,6 +24,7 @@ from . import (
     interpolation,
     iteration,
     library,
+    long_algebra,
     long_functions,
     rearranging,
     reductions,
@@ -278,8 +279,8 @@ ARRAY_METHODS: dict[str, Function] = {
     "item": lambda tracer, a: creation.reshape(tracer, a, ()).load()[0],
 }
 BUILTINS = long_functions.extended(BUILTINS, long_functions.BUILTINS)
-NUMPY = long_functions.extended(NUMPY, long_functions.NUMPY | long_functions.FUNCTIONS_ONLY)
-ARRAY_METHODS = long_functions.extended(ARRAY_METHODS, long_functions.NUMPY)
+NUMPY = long_functions.extended(NUMPY, long_functions.NUMPY | long_algebra.NUMPY | long_functions.FUNCTIONS_ONLY)
+ARRAY_METHODS = long_functions.extended(ARRAY_METHODS, long_functions.NUMPY | long_algebra.NUMPY)
 # Numba is not imported, so these are known by their names.
 NUMBA: dict[str, Function] = {
     "prange": lambda tracer, *bounds: iteration.range_items(tracer.state, *bounds, parallel=True),
