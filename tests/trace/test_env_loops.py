@@ -51,6 +51,27 @@ def test_several_loops_searches_and_lists(body):
     assert_like_python(body)
 
 
+SCRATCH_LOOP = "for i in range(n):\n    s[:] = y[i] * 2\n    y[i] = s[::-1]"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        f"s = np.zeros(4)\n{SCRATCH_LOOP}\ny[:] = y[::-1]\n{SCRATCH_LOOP}",
+        "s = np.zeros(4)\nfor _ in range(3):\n    " + SCRATCH_LOOP.replace("\n", "\n    "),
+        "s, out = np.zeros(4), np.zeros(n)\nfor i in range(n):\n    s[:] = x[i]\n    out[i] = s[1]\nreturn out",
+        "s, total = np.zeros(4), np.zeros(4)\nfor i in range(n):\n    s[:] = x[i]\n    total += s\nreturn total",
+    ],
+)
+def test_scratch_serves_several_loops_and_may_share_its_line(body):
+    assert_like_python(body)
+
+
+@pytest.mark.parametrize("later", ["w[i] = s[0]", "s[0] += v[i]", "s[0] = 1\n    w[i] = s[k[i] % 4]"])
+def test_a_later_loop_cannot_read_what_an_earlier_one_left_in_scratch(later):
+    assert_refused(f"s = np.zeros(4)\n{SCRATCH_LOOP}\nfor i in range(n):\n    {later}", "index it by the env")
+
+
 def test_a_variable_has_the_type_that_an_untaken_break_gives_it():
     body = "a = -1\nfor i in range(n):\n    if len(sums) > 9 and v[i] > 1:\n        a = v[i]\n        break\nreturn a"
     assert repr(jitted(body)(*arguments(70).values())) == "-1.0"

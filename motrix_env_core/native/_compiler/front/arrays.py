@@ -159,6 +159,8 @@ class View(Array):
     def _load_scratch(self) -> list[Number]:
         graph, (numbers, flags) = self.state.graph, self.state.stand_ins[self.storage]
         is_set = graph.disjunction(self.lost, graph.all_of(replace(self, storage=flags).load()))
+        if is_set is not True and self.storage in self.state.spoilt_scratch:
+            self.state.spoilt_scratch[self.storage]()
         if is_set is False:
             raise TraceError(f"{self.storage.name} {_CARRIED}")
         self.state.fail_where(graph.negation(is_set), Failure(TraceError, f"{self.storage.name} {_CARRIED}"))

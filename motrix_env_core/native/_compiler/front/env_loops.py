@@ -8,14 +8,15 @@ from typing import NoReturn, cast
 from ..errors import TraceError
 from ..nodes import Convert, Node, Number
 from . import shares
-from .arrays import new_array
+from .arrays import View, new_array
 from .elements import is_array
 from .indices import along_envs
 from .inputs import Conflict, Input
-from .kinds import Value, is_number
+from .kinds import Value, Variables, is_number
 from .lifting import FEWEST_ENVS, is_long
 from .lists import Growing, appended_by, appended_in
 from .plan import LoopPlan, Retrace
+from .rows import Rows
 from .searches import first_to_leave, set_by_stayers
 from .stages import EnvLoop
 from .state import State
@@ -108,7 +109,7 @@ def _trace(tracer: Tracer, statement: ast.For, items: Items, loop: EnvLoop) -> N
     before |= {name: Growing() for name in appended_in(frame.definition, statement) if name in outer}
     with state.over_envs(loop) as row:
         frame.variables, frame.returns, start = dict(before), Paths(), len(state.graph.effects)
-        _give_each_env_scratch(state, loop)
+        _give_each_env_scratch(state, loop, before)
         tracer.assign(statement.target, _item(state, items, row))
         run_turn(tracer, exits, functools.partial(tracer.run_block, statement.body))
         tracer.at(statement)
@@ -167,15 +168,23 @@ def _item(state: State, items: Items, row: Node) -> Value:
     return item
 
 
-def _give_each_env_scratch(state: State, loop: EnvLoop) -> None:
-    """Each env must set a number of such an array before it reads it, and no code may read the array afterwards."""
+def _give_each_env_scratch(state: State, loop: EnvLoop, variables: Variables) -> None:
+    """Each env must set a number of such an array before it reads it. Afterwards it can only be scratch again."""
     plan = loop.plan
-    scratch = [each for each in state.inputs.arrays if each.fresh and each.origin in plan.scratch and not each.spoilt]
+    named = {value.storage for value in variables.values() if isinstance(value, Rows | View)}
+    scratch = [
+        each
+        for each in state.inputs.arrays
+        if (each in named if each.spoilt else each.fresh and each.origin in plan.scratch)
+    ]
     for storage in scratch:
         size = state.integer(storage.length) * storage.width
         numbers, flags = (new_array(state, (size,), dtype, [False] * size) for dtype in (storage.dtype, "bool"))
         state.stand_ins[storage] = numbers.storage, flags.storage
-        storage.spoilt = functools.partial(_give_up, loop, plan.conflicts[storage.origin])
+        if storage.spoilt:
+            state.spoilt_scratch[storage] = storage.spoilt
+        else:
+            storage.spoilt = functools.partial(_give_up, loop, plan.conflicts[storage.origin])
 
 
 def require_speed(state: State) -> None:

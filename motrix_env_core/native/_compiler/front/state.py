@@ -1,11 +1,12 @@
 """The state of a trace: its graph and stage, which envs are on the present path, and what is known about memory."""
 
+import collections
 import contextlib
 import functools
 import math
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeGuard, cast
+from typing import NoReturn, TypeGuard, cast
 
 import numpy as np
 
@@ -67,9 +68,11 @@ class State:
         self.last_return: Site | None = None
         self.random_key: Input | None = None
         self.stand_ins: dict[Memory, tuple[Storage, Storage]] = {}  # for scratch: its numbers, and which are set
+        self.spoilt_scratch: dict[Memory, Callable[[], NoReturn]] = {}  # by an earlier loop
         self.lengths: set[Argument] = set()  # of the arguments' first axes
         self.counters: dict[Node, tuple[int, Number]] = {}  # of loops on data: the first value, and the end
         self.loans: dict[Memory, list[Loan]] = {}  # by their lenders
+        self._made_at: collections.Counter[tuple[Site, int]] = collections.Counter()
         self.row_of_place: dict[Place, Hashable] = {}
         self.row_checks: dict[Fail, Place] = {}
         self.truncated: set[Memory | Variable] = set()  # these may hold an integer that was an env's float
@@ -150,7 +153,9 @@ class State:
         require_known_to_python(*numbers)
         recipe = Recipe(functools.partial(_new, tuple(map(self.integer, others)), np.dtype(dtype)), None, numbers)
         site = self.graph.site
-        return self.inputs.fresh(f"the array of line {site.line}", recipe, length, site)
+        self._made_at[site, self.cuts] += 1  # a line may make several, of which only one is scratch
+        origin = site, self._made_at[site, self.cuts]
+        return self.inputs.fresh(f"the array of line {site.line}", recipe, length, origin)
 
     def columns(self, count: Number, row_shape: tuple[int, ...], dtype: str, fill: Number | None = None) -> Input:
         """A new array with a row for each env of a loop."""
