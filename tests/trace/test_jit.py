@@ -62,7 +62,7 @@ def test_it_takes_what_njit_has_wrapped_and_numbas_prange():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: native.jit("void(float32[:])"), "expected a function"),
+        (lambda: native.jit(3), "expected a function"),
         (lambda: native.jit(locals={}), "'locals' is not supported"),
         (lambda: scaled_rows([1.0], normal(1)), "expected arrays, numbers and tuples"),
         (lambda: scaled_rows(normal(1)), "'out' is missing"),
