@@ -289,7 +289,10 @@ enum { KEY, CONTENTS, WRITTEN, REST, PARTS_OF_A_CALL };
 
 static PyObject *arrays_if_repeated(PyObject *module, PyObject *const *values, Py_ssize_t count) {
   (void)module;
-  if (count != 2 || !PyTuple_Check(values[1]) || PyTuple_Size(values[1]) != PARTS_OF_A_CALL) {
+  if (count != 2 || !PyTuple_Check(values[1])) {
+    return PyErr_Format(PyExc_TypeError, "arrays_if_repeated: expected two tuples");
+  }
+  if (PyTuple_Size(values[1]) != PARTS_OF_A_CALL) { // before the first call
     return Py_NewRef(Py_None);
   }
   description *found = described(values[0]);
@@ -318,18 +321,16 @@ PyMethodDef mn_argument_methods[] = {
     {"arrays_if_repeated", (PyCFunction)(void (*)(void))arrays_if_repeated, METH_FASTCALL,
      "arrays_if_repeated(arguments, call, /)\n--\n\n"
      "`call` is (key, contents, written, [floats, integers, *others]) of an earlier one, where\n"
-     "`contents` has the bytes of some leaves. If all that holds for these arguments too, marks "
-     "the\n"
-     "written tensors, and returns the leaves and then that list's items. Else returns None."},
+     "`contents` has the bytes of some leaves. If all that holds for these arguments too, marks\n"
+     "the written tensors, and returns the leaves and then that list's items. Else returns None."},
     {"mark_written", (PyCFunction)(void (*)(void))mark_written, METH_FASTCALL,
      "mark_written(arguments, leaves, written, /)\n--\n\n"
      "Tells autograd of the tensors among the leaves with the numbers in `written`."},
     {"flatten_arguments", flatten_arguments, METH_O,
      "flatten_arguments(arguments, /)\n--\n\n"
-     "Returns (key, leaves, floats, integers). The leaves are what nested tuples hold, with "
-     "tensors\n"
-     "as arrays. The key has their types, bools' values, all lengths but each array's first, and\n"
-     "which arrays are the same memory. By leaf, `floats` has each float, and `integers` each\n"
-     "integer and each array's first length."},
+     "Returns (key, leaves, floats, integers). The leaves are what nested tuples hold, with\n"
+     "tensors as arrays. The key has their types, bools' values, all lengths but each array's\n"
+     "first, and which arrays are the same memory. By leaf, `floats` has each float, and\n"
+     "`integers` each integer and each array's first length."},
     {0},
 };

@@ -63,7 +63,7 @@ static void run_next(ptrdiff_t slot_count, FILE *out) {
       run->count = number();
     }
   }
-  require(fgetc(in) == ';', "the arrays");
+  require(fgetc(in) == '\n', "the arrays");
   for (ptrdiff_t i = 0; i < slot_count; i++) {
     require(fread(args.arrays[i].data, 1, bytes[i], in) == bytes[i], "an array");
   }

@@ -68,7 +68,7 @@ def serialised(call):
         words += scope, dtype, math.prod(shape), *(base or [-1]), 1 if scope == "shared" else len(array)
     for name, runs in instructions:
         words += name, *itertools.chain(*runs)
-    return " ".join(map(str, words)).encode() + b";" + b"".join(array.tobytes() for array in arrays)
+    return " ".join(map(str, words)).encode() + b"\n" + b"".join(array.tobytes() for array in arrays)
 
 
 def test_neon(tmp_path):

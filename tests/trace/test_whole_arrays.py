@@ -131,3 +131,13 @@ def test_an_array_between_merged_loops_never_reaches_memory():
     names = operations_in(jitted("a = v * 2\nb = a + 1\nw[:] = a * b"), *arguments(70).values())
     moves = [name for name in names[names.index("end_setup") :] if name.startswith(("load", "store"))]
     assert moves == ["load_float64", "store_float64"]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("product", ["v @ v", "v @ x", "x.T @ v", "x.T @ x[:, 1:]"])
+def test_a_product_may_sum_over_the_envs(product, dtype):
+    kernel = native.jit(function_from(f"def kernel(x, v):\n    return {product}"))
+    for envs in (4096, 3, 0):
+        # small integers add up exactly in any order
+        x, v = (np.random.default_rng(0).integers(-9, 9, shape).astype(dtype) for shape in ((envs, 4), envs))
+        np.testing.assert_array_equal(kernel(x, v), kernel.py_func(x, v), strict=product != "v @ v")

@@ -81,11 +81,21 @@ def dot(state: State, a: Value, b: Value) -> Value:
         return along(state, lambda row: short(row, b), (a,), -2, result_axis=-len(b.shape))
     if len(b.shape) == 2 and long_axis(state, b.shape) == -1:
         return along(state, lambda column: short(a, column), (b,), -1)
-    if len(a.shape) == len(b.shape) == 1 and is_long(state, a) and state.assumptions.are_equal(*a.shape, *b.shape):
-        dtype = unified_type(a.dtype, b.dtype)
-        products = mapped(state, state.numbers.multiply, "float64" if dtype in FLOATS else dtype, a, b)
-        return state.numbers.cast(folded(state, "add", products, products.dtype, any_order=True), dtype)
-    return short(a, b)
+    if long_axis(state, b.shape[:1]) is None or not state.assumptions.are_equal(a.shape[-1], b.shape[0]):
+        return short(a, b)
+    return _sums_of_products(state, a, b)
+
+
+def _sums_of_products(state: State, a: AnyArray, b: AnyArray) -> Value:
+    """A product of vectors or matrices whose common axis is long."""
+    n, dtype = state.numbers, unified_type(a.dtype, b.dtype)
+    wide = "float64" if dtype in FLOATS else dtype
+    left = a.transposed().part((..., None)) if len(b.shape) == 2 else a.transposed()
+    right = b.part((EVERYTHING, None)) if len(a.shape) == 2 else b
+    products = mapped(state, n.multiply, wide, left, right)
+    if len(products.shape) == 1:
+        return n.cast(folded(state, "add", products, wide, any_order=True), dtype)
+    return mapped(state, lambda total: total, dtype, long_reductions.sums_along(state, products, 0))
 
 
 def _norm(tracer: Tracer, short: Function, x: Value, ord: Value = None) -> Value:

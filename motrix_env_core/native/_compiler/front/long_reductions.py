@@ -112,13 +112,16 @@ def _along_an_axis(state: State, name: str, short: Callable[..., Value], array: 
         kept is None or example(shape[axis]) > example(others[kept])
     )
     if name == "sum" and is_reduced_longer:
-        dtype = reductions.accumulator(array.dtype)
-        work = functools.partial(_sum_along, axis, is_order_free(state))
-        return in_numpy(state, work, others, dtype, array)
+        return sums_along(state, array, axis)
     if kept is None:
         return short(array, axis)
     in_source = kept - (kept + len(others) < axis)
     return along(state, lambda part: short(part, axis), (array,), in_source, result_axis=kept)
+
+
+def sums_along(state: State, array: AnyArray, axis: int) -> Rows:
+    work, shape = functools.partial(_sum_along, axis, is_order_free(state)), array.shape
+    return in_numpy(state, work, shape[:axis] + shape[axis + 1 :], reductions.accumulator(array.dtype), array)
 
 
 def _sum_along(axis: int, any_order: bool, totals: Array, array: Array) -> None:
