@@ -311,3 +311,9 @@ def test_blend_follows_a_number_through_a_store_for_some_envs(body, loads, store
 def test_combine_takes_an_extreme_of_integers_in_one_step(body):
     found = counts(f"out[e, 0] = {body}")
     assert (found["min_int64"] + found["max_int64"], found["select_int64"]) == (1, 0)
+
+
+@pytest.mark.parametrize("leaving", ["found = True\n        break", "a = np.tan(y[e, j])\n        break"])
+def test_what_leaves_a_skippable_turn_is_not_computed_again_after_it(leaving):
+    body = f"found = False\nfor j in range(5):\n    if np.tan(x[e, j]) > 0:\n        {leaving}\nout[e, 0] = a + found"
+    assert counts(body)["tan_float32"] == (10 if "tan" in leaving else 5)

@@ -13,9 +13,9 @@ from .kinds import Value, as_number, is_none
 from .state import UNREACHED, UNTAKEN, Mask
 from .syntax import parameters_of, sole_definitions, source_of
 from .tracer import Action, NeverReturns, Tracer
-from .values import Maybe, Path, Paths, UnknownType, merged_variables, with_items
+from .values import Exits, Maybe, Path, Paths, UnknownType, merged_variables, with_items
 
-_WORTH_SKIPPING = 24  # operations
+_WORTH_SKIPPING = 16  # operations
 _COSTS = {Op.DIVIDE: 4, Op.SQRT: 8, Op.LOCATE: 4}
 _COSTS |= dict.fromkeys(map(Op, "exp log pow tanh sin cos tan asin acos atan atan2".split()), _WORTH_SKIPPING)
 _CHOSEN = "<chosen>"
@@ -138,12 +138,15 @@ def join(tracer: Tracer, paths: Paths, entry: Mask, *, none_left: bool) -> None:
         )
 
 
-def skippable(tracer: Tracer, action: Action) -> None:
-    """Traces some code. If it is costly, the program jumps over it for a tile with no env on this path."""
+def skippable(tracer: Tracer, action: Action, loop: Exits | None = None) -> None:
+    """Traces some code. If it is costly, the program jumps over it for a tile with no env on this path.
+
+    The code may be a whole turn of a `loop`.
+    """
     state, frame = tracer.state, tracer.frame
     graph, mask = state.graph, state.mask.value
     entry, first_effect, first_node = state.mask, len(graph.effects), graph.made
-    earlier_paths = [len(paths.taken) for paths in _exits(tracer)]
+    earlier_paths = [len(paths.taken) for paths in _exits(tracer, loop)]
     action()
     if not isinstance(mask, Node):
         return
@@ -171,17 +174,20 @@ def skippable(tracer: Tracer, action: Action) -> None:
 
     if state.mask is not UNREACHED and state.mask is not UNTAKEN:
         state.mask, frame.variables = leaving(Path(state.mask, frame.variables))
-    for paths, earlier in zip(_exits(tracer), earlier_paths, strict=True):
+    for paths, earlier in zip(_exits(tracer, loop), earlier_paths, strict=True):
         paths.taken[earlier:] = map(leaving, paths.taken[earlier:])
     graph.effect(Edge(Op.SKIP, mask))
     graph.effects.insert(first_effect, graph.effects.pop())
     graph.effect(Edge(Op.END_SKIP))
 
 
-def _exits(tracer: Tracer) -> list[Paths]:
+def _exits(tracer: Tracer, loop: Exits | None = None) -> list[Paths]:
     """The paths that have taken envs to the end of the function or of the innermost loop."""
     frame = tracer.frame
-    return [frame.returns, *[paths for loop in frame.loops[-1:] for paths in (loop.breaks, loop.continues)]]
+    return [
+        frame.returns,
+        *[paths for each in ([loop] if loop else frame.loops[-1:]) for paths in (each.breaks, each.continues)],
+    ]
 
 
 def _escapes(tracer: Tracer) -> int:

@@ -165,7 +165,7 @@ class _Unrolled:
         if state.mask is self._entry:
             run_turn(tracer, self._exits, turn)
         else:
-            skippable(tracer, functools.partial(run_turn, tracer, self._exits, turn))
+            skippable(tracer, functools.partial(run_turn, tracer, self._exits, turn), self._exits)
         widened = widened_start(tracer, self._names, self._start)
         for name in sorted(self._set_in_some_turns - self._start.keys()):
             # unset at first, it still has the type with which later turns start
