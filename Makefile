@@ -76,7 +76,7 @@ FLOORS = $(shell grep -E '^(dependencies|mujoco) =' pyproject.toml | grep -oE '[
 	$(call environment,gymnasium 'mujoco>=3.17' 'rsl-rl-lib==6.*' onnx onnxscript onnxruntime PyYAML,torch)
 
 .venv-torch/ready-bench: .venv-torch/ready
-	$(INSTALL) numba tbb matplotlib
+	$(INSTALL) numba scipy tbb matplotlib
 	$(INSTALL) --no-deps unilab==1.3.3 unisim-core==1.7.8
 	touch $@
 
