@@ -31,7 +31,7 @@ def test_it_reaches_the_compiler(given, expected, monkeypatch):
     assert seen == [expected] * 2
 
 
-@pytest.mark.parametrize("given", INVALID, ids=repr)
+@pytest.mark.parametrize("given", INVALID)
 def test_another_value_is_refused_at_once(given):
     with pytest.raises(ValueError, match="fastmath: expected"):
         native.jit(fastmath=given)
