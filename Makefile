@@ -61,9 +61,10 @@ FLOORS = $(shell grep -E '^(dependencies|mujoco) =' pyproject.toml | grep -oE '[
 .venv-floors/ready: $(RECIPE)
 	$(call environment,--only-binary :all: $(FLOORS) onnx $(EXTRAS))
 
-# MuJoCo only writes out the built-in humanoid for the tests.
-.venv-motrixlab/ready: $(RECIPE)
-	$(call environment,'motrix-env-core[numba]==0.4.0' motrix-env-motrixsim==0.4.0 mujoco)
+# MotrixLab finds our simulator through the package's metadata.
+.venv-motrixlab/ready: .venv/ready $(RECIPE)
+	.venv/bin/python setup.py -q egg_info
+	$(call environment,'motrix-env-core[numba]==0.4.0' motrix-env-motrixsim==0.4.0 mujoco imageio imageio-ffmpeg)
 
 .venv-unilab-numba/ready: $(RECIPE)
 	$(call environment,'unilab[mujoco]==1.3.3' 'unilab[motrix]==1.3.3' unisim-core==1.7.8,torch)

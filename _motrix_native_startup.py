@@ -1,4 +1,4 @@
-"""What runs before the package is imported: the import hooks, and the command's entry. Imports nothing heavy.
+"""What runs before the package is imported: the import hooks and the entry points. Imports nothing heavy.
 
 Python loads the hooks as it starts, through motrix_native.pth, or motrix_native.start from 3.15 on. They keep
 `motrix_env_core.native` importable beside an editable MotrixLab and from the root of a clone, and let a host be
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 HOST_VARIABLE = "MOTRIX_NATIVE_HOST"
+SIMULATOR = "mujoco-batch"
 _PARENT = "motrix_env_core"
 _HOST_MODULES = {"motrixlab": _PARENT, "unilab": "unilab"}
 
@@ -107,6 +108,18 @@ def install() -> None:
             waiting[module] = [_installer(host)]
     if not set(requested_hosts()) <= set(_HOST_MODULES):
         _complain(f"{HOST_VARIABLE}: expected motrixlab or unilab, got {os.environ[HOST_VARIABLE]!r}")
+
+
+def register_simulator() -> None:
+    """MotrixLab calls this whichever simulator it runs, so nothing more is imported until ours is chosen."""
+    from motrix_env_core.sim.registry import register_sim_backend
+
+    def backend_class() -> type:
+        from motrix_env_core.native.hosts.motrixlab import simulator
+
+        return simulator.backend_class()
+
+    register_sim_backend(SIMULATOR, backend_class)
 
 
 def main() -> int:

@@ -1,13 +1,13 @@
 """Pictures of a robot, with a clip's pose as a ghost beside it, from MuJoCo's renderer."""
 
 import copy
-import warnings
 import weakref
 from typing import Any
 
 import numpy as np
 
-from .._model.mujoco import NO_GL, mujoco
+from .._model.drawing import make_renderer, update_poses
+from .._model.mujoco import mujoco
 from .._model.robot import Robot
 from .._types import Array
 from .clip import Clip
@@ -22,9 +22,6 @@ class Viewer:
     def __init__(self, robot: Robot, clip: Clip) -> None:
         self._robot, self._clip = robot, clip
         self._model = model = copy.copy(robot.model)
-        model.vis.global_.offwidth, model.vis.global_.offheight = WIDTH, HEIGHT
-        quality = model.vis.quality  # at MuJoCo's defaults, drawing in software takes several times as long
-        quality.numslices, quality.numstacks, quality.shadowsize, quality.offsamples = 14, 6, 2048, 0
         if not model.nlight:
             model.vis.headlight.ambient[:] = 0.5
         self._own_geoms = np.isin(model.geom_bodyid, robot.bodies)
@@ -41,7 +38,7 @@ class Viewer:
         self._options.sitegroup[:] = 0
         self._camera = mujoco.MjvCamera()
         self._camera.azimuth, self._camera.elevation, self._camera.distance = 160, -12, 2.7 * self._size
-        self._renderer = _renderer(model)
+        self._renderer = make_renderer(model, WIDTH, HEIGHT)
         # left to the interpreter's last sweep, it would find its GL library gone
         self.close = weakref.finalize(self, self._renderer.close)
 
@@ -55,7 +52,7 @@ class Viewer:
             own.qpos[:], own.mocap_pos[:], own.mocap_quat[:] = data.qpos, data.mocap_pos, data.mocap_quat
             pose[1] += 0.9 * self._size
         self._camera.lookat[:] = (own.qpos[columns[:3]] + pose[:3]) / 2
-        self._update_poses()
+        update_poses(self._model, self._data)
         # an endless floor is laid out around the scene's camera, which is otherwise the last picture's
         mujoco.mjv_updateCamera(self._model, own, self._camera, self._renderer.scene)
         self._renderer.update_scene(own, self._camera, self._options)
@@ -65,14 +62,10 @@ class Viewer:
             self._add_ghost()
         return np.asarray(self._renderer.render())
 
-    def _update_poses(self) -> None:
-        for stage in (mujoco.mj_kinematics, mujoco.mj_comPos, mujoco.mj_camlight, mujoco.mj_tendon):
-            stage(self._model, self._data)
-
     def _add_ghost(self) -> None:
         scene = self._renderer.scene
         first = scene.ngeom
-        self._update_poses()
+        update_poses(self._model, self._data)
         moving = mujoco.mjtCatBit.mjCAT_DYNAMIC
         mujoco.mjv_addGeoms(self._model, self._data, self._options, mujoco.MjvPerturb(), moving, scene)
         for geom in scene.geoms[first : scene.ngeom]:
@@ -91,12 +84,3 @@ class Viewer:
             )
             ends = self._data.xpos[[self._model.body_parentid[body], body]]
             mujoco.mjv_connector(geom, capsule, self._size / 60, *ends)
-
-
-def _renderer(model: Any) -> Any:
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # GLFW's, about the missing display
-            return mujoco.Renderer(model, HEIGHT, WIDTH)
-    except Exception as error:  # each GL library fails in its own way
-        raise OSError(NO_GL) from error

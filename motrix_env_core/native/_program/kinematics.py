@@ -28,6 +28,14 @@ class Link(NamedTuple):
     ang_vel: Operand
 
 
+class Frame(NamedTuple):
+    """A body's own frame, or one that is fixed to the body, as a site's or a geom's is."""
+
+    body: int
+    offset: tuple[float, ...] = _STILL
+    rotation: tuple[float, ...] = _UNTURNED
+
+
 class _Mount(NamedTuple):
     """A frame that is fixed to a link. It costs no instruction until it is asked for."""
 
@@ -42,20 +50,33 @@ class _Mount(NamedTuple):
         return _Mount(self.link, self.offset + arm, turned)
 
 
+def is_supported(model: mujoco.MjModel, body: int) -> bool:
+    """Whether `Kinematics` can reach this body."""
+    program = Builder("a trial")
+    try:
+        Kinematics(program, model, program.array("qpos", (model.nq,)), program.array("qvel", (model.nv,))).link(body)
+    except UnsupportedTree:
+        return False
+    return True
+
+
 class Kinematics:
     """Free, hinge and slide joints, any number to a body. Computes only the bodies asked for and their ancestors."""
 
     def __init__(self, program: Builder, model: Any, qpos: Run, qvel: Run) -> None:
         self._program, self._model, self._qpos, self._qvel = program, model, qpos, qvel
         self._mounts = {0: _Mount(Link(_STILL, _STILL, _UNTURNED, _STILL, _STILL))}
-        self._links: dict[int, Link] = {}
+        self._links: dict[Frame, Link] = {}
 
     def link(self, body: int) -> Link:
-        if body not in self._links:
-            mount = self._mount(body)
+        return self.frame(Frame(body))
+
+    def frame(self, frame: Frame) -> Link:
+        if frame not in self._links:
+            mount = self._mount(frame.body).moved(np.array(frame.offset), frame.rotation)
             is_the_link = not mount.offset.any() and np.array_equal(mount.rotation, _UNTURNED)
-            self._links[body] = mount.link if is_the_link else self._follow(mount, 0, 0, _STILL, 0, slides=True)
-        return self._links[body]
+            self._links[frame] = mount.link if is_the_link else self._follow(mount, 0, 0, _STILL, 0, slides=True)
+        return self._links[frame]
 
     def _mount(self, body: int) -> _Mount:
         model, chain = self._model, [body]

@@ -54,6 +54,10 @@ def announce(
         line += f"; left to the host: {', '.join(left)}"
     if physics:
         line += f"; physics {physics}"
+    say(line)
+
+
+def say(line: str) -> None:
     log.info(line)
     if os.environ.get("MOTRIX_NATIVE_QUIET", "") in ("", "0"):
         print(line, file=sys.stderr)

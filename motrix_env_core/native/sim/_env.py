@@ -16,6 +16,7 @@ from .._clips.viewer import Viewer
 from .._config.checks import checked_seed, env_indices, one_of, positions_of, start_frames, whole_number
 from .._config.names import expand
 from .._model import physics_options
+from .._model.batch import refuse_if_forked
 from .._model.loading import driven_model
 from .._model.robot import Robot
 from .._process.settings import wants_tuned_physics
@@ -29,7 +30,6 @@ from ._drive import Drive
 from ._physics import Physics
 from ._randomization import RandomizationCfg, Randomizer
 from ._servos import ServoCfg, apply_servos, servo_settings
-from ._threads import refuse_if_forked
 
 _AUTORESET_MODES = {"next_step": "NextStep", "same_step": "SameStep"}
 

@@ -41,7 +41,7 @@ def attachment_of(env: object) -> Any:
     return getattr(env, _ATTACHMENT, None)
 
 
-def _wrap(owner: type, name: str, wrapper: Callable[..., Any]) -> None:
+def wrap(owner: type, name: str, wrapper: Callable[..., Any]) -> None:
     """The wrapper gets the original method first. It stays for good: envs that exist may still need it."""
     original = vars(owner)[name]
     if getattr(original, _WRAPPED, False):
@@ -56,7 +56,7 @@ def _wrap(owner: type, name: str, wrapper: Callable[..., Any]) -> None:
 
 
 def _wrap_env(module: Any) -> None:
-    _wrap(module.ManagerEnv, "__init__", _init_env)
+    wrap(module.ManagerEnv, "__init__", _init_env)
 
 
 def _init_env(init: Callable[..., None], env: Env, /, *arguments: Any, **keywords: Any) -> None:
@@ -67,7 +67,7 @@ def _init_env(init: Callable[..., None], env: Env, /, *arguments: Any, **keyword
 
         from ._attachment import Attachment
 
-        _wrap(NumbaKernelCompiler, "build", _build_kernels)
+        wrap(NumbaKernelCompiler, "build", _build_kernels)
         setattr(env, _ATTACHMENT, Attachment(env))
 
 

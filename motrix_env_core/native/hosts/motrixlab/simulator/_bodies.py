@@ -1,0 +1,125 @@
+"""Attaches the model file of a `BodyCfg` to a scene."""
+
+from pathlib import Path
+from typing import Protocol
+from xml.etree import ElementTree
+
+import numpy as np
+from motrix_env_core.config import scene as cfg
+
+import _motrix_native_startup as startup
+
+from ...._model.mujoco import mujoco
+from ...._model.rotations import TO_WXYZ
+from ...._types import Array, StrPath
+
+_LIMITED = mujoco.mjtLimited.mjLIMITED_TRUE
+# For each kind of asset, the parts of a model that refer to one, and the field in which they do.
+_ASSET_USERS = {
+    "meshes": {"geoms": "meshname"},
+    "hfields": {"geoms": "hfieldname"},
+    "materials": dict.fromkeys(("geoms", "sites", "tendons", "meshes"), "material"),
+    "textures": {},
+}
+
+
+class _Named(Protocol):
+    name: str
+
+
+def full_path(file: StrPath) -> Path:
+    return Path(file).expanduser().resolve()
+
+
+def attach_body(scene: mujoco.MjSpec, name: str, body: cfg.BodyCfg) -> None:
+    """Only the tree under the base link is taken, so a floor in the body's file stays behind, as do its options."""
+    if not isinstance(body.model, cfg.MjcfFileCfg | cfg.UrdfFileCfg):
+        raise TypeError(f"{startup.SIMULATOR} cannot load {name!r} from a {type(body.model).__name__}")
+    own = mujoco.MjSpec.from_file(str(full_path(body.model.file)))
+    own.compiler.fusestatic = own.compiler.discardvisual = False
+    own.option = scene.option
+    for key in own.keys:
+        own.delete(key)
+    if isinstance(body.model, cfg.UrdfFileCfg):
+        _complete_urdf(own, body.model)
+    if body.actuators is not None:
+        _replace_actuators(own, body.actuators)
+    _rename_shared_assets(own, scene, name)
+    base = _find(own, "body", body.base_link_name)
+    frame = scene.worldbody.add_frame(pos=body.translation or (0, 0, 0), quat=_wxyz(body.rotation or (0, 0, 0, 1)))
+    frame.attach_body(base, body.prefix or "", body.suffix or "")
+
+
+def _find(spec: mujoco.MjSpec, kind: str, name: str) -> "mujoco.MjsElement":
+    found = getattr(spec, kind)(name)
+    if found is None:
+        raise ValueError(f"the model {spec.modelname!r} has no {'link' if kind == 'body' else kind} named {name!r}")
+    return found
+
+
+def _wxyz(xyzw: tuple[float, ...]) -> Array:
+    return np.array(xyzw, float)[TO_WXYZ["xyzw"]]
+
+
+def _once_each(what: str, names: list[str]) -> None:
+    if repeated := sorted({name for name in names if names.count(name) > 1}):
+        raise ValueError(f"more than one config is for the {what} {repeated[0]!r}")
+
+
+def _complete_urdf(spec: mujoco.MjSpec, file: cfg.UrdfFileCfg) -> None:
+    """A URDF says nothing of a floating base, sites, armature or friction."""
+    if not _is_tied_to_world(file):
+        spec.worldbody.first_body().add_freejoint()
+    _once_each("geom", [geom.geom_name for geom in file.geoms])
+    _once_each("joint", [joint.joint_name for joint in file.joints])
+    for geom in file.geoms:
+        target = _find(spec, "geom", geom.geom_name)
+        _set_given(target, friction=geom.friction, condim=geom.condim, priority=geom.priority)
+    for joint in file.joints:
+        _set_given(_find(spec, "joint", joint.joint_name), armature=joint.armature, frictionloss=joint.friction_loss)
+    for site in file.sites:
+        link = _find(spec, "body", site.parent_link_name)
+        link.add_site(name=site.name, pos=site.position, quat=_wxyz(site.rotation))
+
+
+def _is_tied_to_world(file: cfg.UrdfFileCfg) -> bool:
+    """MuJoCo takes a link named "world" for its own world, so the spec no longer shows it."""
+    return ElementTree.parse(full_path(file.file)).find("link[@name='world']") is not None
+
+
+def _set_given(target: _Named, **fields: object) -> None:
+    for field, value in fields.items():
+        if value is not None:
+            setattr(target, field, value)
+
+
+def _replace_actuators(spec: mujoco.MjSpec, actuators: dict[str, cfg.ActuatorCfg]) -> None:
+    _once_each("actuator of the joint", [actuator.joint_name for actuator in actuators.values()])
+    for old in spec.actuators:
+        spec.delete(old)
+    plain = mujoco.MjSpec().default  # the file's defaults were for the actuators that it had
+    for name, given in actuators.items():
+        joint = _find(spec, "joint", given.joint_name)
+        actuator = spec.add_actuator(plain, name=name, trntype=mujoco.mjtTrn.mjTRN_JOINT, target=joint.name)
+        if isinstance(given, cfg.PositionActuatorCfg):
+            has_range = joint.limited != mujoco.mjtLimited.mjLIMITED_FALSE and joint.range[0] < joint.range[1]
+            actuator.set_to_position(kp=given.kp, kv=given.kv, inheritrange=given.inherit_joint_range and has_range)
+        elif not isinstance(given, cfg.MotorActuatorCfg):
+            raise TypeError(f"{startup.SIMULATOR} cannot build the actuator {name!r}, a {type(given).__name__}")
+        if given.ctrl_range is not None:
+            actuator.ctrllimited, actuator.ctrlrange = _LIMITED, given.ctrl_range
+        if given.force_range is not None:
+            actuator.forcelimited, actuator.forcerange = _LIMITED, given.force_range
+
+
+def _rename_shared_assets(own: mujoco.MjSpec, scene: mujoco.MjSpec, name: str) -> None:
+    """Two files may each have a material "black". MuJoCo refuses that unless one of them has a prefix."""
+    for kind, users in _ASSET_USERS.items():
+        taken = {asset.name for asset in getattr(scene, kind)} - {""}
+        renamed = {asset.name: f"{name}/{asset.name}" for asset in getattr(own, kind) if asset.name in taken}
+        for parts, field in {**users, kind: "name"}.items():
+            for part in getattr(own, parts):
+                setattr(part, field, renamed.get(getattr(part, field), getattr(part, field)))
+        if kind == "textures":
+            for material in own.materials:
+                material.textures = [renamed.get(texture, texture) for texture in material.textures]
