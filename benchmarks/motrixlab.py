@@ -20,6 +20,7 @@ from motrix_env_core import manager, registry
 from motrix_env_core.native import hosts
 from motrix_env_core.native.hosts.comparison import SIDES, Comparison
 from motrix_env_core.native.hosts.motrixlab import comparison
+from motrix_env_core.native.hosts.motrixlab.simulator_comparison import SimulatorComparison
 
 from .motrixlab_edits import EDITS
 from .timing import Report, race
@@ -51,8 +52,8 @@ class Case(NamedTuple):
         EDITS[self.edit](cfg)
         return cfg
 
-    def make_env(self) -> Any:
-        return manager.ManagerEnv(self.config(), num_envs=self.envs, seed=1)
+    def make_env(self, simulator: str | None = None) -> Any:
+        return manager.ManagerEnv(self.config(), num_envs=self.envs, seed=1, backend=simulator)
 
     def build(self, swapped: bool) -> Any:
         return comparison.build(self.make_env, swapped=swapped)
@@ -88,6 +89,14 @@ def steps(report: Report, case: Case) -> None:
     for phase, seconds in both.seconds(TIMED_STEPS).items():
         report.add(f"{case}: {phase}", {side: seconds[side] for side in SIDES[::-1]})
     report.add(f"{case}: evaluate and observe, warm caches", race(kernels_of(dict(reversed(both.envs.items())))))
+
+
+def simulators(report: Report, case: Case) -> None:
+    both = SimulatorComparison(case.make_env, "mujoco-batch")
+    statistics = {side: each._asdict() for side, each in both.statistics(COMPARED_STEPS).items()}
+    report.note(f"{case}: simulators", first_observations=both.first_observation_difference, **statistics)
+    for phase, seconds in both.seconds(TIMED_STEPS).items():
+        report.add(f"{case}: {phase}, by simulator", {"mujoco-batch": seconds["swapped"], "stock": seconds["stock"]})
 
 
 def kernels_of(envs: dict[str, Any]) -> dict[str, Any]:
@@ -147,12 +156,13 @@ def is_in(folder: Path, task: str) -> bool:
 
 
 def main() -> None:
-    measures = {measure.__name__: measure for measure in (starts, numbers, steps)}
+    measures = {measure.__name__: measure for measure in (starts, numbers, steps, simulators)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--folder", default=ROOT / "tests/motrixlab/tasks", help="the one that holds motrix_envs")
     parser.add_argument("--tasks", nargs="+", choices=MODULES, help="by default, all that the folder has")
     parser.add_argument("--edit", default="none", choices=EDITS)
     parser.add_argument("--envs", type=int, default=1024)
+    parser.add_argument("--cores", type=int, default=1, help="also set NUMBA_NUM_THREADS and OMP_NUM_THREADS to this")
     parser.add_argument("--measures", nargs="*", default=list(measures), choices=measures)
     parser.add_argument("--release", type=Path, help="a built checkout of another release to race against")
     options = parser.parse_args()
@@ -164,8 +174,8 @@ def main() -> None:
         parser.error(f"{options.folder} has none of the tasks")
     if options.release and not (options.release / PACKAGE / "_core.abi3.so").is_file():
         parser.error(f"--release: expected a checkout whose extension is built in place, got {options.release}")
-    os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])  # one thread each, in the simulator too
-    report = Report("motrixlab", numba_threads=importlib.import_module("numba").get_num_threads())
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-options.cores :])  # MotrixSim obeys nothing else
+    report = Report("motrixlab", cores=options.cores, numba_threads=importlib.import_module("numba").get_num_threads())
     for task in options.tasks or present:
         case = Case(task, options.edit, options.envs)
         for measure in options.measures:

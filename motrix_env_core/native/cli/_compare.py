@@ -8,9 +8,9 @@ import math
 import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
+from types import ModuleType
 from typing import Any
 
-import numpy as np
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 from rich.table import Column, Table
@@ -18,13 +18,15 @@ from rich.text import Text
 
 from .. import hosts, info
 from .._process.settings import wants_tuned_physics
-from ..hosts.comparison import DRAWS, SIDES, TOLERANCE, Comparison, Differences
+from ..hosts.comparison import DRAWS, MOST_TIMED_STEPS, SIDES, TOLERANCE, Comparison, Differences
+from . import _compare_simulators
 
 _IN_C = "runs in C"
-_MOST_TIMED_STEPS = 30
 
 
 def main(args: argparse.Namespace) -> int:
+    if args.sim is not None:
+        return _main_for_simulators(args)
     with _stdout_to_stderr():  # a host's own prints must not spoil the JSON
         report = _compare(args)
     if args.json:
@@ -32,6 +34,25 @@ def main(args: argparse.Namespace) -> int:
     else:
         _show(report)
     return 0 if report["agrees"] else 1
+
+
+def _main_for_simulators(args: argparse.Namespace) -> int:
+    if args.host != "motrixlab" or args.tune_physics:
+        raise ValueError("--sim is for MotrixLab, and --tune-physics for UniLab")
+    with _stdout_to_stderr():
+        _load_host(args)
+        with _progress() as progress:
+            findings = _compare_simulators.compare(args, progress)
+    if args.json:
+        print(json.dumps({**_heading(args), **findings}, indent=2))
+    else:
+        _compare_simulators.show(findings, args)
+    return 0
+
+
+def _heading(args: argparse.Namespace) -> dict[str, object]:
+    settings = {name: getattr(args, name) for name in ("host", "task", "envs", "steps")}
+    return {"format_version": 1, **settings, "isa": info()["isa"]}
 
 
 @contextlib.contextmanager
@@ -48,18 +69,23 @@ def _stdout_to_stderr() -> Iterator[None]:
         os.close(saved)
 
 
-def _compare(args: argparse.Namespace) -> dict[str, Any]:
+def _load_host(args: argparse.Namespace) -> ModuleType:
+    """The adapter's side of a comparison, once the modules that register the task are imported."""
     adapter = getattr(hosts, args.host)
     try:
         adapter.install()
     except hosts.UnsupportedHostError as error:
         raise ValueError(error) from None
     adapter.uninstall()
-    host: Any = importlib.import_module(f"{adapter.__name__}.comparison")
+    host = importlib.import_module(f"{adapter.__name__}.comparison")
     sys.path.append(os.getcwd())  # as with python -m, but it hides nothing that is installed
     for module in args.modules:
         importlib.import_module(module)
+    return host
 
+
+def _compare(args: argparse.Namespace) -> dict[str, Any]:
+    host: Any = _load_host(args)
     # The variable may be set for other programs, so only the flag is an error in MotrixLab.
     tune_physics = wants_tuned_physics(args.tune_physics) if args.host == "unilab" else bool(args.tune_physics)
     make_env = host.env_maker(args.task, args.overrides, args.envs)
@@ -68,19 +94,10 @@ def _compare(args: argparse.Namespace) -> dict[str, Any]:
         timed = Comparison(host, make_env, progress, tune_physics=tune_physics)
         compared = Comparison(host, make_env, progress) if tune_physics else timed
         differences = compared.differences(args.steps)
-        seconds = timed.seconds(min(args.steps, _MOST_TIMED_STEPS))
-    times = {
-        side: {
-            "start": timed.start_seconds[side],
-            "outside_physics": float(np.median(seconds["outside physics"][side])),
-            "whole_step": float(np.median(seconds["whole step"][side])),
-        }
-        for side in SIDES
-    }
-    settings = {name: getattr(args, name) for name in ("host", "task", "envs", "steps")}
+        times = timed.median_seconds(min(args.steps, MOST_TIMED_STEPS))
     findings = _findings(differences, hosts.report(compared.envs["swapped"]))
     physics = hosts.report(timed.envs["swapped"]).get("physics")
-    return {"format_version": 1, **settings, "isa": info()["isa"], **findings, "physics": physics, "seconds": times}
+    return {**_heading(args), **findings, "physics": physics, "seconds": times}
 
 
 @contextlib.contextmanager

@@ -143,6 +143,8 @@ def _define_compare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="changes to the task's config")
     text = "a module that registers the task"
     parser.add_argument("--import", dest="modules", action="append", default=[], metavar="MODULE", help=text)
+    text = "run the swapped side of a MotrixLab task on this simulator, such as mujoco-batch, and compare statistics"
+    parser.add_argument("--sim", metavar="NAME", help=text)
     _add_size(parser)
     _add_tuning(parser, default=None)
     _add_json(parser)

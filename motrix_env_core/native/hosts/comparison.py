@@ -16,6 +16,7 @@ TOLERANCE = 1e-5
 """Relative and absolute, for floats. Anything else must be equal."""
 SIDES = "stock", "swapped"
 DRAWS = "random state"
+MOST_TIMED_STEPS = 30
 
 
 @dataclass
@@ -75,7 +76,7 @@ class Host(Protocol):
 class Comparison:
     """`progress` is told what is happening, and how many of how many steps are done.
 
-    With `tune_physics`, the two simulators differ in their last bits, so only `seconds` has a meaning.
+    With `tune_physics` or `make_swapped`, the two sides' physics differ, so `differences` has no meaning.
     """
 
     def __init__(
@@ -85,6 +86,7 @@ class Comparison:
         progress: Callable[[str, int, int], None] = lambda *_: None,
         *,
         tune_physics: bool = False,
+        make_swapped: Callable[[], object] | None = None,
     ) -> None:
         self._host, self._progress = host, progress
         self._random = np.random.default_rng(0)
@@ -94,7 +96,8 @@ class Comparison:
             progress(f"building the {side} env", 0, 0)
             began = time.perf_counter()
             swapped = side == "swapped"
-            self.envs[side] = host.build(make_env, swapped=swapped, tune_physics=swapped and tune_physics)
+            make = make_swapped if swapped and make_swapped else make_env
+            self.envs[side] = host.build(make, swapped=swapped, tune_physics=swapped and tune_physics)
             self.start_seconds[side] = time.perf_counter() - began
 
     def _actions(self, step: int) -> Array:
@@ -121,4 +124,16 @@ class Comparison:
         return {
             phase: {side: np.array([row[phase] for row in rows[side][warm_up:]]) for side in SIDES}
             for phase in rows["stock"][0]
+        }
+
+    def median_seconds(self, steps: int) -> dict[str, dict[str, float]]:
+        """For each side, as the report of `compare` has them."""
+        seconds = self.seconds(steps)
+        return {
+            side: {
+                "start": self.start_seconds[side],
+                "outside_physics": float(np.median(seconds["outside physics"][side])),
+                "whole_step": float(np.median(seconds["whole step"][side])),
+            }
+            for side in SIDES
         }

@@ -25,13 +25,13 @@ _PHASES = {
 }
 
 
-def env_maker(task: str, overrides: Sequence[str], envs: int) -> Callable[[], Any]:
+def env_maker(task: str, overrides: Sequence[str], envs: int) -> Callable[..., Any]:
     """For a registered task. An override is a dotted path into its config, `=`, and a YAML value."""
     if task not in registry.list_registered_envs():
         known = ", ".join(registry.list_registered_envs()) or "none"
         raise ValueError(f"the task {task!r} is not registered; --import names its module. Registered: {known}")
 
-    def make_env() -> Any:
+    def make_env(simulator: str | None = None) -> Any:
         cfg = registry.make_env_config(task)
         for override in overrides:
             _apply(cfg, override)
@@ -39,7 +39,7 @@ def env_maker(task: str, overrides: Sequence[str], envs: int) -> Callable[[], An
             raise ValueError(f"{task} is not a manager task, so it has no terms to run in C")
         cfg.validate()
         _, env_class = registry._resolve_backend(task, registry._get_env_meta(task))
-        return registry._construct_env(env_class, cfg, envs, None, 1)
+        return registry._construct_env(env_class, cfg, envs, simulator, 1)
 
     return make_env
 
@@ -64,7 +64,7 @@ def _apply(cfg: Any, override: str) -> None:
 
 def build(make_env: Callable[[], Any], *, swapped: bool, tune_physics: bool = False) -> Any:
     if tune_physics:
-        raise ValueError("tuned physics is for MuJoCo, and MotrixLab runs on MotrixSim")
+        raise ValueError("tuned physics is for UniLab. In MotrixLab, choose MuJoCo with --sim mujoco-batch")
     was_installed = _hooks.installation.active
     (install if swapped else uninstall)()
     try:

@@ -1,5 +1,7 @@
 """Attaches the model file of a `BodyCfg` to a scene."""
 
+import contextlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Protocol
 from xml.etree import ElementTree
@@ -47,7 +49,23 @@ def attach_body(scene: mujoco.MjSpec, name: str, body: cfg.BodyCfg) -> None:
     _rename_shared_assets(own, scene, name)
     base = _find(own, "body", body.base_link_name)
     frame = scene.worldbody.add_frame(pos=body.translation or (0, 0, 0), quat=_wxyz(body.rotation or (0, 0, 0, 1)))
-    frame.attach_body(base, body.prefix or "", body.suffix or "")
+    with _without_log():
+        frame.attach_body(base, body.prefix or "", body.suffix or "")
+
+
+@contextlib.contextmanager
+def _without_log() -> Iterator[None]:
+    """MuJoCo warns that a body with no prefix may not be saved, which we never do, and leaves a log file behind.
+
+    It repeats an attachment's warnings when the scene is compiled, so no other is lost.
+    """
+    usual, quiet = mujoco.MjLogConfig.get(), mujoco.MjLogConfig.get()
+    quiet.logto_console = quiet.logto_file = False
+    quiet.set()
+    try:
+        yield
+    finally:
+        usual.set()
 
 
 def _find(spec: mujoco.MjSpec, kind: str, name: str) -> "mujoco.MjsElement":

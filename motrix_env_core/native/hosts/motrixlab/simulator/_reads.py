@@ -189,8 +189,8 @@ class ReadCompiler(read.SimDataQueryCompiler):
         self._serve_wrenches(key, ids, () if isinstance(links, str) else (len(ids), 6))
 
     def compile_body_link_net_contact_force(self, key: str, body: str, exclude_links: tuple[str, ...]) -> None:
-        left_out = self._names.links_of(body, exclude_links) if exclude_links else []
-        ids = np.setdiff1d(self._names.links_of(body), left_out).astype(np.intp)
+        left_out = self._names.links_of(body, exclude_links)
+        ids = np.setdiff1d(self._names.links_of(body), left_out)
         self._serve_wrenches(key, ids, (len(ids), 6))
 
     def compile_geom_pair_colliding(self, key: str, pairs: tuple[tuple[str, str], ...]) -> None:

@@ -1,6 +1,8 @@
 """Pictures and a window, from MuJoCo's renderer and viewer. The envs stand in a grid, as in MotrixSim."""
 
+import atexit
 import math
+import threading
 import warnings
 import weakref
 
@@ -21,6 +23,7 @@ from ._world import World
 MOST_DRAWN = 64
 _EYE_HEIGHT = 0.75
 _SPACE_KEY = 32
+_SECONDS_TO_CLOSE = 10
 _SHOWN_GROUPS = 3
 
 
@@ -60,7 +63,7 @@ class Stage:
 
     def add_other_envs(self, scene: mujoco.MjvScene) -> None:
         """All but the first, which MuJoCo draws itself. They share its planes."""
-        for env in self._drawn:
+        for env in self._drawn.tolist():
             self.pose(self._data, env)
             first, offset = scene.ngeom, self._offsets[env]
             parts = mujoco.mjtCatBit.mjCAT_DYNAMIC.value | mujoco.mjtCatBit.mjCAT_STATIC.value * bool(offset.any())
@@ -103,9 +106,12 @@ class Window(host.SimRenderer):
         from mujoco import viewer
 
         self._stage, self._data, self._is_frozen = stage, mujoco.MjData(stage.model), False
+        others = set(threading.enumerate())
         self._viewer = viewer.launch_passive(
             stage.model, self._data, key_callback=self._on_key, show_left_ui=False, show_right_ui=False
         )
+        self._close = weakref.finalize(self, _close_viewer, self._viewer, set(threading.enumerate()) - others)
+        atexit.register(self._close)  # ahead of GLFW's own clean-up
         with self._viewer.lock():
             stage.aim(self._viewer.cam, config, camera)
 
@@ -114,6 +120,7 @@ class Window(host.SimRenderer):
 
     def render(self) -> None:
         if not self._viewer.is_running():
+            self.close()
             raise SystemExit(0)
         if not self._is_frozen:
             with self._viewer.lock():
@@ -126,7 +133,14 @@ class Window(host.SimRenderer):
         raise NotImplementedError("a window has no pictures to give: pass headless=True")
 
     def close(self) -> None:
-        self._viewer.close()
+        self._close()
+
+
+def _close_viewer(viewer: "mujoco.viewer.Handle", threads: set[threading.Thread]) -> None:
+    """The process crashes if it ends while the viewer's thread is still at work."""
+    viewer.close()
+    for thread in threads - {threading.current_thread()}:
+        thread.join(_SECONDS_TO_CLOSE)
 
 
 def _check_display() -> None:

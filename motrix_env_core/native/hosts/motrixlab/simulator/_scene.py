@@ -1,10 +1,10 @@
 """A `SceneCfg` as a MuJoCo spec, with all that its physics needs."""
 
+import warnings
+
 from motrix_env_core.config import SimCfg
 from motrix_env_core.config import scene as cfg
 from motrix_env_core.config.scene.validation import validate_scene_cfg
-
-import warnings
 
 import _motrix_native_startup as startup
 

@@ -1,7 +1,7 @@
 """Sensors and contact queries, in the layouts and frames in which MotrixSim gives them."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from motrix_env_core.config import scene as cfg
@@ -15,7 +15,8 @@ from . import _formulas
 from ._names import OBJECT_TYPES
 from ._world import Probe, Sensor, World
 
-_Type, _Object = mujoco.mjtSensor, mujoco.mjtObj
+_Type: TypeAlias = mujoco.mjtSensor
+_Object: TypeAlias = mujoco.mjtObj
 _NOTHING = _Object.mjOBJ_UNKNOWN, -1
 _FRAME_TYPES = {
     name: getattr(_Type, f"mjSENS_FRAME{name.removeprefix('frame').upper()}")
@@ -138,14 +139,11 @@ class Sensors:
         if is_reversed:  # a force then keeps the signs that it has in the contact's own frame
             sensor = Sensor(sensor.type, sensor.reftype, sensor.refid, sensor.objtype, sensor.objid)
         width = sum(_CONTACT_FIELDS.values())
+        formula = _formulas.with_reversed_axes if is_reversed else None
+        reductions = [_REDUCTIONS[reduction]]
         if is_net:
-            slots, formula = 1, _formulas.net_in_contact_frame
-            sensors = [
-                sensor._replace(intprm=_contact_options(_CONTACT_FIELDS, how)) for how in ("netforce", "maxforce")
-            ]
-        else:
-            formula = _formulas.with_reversed_axes if is_reversed else None
-            sensors = [sensor._replace(intprm=_contact_options(_CONTACT_FIELDS, _REDUCTIONS[reduction], slots))]
+            slots, formula, reductions = 1, _formulas.net_in_contact_frame, ["netforce", "maxforce"]
+        sensors = [sensor._replace(intprm=_contact_options(_CONTACT_FIELDS, how, slots)) for how in reductions]
         readings = self._rows(slots * len(sensors), width)
         values = self._rows(slots, width) if formula else None
         probe = Probe(sensors, readings, of_forces=True, formula=formula, values=values)
