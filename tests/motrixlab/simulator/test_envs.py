@@ -134,7 +134,7 @@ def test_the_threads_follow_the_affinity_and_do_not_change_the_bits():
 def test_the_line_names_the_solver_settings_that_are_not_used(tmp_path, capfd):
     sim = backend("mujoco-batch", scene_in(tmp_path), solver_iterations=3, solver_tolerance=1e-4)
     line = capfd.readouterr().err
-    assert "its own solver settings (implicitfast, newton, up to 100 iterations, tolerance 1e-08" in line
+    assert "its own solver settings (discrete, newton, up to 100 iterations, tolerance 1e-08" in line
     assert "in place of sim.solver_iterations=3 and sim.solver_tolerance=0.0001" in line
     assert sim._world.batch.model.opt.iterations == 100
 

@@ -52,8 +52,9 @@ def _set_options(option: mujoco.MjOption, sim: SimCfg) -> None:
     option.timestep = sim.dt
     if sim.gravity is not None:
         option.gravity = sim.gravity
-    if option.integrator == mujoco.mjtIntegrator.mjINT_EULER:  # a servo's damping is unstable under it
-        option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+    if option.integrator == mujoco.mjtIntegrator.mjINT_EULER:  # MuJoCo's default
+        # With stiff servos and long steps, robots fall more often under `implicitfast`, which is hardly faster.
+        option.integrator = mujoco.mjtIntegrator.mjINT_DISCRETE
     option.disableflags &= ~int(mujoco.mjtDisableBit.mjDSBL_SENSOR | mujoco.mjtDisableBit.mjDSBL_AUTORESET)
 
 
