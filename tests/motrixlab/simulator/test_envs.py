@@ -14,44 +14,24 @@ from tests import g1
 from tests.motrixlab.envs import TASKS, left_to_the_host, rest
 from tests.motrixlab.simulator.direct import Fencing, small_task
 from tests.motrixlab.simulator.scenes import SIMULATORS, backend, scene_in, write
-from tests.process import ROOT
-
-ENVS = 128
-
-
-def outcome(state):
-    return [each.mean() for each in (state.terminated, *state.reward_terms.values())]
+from tests.motrixlab.simulator.tasks import assert_alike, task_on
+from tests.process import ROOT, python
 
 
 def is_finite(state):
     return all(np.isfinite(each).all() for each in (state.reward, state.obs.policy, state.obs.value))
 
 
-def config(task):
-    cfg = TASKS[task]()
-    if task == "ball":  # it is made for a small robot, and would start ours inside the floor
-        cfg.sim_reset.body_pos.spawn = 0.0, 0.0, 0.98
-    return cfg
-
-
-def task_on(simulator, task, envs):
-    return comparison.build(lambda: ManagerEnv(config(task), envs, seed=1, backend=simulator), swapped=True)
-
-
 @pytest.mark.parametrize("task", TASKS)
 def test_a_task_starts_the_same_and_goes_on_alike(task):
-    theirs, ours = envs = [task_on(name, task, ENVS) for name in SIMULATORS]
-    assert not left_to_the_host(ours) and ours.sim.name == "mujoco-batch"
-    for group in ("policy", "value"):
-        np.testing.assert_allclose(getattr(ours.state.obs, group), getattr(theirs.state.obs, group), atol=1e-5)
-    actions = np.random.default_rng(0).normal(0, 1, (150, ENVS, *ours.action_space.shape)).astype(np.float32)
-    (their_falls, *their_terms), (falls, *terms) = (
-        np.mean([outcome(env.step(each)) for each in actions], axis=0) for env in envs
-    )
-    assert their_falls * len(actions) * ENVS > 100 and ours.sim.divergences == 0
-    assert falls == pytest.approx(their_falls, rel=0.15)
-    # Bonuses and penalties nearly cancel, so the total is no yardstick.
-    assert np.abs(np.subtract(terms, their_terms)).sum() < 0.1 * np.abs(their_terms).sum()
+    """The built-in humanoid's light feet rattle on MuJoCo's softer contacts, so it falls up to 1.7 times as often."""
+    assert_alike(task, action_size=1, fall_factor=2)
+
+
+def test_the_tasks_own_robots_fall_as_often():
+    code = f"from {assert_alike.__module__} import *\nfor task in TASKS: assert_alike(task, 0.4, 1.1); print(task)"
+    done = python(code, STAND_IN_FILES=g1.require().parent / "motrixlab", STAND_IN_RECORDED=1)
+    assert done.stdout.split()[-4:] == list(TASKS)
 
 
 def test_the_fencing_policy_finishes(simulator):
