@@ -14,8 +14,11 @@ INSTALL = $(@D)/bin/pip install -q -c $(PINS)
 demo: build
 	.venv/bin/motrix-native run
 
+# A small task's numbers in C, and then a humanoid's whole steps on our simulator.
+COMPARE := .venv-motrixlab/bin/python -m motrix_env_core.native.cli compare motrixlab
 demo-motrixlab: build .venv-motrixlab/ready
-	.venv-motrixlab/bin/python -m motrix_env_core.native.cli compare motrixlab pendulum --import examples.motrixlab_task
+	$(COMPARE) pendulum --import examples.motrixlab_task
+	PYTHONPATH=tests/motrixlab/tasks $(COMPARE) g1-wbt-dance --import motrix_envs.locomotion.wbt.g1.dance --sim mujoco-batch
 
 # The tests of threads watch the cores, so they run alone.
 test: build .venv/ready-test

@@ -41,6 +41,7 @@ nav:
   - Home: README.md
   - With a host:
       - wiki/motrixlab.md
+      - wiki/mujoco-batch.md
       - wiki/unilab.md
       - wiki/editing.md
       - wiki/compare.md

@@ -13,6 +13,8 @@ ENVS, STEPS = 64, 200
 
 def task_on(simulator, task, envs):
     cfg = TASKS[task]()
+    if not robots.RECORDED:
+        cfg.sim.dt = 0.005  # which the built-in humanoid's gains are made for
     if task == "ball" and not robots.RECORDED:  # it is made for a small robot, and would start ours inside the floor
         cfg.sim_reset.body_pos.spawn = 0.0, 0.0, 0.98
     return comparison.build(lambda: ManagerEnv(cfg, envs, seed=1, backend=simulator), swapped=True)

@@ -24,7 +24,7 @@ def is_finite(state):
 
 @pytest.mark.parametrize("task", TASKS)
 def test_a_task_starts_the_same_and_goes_on_alike(task):
-    """The built-in humanoid's light feet rattle on MuJoCo's softer contacts, so it falls up to 1.7 times as often."""
+    """The built-in humanoid's light feet rattle on MuJoCo's softer contacts, so it falls more often there."""
     assert_alike(task, action_size=1, fall_factor=2)
 
 
@@ -114,7 +114,7 @@ def test_the_threads_follow_the_affinity_and_do_not_change_the_bits():
 def test_the_line_names_the_solver_settings_that_are_not_used(tmp_path, capfd):
     sim = backend("mujoco-batch", scene_in(tmp_path), solver_iterations=3, solver_tolerance=1e-4)
     line = capfd.readouterr().err
-    assert "its own solver settings (discrete, newton, up to 100 iterations, tolerance 1e-08" in line
+    assert "its own solver settings (implicitfast, newton, up to 100 iterations, tolerance 1e-08" in line
     assert "in place of sim.solver_iterations=3 and sim.solver_tolerance=0.0001" in line
     assert sim._world.batch.model.opt.iterations == 100
 

@@ -19,7 +19,7 @@ RAMP = f"""
     </body>
     <body name="ball" pos="{0.1 * SINE} 1 {0.1 * COSINE}"><freejoint/><geom size=".1" mass="7"/></body>
     <body name="lift" pos="0 3 2">
-      <joint name="rail" type="slide"/><geom name="cabin" size=".1" mass="1"/>
+      <joint name="rail" type="slide"/><geom name="cabin" size=".1" mass="1"/><body name="hook"/>
     </body>
     <body name="arm" pos="0 -3 2">
       <joint name="pivot" axis="0 1 0"/><inertial mass="1" pos="0 0 0" diaginertia=".1 .1 .1"/>
@@ -56,18 +56,23 @@ def test_a_body_at_rest_is_carried_by_its_weight(simulator, tmp_path):
         ramp(simulator, tmp_path),
         400,
         WRENCH,
-        r.BatchLinkNetContactForceQuery(links=("lift", "box")),
+        r.BatchLinkNetContactForceQuery(links=("hook", "lift", "box")),
         r.BodyLinkNetContactForceQuery(body="box"),
         COLLIDING,
         values("felt"),
         values("touch"),
     )
     np.testing.assert_allclose(one, [[0, 0, 2 * G, 0, 0, 0]] * 2, atol=0.02)
-    np.testing.assert_array_equal(batch, np.stack([0 * one, one], axis=1))
+    np.testing.assert_array_equal(batch, np.stack([0 * one, 0 * one, one], axis=1))
     np.testing.assert_array_equal(whole, one[:, None])
     np.testing.assert_array_equal(colliding, [[1, 1, 0]] * 2)
     np.testing.assert_allclose(felt, [[-G * SINE, 0, G * COSINE]] * 2, atol=0.02)
     np.testing.assert_array_equal(touch, [[4]] * 2)
+
+
+def test_a_link_with_nothing_to_collide_feels_no_force(simulator, tmp_path):
+    (wrench,) = after(ramp(simulator, tmp_path), 5, r.LinkNetContactForceQuery(link="hook"))
+    np.testing.assert_array_equal(wrench, np.zeros((2, 6)))
 
 
 @pytest.mark.parametrize("geoms", [("ramp", "hull"), ("hull", "ramp")], ids=" on ".join)

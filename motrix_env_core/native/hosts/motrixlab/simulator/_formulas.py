@@ -21,7 +21,7 @@ def at_most_one(counts: Array, out: Array) -> None:
 def about_centres(readings: Array, out: Array) -> None:
     """Each link's readings are a force, its torque about a point, that point, and the link's centre of mass."""
     for env in range(len(out)):
-        for link in range(out.shape[1]):
+        for link in range(readings.shape[1]):
             force, torque, point, centre = readings[env, link]
             out[env, link, 0] = force
             out[env, link, 1] = torque + np.cross(point - centre, force)

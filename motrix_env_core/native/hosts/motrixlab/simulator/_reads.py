@@ -130,9 +130,6 @@ class ReadCompiler(read.SimDataQueryCompiler):
         fixed = getattr(self._model, kind)(index)
         return Frame(int(fixed.bodyid[0]), tuple(fixed.pos), tuple(fixed.quat))
 
-    def _serve_wrenches(self, key: str, links: Array, shape: tuple[int, ...]) -> None:
-        self._serve(key, self._sensors.link_wrenches(links) if links.size else ("qpos", links), shape=shape)
-
     def _scalar_joints(self, names: tuple[str, ...]) -> Array:
         return self._names.scalar_joints(self._names.many("joint", names))
 
@@ -186,12 +183,12 @@ class ReadCompiler(read.SimDataQueryCompiler):
 
     def compile_links_net_contact_force(self, key: str, links: Links) -> None:
         ids = self._names.many("link", (links,) if isinstance(links, str) else links)
-        self._serve_wrenches(key, ids, () if isinstance(links, str) else (len(ids), 6))
+        self._serve(key, self._sensors.link_wrenches(ids), shape=() if isinstance(links, str) else (len(ids), 6))
 
     def compile_body_link_net_contact_force(self, key: str, body: str, exclude_links: tuple[str, ...]) -> None:
         left_out = self._names.links_of(body, exclude_links)
         ids = np.setdiff1d(self._names.links_of(body), left_out)
-        self._serve_wrenches(key, ids, (len(ids), 6))
+        self._serve(key, self._sensors.link_wrenches(ids), shape=(len(ids), 6))
 
     def compile_geom_pair_colliding(self, key: str, pairs: tuple[tuple[str, str], ...]) -> None:
         if not pairs or any(isinstance(pair, str) or len(pair) != 2 for pair in pairs):

@@ -52,9 +52,8 @@ def _set_options(option: mujoco.MjOption, sim: SimCfg) -> None:
     option.timestep = sim.dt
     if sim.gravity is not None:
         option.gravity = sim.gravity
-    if option.integrator == mujoco.mjtIntegrator.mjINT_EULER:  # MuJoCo's default
-        # With stiff servos and long steps, robots fall more often under `implicitfast`, which is hardly faster.
-        option.integrator = mujoco.mjtIntegrator.mjINT_DISCRETE
+    if option.integrator == mujoco.mjtIntegrator.mjINT_EULER:  # the default, under which a servo's damping is unstable
+        option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
     option.disableflags &= ~int(mujoco.mjtDisableBit.mjDSBL_SENSOR | mujoco.mjtDisableBit.mjDSBL_AUTORESET)
 
 

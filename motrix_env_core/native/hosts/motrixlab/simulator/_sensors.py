@@ -57,14 +57,18 @@ class Sensors:
     def link_wrenches(self, links: Array) -> Columns:
         """For each link, the sum of its contact forces, and their torque about its centre of mass."""
         sensors: list[Sensor] = []
-        for link in links.tolist():
+        can_touch = _can_touch(self._world.model)[links]
+        for link in links[can_touch].tolist():
             net = _contact_options(("force", "torque", "pos"), "netforce")
             sensors += [
                 Sensor(_Type.mjSENS_CONTACT, *_NOTHING, _Object.mjOBJ_BODY, link, net),
                 Sensor(_Type.mjSENS_FRAMEPOS, _Object.mjOBJ_BODY, link),
             ]
-        readings, values = self._rows(len(links), 4, 3), self._rows(len(links), 2, 3)
-        return self._whole(Probe(sensors, readings, of_forces=True, formula=_formulas.about_centres, values=values))
+        count = int(can_touch.sum())
+        readings, values = self._rows(count, 4, 3), self._rows(count + 1, 2, 3)  # the other links share a row of zeros
+        probe = Probe(sensors, readings, of_forces=True, formula=_formulas.about_centres, values=values)
+        rows = np.where(can_touch, np.cumsum(can_touch) - 1, count)
+        return Columns(self._world.add(probe), (6 * rows[:, None] + np.arange(6)).ravel())
 
     def collisions(self, pairs: Sequence[tuple[int, int]]) -> Columns:
         geom, found = _Object.mjOBJ_GEOM, _contact_options(("found",), "none")
@@ -164,6 +168,13 @@ class Sensors:
 
     def _whole(self, probe: Probe) -> Columns:
         return Columns(self._world.add(probe), np.arange(probe.values.shape[1]))
+
+
+def _can_touch(model: mujoco.MjModel) -> Array:
+    """For each link, whether a geom of it collides. A sensor costs time in every substep, so the others get none."""
+    collides = (model.geom_contype | model.geom_conaffinity) != 0
+    collides[model.pair_geom1] = collides[model.pair_geom2] = True
+    return np.isin(np.arange(model.nbody), model.geom_bodyid[collides])
 
 
 def _contact_options(fields: Sequence[str] | dict[str, int], reduction: str, slots: int = 1) -> tuple[int, ...]:

@@ -47,7 +47,7 @@ class Probe:
         values: Array | None = None,
     ) -> None:
         self.sensors, self.of_forces = sensors, of_forces
-        self._readings, self._formula = readings.reshape(len(readings), -1), formula
+        self._readings, self._formula = readings.reshape(len(readings), readings[0].size), formula
         self._arguments = readings, readings if values is None else values
         self.values: Array = self._arguments[1].reshape(len(readings), -1)
         self.columns = np.zeros(0, np.intp)
@@ -83,8 +83,9 @@ class World:
         return self._batch
 
     def add(self, probe: Probe) -> Probe:
-        self._probes.append(probe)
-        self._is_outdated = True
+        if probe.sensors:
+            self._probes.append(probe)
+            self._is_outdated = True
         return probe
 
     def allow_varying(self, field: str) -> None:
