@@ -9,10 +9,8 @@ import numpy as np
 
 from .._config.checks import whole_number
 from .._process.cpus import usable_cpus
-from .._types import Array
 from .mujoco import mujoco
 
-_DIVERGENCES = [int(getattr(mujoco.mjtWarning, f"mjWARN_BAD{name}")) for name in ("QPOS", "QVEL", "QACC")]
 _threaded: "weakref.WeakSet[Any]" = weakref.WeakSet()
 _left_without_threads: "weakref.WeakSet[Any]" = weakref.WeakSet()
 
@@ -30,16 +28,11 @@ def make_batch(model: Any, num_envs: int, num_threads: int | None) -> Any:
     return batch
 
 
-def diverged(batch: Any) -> Array:
-    """Whether MuJoCo has put each env back in its default pose, where it looks healthy, since `warning` was zeroed."""
-    return np.asarray(batch.warning[:, _DIVERGENCES, 1].any(axis=1))
-
-
 def refuse_if_forked(batch: Any) -> None:
     if batch in _left_without_threads:
         raise RuntimeError(
             "this env was made before a fork, and its physics threads stayed in the parent. "
-            "Make it in the child, or with num_threads=1"
+            "Make it in the child, or with one thread (num_threads=1 in a TrackingEnv)"
         )
 
 

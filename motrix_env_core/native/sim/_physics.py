@@ -7,13 +7,15 @@ import numpy as np
 
 from .. import _core
 from .._config.checks import positions_of
-from .._model.batch import diverged, make_batch
+from .._model.batch import make_batch
 from .._model.mujoco import expanded, mujoco
 from .._model.robot import Robot
 from .._types import Array
 from ._contacts import Contacts
 from ._links import Links
 from ._servo_state import ServoState
+
+_DIVERGENCES = [int(getattr(mujoco.mjtWarning, f"mjWARN_BAD{name}")) for name in ("QPOS", "QVEL", "QACC")]
 
 
 class Physics:
@@ -64,8 +66,9 @@ class Physics:
             self.contacts.read_keeping_larger()
         else:
             self.contacts.read()
+        # MuJoCo puts a diverged simulation back in its default pose, which would look healthy
         if self.batch.warning.any():
-            self.bodies[0][diverged(self.batch)] = np.nan
+            self.bodies[0][self.batch.warning[:, _DIVERGENCES, 1].any(axis=1)] = np.nan
 
     def start_over(self, ids: Array, qpos: Array) -> None:
         self.batch.reset(ids, keyframe=self._keyframe, stage=mujoco.mjtStage.mjSTAGE_NONE)

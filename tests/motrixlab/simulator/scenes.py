@@ -1,5 +1,7 @@
 """A small scene with one of everything that a simulator must serve, and helpers to drive a backend directly."""
 
+import dataclasses
+
 import numpy as np
 from motrix_env_core.config import SimCfg, configclass
 from motrix_env_core.config import scene as cfg
@@ -171,3 +173,37 @@ def read(sim, *queries):
     program = sim.compile_reads({str(number): each for number, each in enumerate(queries)})
     program.execute()
     return [np.array(program[key]) for key in map(str, range(len(queries)))]
+
+
+def assert_same(ours, theirs, path=""):
+    assert type(ours) is type(theirs), path
+    if dataclasses.is_dataclass(theirs):
+        ours, theirs = map(dataclasses.asdict, (ours, theirs))
+    if isinstance(theirs, tuple):
+        ours, theirs = (dict(enumerate(each)) for each in (ours, theirs))
+    if isinstance(theirs, dict):
+        assert list(ours) == list(theirs), path
+        for key in theirs:
+            assert_same(ours[key], theirs[key], f"{path}.{key}")
+    elif isinstance(theirs, np.ndarray | float):
+        if "quat" in path.rpartition(".")[2]:  # q and -q are one rotation
+            ours = ours * np.sign(np.sum(ours * theirs, axis=-1, keepdims=True))
+        np.testing.assert_allclose(ours, theirs, atol=1e-5, err_msg=path, strict=True)
+    else:
+        assert ours == theirs, path
+
+
+def assert_same_model(scene, *queries):
+    theirs, ours = (backend(name, scene) for name in SIMULATORS)
+    for size in ("num_dof_pos", "num_dof_vel", "num_actuators"):
+        assert getattr(ours, size) == getattr(theirs, size)
+    assert_same(*(sim.compile_model({str(query): query for query in queries}) for sim in (ours, theirs)))
+    return ours, theirs
+
+
+def body(folder, text, base, **fields):
+    return cfg.BodyCfg(model=cfg.MjcfFileCfg(file=written(folder, f"{base}.xml", text)), base_link_name=base, **fields)
+
+
+def scene_of(**objects):
+    return cfg.SceneCfg(objs=registry_of(cfg.SceneObjsCfg, **objects))

@@ -5,6 +5,7 @@ import os
 
 import numpy as np
 import pytest
+from motrix_env_core.config.scene import SceneCfg
 from motrix_env_core.manager import ManagerEnv
 from motrix_env_core.sim import write as w
 
@@ -12,8 +13,8 @@ from motrix_env_core.native import cli, hosts
 from motrix_env_core.native.hosts.motrixlab import comparison
 from tests import g1
 from tests.motrixlab.envs import TASKS, left_to_the_host, rest
-from tests.motrixlab.simulator.direct import Fencing, small_task
-from tests.motrixlab.simulator.scenes import SIMULATORS, backend, scene_in, write
+from tests.motrixlab.simulator.direct import Fencing, Task, small_task
+from tests.motrixlab.simulator.scenes import SIMULATORS, backend, scene_in, write, written
 from tests.motrixlab.simulator.tasks import assert_alike, task_on
 from tests.process import ROOT, python
 
@@ -84,6 +85,16 @@ def test_a_diverged_env_is_ended_and_counted_and_leaves_the_others_alone(tmp_pat
     np.testing.assert_array_equal(state.obs.policy[2], start)
     np.testing.assert_array_equal(state.obs.policy[others], rest(calm).obs.policy[others])
     assert not rest(env).terminated.any() and env.sim.divergences == 1
+
+
+def test_an_env_whose_contacts_do_not_fit_in_memory_is_ended(tmp_path):
+    boxes = (
+        '<replicate count="6" offset="1 0 0"><body><freejoint/><geom type="box" size=".1 .1 .1"/></body></replicate>'
+    )
+    text = f'<mujoco><size memory="40K"/><worldbody><geom type="plane" size="9 9 1"/>{boxes}</worldbody></mujoco>'
+    env = Task(SceneCfg(file=written(tmp_path, "boxes.xml", text)), 1, "mujoco-batch")
+    with pytest.warns(RuntimeWarning, match="out of memory"):
+        assert rest(env).terminated.all()
 
 
 def test_a_manager_task_survives_a_nan_action():

@@ -125,6 +125,28 @@ def test_a_reset_clears_the_forces_of_its_envs_alone(simulator, tmp_path):
     np.testing.assert_array_equal(program["colliding"][:, 0], [1, 0])
 
 
+def test_contacts_follow_a_written_pose_and_a_late_query(simulator, tmp_path):
+    sim = ramp(simulator, tmp_path)
+    sim.step(100)
+    program = sim.compile_reads({"colliding": COLLIDING})
+    seen = []
+    for height, reset in ((None, False), (5, False), (0.05, True)):
+        if height:
+            write(sim, {w.BodyPositionWrite(("box",)): [0, 0, height]}, np.array([1]), reset=reset)
+        program.execute()
+        seen.append(program["colliding"][:, 0].tolist())
+    assert seen == [[1, 1], [1, 0], [1, 1]]
+
+
+def test_reading_forces_does_not_change_the_steps(tmp_path):
+    read_from, left_alone = sims = [ramp("mujoco-batch", tmp_path) for _ in range(2)]
+    for sim in sims:
+        sim.step(20)
+        write(sim, {w.BodyPositionWrite(("box",)): [0, 0, 0.1]})
+    assert read(read_from, WRENCH)[0].any()
+    np.testing.assert_equal(*(after(sim, 20, r.DofVelocityQuery()) for sim in (read_from, left_alone)))
+
+
 def test_a_mass_is_for_one_env_and_lasts_until_its_reset(simulator, tmp_path):
     sim = ramp(simulator, tmp_path)
     write(sim, {w.LinkMassWrite(("box",)): [[3], [5]]}, np.array([1]))
@@ -162,6 +184,7 @@ def test_friction_decides_whether_a_body_slides(simulator, tmp_path):
 def test_gains_set_a_servos_sag_and_its_speed(simulator, tmp_path):
     sim = ramp(simulator, tmp_path)
     write(sim, {w.ActuatorKpWrite(("hoist",)): [[50], [0]], w.ActuatorDampingWrite(("hoist",)): [[15], [40]]})
+    write(sim, {w.JointPositionWrite(("rail",)): 0}, reset=True)  # which keeps the gains, unlike a mass
     position, speed = after(sim, 1000, r.JointPositionQuery(joints=("rail",)), r.JointVelocityQuery(joints=("rail",)))
     np.testing.assert_allclose([position[0, 0], speed[1, 0]], [-G / 50, -G / 40], rtol=5e-3)
 

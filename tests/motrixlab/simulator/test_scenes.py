@@ -1,7 +1,5 @@
 """What a config builds: the model that a task is told of, the ground, and what is refused."""
 
-import dataclasses
-
 import imageio.v3 as imageio
 import numpy as np
 import pytest
@@ -11,7 +9,17 @@ from motrix_env_core.sim import model as m
 from motrix_env_core.sim import read as r
 from motrix_env_core.sim import write as w
 
-from tests.motrixlab.simulator.scenes import ARM, SIMULATORS, backend, read, registry_of, scene_in, write, written
+from tests.motrixlab.simulator.scenes import (
+    ARM,
+    assert_same,
+    assert_same_model,
+    backend,
+    body,
+    read,
+    scene_in,
+    scene_of,
+    write,
+)
 
 MODEL_QUERIES = [
     m.GeomSpecsQuery(("a_trunk", "a_limb", "skin", "pad_l")),
@@ -24,40 +32,6 @@ MODEL_QUERIES = [
     m.LinkCenterOfMassQuery("a_upper"),
     *map(m.GeomFrictionQuery, ("sole_l", "floor", "a_trunk", "skin")),
 ]
-
-
-def assert_same(ours, theirs, path=""):
-    assert type(ours) is type(theirs), path
-    if dataclasses.is_dataclass(theirs):
-        ours, theirs = map(dataclasses.asdict, (ours, theirs))
-    if isinstance(theirs, tuple):
-        ours, theirs = (dict(enumerate(each)) for each in (ours, theirs))
-    if isinstance(theirs, dict):
-        assert list(ours) == list(theirs), path
-        for key in theirs:
-            assert_same(ours[key], theirs[key], f"{path}.{key}")
-    elif isinstance(theirs, np.ndarray | float):
-        if "quat" in path.rpartition(".")[2]:  # q and -q are one rotation
-            ours = ours * np.sign(np.sum(ours * theirs, axis=-1, keepdims=True))
-        np.testing.assert_allclose(ours, theirs, atol=1e-5, err_msg=path, strict=True)
-    else:
-        assert ours == theirs, path
-
-
-def assert_same_model(scene, *queries):
-    theirs, ours = (backend(name, scene) for name in SIMULATORS)
-    for size in ("num_dof_pos", "num_dof_vel", "num_actuators"):
-        assert getattr(ours, size) == getattr(theirs, size)
-    assert_same(*(sim.compile_model({str(query): query for query in queries}) for sim in (ours, theirs)))
-    return ours, theirs
-
-
-def body(folder, text, base, **fields):
-    return cfg.BodyCfg(model=cfg.MjcfFileCfg(file=written(folder, f"{base}.xml", text)), base_link_name=base, **fields)
-
-
-def scene_of(**objects):
-    return cfg.SceneCfg(objs=registry_of(cfg.SceneObjsCfg, **objects))
 
 
 def test_both_describe_the_scene_alike(tmp_path):
@@ -192,6 +166,7 @@ def test_two_writes_of_one_value_conflict(simulator, tmp_path):
         ({}, [0], TypeError),
         ({w.BodyRotationWrite(("ball",)): 0}, None, ValueError),
         ({w.LinkMassWrite(("ball",)): -1}, None, ValueError),
+        ({w.KinematicBodyPositionWrite(("target",)): np.nan}, None, ValueError),
         ({w.LinkComWrite(("ball",)): np.nan}, None, ValueError),
         ({w.ActuatorDampingWrite(("a_wrist",)): -1}, None, ValueError),
     ],

@@ -93,7 +93,7 @@ class Backend(host.SimBackend):
         self._world.diverged[:] = False
         if diverged.any() and not self.divergences:
             warnings.warn(
-                f"{self.name}: the simulation of env {diverged.argmax()} diverged, or its control was not finite. "
+                f"{self.name}: env {diverged.argmax()} diverged, had a bad control or ran out of memory. "
                 "Such an episode is ended, and counted in env.sim.divergences",
                 RuntimeWarning,
                 stacklevel=2,

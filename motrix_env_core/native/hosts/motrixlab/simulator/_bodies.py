@@ -1,10 +1,9 @@
 """Attaches the model file of a `BodyCfg` to a scene."""
 
 import contextlib
+import warnings
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Protocol
-from xml.etree import ElementTree
 
 import numpy as np
 from motrix_env_core.config import scene as cfg
@@ -13,9 +12,11 @@ import _motrix_native_startup as startup
 
 from ...._model.mujoco import mujoco
 from ...._model.rotations import TO_WXYZ
-from ...._types import Array, StrPath
+from ...._types import Array
+from ._files import load_spec
 
 _LIMITED = mujoco.mjtLimited.mjLIMITED_TRUE
+_CONNECTIONS = "pairs", "equalities", "tendons", "actuators"
 # For each kind of asset, the parts of a model that refer to one, and the field in which they do.
 _ASSET_USERS = {
     "meshes": {"geoms": "meshname"},
@@ -29,28 +30,43 @@ class _Named(Protocol):
     name: str
 
 
-def full_path(file: StrPath) -> Path:
-    return Path(file).expanduser().resolve()
-
-
 def attach_body(scene: mujoco.MjSpec, name: str, body: cfg.BodyCfg) -> None:
     """Only the tree under the base link is taken, so a floor in the body's file stays behind, as do its options."""
     if not isinstance(body.model, cfg.MjcfFileCfg | cfg.UrdfFileCfg):
         raise TypeError(f"{startup.SIMULATOR} cannot load {name!r} from a {type(body.model).__name__}")
-    own = mujoco.MjSpec.from_file(str(full_path(body.model.file)))
-    own.compiler.fusestatic = own.compiler.discardvisual = False
+    own = load_spec(body.model.file)
     own.option = scene.option
-    for key in own.keys:
-        own.delete(key)
     if isinstance(body.model, cfg.UrdfFileCfg):
         _complete_urdf(own, body.model)
     if body.actuators is not None:
         _replace_actuators(own, body.actuators)
     _rename_shared_assets(own, scene, name)
+    if body.base_link_name == "world":
+        raise ValueError(f"the base_link_name of {name!r} is the world: name the link that is fixed to it")
     base = _find(own, "body", body.base_link_name)
     frame = scene.worldbody.add_frame(pos=body.translation or (0, 0, 0), quat=_wxyz(body.rotation or (0, 0, 0, 1)))
+    expected = {kind: len(getattr(scene, kind)) + len(getattr(own, kind)) for kind in _CONNECTIONS}
     with _without_log():
-        frame.attach_body(base, body.prefix or "", body.suffix or "")
+        _copy_of_frames(base.frame, own, frame).attach_body(base, body.prefix or "", body.suffix or "")
+    if lost := [kind for kind, count in expected.items() if len(getattr(scene, kind)) < count]:
+        warnings.warn(
+            f"{body.model.file}: some of its {' and '.join(lost)} are left out of {name!r}, because they refer to "
+            f"things that are neither under the link {body.base_link_name!r} nor in the scene",
+            RuntimeWarning,
+            stacklevel=2,
+        )
+
+
+def _copy_of_frames(frame: "mujoco.MjsFrame | None", own: mujoco.MjSpec, outer: mujoco.MjsFrame) -> mujoco.MjsFrame:
+    """MuJoCo drops the `<frame>` elements around a link that it attaches. Returns our copy of the innermost."""
+    if frame is None:
+        return outer
+    quat = frame.quat
+    if frame.alt.type != mujoco.mjtOrientation.mjORIENTATION_QUAT:
+        quat = own.resolve_orientation(own.compiler.degree, own.compiler.eulerseq, frame.alt)
+    copy = outer.parent.add_frame(pos=frame.pos, quat=quat)
+    copy.set_frame(_copy_of_frames(frame.frame, own, outer))
+    return copy
 
 
 @contextlib.contextmanager
@@ -76,6 +92,8 @@ def _find(spec: mujoco.MjSpec, kind: str, name: str) -> "mujoco.MjsElement":
 
 
 def _wxyz(xyzw: tuple[float, ...]) -> Array:
+    if not 0 < np.linalg.norm(xyzw) < np.inf:
+        raise ValueError(f"expected a rotation as a quaternion, got {xyzw}")
     return np.array(xyzw, float)[TO_WXYZ["xyzw"]]
 
 
@@ -85,9 +103,7 @@ def _once_each(what: str, names: list[str]) -> None:
 
 
 def _complete_urdf(spec: mujoco.MjSpec, file: cfg.UrdfFileCfg) -> None:
-    """A URDF says nothing of a floating base, sites, armature or friction."""
-    if not _is_tied_to_world(file):
-        spec.worldbody.first_body().add_freejoint()
+    """A URDF says nothing of sites, armature or friction."""
     _once_each("geom", [geom.geom_name for geom in file.geoms])
     _once_each("joint", [joint.joint_name for joint in file.joints])
     for geom in file.geoms:
@@ -98,11 +114,6 @@ def _complete_urdf(spec: mujoco.MjSpec, file: cfg.UrdfFileCfg) -> None:
     for site in file.sites:
         link = _find(spec, "body", site.parent_link_name)
         link.add_site(name=site.name, pos=site.position, quat=_wxyz(site.rotation))
-
-
-def _is_tied_to_world(file: cfg.UrdfFileCfg) -> bool:
-    """MuJoCo takes a link named "world" for its own world, so the spec no longer shows it."""
-    return ElementTree.parse(full_path(file.file)).find("link[@name='world']") is not None
 
 
 def _set_given(target: _Named, **fields: object) -> None:
@@ -128,6 +139,7 @@ def _replace_actuators(spec: mujoco.MjSpec, actuators: dict[str, cfg.ActuatorCfg
             actuator.ctrllimited, actuator.ctrlrange = _LIMITED, given.ctrl_range
         if given.force_range is not None:
             actuator.forcelimited, actuator.forcerange = _LIMITED, given.force_range
+            joint.actfrclimited = mujoco.mjtLimited.mjLIMITED_FALSE  # the file's limit must not overrule it
 
 
 def _rename_shared_assets(own: mujoco.MjSpec, scene: mujoco.MjSpec, name: str) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 from motrix_env_core.config import scene as cfg
 
 from ...._model.mujoco import mujoco
-from ._bodies import full_path
+from ._files import full_path
 
 _COLOUR_SPACES = {"srgb": mujoco.mjtColorSpace.mjCOLORSPACE_SRGB, "linear": mujoco.mjtColorSpace.mjCOLORSPACE_LINEAR}
 # MuJoCo's lights have a colour and no physical unit, and it always makes mipmaps.

@@ -146,11 +146,13 @@ class ModelCompiler(host.SimModelCompiler):
         self._answers[key] = _floats(self._model.geom_friction[self._names.one("geom", geom)])
 
     def compile_geom_specs(self, key: str, geom_names: tuple[str, ...]) -> None:
-        geoms = {name: self._model.geom(self._names.one("geom", name)) for name in geom_names}
-        self._answers[key] = {
-            name: host.GeomSpec(tuple(geom.size.tolist()), (*geom.pos.tolist(), *geom.quat[TO_XYZW].tolist()))
-            for name, geom in geoms.items()
-        }
+        self._answers[key] = {name: self._geom_spec(name) for name in geom_names}
+
+    def _geom_spec(self, name: str) -> host.GeomSpec:
+        kind, index = self._names.frame("geom", name)
+        frame = getattr(self._model, kind)(index)
+        pose = *frame.pos.tolist(), *frame.quat[TO_XYZW].tolist()
+        return host.GeomSpec(tuple(self._model.geom(name).size.tolist()), pose)
 
     def compile_height_field_data(self, key: str, geom: str) -> None:
         self._answers[key] = grid_of(self._model, self._names.one("geom", geom))._asdict()

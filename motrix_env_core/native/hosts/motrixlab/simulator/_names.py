@@ -22,6 +22,7 @@ OBJECT_TYPES = {
     "actuator": mujoco.mjtObj.mjOBJ_ACTUATOR,
     "sensor": mujoco.mjtObj.mjOBJ_SENSOR,
 }
+MESH_FRAME = "motrix_native/frame_of/"
 FREE, BALL = int(mujoco.mjtJoint.mjJNT_FREE), int(mujoco.mjtJoint.mjJNT_BALL)
 
 
@@ -71,6 +72,13 @@ class Names:
 
     def many(self, kind: str, names: Sequence[str]) -> Array:
         return np.array([self.one(kind, name) for name in checked_names(kind, names)], np.intp)
+
+    def frame(self, kind: str, name: str) -> tuple[str, int]:
+        """The kind and id of the object whose frame is meant. For a mesh geom, that is a site which we added."""
+        index = self.one(kind, name)
+        if kind == "geom" and self._model.geom_type[index] == mujoco.mjtGeom.mjGEOM_MESH:
+            return "site", self.one("site", MESH_FRAME + name)
+        return kind, index
 
     def links_of(self, body: str, names: Sequence[str] | None = None) -> Array:
         """All of them in the tree's order, or those named."""

@@ -50,7 +50,7 @@ class ReadProgram(read.PhysicsReadProgram):
         self._kinematics = FrameReader(world.model, frames, arrays) if frames else None
         self._frames = {name: array.reshape(world.num_envs, -1) for name, array in zip(WIDTHS, arrays, strict=True)}
         probes = (each.source for each in copies if isinstance(each.source, Probe))
-        self._present_probes = [probe for probe in dict.fromkeys(probes) if not probe.of_forces]
+        self._probes = list(dict.fromkeys(probes))
 
     @property
     def arena_bytes(self) -> int:
@@ -71,8 +71,7 @@ class ReadProgram(read.PhysicsReadProgram):
         batch = self._world.batch
         if self._kinematics:
             self._kinematics.read(batch.qpos, batch.qvel, ids)
-        if self._present_probes:
-            self._world.take_present_values(self._present_probes, ids)
+        self._world.bring_up_to_date(self._probes, ids)
         for source, columns, out in self._copies:
             if isinstance(source, Probe):
                 values = source.values
@@ -114,15 +113,16 @@ class ReadCompiler(read.SimDataQueryCompiler):
         self._results[key] = result.reshape(len(result), *shape) if shape else result
 
     def _serve_frames(self, key: str, quantity: str, kind: str, names: Links) -> None:
-        ids = self._names.many(kind, (names,) if isinstance(names, str) else names).tolist()
-        frames, width = [self._frame(kind, index) for index in ids], WIDTHS[quantity]
+        listed = checked_names(kind, (names,) if isinstance(names, str) else names)
+        objects = [self._names.frame(kind, name) for name in listed]
+        frames, width = [self._frame(*each) for each in objects], WIDTHS[quantity]
         part: tuple[Probe | str, Array]
         if all(is_supported(self._model, frame.body) for frame in frames):
             places = np.array([self._frames.setdefault(frame, len(self._frames)) for frame in frames])
             part = quantity, (width * places[:, None] + (TO_XYZW if quantity == "quat" else np.arange(3))).ravel()
         else:
-            part = self._sensors.frames(_SENSORS[quantity], [(OBJECT_TYPES[kind], index) for index in ids])
-        self._serve(key, part, shape=() if isinstance(names, str) else (len(ids), width))
+            part = self._sensors.frames(_SENSORS[quantity], [(OBJECT_TYPES[kind], index) for kind, index in objects])
+        self._serve(key, part, shape=() if isinstance(names, str) else (len(frames), width))
 
     def _frame(self, kind: str, index: int) -> Frame:
         if kind == "link":

@@ -10,9 +10,13 @@ import _motrix_native_startup as startup
 
 from ...._model.mujoco import mujoco
 from ...._model.physics_options import note_written_options
-from ._bodies import attach_body, full_path
+from ...._model.rotations import conjugate, multiply, rotate
+from ._bodies import attach_body
+from ._files import full_path, load_spec
+from ._names import MESH_FRAME
 from ._terrain import add_height_field
 
+_HIDDEN = 5  # a group that is not drawn
 _LOOKS = cfg.TextureCfg, cfg.SkyboxCfg, cfg.MaterialCfg, cfg.LightCfg  # the renderer adds these
 
 
@@ -21,11 +25,8 @@ def scene_spec(scene: cfg.SceneCfg, sim: SimCfg) -> mujoco.MjSpec:
     validate_scene_cfg(scene)
     spec = mujoco.MjSpec()
     if scene.file is not None:
-        spec = mujoco.MjSpec.from_file(str(full_path(scene.file)))
+        spec = load_spec(scene.file)
         note_written_options(spec, full_path(scene.file))
-    for key in spec.keys:  # MotrixLab never asks for one, and the bodies that we add would outgrow it
-        spec.delete(key)
-    spec.compiler.fusestatic = spec.compiler.discardvisual = False  # a query may name any link or geom
     _set_options(spec.option, sim)
     for name, part in (*scene.iter_assets(), *scene.iter_objs()):
         if isinstance(part, cfg.HFieldAssetCfg | cfg.ProceduralHFieldAssetCfg):
@@ -34,11 +35,36 @@ def scene_spec(scene: cfg.SceneCfg, sim: SimCfg) -> mujoco.MjSpec:
             _add_ground(spec, name, part, type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1), pos=(0, 0, part.height))
         elif isinstance(part, cfg.HFieldTerrainCfg):
             _add_ground(spec, name, part, type=mujoco.mjtGeom.mjGEOM_HFIELD, hfieldname=part.hfield)
-        elif isinstance(part, cfg.BodyCfg):
-            attach_body(spec, name, part)
-        elif not isinstance(part, _LOOKS):
+        elif not isinstance(part, (cfg.BodyCfg, *_LOOKS)):
             raise TypeError(f"{startup.SIMULATOR} cannot build {name!r}, which is a {type(part).__name__}")
+    for name, part in scene.iter_objs():  # after the ground, which a contact pair in a body's file may name
+        if isinstance(part, cfg.BodyCfg):
+            if spec.compiler.settotalmass > 0:
+                raise ValueError(
+                    f"{scene.file}: its settotalmass would also scale {name!r}. Give the masses themselves"
+                )
+            attach_body(spec, name, part)
+    _mark_frames_of_meshes(spec)
     return spec
+
+
+def _mark_frames_of_meshes(spec: mujoco.MjSpec) -> None:
+    """MuJoCo moves a mesh geom's frame to the mesh's centre. A hidden site keeps the frame that its file gave."""
+    geoms = {geom.name: geom for geom in spec.geoms if geom.name and geom.type == mujoco.mjtGeom.mjGEOM_MESH}
+    if not geoms:
+        return
+    model = compiled(spec.copy())
+    for name, geom in geoms.items():
+        moved = model.geom(name)
+        quat = multiply(moved.quat, conjugate(model.mesh_quat[moved.dataid[0]]))
+        pos = moved.pos - rotate(quat, model.mesh_pos[moved.dataid[0]])
+        geom.parent.add_site(mujoco.MjSpec().default, name=MESH_FRAME + name, pos=pos, quat=quat, group=_HIDDEN)
+    for sensor in spec.sensors:
+        if "FRAME" in sensor.type.name:
+            for kind, name in (("objtype", "objname"), ("reftype", "refname")):
+                if getattr(sensor, kind) == mujoco.mjtObj.mjOBJ_GEOM and getattr(sensor, name) in geoms:
+                    setattr(sensor, kind, mujoco.mjtObj.mjOBJ_SITE)
+                    setattr(sensor, name, MESH_FRAME + getattr(sensor, name))
 
 
 def compiled(spec: mujoco.MjSpec) -> mujoco.MjModel:

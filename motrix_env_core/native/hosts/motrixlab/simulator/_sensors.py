@@ -87,7 +87,8 @@ class Sensors:
             raise TypeError(f"{startup.SIMULATOR} cannot build the sensor {name!r}, a {type(given).__name__}")
 
         def located(kind: cfg.FrameObjectKind, object_name: str) -> tuple[_Object, int]:
-            return OBJECT_TYPES[kind.value], names.one(kind.value, object_name)
+            found, index = names.frame(kind.value, object_name)
+            return OBJECT_TYPES[found], index
 
         target, reference = located(given.object_type, given.object_name), _NOTHING
         if given.ref_kind == cfg.FrameRefKind.object:
@@ -102,6 +103,10 @@ class Sensors:
         if sensor.type == _Type.mjSENS_CONTACT:
             return self._contact(sensor)
         if sensor.type in _RATES and sensor.refid >= 0:
+            if name not in self._configured and self._world.model.sensor(name).cutoff[0]:
+                raise ValueError(
+                    f"{startup.SIMULATOR} cannot serve the cutoff of {name!r}, which has a reference frame"
+                )
             return self._rate_in_frame(sensor, is_local=name in self._local)
         if name in self._configured:
             width, of_forces = 4 if sensor.type in _QUATERNIONS else 3, sensor.type == _Type.mjSENS_FRAMELINACC

@@ -1,5 +1,7 @@
 """Height fields: from their configs, as a grid for the task, and sampled at points."""
 
+import importlib.util
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +9,7 @@ from motrix_env_core.config import scene as cfg
 
 from ...._model.mujoco import mujoco
 from ...._types import Array
-from ._bodies import full_path
+from ._files import full_path
 
 _DEPTH = 1.0  # of the solid under the lowest point, so that nothing falls through within a step
 
@@ -15,17 +17,30 @@ _DEPTH = 1.0  # of the solid under the lowest point, so that nothing falls throu
 def add_height_field(spec: mujoco.MjSpec, name: str, asset: cfg.HFieldAssetCfg | cfg.ProceduralHFieldAssetCfg) -> None:
     """Both simulators stretch the samples to reach from 0 to `height_scale`."""
     half_x, half_y = (width / 2 for width in asset.size)
-    if isinstance(asset, cfg.HFieldAssetCfg):
-        spec.add_hfield(name=name, file=str(full_path(asset.file)), size=(half_x, half_y, asset.height_scale, _DEPTH))
-        return
-    rows, columns = shape = tuple(asset.shape)
-    samples = np.asarray(asset.generator.generate(asset.size, shape), np.float32)
-    if samples.shape != shape or not np.isfinite(samples).all():
-        raise ValueError(
-            f"the generator of {name!r}: expected finite heights of the shape {shape}, got {samples.shape}"
-        )
-    size = half_x, half_y, asset.generator.height_scale, _DEPTH
-    spec.add_hfield(name=name, nrow=rows, ncol=columns, size=size, userdata=samples.ravel())
+    if isinstance(asset, cfg.ProceduralHFieldAssetCfg):
+        shape, top = tuple(asset.shape), asset.generator.height_scale
+        samples = np.asarray(asset.generator.generate(asset.size, shape), np.float32)
+        if samples.shape != shape or not np.isfinite(samples).all():
+            raise ValueError(f"the generator of {name!r}: expected {shape} finite heights, got {samples.shape}")
+    else:
+        samples, top = _samples_in(full_path(asset.file)), asset.height_scale
+    rows, columns = samples.shape
+    spec.add_hfield(name=name, nrow=rows, ncol=columns, size=(half_x, half_y, top, _DEPTH), userdata=samples.ravel())
+
+
+def _samples_in(file: Path) -> Array:
+    """MuJoCo reads its own format and PNG files, but it would cut 16 bits down to 8."""
+    with file.open("rb") as stream:
+        header = stream.read(26)
+    if not header.startswith(b"\x89PNG") or header[24:25] != b"\x10":
+        alone = mujoco.MjSpec()
+        alone.add_hfield(name=file.name, file=str(file), size=(1, 1, 1, 1))
+        return np.array(alone.compile().hfield(0).data)
+    if header[25:] != b"\x00" or importlib.util.find_spec("imageio") is None:
+        raise ValueError(f"{file}: a picture with 16 bits must be plain grey, and reading it needs pip install imageio")
+    import imageio.v3 as imageio
+
+    return np.array(np.flipud(imageio.imread(file)), np.float32)
 
 
 class Grid(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 from mujoco.batch import Batch, SimulationError
 
 from .... import _core
-from ...._model.batch import diverged, make_batch, refuse_if_forked
+from ...._model.batch import make_batch, refuse_if_forked
 from ...._model.mujoco import expanded, mujoco
 from ...._model.physics_options import tune
 from ...._types import Array
@@ -15,8 +15,9 @@ from ._names import Names
 from ._scene import compiled
 
 _NO_STAGE, _VELOCITY_STAGE = mujoco.mjtStage.mjSTAGE_NONE, mujoco.mjtStage.mjSTAGE_VEL
-_BAD_CONTROL = int(mujoco.mjtWarning.mjWARN_BADCTRL)
 _INERTIAL_FIELDS = {"body_mass", "body_ipos"}
+_POSE_FIELDS = {"qpos", "mocap_pos", "mocap_quat"}
+_GAIN_FIELDS = {"actuator_gainprm", "actuator_biasprm"}
 
 
 class Sensor(NamedTuple):
@@ -33,8 +34,8 @@ class Sensor(NamedTuple):
 class Probe:
     """Some sensors' values side by side, and optionally a formula that fills `values` from those `readings`.
 
-    A string names a sensor of the scene's files. What depends on forces is taken after each step, from its last
-    substep, and is zero after a reset. The rest is of the present state.
+    A string names a sensor of the scene's files. What depends on forces is of a step's last substep, until a pose is
+    written. The rest is always of the present state.
     """
 
     def __init__(
@@ -57,6 +58,9 @@ class Probe:
         if self._formula:
             self._formula(*self._arguments)
 
+    def clear(self, ids: Array) -> None:
+        self._readings[ids] = self.values[ids] = 0
+
 
 class World:
     """`model` has all of the scene's sensors, and never changes. `batch` has those that are read, and is replaced."""
@@ -69,7 +73,8 @@ class World:
         """The envs whose step was undone. Whoever ends them clears it."""
         self._probes: list[Probe] = []
         self._varied: set[str] = set()
-        self._stale = np.ones(num_envs, bool)  # for each env, whether the batch's sensors are behind its state
+        # For each env, whether the sensors of its state, and those of its forces, must be computed before a read.
+        self._stale, self._moved = np.ones((2, num_envs), bool)
         self._batch: Batch | None = None
         self._is_outdated = True
         self.tuning: tuple[str, ...] = ()
@@ -98,47 +103,49 @@ class World:
         np.copyto(self._before_step, batch.state)
         batch.warning[:] = 0
         failed = np.zeros(self.num_envs, bool)
-        try:
-            batch.step(nstep=substeps)
-        except SimulationError as error:
-            if len(error.ids) == self.num_envs > 1:  # then the model is at fault
-                raise
-            failed[error.ids] = True
-        self._stale[:] = True
+        raised = _failures(lambda: batch.step(nstep=substeps))
+        if len(raised) == self.num_envs > 1:
+            raise RuntimeError(f"MuJoCo cannot step any env of this scene: {batch.error(0)}")
+        failed[raised] = True
+        self._stale[:], self._moved[:] = True, False
         for probe in self._force_probes():
             probe.take(batch.sensordata, None)
         # MuJoCo would notice a bad velocity from the last substep only in the next step
         failed |= ~(np.abs(batch.qvel).max(axis=1, initial=0) < mujoco.mjMAXVAL)
-        if batch.warning.any():
-            failed |= diverged(batch) | (batch.warning[:, _BAD_CONTROL, 1] > 0)
+        # After each of its warnings MuJoCo goes on without something: the state, the controls or some contacts.
+        failed |= batch.warning[:, :, 1].any(axis=1)
         if failed.any():
             batch.state[failed] = self._before_step[failed]
             self._forget_forces(np.flatnonzero(failed))
             self.diverged |= failed
 
     def reset(self, ids: Array) -> None:
-        """To the model's pose and parameters. Mocap bodies stay where they are, as in MotrixSim."""
+        """To the model's pose and parameters. Mocap poses and actuators' gains stay, as in MotrixSim."""
         batch = self.batch
         mocap = batch.mocap_pos[ids], batch.mocap_quat[ids]
         batch.reset(ids, stage=_NO_STAGE)
         batch.mocap_pos[ids], batch.mocap_quat[ids] = mocap
-        for field in self._varied:
+        for field in self._varied - _GAIN_FIELDS:
             batch.expand(field)[ids] = getattr(self.model, field)
-        self._forget_forces(ids)
 
-    def note_change(self, ids: Array | slice, fields: set[str], *, after_reset: bool) -> None:
+    def note_change(self, ids: Array, fields: set[str], *, after_reset: bool) -> None:
         """Brings what follows from these fields up to date, or marks it as behind."""
         self._stale[ids] = True
+        if after_reset or fields & _POSE_FIELDS:
+            self._moved[ids] = True
         if _INERTIAL_FIELDS & (self._varied if after_reset else fields):
-            self.batch.set_const(np.arange(self.num_envs)[ids])
+            self.batch.set_const(ids)
 
-    def take_present_values(self, probes: Sequence[Probe], ids: Array | None) -> None:
-        batch = self.batch
-        behind = np.flatnonzero(self._stale) if ids is None else np.unique(ids[self._stale[ids]])
-        if behind.size:
-            batch.forward(behind, stage=_VELOCITY_STAGE)
-            self._stale[behind] = False
-        for probe in probes:
+    def bring_up_to_date(self, probes: Sequence[Probe], ids: Array | None) -> None:
+        batch, of_state = self.batch, [probe for probe in probes if not probe.of_forces]
+        if len(of_state) < len(probes) and (moved := _take_marked(self._moved, ids)).size:
+            failed = _failures(lambda: batch.forward(moved))
+            for probe in self._force_probes():
+                probe.take(batch.sensordata, moved)
+            self._forget_forces(failed)
+        if of_state and (stale := _take_marked(self._stale, ids)).size:
+            _failures(lambda: batch.forward(stale, stage=_VELOCITY_STAGE))
+        for probe in of_state:
             probe.take(batch.sensordata, ids)
 
     def _force_probes(self) -> list[Probe]:
@@ -146,7 +153,7 @@ class World:
 
     def _forget_forces(self, ids: Array) -> None:
         for probe in self._force_probes():
-            probe.values[ids] = 0
+            probe.clear(ids)
 
     def _rebuilt(self, old: Batch | None) -> Batch:
         spec = self.spec.copy()
@@ -161,7 +168,7 @@ class World:
             probe.columns = np.concatenate([each.adr[0] + np.arange(each.dim[0]) for each in found]).astype(np.intp)
         batch = make_batch(model, self.num_envs, None)
         batch.bind("sensordata")
-        self._stale[:] = True
+        self._stale[:] = self._moved[:] = True
         if old is not None:
             batch.state[:] = old.state
             for field in self._varied:
@@ -170,6 +177,22 @@ class World:
             if _INERTIAL_FIELDS & self._varied:
                 batch.set_const()
         return batch
+
+
+def _take_marked(marks: Array, ids: Array | None) -> Array:
+    """The marked envs among these. Their marks are cleared."""
+    marked = np.flatnonzero(marks) if ids is None else ids[marks[ids]]
+    marks[marked] = False
+    return marked
+
+
+def _failures(call: Callable[[], None]) -> Array:
+    """The envs in which MuJoCo raised an error. The others ran to the end."""
+    try:
+        call()
+    except SimulationError as error:
+        return np.asarray(error.ids, np.intp)
+    return np.zeros(0, np.intp)
 
 
 def _keep_sensors(spec: mujoco.MjSpec, model: mujoco.MjModel, wanted: list[Sensor | str]) -> dict[Sensor | str, str]:

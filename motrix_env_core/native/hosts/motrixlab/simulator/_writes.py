@@ -70,15 +70,15 @@ class WriteProgram(host.WriteProgram):
 
 
 def _stored_values(store: _Store, values: Array) -> Array:
-    """A state that is not finite is stored, and ends its env at the next step. A parameter would outlast that."""
+    """A state that is not finite is stored, and ends its env at the next step. The rest would outlast that."""
+    if (store.is_of_model or store.field.startswith("mocap")) and not np.isfinite(values).all():
+        raise ValueError(f"the write {store.name!r}: expected finite values")
     if store.kind == "quaternion":
         lengths = np.linalg.norm(values.astype(float), axis=-1, keepdims=True)
         if not lengths.all():
             raise ValueError(f"the write {store.name!r}: a quaternion is all zeros")
         with np.errstate(invalid="ignore"):
             return np.asarray(values / lengths)
-    if store.is_of_model and not np.isfinite(values).all():
-        raise ValueError(f"the write {store.name!r}: expected finite values")
     if store.kind in ("size", "negated size") and (values < 0).any():
         raise ValueError(f"the write {store.name!r}: expected no negative values, got {values.min():g}")
     return -values if store.kind == "negated size" else values
