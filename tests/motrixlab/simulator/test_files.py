@@ -95,6 +95,17 @@ def test_each_joint_of_a_urdf_gets_a_motor(tmp_path):
     assert ours.num_actuators == 3
 
 
+def test_a_joint_that_mimics_another_follows_it_and_has_no_motor(simulator, tmp_path):
+    mimic = '<limit lower="-2" upper="2" effort="9" velocity="9"/><mimic joint="knee" multiplier="-2"/>'
+    leg = urdf(tmp_path, LEG.replace('type="fixed">', f'type="revolute">{mimic}'), "hip")
+    sim = backend(simulator, scene_of(leg=leg))
+    assert sim.num_actuators == 1
+    write(sim, {w.CtrlTargetsWrite(): 0.2})
+    sim.step(200)
+    knee, ankle = read(sim, r.JointPositionQuery(joints=("knee", "ankle")))[0][0]
+    assert knee > 0.05 and ankle == pytest.approx(-2 * knee, abs=0.02)
+
+
 def test_a_urdf_with_a_world_link_is_fixed(tmp_path):
     tie = '<link name="world"/><joint name="tie" type="fixed"><parent link="world"/><child link="hip"/></joint></robot>'
     text = LEG.replace("</robot>", tie)

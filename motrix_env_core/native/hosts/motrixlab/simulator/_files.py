@@ -31,15 +31,25 @@ def load_spec(file: StrPath) -> mujoco.MjSpec:
         for asset in (*spec.meshes, *spec.textures, *spec.hfields):
             asset.file = Path(asset.file).name
     if path.suffix.lower() == ".urdf":
-        for mesh in spec.meshes:
-            if mesh.file.startswith(_PACKAGE):
-                mesh.file = str(_in_package(mesh.file, path))
-        for joint in spec.joints:
-            if joint.type in (mujoco.mjtJoint.mjJNT_HINGE, mujoco.mjtJoint.mjJNT_SLIDE):
-                spec.add_actuator(name=f"{joint.name}_motor", trntype=mujoco.mjtTrn.mjTRN_JOINT, target=joint.name)
-        if not _is_tied_to_world(path):
-            spec.worldbody.first_body().add_freejoint().align = False
+        _read_as_robot(spec, path)
     return spec
+
+
+def _read_as_robot(spec: mujoco.MjSpec, urdf: Path) -> None:
+    """The root floats unless it is the world, and each joint that mimics no other has a motor."""
+    try:  # the spec no longer shows either
+        robot = ElementTree.parse(urdf)
+    except (ElementTree.ParseError, ValueError) as error:
+        raise ValueError(f"{urdf}: {error}") from error
+    followers = {joint.get("name") for joint in robot.findall("joint[mimic]")}
+    for joint in spec.joints:
+        if joint.type in (mujoco.mjtJoint.mjJNT_HINGE, mujoco.mjtJoint.mjJNT_SLIDE) and joint.name not in followers:
+            spec.add_actuator(name=f"{joint.name}_motor", trntype=mujoco.mjtTrn.mjTRN_JOINT, target=joint.name)
+    if robot.find("link[@name='world']") is None:
+        spec.worldbody.first_body().add_freejoint().align = False
+    for mesh in spec.meshes:
+        if mesh.file.startswith(_PACKAGE):
+            mesh.file = str(_in_package(mesh.file, urdf))
 
 
 def _in_package(address: str, urdf: Path) -> Path:
@@ -49,11 +59,3 @@ def _in_package(address: str, urdf: Path) -> Path:
         if (folder / inside).is_file():
             return folder / inside
     raise FileNotFoundError(f"{urdf}: no folder above it holds {inside}, which {address} names")
-
-
-def _is_tied_to_world(urdf: Path) -> bool:
-    """MuJoCo takes a link named "world" for its own world, so the spec no longer shows it."""
-    try:
-        return ElementTree.parse(urdf).find("link[@name='world']") is not None
-    except (ElementTree.ParseError, ValueError) as error:
-        raise ValueError(f"{urdf}: {error}") from error
