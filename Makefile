@@ -62,7 +62,7 @@ endef
 FLOORS = $(shell grep -E '^(dependencies|mujoco) =' pyproject.toml | grep -oE '[a-z]+>=[0-9.]+' | tr '>' '=')
 .venv-floors/ready: PYTHON := $(or $(OLDEST_PYTHON),$(PYTHON))
 .venv-floors/ready: $(RECIPE)
-	$(call environment,--only-binary :all: $(FLOORS) onnx $(EXTRAS))
+	$(call environment,--only-binary :all: $(FLOORS) onnx scipy $(EXTRAS))
 
 # MotrixLab finds our simulator through the package's metadata.
 .venv-motrixlab/ready: .venv/ready $(RECIPE)

@@ -92,7 +92,7 @@ def test_draws_and_copies_reach_the_tuned_operations_and_rewards_keep_their_prec
     evaluate, observe = (str(kernels[kind]) for kind in ("evaluate", "observe"))
     assert not re.search(r"\b(squared_difference|squared_\w*angles|fast_\w+_float32|fused_\w+)\b", evaluate)
     assert "rewards.py:" in evaluate and "np.sum(gap * gap)" in evaluate
-    assert all(re.search(rf"\b{name}\b", observe) for name in ("copy", "add_splitmix_noise"))
+    assert all(re.search(rf"\b{name}\b", observe) for name in ("move_run_float32", "add_splitmix_noise"))
     assert "shift_right" not in observe
 
 

@@ -95,10 +95,10 @@ def test_each_joint_of_a_urdf_gets_a_motor(tmp_path):
     assert ours.num_actuators == 3
 
 
-def test_a_joint_that_mimics_another_follows_it_and_has_no_motor(simulator, tmp_path):
+def test_a_joint_that_mimics_another_follows_it_and_has_no_motor(tmp_path):
     mimic = '<limit lower="-2" upper="2" effort="9" velocity="9"/><mimic joint="knee" multiplier="-2"/>'
     leg = urdf(tmp_path, LEG.replace('type="fixed">', f'type="revolute">{mimic}'), "hip")
-    sim = backend(simulator, scene_of(leg=leg))
+    sim, _ = assert_same_model(scene_of(leg=leg))
     assert sim.num_actuators == 1
     write(sim, {w.CtrlTargetsWrite(): 0.2})
     sim.step(200)
