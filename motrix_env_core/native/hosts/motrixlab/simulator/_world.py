@@ -76,6 +76,7 @@ class World:
         # For each env, whether the sensors of its state, and those of its forces, must be computed before a read.
         self._stale, self._moved = np.ones((2, num_envs), bool)
         self._batch: Batch | None = None
+        self._before_step: Array = np.zeros(0)
         self._is_outdated = True
         self.tuning: tuple[str, ...] = ()
 
