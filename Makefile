@@ -67,7 +67,8 @@ FLOORS = $(shell grep -E '^(dependencies|mujoco) =' pyproject.toml | grep -oE '[
 # MotrixLab finds our simulator through the package's metadata.
 .venv-motrixlab/ready: .venv/ready $(RECIPE)
 	.venv/bin/python setup.py -q egg_info
-	$(call environment,'motrix-env-core[numba]==0.4.0' motrix-env-motrixsim==0.4.0 mujoco imageio imageio-ffmpeg onnxruntime)
+	$(call environment,'motrix-env-core[numba]==0.4.0' motrix-env-motrixsim==0.4.0 'hydra-core<1.4' \
+		mujoco imageio imageio-ffmpeg onnxruntime,--no-deps motrixlab==0.4.0)
 
 .venv-unilab-numba/ready: $(RECIPE)
 	$(call environment,'unilab[mujoco]==1.3.3' 'unilab[motrix]==1.3.3' unisim-core==1.7.8,torch)

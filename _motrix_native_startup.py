@@ -15,7 +15,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from types import ModuleType
-    from typing import Any
+    from typing import Any, Protocol
+
+    class _ViewConfig(Protocol):
+        env: str | None
+        robot: str | None
+        sim: str | None
+        num_envs: int
+
 
 HOST_VARIABLE = "MOTRIX_NATIVE_HOST"
 SIMULATOR = "mujoco-batch"
@@ -98,11 +105,27 @@ def _installer(host: str) -> Callable[[ModuleType], None]:
     return install_adapter
 
 
+def _pass_simulator_on(view_command: ModuleType) -> None:
+    run: Callable[[_ViewConfig], None] | None = getattr(view_command, "run", None)
+    if run is None:
+        return
+
+    def run_on_chosen_simulator(cfg: _ViewConfig) -> None:
+        if getattr(cfg, "sim", None) != SIMULATOR or cfg.robot is not None:
+            return run(cfg)
+        from motrix_env_core.native.hosts.motrixlab.simulator._view import view_env
+
+        return view_env(view_command, cfg.env, cfg.num_envs)
+
+    vars(view_command)["run"] = run_on_chosen_simulator
+
+
 def install() -> None:
     """Put the hooks in place. A second call does nothing."""
     if any(isinstance(finder, _Finder) for finder in sys.meta_path):
         return
     sys.meta_path.insert(0, _Finder())
+    waiting["motrixlab.commands.view"] = [_pass_simulator_on]
     for host, module in _HOST_MODULES.items():
         if host in requested_hosts():
             waiting[module] = [_installer(host)]

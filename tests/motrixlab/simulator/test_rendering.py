@@ -5,7 +5,7 @@ import sys
 import imageio.v3 as imageio
 import numpy as np
 
-from tests.process import python, run
+from tests.process import ROOT, python, run
 
 SET_UP = """
 import pathlib, numpy as np
@@ -76,3 +76,34 @@ def test_a_window_draws_the_other_envs_and_ends_the_program_when_it_is_closed(tm
 def test_a_window_without_a_display_says_so(tmp_path):
     done = python(SET_UP + WINDOW, cwd=with_grass(tmp_path), ok=False, DISPLAY="", WAYLAND_DISPLAY="")
     assert "no display for a window" in done.stderr.splitlines()[-1]
+
+
+VIEW = """
+import sys
+from examples import motrixlab_task
+from motrixlab import cli
+from motrix_env_core.array.env import ArrayEnv
+
+step = ArrayEnv.step
+def step_once(env, actions):
+    step(env, actions)
+    print(env.sim.name, env.num_envs)
+    sys.exit()
+ArrayEnv.step = step_once
+sys.argv = ["mxlab", "view", *sys.argv[1:]]
+cli.main()
+"""
+
+
+def test_mxlab_view_opens_the_simulator_that_is_named():
+    arguments = "env=pendulum", "num_envs=3", "sim=mujoco-batch"
+    done = run("xvfb-run", "-a", sys.executable, "-c", VIEW, *arguments, cwd=ROOT, MUJOCO_GL="glfw")
+    assert done.stdout.splitlines()[-1] == "mujoco-batch 3"
+
+
+def test_mxlab_view_is_the_hosts_own_for_every_other_choice():
+    no_window = "from motrixlab.commands import view\nview.create_renderer = lambda *_: None\n"
+    done = run(sys.executable, "-c", no_window + VIEW, "env=pendulum", cwd=ROOT)
+    assert done.stdout.splitlines()[-1] == "motrixsim 1"
+    both = run(sys.executable, "-c", VIEW, "env=pendulum", "robot=g1", "sim=mujoco-batch", cwd=ROOT, ok=False)
+    assert "env and robot are mutually exclusive" in both.stderr
