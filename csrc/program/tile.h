@@ -62,8 +62,17 @@ MN_INLINE ptrdiff_t column_offset(mn_columns columns, ptrdiff_t column) {
   return column / columns.line * columns.line_spacing + column % columns.line * columns.spacing;
 }
 
-MN_INLINE lane_rows rows_from(ptrdiff_t first, ptrdiff_t count) {
-  return (lane_rows){block_at(first, first + count), count == LANES};
+// In place: a struct that is made number by number and then copied stalls the CPU's loads.
+MN_INLINE void set_rows_from(lane_rows *rows, ptrdiff_t first, ptrdiff_t count) {
+  rows->whole = count == LANES;
+  if (!rows->whole) {
+    rows->rows = block_at(first, first + count);
+    return;
+  }
+  rows->rows.count = LANES;
+  for (int lane = 0; lane < LANES; lane++) {
+    rows->rows.index[lane] = first + lane;
+  }
 }
 
 MN_INLINE lane_rows *rows_in(tile *t, mn_scope scope) {
@@ -165,7 +174,7 @@ static void begin_tiles(tile *t, const mn_job *job, char *workspace, ptrdiff_t s
   t->start = program->code;
   const ptrdiff_t block_count = (size + LANES - 1) / LANES;
   for (ptrdiff_t k = 0; k < block_count; k++) {
-    t->own[k] = rows_from(k * LANES, LANES);
+    set_rows_from(&t->own[k], k * LANES, LANES);
     t->frames[k] = (lane_rows){0}; // until an operation locates them
     t->blocks[k] = (batch){0, t->args->frames, program->xyzw, &t->frames[k]};
   }
@@ -231,8 +240,12 @@ MN_INLINE void move_tile(tile *t, ptrdiff_t first, ptrdiff_t count) {
   for (ptrdiff_t k = 0; k < (needs_each_block ? t->block_count : 1); k++) {
     const ptrdiff_t in_block = smaller(t->count - k * LANES, LANES);
     t->blocks[k].count = in_block;
-    t->job_rows[k] = rows_from(first + k * LANES, in_block);
-    t->envs[k] = has_ids ? rows_listed(listed + k * LANES, in_block) : t->job_rows[k];
+    set_rows_from(&t->job_rows[k], first + k * LANES, in_block);
+    if (has_ids) {
+      t->envs[k] = rows_listed(listed + k * LANES, in_block);
+    } else {
+      set_rows_from(&t->envs[k], first + k * LANES, in_block);
+    }
   }
 }
 

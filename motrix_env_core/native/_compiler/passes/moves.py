@@ -7,34 +7,39 @@ import bisect
 import collections
 import itertools
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import NamedTuple
 
 from ..dtypes import FLOATS
 from ..graph import Graph
 from ..memory import Access, Memory
-from ..nodes import Edge, Load, MemoryNode, Move, Node, Pick, Store
+from ..nodes import Edge, Load, MemoryNode, Move, Node, Pick, Store, is_everywhere
 from .matching import SHORTEST_RUN
 
 _SHORTEST_MOVE = 16  # numbers
 
 
+class _Copy(NamedTuple):
+    """Each of the `stores` gets the number at one of the `sources`."""
+
+    stores: list[Store]
+    sources: Sequence[Load | Store]
+
+
 def use_moves(graph: Graph) -> None:
-    moves: dict[Node, list[Store]] = {}  # each at the last of its stores
+    moves: dict[Node, _Copy] = {}  # each at the last of its stores
     for effects in _between_edges(graph.effects):
         runs = list(_runs(effects, _distance))
         moved = {store for stores in runs for store in stores}
         runs += filter(_is_scattered, _runs([node for node in effects if node not in moved], _may_be_picked))
         if runs:
-            order = _Order(effects)
-            moves |= {max(stores, key=order.times.__getitem__): stores for stores in runs if order.allows(stores)}
-    graph.remove({store for last, stores in moves.items() for store in stores if store is not last})
-    sources = {last: _source(stores[0]) for last, stores in moves.items()}
-    columns = {last: [_source(store).access.offset for store in stores] for last, stores in moves.items()}
+            moves |= _possible_moves(runs, _Order(effects))
+    graph.remove({store for last, (stores, _) in moves.items() for store in stores if store is not last})
 
     def rule(node: Node) -> Node:
-        stores, source, (mask, _, *windows) = moves[node], sources[node], node.args
-        written, read = (each.access._replace(length=len(stores)) for each in (stores[0], source))
-        windows += map(graph.rewritten, source.windows())
-        args, offsets = (mask, *dict.fromkeys(windows)), columns[node]
+        (stores, sources), (mask, _, *windows) = moves[node], node.args
+        written, read = _whole(stores), _whole(sources)
+        windows += map(graph.rewritten, sources[0].windows())
+        args, offsets = (mask, *dict.fromkeys(windows)), [source.access.offset for source in sources]
         if offsets == list(range(read.offset, read.offset + read.length)):
             return graph.effect(Move(written, read, args))
         first = min(offsets)
@@ -42,6 +47,26 @@ def use_moves(graph: Graph) -> None:
         return graph.effect(Pick(written, read, [offset - first for offset in offsets], args))
 
     graph.rewrite(rule, moves)
+
+
+def _possible_moves(runs: list[list[Store]], order: "_Order") -> dict[Node, _Copy]:
+    moves: dict[Node, _Copy] = {}
+    # A history is often copied out after its shift. Its old columns are gone by then, so we read the new ones.
+    moved_by: dict[Load, tuple[Store, Store]] = {}  # the store of that number, and the last of its run
+    for stores in sorted(runs, key=lambda stores: order.times[order.last(stores)]):
+        loads, last = list(map(_source, stores)), order.last(stores)
+        if order.allows(stores):
+            moves[last] = _Copy(stores, loads)
+            moved_by.update({load: (store, last) for load, store in zip(loads, stores, strict=True) if load.ordered})
+        elif all(load in moved_by for load in loads):
+            sources, ends = zip(*[moved_by[load] for load in loads], strict=True)
+            if len(set(ends)) == 1 and order.allows_after(ends[0], _Copy(stores, sources)):
+                moves[last] = _Copy(stores, sources)
+    return moves
+
+
+def _whole(run: Sequence[Load | Store]) -> Access:
+    return run[0].access._replace(length=len(run))
 
 
 def _source(store: Store) -> Load:
@@ -100,20 +125,18 @@ class _Order:
             for memory in {access.place.memory for access in node.accesses()}:
                 self._accesses[memory].append(node)
 
+    def last(self, stores: list[Store]) -> Store:
+        return max(stores, key=self.times.__getitem__)
+
     def allows(self, stores: list[Store]) -> bool:
         """Whether it changes no result to read all the numbers, and then write them, at the time of the last store."""
         times, loads = self.times, list(map(_source, stores))
         ordered = [load for load in loads if load.ordered]
         if not all(load in times for load in ordered):
             return False
-        target, source = (each.access._replace(length=len(stores)) for each in (stores[0], loads[0]))
+        source = _whole(loads)
         own: set[Node] = {*stores, *loads}
-        if any(
-            _may_overlap(access, target)
-            for node in self._during(target, stores)
-            if node not in own
-            for access in node.accesses()
-        ):
+        if self._is_seen_early(stores, own):
             return False
         loaded_at = {load.access: times[load] for load in ordered}
         return not ordered or all(
@@ -121,6 +144,22 @@ class _Order:
             for node in self._during(source, [*stores, *ordered])
             if node.written is not None and _may_overlap(node.written, source)
         )
+
+    def allows_after(self, move: Store, copy: _Copy) -> bool:
+        """Whether what an earlier move has written is still there at the time of this copy's last store."""
+        source, mask, last = _whole(copy.sources), move.args[0], self.last(copy.stores)
+        if source.place.shared or not (is_everywhere(mask) or mask is last.args[0]):
+            return False
+        if _may_overlap(source, _whole(copy.stores)) or self._is_seen_early(copy.stores, {*copy.stores}):
+            return False
+        later = [node.written for node in self._during(source, [move, last]) if node is not move]
+        return not any(written is not None and _may_overlap(written, source) for written in later)
+
+    def _is_seen_early(self, stores: list[Store], own: set[Node]) -> bool:
+        """Whether anything else uses the stores' columns before the last of them."""
+        target = _whole(stores)
+        others = (node for node in self._during(target, stores) if node not in own)
+        return any(_may_overlap(access, target) for node in others for access in node.accesses())
 
     def _during(self, access: Access, nodes: Sequence[Node]) -> list[MemoryNode]:
         """What uses that memory from the first of these nodes to the last."""
