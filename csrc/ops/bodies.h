@@ -42,37 +42,39 @@ OPERATION(height_errors) {
       });
 }
 
+// Their sum. Both paths for several bodies add in one order, for equal bits.
 MN_INLINE void set_squared_angles(const batch *b, operand out, operand from, operand to,
                                   angle_form form) {
   const bool xyzw = b->xyzw;
-  if (out.count == 1) {
+  const ptrdiff_t count = from.count / 4;
+  if (count == 1) {
     set_values(b, out, angle_squared(quaternions_of(b, from), quaternions_of(b, to), form));
     return;
   }
-  if (is_one_run(from) && is_one_run(to) && out.count <= MOST_BLOCK_VECTORS &&
+  vec parts[LANES];
+  if (is_one_run(from) && is_one_run(to) && count <= MOST_BLOCK_VECTORS &&
       xyzw == (form == BY_ASIN)) {
     vec angles[MOST_BLOCK_VECTORS];
-    angles_of_run(floats_at(from, 0), floats_at(to, 0), out.count, form, false, angles);
-    FOR_EACH_SPAN(
-        bodies, out.count, FOR_EACH_LANE(lane, b) {
-          set_span(out, lane, bodies, load_span((const real *)angles + lane * out.count, bodies));
-        });
-    return;
+    angles_of_run(floats_at(from, 0), floats_at(to, 0), count, form, false, angles);
+    sum_each_env(angles, count, NULL, parts);
+  } else {
+    clear_parts(parts);
+    FOR_EACH_SPAN(bodies, count, {
+      half_angle halves[LANES];
+      FOR_EACH_LANE(lane, b) {
+        halves[lane] = half_angle_between(quaternion_span(xyzw, from, lane, bodies),
+                                          quaternion_span(xyzw, to, lane, bodies), form);
+      }
+      vec squares[LANES];
+      whole_angles_squared(halves, b->count, squares);
+      FOR_EACH_LANE(lane, b) {
+        prefetch_next_block(from, lane, 4 * bodies.first, 4 * bodies.n);
+        prefetch_next_block(to, lane, 4 * bodies.first, 4 * bodies.n);
+        parts[lane] += keep_new(squares[lane], bodies);
+      }
+    });
   }
-  FOR_EACH_SPAN(bodies, out.count, {
-    half_angle halves[LANES];
-    FOR_EACH_LANE(lane, b) {
-      halves[lane] = half_angle_between(quaternion_span(xyzw, from, lane, bodies),
-                                        quaternion_span(xyzw, to, lane, bodies), form);
-    }
-    vec squares[LANES];
-    whole_angles_squared(halves, b->count, squares);
-    FOR_EACH_LANE(lane, b) {
-      prefetch_next_block(from, lane, 4 * bodies.first, 4 * bodies.n);
-      prefetch_next_block(to, lane, 4 * bodies.first, 4 * bodies.n);
-      set_span(out, lane, bodies, squares[lane]);
-    }
-  });
+  set_values(b, out, reduce_each(SUM, parts, LANES));
 }
 
 OPERATION(squared_angles) { set_squared_angles(b, o.out, o.a, o.b, BY_ATAN2); }

@@ -57,8 +57,8 @@ OP(tilt_error, OUT(out, FLOATS, 1, FIXED) IN(a, QUATS, 4, FIXED) IN(b, QUATS, 4,
 OP(translate, OUT(out, FLOATS, 3, EACH) IN(positions, FLOATS, 3, EACH) IN(shift, FLOATS, 3, FIXED))
 OP(squared_distances, OUT(out, FLOATS, 1, EACH) IN(a, FLOATS, 3, EACH) IN(b, FLOATS, 3, EACH))
 OP(height_errors, OUT(out, FLOATS, 1, EACH) IN(a, FLOATS, 3, EACH) IN(b, FLOATS, 3, EACH))
-OP(squared_angles, OUT(out, FLOATS, 1, EACH) IN(a, QUATS, 4, EACH) IN(b, QUATS, 4, EACH))
-OP(squared_asin_angles, OUT(out, FLOATS, 1, EACH) IN(a, QUATS, 4, EACH) IN(b, QUATS, 4, EACH))
+OP(squared_angles, OUT(out, FLOATS, 1, FIXED) IN(a, QUATS, 4, EACH) IN(b, QUATS, 4, EACH))
+OP(squared_asin_angles, OUT(out, FLOATS, 1, FIXED) IN(a, QUATS, 4, EACH) IN(b, QUATS, 4, EACH))
 OP(weighted_sum, OUT(out, FLOATS, 1, FIXED) IN(values, FLOATS, 1, EACH) SETTING(weights, FLOATS, 1, EACH))
 OP(weighted_largest, OUT(out, FLOATS, 1, FIXED) IN(values, FLOATS, 1, EACH) SETTING(weights, FLOATS, 1, EACH))
 

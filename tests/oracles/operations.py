@@ -62,7 +62,7 @@ def tilt_error(a, b):
 
 def squared_asin_angles(a, b):
     sine = np.linalg.norm(f.multiply(a, f.conjugate(b))[..., 1:], axis=-1)
-    return (2 * np.arcsin(np.minimum(sine, 1))) ** 2
+    return ((2 * np.arcsin(np.minimum(sine, 1))) ** 2).sum(axis=1)
 
 
 def moved(clip_anchor_pos, clip_anchor_quat, anchor_pos, anchor_quat, clip_pos, clip_quat):
@@ -199,7 +199,7 @@ ORACLES = {
     "translate": lambda positions, shift: positions + shift[:, None],
     "squared_distances": lambda a, b: f.distance(a, b) ** 2,
     "height_errors": lambda a, b: np.abs(a[..., 2] - b[..., 2]),
-    "squared_angles": lambda a, b: f.angle(a, b) ** 2,
+    "squared_angles": lambda a, b: (f.angle(a, b) ** 2).sum(axis=1),
     "weighted_sum": lambda values, weights: np.where(weights > 0, values * weights, 0).sum(axis=1),
     "weighted_largest": lambda values, weights: np.fmax.reduce(
         np.where(weights > 0, values * weights, 0), axis=1, initial=0

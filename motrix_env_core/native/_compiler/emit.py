@@ -126,7 +126,7 @@ class _Emitter:
         elif isinstance(node, Argument):
             self._add(f"load_{node.dtype}", *results, self._scalars(node.dtype)[node.leaf])
         elif isinstance(node, RowSum):
-            self._row_sum(node, *results)
+            self._add(node.op.value, *results, *map(self._run, node.read))
         elif isinstance(node, RowFormula):
             self._row_term(node.formula, self._run(node.access))
         elif isinstance(node, AddNoise):
@@ -141,16 +141,6 @@ class _Emitter:
             self._add(_instruction("move", step.results[0].dtype), *results, *operands)
         else:
             self._add(node.op.value, *results, *operands)
-
-    def _row_sum(self, node: RowSum, result: Run) -> None:
-        runs = map(self._run, node.read)
-        if node.op is Op.SQUARED_DIFFERENCE:
-            self._add(node.op.value, result, *runs)
-            return
-        count = node.read[0].length // 4
-        angles = self._builder.scratch(count)
-        self._add(node.op.value, angles, *runs)
-        self._add("weighted_sum", result, angles, self._builder.constant([1] * count))
 
     def _row_term(self, term: RowTerm, result: Run) -> Run:
         runs = {
