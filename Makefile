@@ -96,10 +96,12 @@ test-unilab: build .venv-unilab-numba/ready .venv-unilab-torch/ready
 	.venv-unilab-torch/bin/pytest tests/unilab
 
 # One release of each shape, with the unisim-core of its day. Too slow for CI.
-UNILAB_SHAPES := 1.0.0:0.1.14:3.10.0 1.2.0:1.2.0 1.3.0:1.4.0 1.3.2:1.7.4 1.3.4:1.7.15 1.3.5:1.7.17 1.4.0:2.0.0 1.5.0:2.1.0
+UNILAB_SHAPES := 1.0.0:0.1.14:3.10.0 1.2.0:1.2.0 1.3.0:1.4.0 1.3.2:1.7.4 1.4.0:2.0.0 1.5.0:2.1.0
+# These two are between the shapes. They get only the parts whose source is another release's.
+UNILAB_BETWEEN := 1.3.4:1.7.15 1.3.5:1.7.17
 .PHONY: test-unilab-releases unilab-sources
 test-unilab-releases: build .venv-unilab-numba/ready
-	tests/unilab/each_release.sh '-m tests.unilab.rollout' $(UNILAB_SHAPES)
+	tests/unilab/each_release.sh '-m tests.unilab.rollout' $(UNILAB_SHAPES) $(UNILAB_BETWEEN)
 
 # The table of the host's functions that we may replace. Read each function that its diff adds.
 RECORD_SOURCES := -m tests.unilab.known_sources record build/sources

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from hypothesis import settings
 
@@ -7,6 +9,8 @@ from tests import g1
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")
+# As pyproject.toml has it, for the processes that tests start.
+os.environ["PYTHONWARNINGS"] = "error:motrix-native has a bug"
 
 
 @pytest.fixture(params=native.info()["isas"])

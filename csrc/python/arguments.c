@@ -110,7 +110,7 @@ static PyObject *without_torch(PyObject *object) {
   }
   PyObject *view = PyObject_CallMethod(object, "numpy", NULL);
   if (!view && PyErr_ExceptionMatches(PyExc_Exception)) {
-    PyErr_SetString(PyExc_TypeError,
+    PyErr_SetString(mn_refusal_like(PyExc_TypeError),
                     "expected a tensor that NumPy can view (on the CPU, no gradient), got another");
   }
   return view;

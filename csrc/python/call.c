@@ -9,7 +9,7 @@ bool mn_refuse(const mn_call *call, PyObject *type, const char *format, ...) {
   PyObject *reason = PyUnicode_FromFormatV(format, values);
   va_end(values);
   if (reason) {
-    PyErr_Format(type, "%s: %U", call->signature->name, reason);
+    PyErr_Format(mn_refusal_like(type), "%s: %U", call->signature->name, reason);
     Py_DECREF(reason);
   }
   return false;

@@ -135,6 +135,10 @@ static inline bool mn_has_axis(const mn_call *call, int axis) {
 bool mn_invoke(const mn_signature *signature, void *args, size_t args_size, PyObject *const *values,
                Py_ssize_t count, PyObject *names);
 
+bool mn_add_refusals(PyObject *module);
+// The subclass of TypeError, ValueError or IndexError that is also a Refusal.
+PyObject *mn_refusal_like(PyObject *usual);
+
 // Sets an exception that starts with the kernel's name, and returns false.
 bool mn_refuse(const mn_call *call, PyObject *type, const char *format, ...);
 
@@ -234,5 +238,6 @@ extern mn_binding *const mn_frame_bindings[];
 extern PyMethodDef mn_program_methods[];
 extern PyMethodDef mn_argument_methods[];
 extern PyMethodDef mn_stage_methods[];
+extern PyMethodDef mn_finite_methods[];
 
 #endif

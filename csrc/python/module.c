@@ -136,12 +136,13 @@ PyMODINIT_FUNC PyInit__core(void) { // NOLINT(misc-use-internal-linkage): Python
   mn_select_variant(NULL);
   PyObject *module = PyModule_Create(&definition);
   if (module &&
-      (!mn_add_bindings(module, mn_action_bindings) ||
+      (!mn_add_refusals(module) || !mn_add_bindings(module, mn_action_bindings) ||
        !mn_add_bindings(module, mn_reward_bindings) ||
        !mn_add_bindings(module, mn_frame_bindings) ||
        PyModule_AddFunctions(module, mn_program_methods) < 0 ||
        PyModule_AddFunctions(module, mn_argument_methods) < 0 ||
        PyModule_AddFunctions(module, mn_stage_methods) < 0 ||
+       PyModule_AddFunctions(module, mn_finite_methods) < 0 ||
        PyModule_AddIntConstant(module, "MAX_ARRAYS", MN_MAX_ARRAYS) < 0 ||
        PyModule_AddIntConstant(module, "MAX_TURNS", MN_MAX_TURNS) < 0 ||
        PyModule_AddIntConstant(module, "MAX_THREADS", MN_MAX_THREADS) < 0 ||

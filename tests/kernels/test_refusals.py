@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import pickle
 
 import numpy as np
 import pytest
@@ -101,3 +102,29 @@ def test_the_documented_names_work_as_keywords(name):
     call.compare([call.arguments[key] for key in call.outputs], expected)
     with pytest.raises(TypeError, match="missing argument"):
         function(*list(call.arguments.values())[:-1])
+
+
+def test_a_refusal_has_a_type_of_its_own_beside_the_usual_one():
+    rows, out = np.zeros((4, 2, 3), np.float32), np.zeros(4, bool)
+    for usual, arguments in (
+        (TypeError, (None, rows, 0)),
+        (ValueError, (rows[1:], rows, 0)),
+        (IndexError, (rows, rows, 2)),
+    ):
+        with pytest.raises(usual) as caught:
+            _core.termination_anchor_pos_kernel(*arguments, 0.1, out)
+        assert isinstance(pickle.loads(pickle.dumps(caught.value)), _core.Refusal)
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
+def test_the_scan_finds_one_number_that_is_not_finite_in_any_layout(value):
+    whole = np.full((7, 37), np.finfo(np.float32).max, np.float32)
+    for view in (whole, whole.T, whole[::-2, 3:], whole[:, 5], whole[:, ::3], whole.reshape(7, 1, 37)):
+        assert _core.all_finite(view) and _core.all_finite(view[:0])
+        for index in np.ndindex(view.shape):
+            view[index] = value
+            assert not _core.all_finite(view)
+            view[index] = 0
+    for other in (whole.astype(float), whole.tolist(), whole.astype(">f4"), np.zeros((3, 3, 3), np.float32)[:, ::2]):
+        with pytest.raises(_core.Refusal):
+            _core.all_finite(other)

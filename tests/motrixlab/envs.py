@@ -39,10 +39,12 @@ def pair(cfg):
     return Comparison(comparison, lambda: ManagerEnv(cfg, num_envs=ENVS, seed=1))
 
 
-def assert_agree(both, steps=150):
+def assert_agree(both, steps=150, in_numba=()):
+    """And every other term has run in C."""
     differences = both.differences(steps)
-    assert not differences.wrong
-    assert differences.resets > ENVS
+    assert not differences.wrong and not any(map(differences.doubt, differences.by_name))
+    assert differences.resets > ENVS * 3 // 2  # half of the envs are forced
+    assert {name for name, reason in both.report().items() if reason != "runs in C"} == set(in_numba)
 
 
 def kernels_of(env):
@@ -51,6 +53,8 @@ def kernels_of(env):
 
 
 def left_to_the_host(env):
+    """After a step, which shows it."""
+    rest(env)
     return {name for name, reason in hosts.report(env).items() if reason != "runs in C"}
 
 

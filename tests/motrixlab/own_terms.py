@@ -73,3 +73,9 @@ def gambling(ctx: ManagerContext) -> float:
 @declare.reward("ChattyCfg")
 def chatty(ctx: ManagerContext) -> float:
     print(ctx.env_id)
+
+
+@declare.reward("ClippedAndLoudCfg")
+def clipped_and_loud(ctx: ManagerContext) -> float:
+    print(ctx.env_id)
+    return np.clip(ctx.sim["robot_dof_pos"][0] + 9, 0.0, 0.5)

@@ -4,12 +4,16 @@ import inspect
 import warnings
 
 import numba
+import numpy as np
 import pytest
 from motrix_envs.locomotion.wbt.mdp import command
 
 from motrix_env_core.native import hosts
 from tests.motrixlab import own_terms as own
 from tests.motrixlab.envs import assert_agree, left_to_the_host, pair, rest, reward_in_a_new_process, swapped, wbt
+
+MIXED = {"commands.motion.advance", "rewards.luck", "terminations.mishap", "observations.policy.hiss"}
+MIXED |= {"sim_reset.body_lin_vel"}
 
 
 def only(terms, *names, **own_terms):
@@ -32,19 +36,13 @@ def mixed(monkeypatch):
 
 
 def test_each_kind_gives_the_stock_numbers_and_draws(mixed):
-    assert_agree(pair(mixed))
+    assert_agree(pair(mixed), in_numba=MIXED)
 
 
 def test_only_they_are_left_and_the_report_gives_the_line(mixed):
     env = swapped(mixed)
     env.warmup()
-    assert left_to_the_host(env) == {
-        "commands.motion.advance",
-        "rewards.luck",
-        "terminations.mishap",
-        "observations.policy.hiss",
-        "sim_reset.body_lin_vel",
-    }
+    assert left_to_the_host(env) == MIXED
     lines, first = inspect.getsourcelines(own.luck)
     line = first + next(index for index, text in enumerate(lines) if "print" in text)
     assert f"own_terms.py, line {line}" in hosts.report(env)["rewards.luck"]
@@ -89,6 +87,16 @@ def test_a_reward_in_numba_that_returns_nothing_is_an_error_as_in_stock():
     cfg.rewards["mine"] = own.ChattyCfg(weight=1)
     with pytest.warns(RuntimeWarning, match="print"), pytest.raises(numba.TypingError, match="none"):
         rest(swapped(cfg))
+
+
+def test_a_term_that_only_we_can_compile_says_how_to_debug_it_once_it_prints():
+    cfg = wbt()
+    cfg.rewards["mine"] = own.ClippedAndLoudCfg(weight=1)
+    env = swapped(cfg)
+    message = r"Numba cannot compile the term rewards\.mine.*clip.*own_terms.py, line \d+.*\n.*run_term\(env, 'rewards"
+    with pytest.warns(RuntimeWarning, match="print"), pytest.raises(numba.TypingError, match=message):
+        rest(env)
+    assert hosts.motrixlab.run_term(env, "rewards.mine") == np.float32(0.5)
 
 
 USER = """

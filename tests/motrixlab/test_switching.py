@@ -35,6 +35,17 @@ def test_controls_are_bit_equal_for_any_action_dtype(dtype, delay, subset):
         expected, got = (term.process(actions[:, 5 : 5 + term.action_space.shape[0]]) for term in terms)
         np.testing.assert_array_equal(got, expected, strict=True)
         np.testing.assert_array_equal(*(term.state.previous() for term in terms))
+    reason = hosts.report(envs[1])["actions.joint_position"]
+    assert reason == "runs in C" if dtype in (np.float32, np.float64) else reason.startswith("5 of 5 calls went back")
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy, lambda term: pickle.loads(pickle.dumps(term))])
+def test_a_copy_of_the_action_works_on_its_own_state(duplicate):
+    env, actions = swapped(flat()), np.ones((ENVS, 29), np.float32)
+    term = duplicate(env.action_terms["joint_position"])
+    term.state = dataclasses.replace(copy.deepcopy(term.state), action_scales=term.state.action_scales / 2, delay_hi=0)
+    np.testing.assert_array_equal(term.process(actions)[3], term.state.action_scales + term.state.default_angles)
+    assert not left_to_the_host(env)
 
 
 def test_accelerate_makes_a_copy_that_can_be_copied():

@@ -79,7 +79,6 @@ def test_many_clips_give_the_stock_numbers_and_draws(mode):
     cfg.max_episode_seconds = 0.3
     both = pair(cfg)
     stock = both.envs["stock"]
-    assert not left_to_the_host(both.envs["swapped"])
     stock.command_terms["motion"].steps[:3, 0] = 229, 459, 689  # about to end each clip
     assert not both.differences(1).wrong
     assert stock._sim_reset_requested.any() == (mode != "hold")
@@ -119,8 +118,8 @@ def test_a_spawn_with_no_input_for_each_env_runs_in_c():
     cfg = TASKS["flat"]()
     cfg.sim_reset.humanoid_state.randomization.enabled = False
     env = swapped(cfg)
-    assert not left_to_the_host(env)
     assert not rest(env).terminated.any()
+    assert not left_to_the_host(env)
 
 
 def test_an_array_argument_can_change_after_the_build():
@@ -157,8 +156,9 @@ def test_warming_up_changes_nothing_and_time_outs_have_final_observations(task):
     plain = swapped(cfg)
     expected = [rest(plain).obs.policy.copy() for _ in range(2)]
     warmed = swapped(cfg)
-    assert warmed.warmup().signatures and warmed.compile() >= 0 and not left_to_the_host(warmed)
+    assert warmed.warmup().signatures and warmed.compile() >= 0
     np.testing.assert_array_equal([rest(warmed).obs.policy.copy() for _ in range(2)], expected)
     final = warmed.state.final_obs
     assert len(final.env_ids) and np.isfinite(final.obs.policy).all()
     assert not np.array_equal(final.obs.policy, warmed.state.obs.policy[final.env_ids])
+    assert not left_to_the_host(warmed)

@@ -20,5 +20,5 @@ def clean_host():
 
 
 @pytest.fixture(scope="session")
-def folder(data, tmp_path_factory):
+def folder(tmp_path_factory):
     return tmp_path_factory.mktemp("task")

@@ -18,9 +18,6 @@ from unittest import mock
 from motrix_env_core.native.hosts.unilab import _recognition
 
 PACKAGES = {"unilab": "unilab", "unisim": "unisim-core"}
-_TORCH_STEP = "_refresh_motion_torch", "_ingest_motion_packet_mask", "compute_group"
-# We do not mirror these releases' versions of the functions whose names contain these words.
-NOT_MIRRORED = {"1.3.4": (*_TORCH_STEP, "_pack_host_packet", "TensorMotionCommand"), "1.3.5": _TORCH_STEP}
 WALKING_TERMS = "tasks.locomotion", "bad_orientation"
 
 
@@ -28,7 +25,7 @@ def record(file):
     from . import rollout, task
 
     seen = set()
-    left = NOT_MIRRORED.get(task.VERSION, ()) + (() if task.RELEASE >= (1, 5) else WALKING_TERMS)
+    left = () if task.RELEASE >= (1, 5) else WALKING_TERMS
 
     def releases_with(part, digest):
         if any(word in part for word in left):

@@ -2,6 +2,8 @@
 
 import importlib
 
+import numpy as np
+
 TRACKING_TERMS = "unilab.tasks.motion_tracking.common.manager_terms"
 
 
@@ -14,6 +16,10 @@ def feet(env):
     positions = env.command_manager.get_term("motion").robot_body_pos_w[:, 3]
     noise = env.rng.random(tuple(positions.shape))
     return positions + (noise.astype("float32") if hasattr(noise, "astype") else noise)
+
+
+def luck(env):
+    return height(env) * np.random.default_rng().random()
 
 
 def edit(cfg):

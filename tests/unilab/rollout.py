@@ -1,19 +1,20 @@
 """Stock against swapped, side by side. As a command, prints what this release gets."""
 
 import tempfile
+import warnings
 
 import numpy as np
 import torch
 
 from motrix_env_core.native import hosts
-from motrix_env_core.native.hosts.comparison import SIDES, Comparison
+from motrix_env_core.native.hosts.comparison import BUG, SIDES, Comparison
 from motrix_env_core.native.hosts.unilab import comparison
 
 from . import own_terms
 from .task import IS_NUMBA, RELEASE, VERSION, WALKERS, make_env
 
 ENVS = 19
-USUAL = "runs in C", "terms of this kind", "as fast", "calls our clip copy"
+USUAL = "runs in C", "terms of this kind", "as fast", "listed apart", "no step has called it"
 
 
 def swapped_env(*arguments, **options):
@@ -27,8 +28,28 @@ def step(env, actions):
 
 
 def left_to_the_host(env):
-    """Without the terms that always are."""
-    return {name for name, reason in hosts.report(env).items() if not any(words in reason for words in USUAL)}
+    """Without the terms that always are. It also checks that all the rest has really run in C."""
+    is_compared = hasattr(env, comparison._KERNELS)
+    report = comparison.report(env) if is_compared else hosts.report(env)
+    idle = {name for name, reason in report.items() if reason == "no step has called it"} - never_called(env)
+    assert idle <= (set() if is_compared else {"kernels.update_motion_metrics_kernel"}), idle  # only a reset calls it
+    return {name for name, reason in report.items() if not any(words in reason for words in USUAL)}
+
+
+def never_called(env):
+    rewards = env.reward_manager
+    names = {f"rewards.{name}" for name in rewards.active_terms if rewards.get_term_cfg(name).weight == 0}
+    if "motion" not in env.command_manager.active_terms:
+        return names
+    if not IS_NUMBA:  # these take the poses that the step has left, and refresh them only together with the bodies
+        return names | {"state.kinematics", "kernels.copy_selected_body_state", "kernels.relative_state"}
+    terms = [f"reward_motion_body_{field}" for field in ("pos", "ori", "lin_vel", "ang_vel")]
+    terms += [
+        "termination_anchor_pos",
+        *([] if "box" in str(env._cfg.scene.model_file) else ["update_object_relative_state"]),
+    ]
+    names |= {f"kernels.{name}_kernel" for name in terms}
+    return names | (set() if env._backend.backend_type == "mujoco" else {"kernels.copy_selected_body_state"})
 
 
 def as_under_a_curriculum(env):
@@ -51,7 +72,7 @@ def compare(folder, steps=200, envs=ENVS, **options):
     for found in (before, after):
         assert not found.wrong, found.wrong
         assert found.by_name["controls"].largest == found.by_name["reset state"].largest == 0
-    assert before.resets + after.resets > ENVS
+    assert before.resets + after.resets > ENVS + envs + 1  # beyond those that are forced
     stock, swapped = (sorted(both.envs[side].state.info["timing"]) for side in SIDES)
     assert swapped == stock
     return both.envs["swapped"]
@@ -59,21 +80,21 @@ def compare(folder, steps=200, envs=ENVS, **options):
 
 def configs_of_this_release():
     yield {"edit": own_terms.every_tracking_term}
-    if RELEASE == (1, 3, 4):  # it has two motion commands, and this config takes the torch one
-        yield {"algo": "flashsac"}
     if RELEASE == (1, 3, 3) or RELEASE >= (1, 5):
         yield from ({"task": task, "edit": own_terms.short_episodes} for task in WALKERS)
 
 
 def print_outcome(env, options):
-    report = hosts.report(env)
+    report = comparison.report(env)
     in_c = list(report.values()).count("runs in C")
     print(f"UniLab {VERSION}, {options.get('task', 'tracking')}, agrees: {in_c} of {len(report)} in C")
-    for name in sorted(left_to_the_host(env)):
-        print(f"    {name}: {report[name]}")
+    for name, reason in report.items():
+        if not any(words in reason for words in USUAL):
+            print(f"    {name}: {reason}")
 
 
 if __name__ == "__main__":
+    warnings.filterwarnings("error", BUG)
     for config in configs_of_this_release():
         with tempfile.TemporaryDirectory() as scratch:
             print_outcome(compare(scratch, **config), config)

@@ -8,9 +8,35 @@ from xml.etree import ElementTree
 import mujoco
 import numpy as np
 
+import motrix_env_core.native as native
+from motrix_env_core.native.sim._humanoid import humanoid_spec
+
 _ROBOTS = Path(importlib.util.find_spec("unilab").origin).parent / "assets/robots"
 _CUBE = " ".join(str(x) for corner in itertools.product((-0.02, 0.02), repeat=3) for x in corner)
 _FPS, _FRAMES = 50, 150
+
+
+def humanoid_and_clip(folder):
+    """Our humanoid, with the sensors and the names of the feet's shapes that the G1's configs ask for."""
+    model, clip = folder / "humanoid.xml", folder / "humanoid.npz"
+    if not clip.exists():
+        spec = humanoid_spec()
+        for sensor in list(spec.sensors):  # too new for UniLab's simulators
+            spec.delete(sensor)
+        kinds = {"local_linvel": mujoco.mjtSensor.mjSENS_VELOCIMETER, "gyro": mujoco.mjtSensor.mjSENS_GYRO}
+        for name, body in (("pelvis", "pelvis"), ("torso", "torso_link")):
+            spec.body(body).add_site(name=name)
+            for suffix, kind in kinds.items():
+                spec.add_sensor(name=f"{name}_{suffix}", type=kind, objtype=mujoco.mjtObj.mjOBJ_SITE, objname=name)
+        for side, number in itertools.product(("left", "right"), range(1, 8)):
+            place = 0.03 * number - 0.1, 0, -0.025
+            spec.body(f"{side}_ankle_roll_link").add_geom(
+                name=f"{side}_foot{number}_collision", size=(0.01, 0, 0), pos=place, conaffinity=0
+            )
+        compiled = spec.compile()
+        model.write_text(spec.to_xml())
+        native.motion.save_clip(clip, native.sim.humanoid_clip(compiled, _FPS, seconds=3), "unilab")
+    return model, clip
 
 
 def scene_with_cubes(folder, robot, scene):

@@ -1,4 +1,4 @@
-"""UniLab's own envs. Tracking has the shared model and a converted clip, and walking has cubes for its meshes."""
+"""UniLab's own envs. Tracking has our humanoid or the shared G1, and walking has cubes for its meshes."""
 
 import importlib.metadata
 import importlib.util
@@ -22,7 +22,7 @@ WALKERS = {"g1_walk_flat": "g1", "go2_joystick_flat": "go2"}
 os.environ["HF_HUB_OFFLINE"] = "1"
 
 
-def make_env(folder, envs, backend="mujoco", algo="ppo", task="g1_motion_tracking", edit=lambda cfg: None):
+def make_env(folder, envs, backend="mujoco", algo="ppo", task="g1_motion_tracking", edit=lambda cfg: None, on_g1=False):
     """With the NaN guard on, as the training command has it. `edit` changes the composed config."""
     from hydra import compose, initialize_config_dir
     from omegaconf import OmegaConf
@@ -35,8 +35,8 @@ def make_env(folder, envs, backend="mujoco", algo="ppo", task="g1_motion_trackin
     if task in WALKERS:
         cfg.env.scene.model_file = str(stand_ins.scene_with_cubes(Path(folder), WALKERS[task], "scene_flat.xml"))
     else:
-        cfg.env.scene.model_file = str(g1.MODEL)
-        cfg.env.commands.motion.params.motion_file = str(clip_in(folder))
+        files = g1_and_clip(Path(folder)) if on_g1 else stand_ins.humanoid_and_clip(Path(folder))
+        cfg.env.scene.model_file, cfg.env.commands.motion.params.motion_file = map(str, files)
     if not IS_NUMBA and cfg.training.task_name == "G1MotionTrackingSAC" and VERSION >= "1.5":
         cfg.training.task_name = "G1MotionTracking"  # its Motrix config names a task that is gone
     edit(cfg)
@@ -51,10 +51,10 @@ def make_env(folder, envs, backend="mujoco", algo="ppo", task="g1_motion_trackin
     return env
 
 
-def clip_in(folder):
-    clip = Path(folder) / "clip.npz"
+def g1_and_clip(folder):
+    clip = folder / "g1.npz"
     if not clip.exists():
         model = mujoco.MjModel.from_xml_path(str(g1.MODEL))
         motion = native.motion.load_clip(g1.FOLDER / "M_ShortMove13.npz", model, resample_fps=50)
         native.motion.save_clip(clip, motion, "unilab")
-    return clip
+    return g1.MODEL, clip

@@ -13,13 +13,13 @@ import torch
 
 from motrix_env_core.native import hosts
 from motrix_env_core.native.hosts.comparison import Comparison
-from motrix_env_core.native.hosts.unilab import _env, comparison
+from motrix_env_core.native.hosts.unilab import _env, _terms, comparison
 
 from . import own_terms
 from .rollout import left_to_the_host, step, swapped_env
 from .task import IS_NUMBA, make_env
 
-ENVS = 160  # enough for the scans to run in C
+ENVS = 160
 TERMS = importlib.import_module(own_terms.TRACKING_TERMS)
 
 
@@ -55,7 +55,7 @@ def test_a_method_that_is_wrapped_before_the_build(folder, monkeypatch):
     assert left_after(folder) == ACTION
 
 
-def test_a_method_that_is_patched_later_is_handed_back_and_taken_again(folder, monkeypatch):
+def test_a_method_that_is_patched_later_is_handed_back_counted_and_taken_again(folder, monkeypatch):
     cls, envs = TERMS.MotionJointPositionAction, []
     halved = halving(cls.process_actions)
 
@@ -65,7 +65,8 @@ def test_a_method_that_is_patched_later_is_handed_back_and_taken_again(folder, m
 
     assert left_after(folder, patch) == ACTION
     monkeypatch.undo()
-    assert not left_to_the_host(envs[0])
+    step(envs[0], np.zeros((ENVS, 29)))
+    assert IS_NUMBA or hosts.report(envs[0])["actions.joint_pos"].startswith("6 of 9 calls went back to the host")
 
 
 def test_a_method_that_is_wrapped_on_one_object(folder):
@@ -114,6 +115,8 @@ def test_a_noise_models_state_is_clipped_and_scaled_in_place(folder):
         state = 0
 
         def __call__(self, values):
+            if len(values) < ENVS:  # the rows of a reset
+                return values
             self.state = 0.5 * self.state + values
             return self.state
 
@@ -144,13 +147,13 @@ def test_a_sensor_of_another_name_is_still_scanned_in_c(folder):
 
 
 def test_geometry_that_is_edited_while_the_env_is_built(folder, monkeypatch):
-    accelerate = _env._accelerate
+    attach = _env.Attachment.attach
 
-    def edit_first(env):
-        env._backend._model.body_pos[5, 2] -= 0.05
-        accelerate(env)
+    def edit_first(attachment):
+        attachment._env._backend._model.body_pos[5, 2] -= 0.05
+        attach(attachment)
 
-    monkeypatch.setattr(_env, "_accelerate", edit_first)
+    monkeypatch.setattr(_env.Attachment, "attach", edit_first)
     assert left_after(folder, task="g1_walk_flat") >= {"state.kinematics"}
 
 
@@ -171,6 +174,89 @@ def test_bodies_that_are_chosen_later(folder):
         env.termination_manager.get_term_cfg("ee_body_pos").func._body_ids = ids
 
     assert not left_after(folder, choose)
+
+
+def reward(env, name):
+    return env.reward_manager.get_term_cfg(name)
+
+
+def first_of(values):
+    values[:] = values[0]
+
+
+SETTINGS = {
+    "a parameter": lambda env: reward(env, "motion_body_ori").params.update(std=0.1),
+    "all parameters": lambda env: setattr(
+        reward(env, "motion_body_ori"), "params", {"command_name": "motion", "std": 2}
+    ),
+    "a weight that was 0": lambda env: setattr(reward(env, "motion_joint_pos"), "weight", 3.0),
+    "a weight that becomes 0": lambda env: setattr(reward(env, "motion_body_pos"), "weight", 0.0),
+    "bodies, in place": lambda env: first_of(env.termination_manager.get_term_cfg("ee_body_pos").func._body_ids),
+    "joints": lambda env: setattr(reward(env, "joint_limit").params["asset_cfg"], "joint_ids", [3, 9]),
+    "the order": lambda env: (env.reward_manager._term_cfgs.reverse(), env.reward_manager._term_names.reverse()),
+    "the anchor": lambda env: setattr(env.command_manager.get_term("motion"), "anchor_body_idx", 3),
+}
+
+
+@pytest.mark.parametrize("setting", SETTINGS)
+def test_a_kept_binding_sees_a_change_of(folder, setting):
+    def tight(cfg):
+        cfg.env.terminations.anchor_pos.params.threshold = cfg.env.terminations.ee_body_pos.params.threshold = 0.02
+
+    assert not left_after(folder, SETTINGS[setting], edit=tight)
+
+
+def test_a_binding_is_kept_from_step_to_step_also_when_a_weight_changes(folder, monkeypatch):
+    env, bound = swapped_env(folder, 4), []
+    step(env, np.zeros((4, 29)))
+    bind = _terms._Term.bind
+    monkeypatch.setattr(_terms._Term, "bind", lambda term, *rest: bound.append(term) or bind(term, *rest))
+    reward(env, "motion_body_pos").weight = 0.7
+    step(env, np.zeros((4, 29)))
+    assert not bound
+    reward(env, "motion_body_pos").params["std"] = 0.7
+    step(env, np.zeros((4, 29)))
+    assert bound and not left_to_the_host(env)
+
+
+def test_a_users_config_keeps_its_function_while_the_host_words_an_error(folder):
+    env, seen = swapped_env(folder, 4), []
+
+    class Spy(type(env.observation_manager.get_term_cfg("critic", "body_pos"))):
+        def __setattr__(self, name, value):
+            seen.append(name)
+
+    cfg = env.observation_manager.get_term_cfg("critic", "body_pos")
+    cfg.func, cfg.__class__ = lambda *_, **__: [1.0], Spy
+    with pytest.raises(TypeError, match="critic/body_pos' returned list"):
+        step(env, np.zeros((4, 29)))
+    assert not seen
+
+
+def test_a_shallow_copy_of_a_manager_or_a_term_works_on_itself(folder):
+    found = []
+    for build in (make_env, swapped_env):
+        env = build(folder, ENVS)
+        step(env, np.zeros((ENVS, 29)))
+        manager, action = copy.copy(env.reward_manager), copy.copy(action_of(env))
+        manager._term_cfgs = [dataclasses.replace(cfg, weight=2 * cfg.weight) for cfg in manager._term_cfgs]
+        action._scale = action._scale / 2
+        if not IS_NUMBA:
+            env.scene.read_plan.refresh()
+        action.process_actions(np.ones((ENVS, 29), np.float32) if IS_NUMBA else torch.ones(ENVS, 29))
+        found.append([manager.compute(env.step_dt).tolist(), action._processed_actions.tolist()])
+        assert not {"step", "set_nan_guard", "__reduce_ex__"} & vars(copy.copy(env)).keys()
+    for stock, ours in zip(*found, strict=True):
+        np.testing.assert_allclose(ours, stock, atol=1e-5)
+    assert not left_to_the_host(env)
+
+
+def test_a_manager_that_is_replaced_is_no_longer_vouched_for(folder):
+    def replace(env):
+        env.reward_manager = copy.copy(env.reward_manager)
+
+    left = left_after(folder, replace)
+    assert "rewards.motion_body_pos" in left and all(name.startswith("rewards.") for name in left)
 
 
 def with_rewards(*names):

@@ -1,10 +1,11 @@
 """The real env, stock against swapped, in every release."""
 
+import re
+
 import numpy as np
 import pytest
 
 from motrix_env_core.native import hosts
-from motrix_env_core.native.hosts.unilab import _scans
 
 from . import own_terms
 from .rollout import ENVS, compare, left_to_the_host, step, swapped_env
@@ -16,6 +17,10 @@ from .task import IS_NUMBA, WALKERS, make_env
 def test_the_shipped_configs(folder, backend, algo):
     left = left_to_the_host(compare(folder, backend=backend, algo=algo))
     assert left <= ({"state.packet", "state.bodies"} if backend == "motrix" else set())
+
+
+def test_the_real_g1_and_a_real_clip(folder, data):
+    assert not left_to_the_host(compare(folder, on_g1=True))
 
 
 def test_an_edited_config(folder):
@@ -68,10 +73,11 @@ FAULTS = {
 @pytest.mark.filterwarnings("ignore:overflow")
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_fault_gives_the_hosts_own_error(folder, fault):
-    errors, envs = [], 160  # enough for the scans to run in C
+    errors, envs = [], 160
     for build in (make_env, swapped_env):
         env, actions = build(folder, envs), np.zeros((envs, 29))
         step(env, actions)
+        assert build is make_env or not left_to_the_host(env)
         FAULTS[fault](env, actions)
         with pytest.raises(Exception) as caught:
             step(env, actions)
@@ -80,14 +86,8 @@ def test_a_fault_gives_the_hosts_own_error(folder, fault):
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf])
-def test_a_reset_to_a_state_that_is_not_finite_gives_the_hosts_own_error(folder, value, monkeypatch):
-    scan, scanned, errors = _scans.all_finite, [], []
-
-    def record(array):
-        scanned.append(scan(array))
-        return scan(array)
-
-    monkeypatch.setattr(_scans, "all_finite", record)
+def test_a_reset_to_a_state_that_is_not_finite_gives_the_hosts_own_error(folder, value):
+    errors = []
     for build in (make_env, swapped_env):
         env = build(folder, 160)
         env.reset()
@@ -98,7 +98,8 @@ def test_a_reset_to_a_state_that_is_not_finite_gives_the_hosts_own_error(folder,
             env.reset()
         errors.append(str(caught.value))
     assert errors[0] == errors[1]
-    assert IS_NUMBA or set(scanned) == {True, False}  # the NumPy releases keep this check
+    # The NumPy releases keep this check.
+    assert IS_NUMBA or re.match(r"1 of \d\d? calls went back .* finite numbers", hosts.report(env)["finiteness scans"])
 
 
 def test_the_nan_guard_flags_the_same_envs(folder):
@@ -110,18 +111,19 @@ def test_the_nan_guard_flags_the_same_envs(folder):
         state.obs["critic"][7], state.obs["obs"][9, 3] = np.nan, np.inf
         found.append(env._nan_guard.check(state.obs, state.reward).tolist())
     assert found[0] == found[1] == ([7, 9] if IS_NUMBA else [7])
+    assert re.match(r"1 of \d\d? calls went back", hosts.report(env)["finiteness scans"])
 
 
 @pytest.mark.parametrize("task", WALKERS)
 def test_the_walking_tasks(tmp_path, task):
     env = compare(tmp_path, task=task, edit=own_terms.short_episodes)
     left = left_to_the_host(env)
-    assert hosts.report(env)["state.kinematics"] == "runs in C"
     assert all(name.startswith(("rewards.", "terminations.")) for name in left) if IS_NUMBA else not left
 
 
 def test_every_term_is_counted_and_listed(tmp_path, capsys):
     env = swapped_env(tmp_path, ENVS, task="g1_walk_flat")
+    step(env, np.zeros((ENVS, 29))), step(env, np.zeros((ENVS, 29)))
     report = hosts.report(env)
     observations = [
         f"{group}.{name}" for group, names in env.observation_manager.active_terms.items() for name in names

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from motrix_env_core.native.hosts.unilab import _calls, _formulas
+from motrix_env_core.native import hosts
+from motrix_env_core.native.hosts.unilab import _bindings, _formulas
 
 from . import own_terms
 from .rollout import left_to_the_host, step, swapped_env
@@ -69,6 +70,7 @@ def test_the_managers_give_what_their_own_loops_give(folder, isa, task, spoiler)
         assert 0 < done.sum() < ENVS and not left_to_the_host(env)
     else:
         assert isinstance(total, str) and total == their_total
+        assert hosts.report(env)[f"rewards.{rewards.active_terms[0]}"] == "runs in C"
 
 
 @pytest.mark.parametrize(
@@ -78,4 +80,4 @@ def test_the_managers_give_what_their_own_loops_give(folder, isa, task, spoiler)
 def test_the_body_rewards_reach_the_tuned_code(formula, width, operation):
     rows = tuple(np.ones((2, 32, 14, width), np.float32))
     arguments = 32, (rows,), ((np.arange(14), np.float32(0.3)),), (np.empty(32, np.float32),)
-    assert operation in str(_calls.kernel_for((formula,)).variant_for(*arguments))
+    assert operation in str(_bindings.kernel_for((formula,)).variant_for(*arguments))

@@ -22,7 +22,7 @@ def left_in_shipped_scene(folder, task, algo, robot, scene, object_name=None):
     return left_to_the_host(compare(folder, task=task, algo=algo, edit=edit))
 
 
-def test_box_tracking(data, tmp_path):
+def test_box_tracking(tmp_path):
     left = left_in_shipped_scene(tmp_path, "g1_box_tracking", "ppo", "g1", "scene_flat_with_largebox.xml", "largebox")
     assert left == {
         "commands.motion.clip",
@@ -33,10 +33,10 @@ def test_box_tracking(data, tmp_path):
     }
 
 
-def test_tracking_with_history_and_randomised_dynamics(data, tmp_path):
+def test_tracking_with_history_and_randomised_dynamics(tmp_path):
     left = left_in_shipped_scene(tmp_path, "g1_wbt_obs", "sac", "g1", "scene_flat.xml")
     assert left == {"observations.actor", "rewards.joint_acc_l2", "rewards.joint_torque_l2"}
 
 
-def test_another_robot(data, tmp_path):
+def test_another_robot(tmp_path):
     assert not left_in_shipped_scene(tmp_path, "x2_wall_flip_tracking", "ppo", "x2", "scene_flat_with_wall.xml")

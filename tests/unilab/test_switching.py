@@ -33,6 +33,33 @@ def test_install_before_or_after_the_import_and_uninstall(before):
     """)
 
 
+def test_uninstall_leaves_every_module_and_class_of_the_host_as_it_was(folder):
+    python(f"""
+        import inspect, sys
+        from tests.unilab.rollout import *
+
+        def members():
+            packages = "unilab", "unisim", "mjbatch"
+            modules = [module for name, module in sys.modules.items() if name.partition(".")[0] in packages]
+            classes = [each for module in modules for each in vars(module).values() if inspect.isclass(each)]
+            return {{
+                (owner, name): value for owner in modules + classes for name, value in vars(owner).items()
+                if callable(value) or "motrix_native" in name
+            }}
+
+        step(make_env({str(folder)!r}, 4), np.zeros((4, 29)))
+        before = members()
+        env = swapped_env({str(folder)!r}, 4)
+        step(env, np.zeros((4, 29)))
+        assert members() != before
+        hosts.unilab.uninstall()
+        assert members() == before, members().items() ^ before.items()
+        step(env, np.zeros((4, 29)))
+        left = left_to_the_host(env)
+        assert "state.kinematics" in left and all(name.startswith(("kernels.", "state.kin")) for name in left), left
+    """)
+
+
 def test_nothing_is_compiled_and_one_line_is_printed(folder):
     code = f"""
         import sys, numpy as np, torch

@@ -13,16 +13,16 @@ from tests.process import python
 from .rollout import step, swapped_env
 from .task import IS_NUMBA, WALKERS, make_env
 
-TUNED = "tuned: sparse Jacobian, islands off, midphase off"
+TUNED = "tuned: islands off, midphase off"  # for our humanoid
 
 
-def is_sparse(env):
-    return env._backend._model.opt.jacobian == mujoco.mjtJacobian.mjJAC_SPARSE
+def is_tuned(env):
+    return bool(env._backend._model.opt.disableflags & mujoco.mjtDisableBit.mjDSBL_MIDPHASE)
 
 
 def test_it_is_off_unless_asked_for(folder):
     env = swapped_env(folder, 4)
-    assert not is_sparse(env) and "physics" not in hosts.report(env)
+    assert not is_tuned(env) and "physics" not in hosts.report(env)
 
 
 @pytest.mark.parametrize("task", ["g1_motion_tracking", *WALKERS])
@@ -30,12 +30,13 @@ def test_a_step_agrees_with_stock_and_the_line_says_what_changed(folder, task, c
     stock = make_env(folder, 16, task=task)
     hosts.unilab.install(tune_physics=True)
     tuned = make_env(folder, 16, task=task)
-    assert hosts.report(tuned)["physics"] == TUNED and f"; physics {TUNED}" in capsys.readouterr().err
+    changes = "tuned: sparse Jacobian, islands off, midphase off" if task in WALKERS else TUNED
+    assert hosts.report(tuned)["physics"] == changes
     actions = np.random.default_rng(0).normal(0, 0.5, (16, *stock.action_space.shape))
     for env in (stock, tuned):
         np.random.seed(0)
         step(env, actions)
-    assert is_sparse(tuned) and not is_sparse(stock)
+    assert is_tuned(tuned) and not is_tuned(stock) and f"; physics {changes}" in capsys.readouterr().err
     np.testing.assert_allclose(tuned._backend._qvel_view, stock._backend._qvel_view, atol=1e-4)
 
 
@@ -46,17 +47,19 @@ def test_an_env_on_a_gpu_is_tuned_too(folder, monkeypatch):
         monkeypatch.setattr("unilab.envs.manager_based_rl_env.ManagerBasedRlEnv.device", "cuda", raising=False)
     env = swapped_env(folder, 4)
     report = hosts.report(env)
-    assert is_sparse(env) and report["physics"] == TUNED and "runs in C" not in report.values()
+    assert is_tuned(env) and report["physics"] == TUNED and "runs in C" not in report.values()
 
 
 def test_the_argument_overrides_the_variable_and_reaches_workers(folder, monkeypatch):
     monkeypatch.setenv("MOTRIX_NATIVE_PHYSICS", "tuned")
     hosts.unilab.install(tune_physics=False)
-    assert not is_sparse(make_env(folder, 4))
+    assert not is_tuned(make_env(folder, 4))
     monkeypatch.delenv("MOTRIX_NATIVE_PHYSICS")
     hosts.unilab.install(tune_physics=True)
     inherited = {name: value for name, value in os.environ.items() if name.startswith("MOTRIX_NATIVE")}
-    worker = python(f"from tests.unilab.task import make_env; make_env({str(folder)!r}, 4)", **inherited)
+    worker = python(
+        f"from tests.unilab.rollout import *; step(make_env({str(folder)!r}, 4), [[0] * 29] * 4)", **inherited
+    )
     assert TUNED in worker.stderr
 
 

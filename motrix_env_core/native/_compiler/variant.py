@@ -212,7 +212,7 @@ class Variant:
         def view(arrays: Leaves, numbers: Sequence[Known]) -> Array:
             array = make(arrays[position], *pick(numbers))
             if must_view and array.size and not np.may_share_memory(array, arrays[position]):
-                raise ValueError(message)
+                raise _core.ArgumentValueError(message)
             return array
 
         return view
@@ -236,11 +236,15 @@ class Variant:
         given = [arrays[each.position] for each in self._apart]
         for storage, array in zip(self._apart[: self._written], given, strict=False):
             if not array.flags.writeable:
-                raise ValueError(f"{self._name}: {storage.name}: expected a writable array, got a read-only one")
+                raise _core.ArgumentValueError(
+                    f"{self._name}: {storage.name}: expected a writable array, got a read-only one"
+                )
         for first, second in _core.near_pairs(given, self._written):
             if np.shares_memory(given[first], given[second]):
                 written, other = self._apart[first].name, self._apart[second].name
-                raise ValueError(f"{self._name}: {other} shares some of its memory with {written}, which is written")
+                raise _core.ArgumentValueError(
+                    f"{self._name}: {other} shares some of its memory with {written}, which is written"
+                )
 
     def compile_foreign_calls(self, arguments: tuple[Value, ...]) -> None:
         """Has the host compile its kernels now, by running them for no rows."""

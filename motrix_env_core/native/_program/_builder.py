@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from .. import _core
+from .._users_errors import as_users_error
 from ._listing import Description, listing
 from ._source import Failure, SourceLine
 
@@ -147,7 +148,8 @@ class Program:
         error, message, traceback = self._failures.get(instruction, _ENDLESS)
         source = self._sources[instruction]
         where = f"{source[0]}, line {source[1]}, " if source else ""
-        return error(f"{message.format(value)} ({where}iteration {row} of {self._description[0]}){traceback}")
+        text = f"{message.format(value)} ({where}iteration {row} of {self._description[0]}){traceback}"
+        return as_users_error(error(text))
 
     def __str__(self) -> str:
         return listing(self._description, self._sources, self._constants)

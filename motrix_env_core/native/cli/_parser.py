@@ -1,6 +1,7 @@
 """The command's arguments."""
 
 import argparse
+import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,13 @@ def _count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"expected a positive integer, got {text!r}")
     return int(text)
+
+
+def _tolerance(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if 0 <= float(text) < 1:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"expected a number from 0 up to 1, got {text!r}")
 
 
 def _names(text: str) -> list[str]:
@@ -145,6 +153,9 @@ def _define_compare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--import", dest="modules", action="append", default=[], metavar="MODULE", help=text)
     text = "run the swapped side of a MotrixLab task on this simulator, such as mujoco-batch, and compare statistics"
     parser.add_argument("--sim", metavar="NAME", help=text)
+    text = "judge only this term, or those that match a pattern such as 'rewards.*'"
+    parser.add_argument("--term", dest="terms", action="append", default=[], metavar="NAME", help=text)
+    parser.add_argument("--tolerance", type=_tolerance, metavar="X", help="relative plus absolute; default: 1e-5")
     _add_size(parser)
     _add_tuning(parser, default=None)
     _add_json(parser)

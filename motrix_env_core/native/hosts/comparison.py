@@ -6,68 +6,121 @@ This serves `motrix-native compare`, the benchmarks and the tests. It is not pub
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Protocol, TypedDict
 
 import numpy as np
 
 from .._types import Array
+from ._causes import cause_of
+from ._parts import BUG, IN_C, NOT_CALLED
+
+__all__ = ["BUG", "IN_C", "NOT_CALLED", "cause_of"]  # which the command needs too
 
 TOLERANCE = 1e-5
 """Relative and absolute, for floats. Anything else must be equal."""
 SIDES = "stock", "swapped"
 DRAWS = "random state"
 MOST_TIMED_STEPS = 30
+_ILL_CONDITIONED = "float32 cannot settle it: stock's own result moves as far when its inputs move by their last bits"
+_UNREPEATABLE = "two stock envs differ in it too"
 
 
 @dataclass
 class Difference:
-    """For one term or array, over all steps. `first_step` is where it first went beyond the tolerance."""
+    """For one term or array, over all steps. `first_step` is where it first went beyond the tolerance.
+
+    `used_slack` says that it once did so only where rounding alone moves it as far.
+    """
 
     largest: float = 0.0
     first_step: int | None = None
     is_flag: bool = False
+    used_slack: bool = False
 
 
 @dataclass
 class Differences:
+    """`left_out` has the reason for each name whose numbers say nothing."""
+
+    tolerance: float = TOLERANCE
     by_name: dict[str, Difference] = field(default_factory=dict)
+    left_out: dict[str, str] = field(default_factory=dict)
     step: int = 0
     resets: int = 0
 
-    def add(self, name: str, swapped: Any, stock: Any) -> None:
+    def add(
+        self, name: str, swapped: object, stock: object, slack: Array | None = None, sizes: Array | None = None
+    ) -> None:
+        """`slack` is how far each number may be off beyond the tolerance without counting as a difference.
+
+        The tolerance is relative to `sizes`, or else to stock's numbers.
+        """
         swapped, stock = np.asarray(swapped), np.asarray(stock)
         found = self.by_name.setdefault(name, Difference())
         found.is_flag |= stock.dtype.kind == "b"
-        gaps, wrong = _gaps(swapped, stock)
+        gaps, allowed = self._gaps(swapped, stock, sizes)
         found.largest = max(found.largest, float(gaps.max(initial=0)))
-        if wrong and found.first_step is None:
+        if (gaps <= allowed).all():
+            return
+        if slack is not None and (gaps <= allowed + slack).all():
+            found.used_slack = True
+        elif found.first_step is None:
             found.first_step = self.step
+
+    def are_close(self, swapped: Array, stock: Array) -> bool:
+        gaps, allowed = self._gaps(swapped, stock)
+        return bool((gaps <= allowed).all())
 
     @property
     def wrong(self) -> dict[str, Difference]:
-        return {name: each for name, each in self.by_name.items() if each.first_step is not None}
+        found = self.by_name.items()
+        return {name: each for name, each in found if each.first_step is not None and name not in self.left_out}
+
+    def doubt(self, name: str) -> str:
+        """Why the numbers under this name neither agree nor differ, or ""."""
+        if name in self.left_out or name in self.wrong:
+            return self.left_out.get(name, "")
+        if name not in self.by_name:
+            return "it gave no numbers of its own"
+        return _ILL_CONDITIONED if self.by_name[name].used_slack else ""
+
+    def _gaps(self, swapped: Array, stock: Array, sizes: Array | None = None) -> tuple[Array, Array | float]:
+        """How far apart each pair of numbers is, and how far it may be. NaN is infinitely far from a number."""
+        if (swapped.shape, swapped.dtype) != (stock.shape, stock.dtype):
+            return np.array(np.inf), 0
+        if stock.dtype.kind != "f":
+            return np.asarray(swapped != stock, float), 0
+        same = (swapped == stock) | (np.isnan(swapped) & np.isnan(stock))
+        with np.errstate(invalid="ignore"):
+            gaps = np.where(same, 0, np.nan_to_num(np.abs(swapped.astype(float) - stock), nan=np.inf, posinf=np.inf))
+        sizes = np.abs(stock if sizes is None else sizes, dtype=float)
+        return gaps, self.tolerance * (1 + np.nan_to_num(sizes, nan=0, posinf=0))
 
 
-def _gaps(swapped: Array, stock: Array) -> tuple[Array, bool]:
-    """How far apart each pair of numbers is, and whether any is too far. NaN is infinitely far from a number."""
-    if (swapped.shape, swapped.dtype) != (stock.shape, stock.dtype):
-        return np.array(np.inf), True
-    if stock.dtype.kind != "f":
-        return (swapped != stock).astype(float), bool((swapped != stock).any())
-    same = (swapped == stock) | (np.isnan(swapped) & np.isnan(stock))
-    with np.errstate(invalid="ignore"):
-        gaps = np.where(same, 0, np.nan_to_num(np.abs(swapped.astype(float) - stock), nan=np.inf, posinf=np.inf))
-    return gaps, not np.allclose(swapped, stock, TOLERANCE, TOLERANCE, equal_nan=True)
+class Times(TypedDict):
+    """As the report of `compare` has them. `quartiles` are for each side, and for the `ratio` of their steps."""
+
+    seconds: dict[str, dict[str, float]]
+    quartiles: dict[str, dict[str, list[float]]]
+    timed_steps: int
 
 
 class Host(Protocol):
-    """What a comparison needs from each adapter."""
+    """What a comparison needs from each adapter. STEPS_BOTH_ENVS is False where ours runs on stock's state."""
+
+    STEPS_BOTH_ENVS: bool
 
     def build(self, make_env: Callable[[], Any], *, swapped: bool, tune_physics: bool = False) -> Any:
         """An env that is ready to step."""
 
-    def step_both(self, stock: Any, swapped: Any, actions: Array, differences: Differences) -> None:
-        """One step of the stock env, and the same work by the swapped one from the same state."""
+    def step_both(self, stock: Any, swapped: Any, actions: Array, differences: Differences, to_end: Array) -> None:
+        """One step of the stock env, and the same work by the swapped one from the same state.
+
+        The episodes of the envs `to_end` time out in it.
+        """
+
+    def report(self, env: object) -> Mapping[str, str]:
+        """`hosts.report`, for an env from `build`."""
 
     def timed_step(self, env: Any, actions: Array) -> Mapping[str, float]:
         """The seconds of each phase, among them "whole step" and "outside physics"."""
@@ -77,6 +130,7 @@ class Comparison:
     """`progress` is told what is happening, and how many of how many steps are done.
 
     With `tune_physics` or `make_swapped`, the two sides' physics differ, so `differences` has no meaning.
+    `inspect` gets the swapped env before the stock one is built, which may take minutes.
     """
 
     def __init__(
@@ -87,8 +141,9 @@ class Comparison:
         *,
         tune_physics: bool = False,
         make_swapped: Callable[[], object] | None = None,
+        inspect: Callable[[object], None] = lambda _: None,
     ) -> None:
-        self._host, self._progress = host, progress
+        self._host, self._make_env, self._progress = host, make_env, progress
         self._random = np.random.default_rng(0)
         self.envs: dict[str, Any] = {}
         self.start_seconds: dict[str, float] = {}
@@ -99,6 +154,12 @@ class Comparison:
             make = make_swapped if swapped and make_swapped else make_env
             self.envs[side] = host.build(make, swapped=swapped, tune_physics=swapped and tune_physics)
             self.start_seconds[side] = time.perf_counter() - began
+            if swapped:
+                inspect(self.envs[side])
+
+    def report(self) -> Mapping[str, str]:
+        """Of the swapped env."""
+        return self._host.report(self.envs["swapped"])
 
     def _actions(self, step: int) -> Array:
         """Mostly gentle, and now and then wild, so that episodes also end."""
@@ -106,11 +167,24 @@ class Comparison:
         size = 3.0 if step % 25 >= 20 else 0.4
         return self._random.normal(0, size, (env.num_envs, *env.action_space.shape)).astype(np.float32)
 
-    def differences(self, steps: int) -> Differences:
-        found = Differences()
+    def differences(self, steps: int, tolerance: float = TOLERANCE) -> Differences:
+        return self._differences(self.envs["stock"], self.envs["swapped"], steps, tolerance, "comparing")
+
+    def leave_out_what_stock_cannot_repeat(self, differences: Differences, steps: int) -> None:
+        """A term may draw from a generator of its own. Two more stock envs show that."""
+        if differences.wrong and self._host.STEPS_BOTH_ENVS:
+            self._random = np.random.default_rng(0)
+            one, other = (self._host.build(self._make_env, swapped=False) for _ in range(2))
+            found = self._differences(one, other, steps, differences.tolerance, "comparing stock with stock")
+            differences.left_out.update(dict.fromkeys(found.wrong, _UNREPEATABLE))
+
+    def _differences(self, stock: Any, swapped: object, steps: int, tolerance: float, stage: str) -> Differences:
+        """Halfway, every other env is reset, so that what runs only then is always seen."""
+        found = Differences(tolerance)
         for found.step in range(steps):
-            self._progress("comparing", found.step, steps)
-            self._host.step_both(self.envs["stock"], self.envs["swapped"], self._actions(found.step), found)
+            self._progress(stage, found.step, steps)
+            to_end = np.arange(0, stock.num_envs if found.step == steps // 2 else 0, 2)
+            self._host.step_both(stock, swapped, self._actions(found.step), found, to_end)
         return found
 
     def seconds(self, steps: int, warm_up: int = 5) -> dict[str, dict[str, Array]]:
@@ -126,14 +200,20 @@ class Comparison:
             for phase in rows["stock"][0]
         }
 
-    def median_seconds(self, steps: int) -> dict[str, dict[str, float]]:
-        """For each side, as the report of `compare` has them."""
+    def times(self, steps: int) -> Times:
         seconds = self.seconds(steps)
-        return {
+        phases = {"outside_physics": seconds["outside physics"], "whole_step": seconds["whole step"]}
+        medians = {
             side: {
                 "start": self.start_seconds[side],
-                "outside_physics": float(np.median(seconds["outside physics"][side])),
-                "whole_step": float(np.median(seconds["whole step"][side])),
+                **{key: float(np.median(each[side])) for key, each in phases.items()},
             }
             for side in SIDES
         }
+        samples = {side: {key: each[side] for key, each in phases.items()} for side in SIDES}
+        samples["ratio"] = {key: each["stock"] / each["swapped"] for key, each in phases.items()}
+        quartiles = {
+            side: {key: np.percentile(each, [25, 50, 75]).tolist() for key, each in by_phase.items()}
+            for side, by_phase in samples.items()
+        }
+        return {"seconds": medians, "quartiles": quartiles, "timed_steps": steps}

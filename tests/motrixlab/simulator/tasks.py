@@ -22,7 +22,7 @@ def task_on(simulator, task, envs):
 
 def assert_alike(task, action_size, fall_factor):
     theirs, ours = envs = [task_on(name, task, ENVS) for name in SIMULATORS]
-    assert not left_to_the_host(ours) and ours.sim.name == "mujoco-batch"
+    assert ours.sim.name == "mujoco-batch"
     for group in ("policy", "value"):
         np.testing.assert_allclose(getattr(ours.state.obs, group), getattr(theirs.state.obs, group), atol=1e-5)
     shape = STEPS, ENVS, *ours.action_space.shape
@@ -30,7 +30,7 @@ def assert_alike(task, action_size, fall_factor):
     (their_falls, *their_terms), (falls, *terms) = (
         np.mean([_outcome(env.step(each)) for each in actions], axis=0) for env in envs
     )
-    assert their_falls * STEPS * ENVS > 80 and ours.sim.divergences == 0
+    assert their_falls * STEPS * ENVS > 80 and ours.sim.divergences == 0 and not left_to_the_host(ours)
     assert 1 / fall_factor < falls / their_falls < fall_factor, (falls, their_falls)
     # Bonuses and penalties nearly cancel, so the total is no yardstick.
     assert np.abs(np.subtract(terms, their_terms)).sum() < 0.1 * np.abs(their_terms).sum(), (terms, their_terms)

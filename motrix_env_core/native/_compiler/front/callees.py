@@ -40,15 +40,19 @@ def python_behind(callee: Any, name: str) -> Callee:
     refuse_ufunc(callee, name)
     is_dispatcher = type(callee).__name__ == "CPUDispatcher"
     function = callee.py_func if is_dispatcher else callee
-    if not isinstance(function, FunctionType) or (function.__module__ or "").partition(".")[0] in _LIBRARIES:
+    if not isinstance(function, FunctionType) or is_from_a_library(function):
         raise TraceError(f"{name} is not among the functions that can be traced")
     if twin := twin_of(function):  # it is as free with floats as the C code is
         return Callee(twin, fastmath=ALL_FLAGS, library=True)
     if is_dispatcher:
         return Callee(function, _signatures_of(callee, name), _fastmath_of(callee.targetoptions))
-    if function in _overloaded_in_numba():
+    if has_numba_overload(function):
         raise TraceError(f"{name} has a Numba overload, which is not its Python source")
     return Callee(function)
+
+
+def is_from_a_library(function: FunctionType) -> bool:
+    return (function.__module__ or "").partition(".")[0] in _LIBRARIES
 
 
 def refuse_ufunc(callee: object, name: str) -> None:
@@ -71,9 +75,9 @@ def _signatures_of(dispatcher: Any, name: str) -> tuple[Signature, ...]:
         raise TraceError(f"{name}: {error}") from None
 
 
-def _overloaded_in_numba() -> set[Value]:
+def has_numba_overload(function: FunctionType) -> bool:
     templates = sys.modules.get("numba.core.typing.templates")
-    return _overloaded_among(len(templates.builtin_registry.globals)) if templates else set()
+    return templates is not None and function in _overloaded_among(len(templates.builtin_registry.globals))
 
 
 @functools.lru_cache(maxsize=1)

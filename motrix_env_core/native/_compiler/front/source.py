@@ -6,13 +6,13 @@ import linecache
 import os
 import types
 from collections.abc import Iterable, Iterator
-from types import FunctionType
+from types import CodeType, FunctionType
 
 from ..errors import TraceError
 from ..sites import start_of
 from .matching import Definition, code_within, definition_in, is_pytest_loader
 
-__all__ = ["Definition", "definition_of", "register_source", "remember_file", "take_in", "texts_to_send"]
+__all__ = ["Definition", "definition_of", "names_in", "register_source", "remember_file", "take_in", "texts_to_send"]
 
 _ASYNC = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 _LAZY_IMPORT = getattr(types, "LazyImportType", None)  # from Python 3.15
@@ -139,3 +139,11 @@ def _finish_lazy_imports(function: FunctionType, definition: Definition) -> None
             except ImportError as error:
                 reason = f"the lazy import of {name} failed: {error}"
                 raise TraceError(reason, start_of(function.__code__)) from error
+
+
+def names_in(code: CodeType) -> Iterator[str]:
+    """The globals and attributes that it uses, also in its inner functions."""
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from names_in(constant)

@@ -12,7 +12,7 @@ import typing as _typing
 from .. import _support
 from . import _hooks
 
-__all__ = ["accelerate", "install", "uninstall"]
+__all__ = ["accelerate", "install", "run_term", "term_program", "uninstall"]
 
 _Cfg = _typing.TypeVar("_Cfg")
 _RELEASE = "0.4."
@@ -39,9 +39,9 @@ def accelerate(cfg: _Cfg) -> _Cfg:
 def install() -> None:
     """Accelerate every ManagerEnv that this process, or a worker that it spawns, builds from now on.
 
-    Each env prints one line to stderr that says how many of its terms run in C. Workers are reached by adding
-    "motrixlab" to MOTRIX_NATIVE_HOST. A second call does nothing. Raises UnsupportedHostError without
-    motrix-env-core 0.4.
+    After its first step, each env prints one line to stderr that says how many of its terms ran in C. Workers are
+    reached by adding "motrixlab" to MOTRIX_NATIVE_HOST. A second call does nothing. Raises UnsupportedHostError
+    without motrix-env-core 0.4.
     """
     if not _hooks.installation.active:
         _check_host()
@@ -51,6 +51,25 @@ def install() -> None:
 def uninstall() -> None:
     """Undo `install()` or MOTRIX_NATIVE_HOST=motrixlab for MotrixLab envs built later. Those that exist stay in C."""
     _hooks.installation.end()
+
+
+def run_term(env: object, name: str, env_id: int = 0) -> object:
+    """Runs one term of a swapped env as plain Python, on a copy of one env's present state.
+
+    `name` is as in the report, such as "rewards.alive". Breakpoints and prints work in the term and in its helpers, and
+    the env is not changed. Returns a reward's unweighted value, a termination's flag or an observation's row. For a
+    reset term it returns its writes by name, and for a command's hook the state that it changed.
+    """
+    from ._one_term import OneTerm
+
+    return OneTerm(env, name).run_in_python(env_id)
+
+
+def term_program(env: object, name: str) -> str:
+    """The instructions of one term of a swapped env, each with its line of source. Raises TraceError if it has none."""
+    from ._one_term import OneTerm
+
+    return str(OneTerm(env, name).traced())
 
 
 def _check_host() -> None:

@@ -9,6 +9,7 @@ from motrix_env_core.numba.manager.compiler import NumbaKernelCompiler
 
 from ..._compiler.errors import TraceError
 from .. import _report
+from .._parts import Alarm
 from . import _action
 from ._host import Compiler, Env
 from ._kernel import TracedKernel
@@ -18,20 +19,25 @@ class Attachment:
     """`kernels` has the env's three, by kind, once the host has built them."""
 
     def __init__(self, env: Env) -> None:
-        self._env = env
-        self._action_reasons = {
-            f"actions.{name}": _action.accelerate(f"actions.{name}", term) for name, term in env.action_terms.items()
-        }
+        self._env, self._alarm = env, Alarm()
+        self._actions = {name: self._take_action(name) for name in env.action_terms}
         self._refusals: dict[str, str] = {}  # by the term's name in the host's source
-        self._announced = False
         self.kernels: dict[str, TracedKernel] = {}
         _report.attach(env, self._report)
+        _report.say_after_first_step(env, lambda: _report.line_for("MotrixLab", self._report()))
+
+    def _take_action(self, name: str) -> Callable[[], str]:
+        term = self._env.action_terms[name]
+        reason = _action.accelerate(f"actions.{name}", term, self._alarm)
+        return lambda: (
+            reason() if self._env.action_terms.get(name) is term else "it was replaced after the env was built"
+        )
 
     def build(self, compiler: Compiler, host_build: Callable[[Compiler], Any]) -> Any:
         """The host's own build, which gets our kernels where it would load Numba's."""
 
         def load_kernel(kind: str, source: str, key: str) -> tuple[TracedKernel, str]:
-            kernel = self.kernels[kind] = TracedKernel(compiler, kind, source, key, self._leave_to_numba)
+            kernel = self.kernels[kind] = TracedKernel(compiler, kind, source, key, self._leave_to_numba, self._alarm)
             return kernel, kernel.filename
 
         compiler._load_kernel = load_kernel
@@ -40,26 +46,26 @@ class Attachment:
         input_names = [slot.source.removeprefix("manager_context.") for slot in compiled.layout.inputs]
         for kind, arguments in examples.items():
             self.kernels[kind].prepare(arguments, input_names)
-        if not self._announced and not getattr(compiler, "_only_for_the_report", False):
-            self._announced = True
-            _report.announce("MotrixLab", self._report())
         return compiled
 
-    def _leave_to_numba(self, terms: Sequence[str], error: TraceError) -> None:
-        names = _report_names(self._env)
+    def _leave_to_numba(self, terms: Sequence[str], error: TraceError) -> dict[str, str]:
+        names = report_names(self._env)
         new = [term for term in terms if self._refusals.get(term) != error.summary]
         if new:
             _report.warn_of_host_term(", ".join(names.get(term, term) for term in new), "MotrixLab", error.summary)
         self._refusals.update(dict.fromkeys(terms, error.summary))
+        return {term: names.get(term, term) for term in terms}
 
     def _report(self) -> dict[str, str]:
         if not self.kernels:  # the host builds them at its first reset
-            compiler = NumbaKernelCompiler(self._env)
-            compiler._only_for_the_report = True
-            compiler.build()
-        names = _report_names(self._env)
-        terms = [term for kernel in self.kernels.values() for term in kernel.terms]
-        return self._action_reasons | {names.get(term, term): self._refusals.get(term, _report.IN_C) for term in terms}
+            NumbaKernelCompiler(self._env).build()
+        names = report_names(self._env)
+        reasons = {f"actions.{name}": reason() for name, reason in self._actions.items()}
+        for kernel in self.kernels.values():
+            reasons |= {
+                names.get(term, term): self._refusals.get(term) or kernel.part.reason() for term in kernel.terms
+            }
+        return reasons
 
 
 def _example_arguments(env: Env, compiled: Any) -> dict[str, tuple[Any, ...]]:
@@ -79,7 +85,7 @@ def _example_arguments(env: Env, compiled: Any) -> dict[str, tuple[Any, ...]]:
     }
 
 
-def _report_names(env: Env) -> dict[str, str]:
+def report_names(env: Env) -> dict[str, str]:
     """Each term's name in the report, by its name in the host's source."""
     groups = env.observation_groups
     by_kind = {

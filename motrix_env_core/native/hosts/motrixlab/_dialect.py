@@ -26,7 +26,14 @@ class MotrixLabDialect(Dialect):
     def __init__(self, kind: str, names: dict[str, Any], load_kernel: LoadKernel) -> None:
         super().__init__()
         self.input_names: Sequence[str] = ()
+        self.labels: dict[str, str] = {}  # the report's name of each term that is left to Numba
         self._kind, self._names, self._load_kernel = kind, names, load_kernel
+
+    def for_tracing_all(self) -> "MotrixLabDialect":
+        """The same, with no term left to Numba."""
+        result = MotrixLabDialect(self._kind, self._names, self._load_kernel)
+        result.input_names = self.input_names
+        return result
 
     def argument_names(self, arguments: tuple[Any, ...]) -> Sequence[Any]:
         others = {
@@ -56,4 +63,5 @@ class MotrixLabDialect(Dialect):
         return _draws.next_uniform if _draws.is_next_uniform(function) else None
 
     def foreign_kernel(self, name: str, parameters: Sequence[str], body: Sequence[str]) -> Callable[..., object]:
-        return NumbaKernel(self._kind, functools.partial(Call, name, parameters, body, self._names), self._load_kernel)
+        write_call = functools.partial(Call, name, parameters, body, self._names)
+        return NumbaKernel(self.labels.get(name, name), self._kind, write_call, self._load_kernel)

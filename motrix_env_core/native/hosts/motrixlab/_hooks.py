@@ -4,13 +4,14 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+from .._patches import PREFIX, add_to_object
 from .._support import Installation
 from ._host import Compiler, Env
 
 installation = Installation("motrixlab")
 _ENV_MODULE = "motrix_env_core.numba.manager.env"
 _REQUEST = "_motrix_native_requested"
-_ATTACHMENT = "_motrix_native_attachment"
+_ATTACHMENT = f"{PREFIX}attachment"
 _WRAPPED = "_motrix_native_wrapped"
 
 
@@ -68,7 +69,7 @@ def _init_env(init: Callable[..., None], env: Env, /, *arguments: Any, **keyword
         from ._attachment import Attachment
 
         wrap(NumbaKernelCompiler, "build", _build_kernels)
-        setattr(env, _ATTACHMENT, Attachment(env))
+        add_to_object(env, _ATTACHMENT, Attachment(env))
 
 
 def _build_kernels(build: Callable[[Compiler], Any], compiler: Compiler) -> Any:

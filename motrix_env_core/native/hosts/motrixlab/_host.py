@@ -16,6 +16,12 @@ class Env(Protocol):
     termination_manager: Any
     _reward_terms: Mapping[str, object]
     _sim_reset_runtime: Any
+    sim_reset_writes: Mapping[str, Mapping[str, object]]
+    manager_layout: Any
+    _state: Any
+
+    def init_state(self) -> object: ...
+    def _kernel_input_batch_axes(self) -> tuple[bool, ...]: ...
 
 
 class Compiler(Protocol):

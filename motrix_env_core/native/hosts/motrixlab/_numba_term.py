@@ -9,7 +9,10 @@ from typing import Any
 import numba
 from motrix_env_core.numba.manager.compiler import cache
 from numba.core.caching import NullCache
+from numba.core.errors import NumbaError
 
+from ..._users_errors import as_users_error
+from .._causes import cause_of
 from ._call import Call
 from ._fingerprint import fingerprint
 
@@ -21,16 +24,31 @@ _DAMAGED_CACHE = AttributeError, EOFError, ImportError, OSError, pickle.Unpickli
 class NumbaKernel:
     """It takes `rows` and the call's old parameters, and makes the call for each `row`."""
 
-    def __init__(self, kind: str, write_call: Callable[[], Call], load_kernel: LoadKernel) -> None:
-        self._kind, self._write_call, self._load_kernel = kind, write_call, load_kernel
+    def __init__(self, label: str, kind: str, write_call: Callable[[], Call], load_kernel: LoadKernel) -> None:
+        self._label, self._kind, self._write_call, self._load_kernel = label, kind, write_call, load_kernel
         self._ready: tuple[Call, Any] | None = None
 
     def __call__(self, rows: int, *given: object) -> None:
         if self._ready is None:
             call = self._write_call()  # only now, which is when Numba reads the term's globals
-            self._ready = call, self._compiled(call, [rows, *call.arguments(given)])
+            try:
+                self._ready = call, self._compiled(call, [rows, *call.arguments(given)])
+            except NumbaError as error:
+                raise as_users_error(numba.TypingError(self._advice(error))) from error
         call, dispatcher = self._ready
-        dispatcher(rows, *call.arguments(given))
+        arguments = call.arguments(given)
+        try:
+            dispatcher(rows, *arguments)
+        except Exception as error:
+            as_users_error(error)
+            raise
+
+    def _advice(self, error: Exception) -> str:
+        return (
+            f"Numba cannot compile the term {self._label}, which we cannot trace either: {cause_of(error)}\n"
+            "If you added a print to look inside the term, take it out, and run the term as plain Python with "
+            f"native.hosts.motrixlab.run_term(env, {self._label!r})."
+        )
 
     def _compiled(self, call: Call, arguments: Sequence[object]) -> Any:
         lines = [

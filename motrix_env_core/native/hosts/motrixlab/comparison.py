@@ -5,17 +5,27 @@ import copy
 import dataclasses
 import functools
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
+from unittest import mock
 
 import motrix_env_core.manager as manager
 import motrix_env_core.registry as registry
 import numpy as np
 from omegaconf import OmegaConf
 
+from ..._compiler.errors import TraceError
 from ..._types import Array
-from ..comparison import DRAWS, Differences
+from .. import _report
+from .._patches import Patch
+from ..comparison import Differences
 from . import _hooks, install, uninstall
+from ._arguments import state_names
+from ._attachment import report_names
+from ._judge import Judge
+from ._one_term import OneTerm
+
+STEPS_BOTH_ENVS = False
 
 _PHASES = {
     "physics_step": "physics",
@@ -76,75 +86,67 @@ def build(make_env: Callable[[], Any], *, swapped: bool, tune_physics: bool = Fa
     return env
 
 
-def step_both(stock: Any, swapped: Any, actions: Array, differences: Differences) -> None:
+def report(env: object) -> Mapping[str, str]:
+    return _report.report(env)
+
+
+def step_both(stock: Any, swapped: Any, actions: Array, differences: Differences, to_end: Array) -> None:
     for name, term in stock.action_terms.items():
         _compare_action(name, term, swapped.action_terms[name], actions[:, stock.action_slices[name]], differences)
-    program = stock._task_program
-    both = {
-        f"{kind}_kernel": functools.partial(_run_both, kind, program, swapped._task_program, stock, differences)
-        for kind in ("evaluate", "observe", "reset")
+    program, kernels = stock._task_program, _hooks.attachment_of(swapped).kernels
+    judges = {
+        f"{kind}_kernel": Judge(
+            kind,
+            stock,
+            getattr(program, f"{kind}_kernel"),
+            kernel,
+            kernel.has_numba_terms,
+            _hooks_by_state(swapped, kind),
+            differences,
+        )
+        for kind, kernel in kernels.items()
     }
-    stock._task_program = dataclasses.replace(program, **both)
-    try:
+    update_truncate = stock._update_truncate
+
+    def end_episodes() -> None:
+        update_truncate()
+        stock.state.truncated[to_end] = True
+
+    with mock.patch.multiple(
+        stock, _task_program=dataclasses.replace(program, **judges), _update_truncate=end_episodes
+    ):
         state = stock.step(actions)
-    finally:
-        stock._task_program = program
     differences.resets += int(np.count_nonzero(state.terminated | state.truncated))
 
 
 def _compare_action(name: str, stock: Any, swapped: Any, actions: Array, differences: Differences) -> None:
-    """Each term works on its own copy of the stock term's state."""
+    """Each term works on its own copy of the stock term's state. Another kind of term may keep more than that."""
+    if not isinstance(vars(swapped).get("process"), Patch):
+        differences.left_out[f"actions.{name}"] = "the host runs it on both sides"
+        return
     results = []
     for term in (swapped, stock):
-        own, term.state = term.state, copy.deepcopy(stock.state)
-        try:
+        with mock.patch.object(term, "state", copy.deepcopy(stock.state)):
             results.append((term.process(actions), term.state.action_queue))
-        finally:
-            term.state = own
     for ours, theirs in zip(*results, strict=True):
-        if theirs is not None:
-            differences.add(f"actions.{name}", ours, theirs)
+        differences.add(f"actions.{name}", ours, theirs)
 
 
-def _run_both(kind: str, theirs: Any, ours: Any, env: Any, differences: Differences, *arguments: Any) -> None:
-    copies = _copied(arguments, {})
-    getattr(ours, f"{kind}_kernel")(*copies)
-    getattr(theirs, f"{kind}_kernel")(*arguments)
-    for (name, got), (_, expected) in zip(_results(kind, env, copies), _results(kind, env, arguments), strict=True):
-        differences.add(name, got, expected)
-
-
-def _copied(value: Any, done: dict[Any, Array]) -> Any:
-    """An array may be passed twice, as state and as a metric."""
-    if isinstance(value, tuple):
-        return tuple.__new__(type(value), [_copied(item, done) for item in value])
-    if isinstance(value, np.ndarray) and value.flags.writeable:
-        return done.setdefault((value.ctypes.data, value.shape, value.strides, value.dtype), value.copy())
-    return value
-
-
-def _results(kind: str, env: Any, arguments: Sequence[Any]) -> Iterator[tuple[str, Array]]:
-    """All that a kernel may have written, under the names of the terms where it has one."""
-    layout = env.manager_layout
-    for slot, value in zip(layout.inputs, arguments[0], strict=True):
-        if isinstance(value, np.ndarray) and value.flags.writeable:
-            name = slot.source.removeprefix("manager_context.")
-            yield DRAWS if name == "rand.state" else f"state.{name}", value
-    if kind == "evaluate":
-        _, _, (raw, weighted, fired), outputs = arguments
-        yield from (
-            (f"rewards.{term.name}", each[:, term.index]) for term in layout.rewards for each in (raw, weighted)
-        )
-        yield from ((f"terminations.{term.name}", fired[:, term.index]) for term in layout.terminations)
-        yield from (("total reward", outputs.reward), ("terminated", outputs.terminated))
-    elif kind == "observe":
-        for group, terms in layout.observations.items():
-            values = getattr(arguments[1], f"{group}_obs")
-            yield from ((f"observations.{group}.{term.name}", values[:, term.output_slice]) for term in terms.terms)
-    else:
-        _, ids, buffers = arguments
-        names = [f"sim_reset.{term}" for term, writes in env.sim_reset_writes.items() for _ in writes]
-        yield from ((name, buffer[: len(ids)]) for name, buffer in zip(names, buffers, strict=True))
+@functools.lru_cache(maxsize=3)
+def _hooks_by_state(swapped: Any, kind: str) -> dict[str, list[str]]:
+    """A command's hook has no result but the state that it writes. One in Numba may write any of its command's."""
+    writers = collections.defaultdict(list)
+    for name in report_names(swapped).values():
+        if name.startswith("commands.") and (hook := OneTerm(swapped, name)).kind == kind:
+            try:
+                written = hook.written_state()
+            except TraceError:
+                written = [
+                    each for each in state_names(swapped) if each.startswith(f"state.{name.rpartition('.')[0]}.")
+                ]
+            for state in written:
+                writers[state].append(name)
+    return dict(writers)
 
 
 def timed_step(env: Any, actions: Array) -> Mapping[str, float]:

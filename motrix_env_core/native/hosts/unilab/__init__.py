@@ -18,9 +18,9 @@ _installation = _support.Installation("unilab")
 def install(*, tune_physics: bool | None = None) -> None:
     """Accelerate every UniLab env that this process, or a worker that it spawns, builds from now on.
 
-    UniLab may be imported before or after. A part whose source differs from a known release stays UniLab's. Each env
-    prints one line to stderr that says how many parts run in C. Workers are reached by adding "unilab" to
-    MOTRIX_NATIVE_HOST. Raises UnsupportedHostError without UniLab 1.0 or later.
+    UniLab may be imported before or after. A part whose source differs from a known release stays UniLab's. After its
+    first step, each env prints one line to stderr that says how many parts ran in C. Workers are reached by
+    adding "unilab" to MOTRIX_NATIVE_HOST. Raises UnsupportedHostError without UniLab 1.0 or later.
 
     `tune_physics=True` also sets the MuJoCo options that make the model faster, which changes the last bits of a step.
     The default is False, unless MOTRIX_NATIVE_PHYSICS is "tuned". A second call changes only this choice.
@@ -49,8 +49,8 @@ def _swap() -> None:
 
 
 def uninstall() -> None:
-    """Undo `install()` or MOTRIX_NATIVE_HOST=unilab for UniLab envs built later.
+    """Undo `install()` or MOTRIX_NATIVE_HOST=unilab in every module and class of the host.
 
-    Envs that exist keep their terms and stages in C, but the motion command's kernels may go back to UniLab's.
+    Envs that exist keep what we added to their own objects. Their kernels and kinematics go back to UniLab.
     """
     _installation.end()

@@ -1,15 +1,16 @@
 """The joint-position action's delay, scale, offset and clip in one pass, bit for bit."""
 
 import functools
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from ..._core import Refusal, all_finite
 from ..._program import Builder, Program
+from .._parts import Part
 from ._arrays import view
-from ._recognition import NotOurs, Replacement, replace
-from ._scans import all_finite
+from ._recognition import take_over
+from ._scans import record_verdict
 
 
 @functools.cache
@@ -26,44 +27,37 @@ def _program(count: int, remembers: bool, delayed: bool, clipped: bool) -> Progr
     if clipped:
         values = program.apply("at_most", program.apply("at_least", values, row("lower")), row("upper"))
     program.move(values, row("processed"))
-    program.apply("largest_magnitude", row("processed"), into=program.array("largest", ()))
     return program.build()
 
 
-def take(term: Any) -> Callable[[], str]:
+def take(part: Part, term: Any) -> None:
     """Puts our pass in the place of the term's `process_actions`."""
     if isinstance(getattr(term, "_raw_actions", None), np.ndarray):
-        raise NotOurs("NumPy processes it as fast as we do")
-    return _Process(term).replacement.reason
+        raise Refusal("NumPy processes it as fast as we do")
+    _Process(part, term)
 
 
 class _Process:
-    def __init__(self, term: Any) -> None:
+    def __init__(self, part: Part, term: Any) -> None:
         self._term = term
-        self.replacement: Replacement = replace(term, "process_actions", self)
+        self._source = take_over(part, term, "process_actions", self)
 
-    def __call__(self, actions: Any) -> Any:
-        """What is not finite is the host's to refuse."""
+    def __call__(self, actions: Any) -> None:
         term = self._term
-        if type(actions) is not type(term._raw_actions) or actions.shape != term._raw_actions.shape:
-            return NotImplemented
-        if not all_finite(view(actions)):
-            return NotImplemented
-        envs, joints = actions.shape
-        largest = np.empty(envs, np.float32)
+        is_plain = type(actions) is type(term._raw_actions) and actions.shape == term._raw_actions.shape
+        if not is_plain or not all_finite(view(actions)):
+            raise Refusal("expected finite actions of the term's shape")
         arrays = {"actions": actions, "raw": term._raw_actions, "processed": term._processed_actions}
-        arrays |= {"scale": self._rows(term._scale), "offset": self._rows(term._offset), "largest": largest}
-        remembers = ".MotionJointPositionAction." in self.replacement.source.name
+        arrays |= {"scale": self._rows(term._scale), "offset": self._rows(term._offset)}
+        remembers = ".MotionJointPositionAction." in self._source.name
         if remembers:
             arrays["previous"] = term._previous_raw_actions
         if term._clip is not None:
             arrays |= {"lower": view(term._clip)[..., 0], "upper": view(term._clip)[..., 1]}
         delayed = remembers and bool(term.cfg.simulate_action_latency)
-        _program(joints, remembers, delayed, term._clip is not None)(arrays)
-        for flag, value in (("_action_finite_valid", True), ("_processed_actions_finite_valid", all_finite(largest))):
-            if hasattr(term, flag):
-                view(getattr(term, flag)).fill(value)
-        return None
+        _program(actions.shape[1], remembers, delayed, term._clip is not None)(arrays)
+        record_verdict(term, "_action_finite_valid")
+        record_verdict(term, "_processed_actions_finite_valid", all_finite(view(term._processed_actions)))
 
     def _rows(self, value: Any) -> Any:
         is_number = isinstance(value, int | float)

@@ -6,12 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._program import Builder, Program
+from ..._core import Refusal
+from ..._program import Builder
 from ..._types import Array
 from ._host import Batch, Env
-
-REFUSALS = (IndexError, RuntimeError, TypeError, ValueError)
-"""What our kernels raise, with nothing written, and torch for a tensor that NumPy cannot view. The host goes on."""
 
 
 class Bodies(NamedTuple):
@@ -25,7 +23,12 @@ class Bodies(NamedTuple):
 
 def view(values: Batch) -> Array:
     """An array or a CPU tensor as an array, with no copy."""
-    return values if isinstance(values, np.ndarray) else values.numpy()
+    if isinstance(values, np.ndarray):
+        return values
+    try:
+        return values.numpy()
+    except (AttributeError, RuntimeError, TypeError):
+        raise Refusal("expected an array, or a tensor on the CPU without a gradient") from None
 
 
 def like(model: Batch, array: Array) -> Any:
@@ -46,16 +49,3 @@ def read_plan(env: Env) -> Any:
 def declare(program: Builder, arrays: Mapping[str, Any], scope: str = "env") -> dict[str, Any]:
     """A run for each float array, by its name."""
     return {name: program.array(name, tuple(array.shape[1:]), scope=scope) for name, array in arrays.items()}
-
-
-def column_copy(sources: Mapping[str, int], targets: Mapping[str, list[tuple[str, int]]]) -> Program:
-    """`sources` has each array's width, and `targets` the source and column of each of an array's numbers."""
-    program = Builder("UniLab's state")
-    rows = {name: program.array(name, (width,)) for name, width in sources.items()}
-    for name, origins in targets.items():
-        target, start = program.array(name, (len(origins),)), 0
-        for end, (source, column) in enumerate(origins, 1):
-            if origins[end : end + 1] != [(source, column + 1)]:
-                program.apply("copy", rows[source][origins[start][1] : column + 1], into=target[start:end])
-                start = end
-    return program.build()

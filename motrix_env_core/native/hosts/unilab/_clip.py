@@ -1,21 +1,23 @@
 """The motion command's copy of each env's frame: one pass from the clip to all its buffers."""
 
-from collections.abc import Callable, Mapping
+import functools
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from ..._core import Refusal
 from ..._program import Builder, Program, Run
+from .._parts import Part
 from ._arrays import declare, view
-from ._recognition import Replacement, replace
+from ._recognition import take_over
 
 _FIELDS = "joint_pos", "joint_vel", "body_pos_w", "body_quat_w", "body_lin_vel_w", "body_ang_vel_w"
 
 
-def take(command: Any) -> Callable[[], str]:
+def take(part: Part, command: Any) -> None:
     """Puts our pass in the place of the command's own gather."""
-    gather = _take_torch(command) if hasattr(command, "_refresh_motion_torch") else _take_numpy(command)
-    return gather.reason
+    (_take_torch if hasattr(command, "_refresh_motion_torch") else _take_numpy)(part, command)
 
 
 def _buffers(command: Any, frames: Any = None) -> dict[str, Any]:
@@ -40,23 +42,25 @@ def _at_frames() -> Builder:
     return program
 
 
-def _take_numpy(command: Any) -> Replacement:
+def _take_numpy(part: Part, command: Any) -> None:
     loader = command.motion
 
     def tables() -> dict[str, Any]:
         return {f"clip {name}": getattr(loader, name) for name in _FIELDS}
 
-    builder = _at_frames()
-    frame = dict(zip(_FIELDS, declare(builder, tables(), "frame").values(), strict=True))
-    program = _finished(builder, command, frame)
+    @functools.cache
+    def program() -> Program:
+        builder = _at_frames()
+        frame = dict(zip(_FIELDS, declare(builder, tables(), "frame").values(), strict=True))
+        return _finished(builder, command, frame)
 
-    def refresh(env_ids: Any = None) -> Any:
-        if env_ids is not None or command.motion is not loader or getattr(loader, "joint_torque", None) is not None:
-            return NotImplemented
+    def refresh(env_ids: Any = None) -> None:
+        if command.motion is not loader or getattr(loader, "joint_torque", None) is not None:
+            raise Refusal("its clip was replaced, or has torques")
         places = {"frames": command.time_steps.astype(np.int64), "origins": command._env.scene.env_origins}
-        return program({**tables(), **_buffers(command), **places})
+        program()({**tables(), **_buffers(command), **places}, env_ids)
 
-    return replace(command, "_refresh_motion", refresh, (loader, "get_motion_at_frame"))
+    take_over(part, command, "_refresh_motion", refresh, (loader, "get_motion_at_frame"))
 
 
 def _from_packets(program: Builder, command: Any, scope: str) -> Program:
@@ -67,30 +71,27 @@ def _from_packets(program: Builder, command: Any, scope: str) -> Program:
     return _finished(program, command, frame)
 
 
-def _take_torch(command: Any) -> Replacement:
-    gather = _from_packets(_at_frames(), command, "frame")
-    ingest = _from_packets(Builder("reset"), command, "env")
+def _take_torch(part: Part, command: Any) -> None:
+    gather = functools.cache(lambda: _from_packets(_at_frames(), command, "frame"))
+    ingest = functools.cache(lambda: _from_packets(Builder("reset"), command, "env"))
 
     # The host writes into a spare set of buffers and then swaps the two, so a term may keep the frame before.
     def arrays(packets: Any) -> dict[str, Any]:
-        return {
-            **_buffers(command, command._motion_packet_scratch),
-            "packets": packets,
-            "origins": command._env_origins,
-        }
+        tensors = {**_buffers(command, command._motion_packet_scratch), "packets": packets}
+        return {name: view(tensor) for name, tensor in tensors.items()} | {"origins": command._env_origins}
 
     def swap() -> None:
         command._motion_data, command._motion_packet_scratch = command._motion_packet_scratch, command._motion_data
 
     def refresh() -> None:
-        gather({**arrays(command._motion_features), "frames": view(command.time_steps).astype(np.int64)})
+        gather()({**arrays(command._motion_features), "frames": view(command.time_steps).astype(np.int64)})
         swap()
 
     def ingest_rows(reset_mask: Any, packet: Any) -> None:
         for name in _FIELDS:
             getattr(command._motion_packet_scratch, name).copy_(getattr(command._motion_data, name))
-        ingest(arrays(packet), np.flatnonzero(view(reset_mask)))
+        ingest()(arrays(packet), np.flatnonzero(view(reset_mask)))
         swap()
 
-    replace(command, "_ingest_motion_packet_mask", ingest_rows)
-    return replace(command, "_refresh_motion_torch", refresh)
+    take_over(part, command, "_ingest_motion_packet_mask", ingest_rows)
+    take_over(part, command, "_refresh_motion_torch", refresh)

@@ -2,29 +2,24 @@
 
 import ast
 import dataclasses
-import functools
 import hashlib
 import inspect
 import sys
-from collections.abc import Callable, Iterator
-from types import CodeType, FunctionType
+from collections.abc import Iterator
+from types import FunctionType
 from typing import Any
 
 import numpy as np
 
 from ..._compiler.errors import TraceError
-from ..._compiler.front.source import Definition, definition_of
+from ..._compiler.front.source import Definition, definition_of, names_in
+from .._patches import Patch
 from .._sources import essence
+from ._watch import Watch
 
 _HOST_PACKAGES = {"unilab", "unisim"}
 _LIBRARIES = {"mujoco", "numba", "numpy", "torch", *sys.stdlib_module_names}
 _LITERALS = type(None), bool, int, float, str, slice
-
-
-class StandIn:
-    """An object of ours in the place of a host's function. The search looks through it, at `original`."""
-
-    original: Any
 
 
 class Dependencies:
@@ -32,22 +27,14 @@ class Dependencies:
 
     `digests` has each host function that was reached, with its helpers before it. A function's digest covers its source
     and what each name in it stands for. `foreign` has the callables that are not the host's or have no source.
+    `watch` holds for as long as every name that the search followed stands for the same thing.
     """
 
     def __init__(self) -> None:
         self.digests: dict[str, str] = {}
         self.foreign: list[str] = []
         self._visited: set[tuple[FunctionType, int]] = set()
-        self._watched: set[tuple[object, ...]] = set()
-        self._readers: list[functools.partial[object]] = []
-        self._values: list[object] = []
-
-    def is_current(self) -> bool:
-        """Whether every name that the search followed still stands for the same thing. Every step asks this."""
-        try:
-            return list(map(functools.partial.__call__, self._readers)) == self._values
-        except (RuntimeError, ValueError):  # something has become an array
-            return False
+        self.watch = Watch()
 
     def add_function(self, function: object) -> str:
         """Returns the full name of what a call runs. For an instance, that is its `__call__`."""
@@ -66,20 +53,11 @@ class Dependencies:
             self.foreign.append(label)
         return found
 
-    def _watch(self, read: Callable[..., object], subject: object, *arguments: object) -> Any:
-        """Returns `read(subject, *arguments)`, which `is_current` will read again."""
-        value = read(subject, *arguments)
-        if (read, id(subject), *arguments) not in self._watched:
-            self._watched.add((read, id(subject), *arguments))
-            self._readers.append(functools.partial(read, subject, *arguments))
-            self._values.append(value)
-        return value
-
     def _global(self, namespace: dict[str, Any], name: str) -> Any:
         # One count stands for all the names that a module lacks, such as those of builtins.
         if name in namespace:
-            return self._watch(dict.get, namespace, name)
-        self._watch(len, namespace)
+            return self.watch.equal(dict.get, namespace, name)
+        self.watch.equal(len, namespace)
         return None
 
     def _member(self, owner: object, name: str) -> str:
@@ -87,23 +65,23 @@ class Dependencies:
             return self._describe(self._global(vars(owner), name), None)
         if inspect.isclass(owner):
             return self._describe(self._in_class(owner, name), None)
-        in_class = self._in_class(self._watch(type, owner), name)
+        in_class = self._in_class(self.watch.equal(type, owner), name)
         if in_class is None or (name in vars(owner) and not callable(vars(owner)[name])):
             return "data"  # our code reads an instance's own data at every call
-        own = self._watch(dict.get, vars(owner), name, None)
-        if own is None or isinstance(own, StandIn):
+        own = self.watch.equal(dict.get, vars(owner), name)
+        if own is None or isinstance(own, Patch):
             return self._describe(in_class, owner)
         return self._describe(own, None)
 
     def _in_class(self, cls: type, name: str) -> Any:
         if not hasattr(cls, name):
             return None
-        self._watch(getattr, cls, name, None)
+        self.watch.equal(getattr, cls, name, None)
         return inspect.getattr_static(cls, name)
 
     def _describe(self, value: Any, owner: object) -> str:
         """What a name stands for, in words that do not depend on the process or on Python's version."""
-        if isinstance(value, StandIn):
+        if isinstance(value, Patch):
             return self._describe(value.original, owner)
         if inspect.ismethod(value):
             return self._describe(value.__func__, value.__self__)
@@ -119,8 +97,7 @@ class Dependencies:
             return f"module {value.__name__}"
         if inspect.isclass(value) or inspect.isbuiltin(value):
             return f"{_package(value.__module__ or '')} {value.__name__}"
-        if isinstance(value, dict | list | set | np.ndarray) or dataclasses.is_dataclass(value):
-            self._watch(repr, value)  # these can change in place
+        self.watch.contents(value)
         return _constant(value)
 
     def _function(self, function: FunctionType, owner: object) -> str:
@@ -138,7 +115,7 @@ class Dependencies:
         return name
 
     def _add_digest(self, name: str, function: FunctionType, owner: object) -> None:
-        self._watch(getattr, function, "__code__")
+        self.watch.equal(getattr, function, "__code__")
         try:
             definition = definition_of(function)
         except TraceError:
@@ -152,8 +129,8 @@ class Dependencies:
         self.digests[name] = hashlib.sha256(repr([essence(definition), meanings]).encode()).hexdigest()[:12]
 
     def _defaults(self, function: FunctionType) -> Iterator[str]:
-        positional = self._watch(getattr, function, "__defaults__") if function.__defaults__ else ()
-        by_keyword = self._watch(getattr, function, "__kwdefaults__") if function.__kwdefaults__ else {}
+        positional = self.watch.equal(getattr, function, "__defaults__") if function.__defaults__ else ()
+        by_keyword = self.watch.equal(getattr, function, "__kwdefaults__") if function.__kwdefaults__ else {}
         cells = _closure(function)
         cells.pop("__class__", None)
         for value in (*positional, *by_keyword.values(), *cells.values()):
@@ -162,7 +139,7 @@ class Dependencies:
     def _globals(self, function: FunctionType, definition: Definition) -> Iterator[str]:
         nodes = list(ast.walk(definition))
         # An annotation is in the tree but not in the code. A name that the function assigns is its cache.
-        names = {node.id for node in nodes if isinstance(node, ast.Name)} & set(_names_in(function.__code__))
+        names = {node.id for node in nodes if isinstance(node, ast.Name)} & set(names_in(function.__code__))
         names -= {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
         for name in sorted(names):
             yield self._describe(self._global(function.__globals__, name), None)
@@ -178,7 +155,7 @@ class Dependencies:
             elif base == "super()" and owner is not None:
                 classes = type(owner).__mro__
                 later = classes[classes.index(_closure(function)["__class__"]) + 1 :]
-                inherited = [self._watch(_own_attribute, cls, name) for cls in later]
+                inherited = [self.watch.equal(_own_attribute, cls, name) for cls in later]
                 yield self._describe(next(filter(None, inherited), None), owner)
             elif _is_host_namespace(function.__globals__.get(base)):
                 yield self._member(function.__globals__[base], name)
@@ -205,13 +182,6 @@ def _label(function: object) -> str:
 def _closure(function: FunctionType) -> dict[str, Any]:
     cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
     return {name: cell.cell_contents for name, cell in cells}
-
-
-def _names_in(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names_in(constant)
 
 
 def _constant(value: Any) -> str:

@@ -7,15 +7,16 @@ from typing import Any
 
 import numpy as np
 
+from ..._core import Refusal
 from ..._process.settings import share_torchs_threads
 from .. import _report
+from .._parts import NOT_CALLED, Alarm, Part
 from .._support import Installation
-from . import _action, _batches, _clip, _kernels, _packet, _physics
+from . import _action, _batches, _clip, _packet, _physics, _scans
 from ._arrays import is_on_cpu, read_plan
 from ._host import Env
+from ._kernels import KernelCalls
 from ._observations import Groups
-from ._recognition import NotOurs
-from ._scans import Scans
 from ._terms import Terms
 
 _MANAGERS = {
@@ -28,13 +29,12 @@ _MANAGERS = {
     "terminations": "termination_manager",
     "observations": "observation_manager",
 }
-_Reason = Callable[..., str]
-"""Gives a part's reason for the report. That of a manager takes the name of a term or group."""
+_Reason = Callable[[], str]
 
 
 def swap(installation: Installation) -> None:
     """Has every manager env hand us its parts at the end of its constructor."""
-    installation.when_imported("mjbatch", _batches.watch)
+    installation.when_imported("mjbatch", functools.partial(_batches.record_batches, installation))
     installation.when_imported("unilab.envs.manager_based_rl_env", functools.partial(_patch, installation))
 
 
@@ -43,17 +43,12 @@ def _patch(installation: Installation, module: ModuleType) -> None:
 
     @functools.wraps(build)
     def build_accelerated(self: Any, *args: Any, **kwargs: Any) -> None:
-        build(self, *args, **kwargs)
-        _accelerate(self)
+        attachment = Attachment(self)
+        with attachment.kernel_calls.counting():
+            build(self, *args, **kwargs)
+        attachment.attach()
 
     installation.replace(module.ManagerBasedRlEnv, "__init__", build_accelerated)
-
-
-def _accelerate(env: Env) -> None:
-    attachment = _Attachment(env)
-    physics = _physics.outcome(env)
-    _report.attach(env, lambda: attachment.terms() | attachment.parts() | ({"physics": physics} if physics else {}))
-    _report.announce("UniLab", attachment.terms(), attachment.remark, attachment.parts(), physics)
 
 
 def _term_names(env: Env) -> list[str]:
@@ -67,74 +62,101 @@ def _term_names(env: Env) -> list[str]:
     return names
 
 
-class _Attachment:
+class Attachment:
     """All that we add to one env. A part's reason is asked for anew, since the part may go back to the host."""
 
     def __init__(self, env: Env) -> None:
-        self._env = env
+        self._env, self._alarm = env, Alarm()
+        self.kernel_calls = KernelCalls(self._alarm)
         self._parts: dict[str, _Reason] = {}
         self._terms: dict[str, _Reason] = {}
-        self.remark = ""
-        if not is_on_cpu(env):
-            self.remark = f"its tensors are on {env.device}, and we run on the CPU alone"
-            self._parts["update_state"] = lambda: self.remark
-        else:
-            self._take_all()
+        self._remark = self._physics = ""
 
-    def terms(self) -> dict[str, str]:
-        default = self.remark or "we leave terms of this kind to the host"
+    def attach(self) -> None:
+        """Takes the parts of the env, which is now built."""
+        env = self._env
+        if is_on_cpu(env):
+            self._take_all()
+        else:
+            self._remark = f"its tensors are on {env.device}, and we run on the CPU alone"
+            self._parts["update_state"] = lambda: self._remark
+        self._physics = _physics.outcome(env)
+        _report.attach(env, self._reasons)
+        _report.say_after_first_step(env, self._line, self.kernel_calls.counting)
+
+    def _reasons(self) -> dict[str, str]:
+        return self._term_reasons() | self._part_reasons() | ({"physics": self._physics} if self._physics else {})
+
+    def _line(self) -> str:
+        return _report.line_for("UniLab", self._term_reasons(), self._remark, self._part_reasons(), self._physics)
+
+    def _term_reasons(self) -> dict[str, str]:
+        default = self._remark or "we leave terms of this kind to the host"
         return {name: self._terms[name]() if name in self._terms else default for name in _term_names(self._env)}
 
-    def parts(self) -> dict[str, str]:
+    def _part_reasons(self) -> dict[str, str]:
         return {name: reason() for name, reason in self._parts.items()}
 
     def _take_all(self) -> None:
         env = self._env
         if not isinstance(env.termination_manager.terminated, np.ndarray):
             share_torchs_threads()
-        self._parts["finiteness scans"] = _taken(lambda: Scans(env).reason)
+        self._parts["finiteness scans"] = self._take(_scans.take, lambda: env)
         for name in env.action_manager.active_terms:
-            self._terms[f"actions.{name}"] = _taken(_action.take, env.action_manager.get_term(name))
-        rewards = _taken(lambda: Terms(env.reward_manager, env.reward_manager._reward_buf).reason)
-        for name in env.reward_manager.active_terms:
-            self._terms[f"rewards.{name}"] = functools.partial(rewards, name)
-        terminations = _taken(lambda: Terms(env.termination_manager, env.termination_manager.terminated).reason)
-        for name in env.termination_manager.active_terms:
-            self._terms[f"terminations.{name}"] = functools.partial(terminations, name)
-        groups = _taken(lambda: Groups(env.observation_manager).reason)
-        for name in env.observation_manager.active_terms:
-            self._parts[f"observations.{name}"] = functools.partial(groups, name)
+            self._terms[f"actions.{name}"] = self._take(_action.take, _term_finder(env, "actions", name))
+        self._terms |= self._take_manager("rewards", lambda manager: Terms(self._alarm, manager, "_reward_buf"))
+        self._terms |= self._take_manager("terminations", lambda manager: Terms(self._alarm, manager, "terminated"))
+        self._parts |= self._take_manager("observations", lambda manager: Groups(self._alarm, manager))
         self._take_state(self._take_motion_commands())
 
-    def _take_motion_commands(self) -> list[Any]:
+    def _take_motion_commands(self) -> list[object]:
         manager = self._env.command_manager
-        commands = {name: manager.get_term(name) for name in manager.active_terms}
-        motions = {name: command for name, command in commands.items() if hasattr(command, "body_pos_relative_w")}
-        for name, command in motions.items():
-            self._parts[f"commands.{name}.clip"] = _taken(_clip.take, command)
-            self._terms[f"commands.{name}"] = lambda: "the host runs it, and calls our clip copy and kernels"
-        if motions:
-            self._parts.update(_kernels.reasons)
-        return list(motions.values())
+        names = [name for name in manager.active_terms if hasattr(manager.get_term(name), "body_pos_relative_w")]
+        for name in names:
+            self._parts[f"commands.{name}.clip"] = self._take(_clip.take, _term_finder(self._env, "commands", name))
+            self._terms[f"commands.{name}"] = lambda: "the host runs it; its clip copy and kernels are listed apart"
+        if names:
+            self._parts |= {name: part.reason for name, part in self.kernel_calls.parts().items()}
+        return list(map(manager.get_term, names))
 
-    def _take_state(self, motion_commands: list[Any]) -> None:
-        backend = self._env._backend
-        if plan := read_plan(self._env):
-            self._parts["state.packet"] = _taken(_packet.take_packing, plan)
-            self._parts["state.bodies"] = _taken(_packet.take_bodies, plan, motion_commands)
-            self._parts["state.joints"] = _taken(_packet.take_joints, plan)
-        if backend.backend_type == "mujoco":
+    def _take_state(self, motion_commands: list[object]) -> None:
+        env, plan = self._env, functools.partial(read_plan, self._env)
+        if plan():
+            self._parts["state.packet"] = self._take(_packet.take_packing, plan)
+            self._parts["state.bodies"] = self._take(_packet.take_bodies, plan, motion_commands)
+            self._parts["state.joints"] = self._take(_packet.take_joints, plan)
+        if env._backend.backend_type == "mujoco":
             from . import _kinematics
 
-            self._parts["state.kinematics"] = _taken(_kinematics.take, backend)
+            self._parts["state.kinematics"] = self._take(_kinematics.take, lambda: env._backend)
+
+    def _take(self, take: Callable[..., object], find: Callable[[], object], *arguments: object) -> _Reason:
+        """Takes a part of the object that `find` gives, or leaves it. The result tells which."""
+        part, owner = Part(self._alarm), find()
+
+        def is_in_use() -> bool:
+            return getattr(find(), "__dict__", None) is vars(owner)  # also behind a proxy
+
+        part.obstacles.append(lambda: "" if is_in_use() else "its object was replaced after the env was built")
+        try:
+            take(part, owner, *arguments)
+        except Refusal as refusal:
+            part.obstacles.append(refusal.__str__)
+        except Exception as bug:
+            part.retire(bug)
+        return part.reason
+
+    def _take_manager(self, kind: str, take: Callable[[Any], Terms | Groups]) -> dict[str, _Reason]:
+        """Each of its terms or groups is a part of its own."""
+        taken: list[Terms | Groups] = []
+        find = functools.partial(getattr, self._env, _MANAGERS[kind])
+        whole = self._take(lambda _, manager: taken.append(take(manager)), find)
+
+        def reason(name: str) -> str:
+            return taken[0].reason(name) if (obstacle := whole()) == NOT_CALLED else obstacle
+
+        return {f"{kind}.{name}": functools.partial(reason, name) for name in find().active_terms}
 
 
-def _taken(take: Callable[..., _Reason], *arguments: Any) -> _Reason:
-    """Takes a part, or leaves it. The result tells which."""
-    try:
-        return take(*arguments)
-    except NotOurs as error:
-        reason = str(error)
-    except Exception as error:  # whatever an edited part lacks, it still works in the host
-        reason = f"it is not laid out as we expect: {type(error).__name__}: {error}"
-    return lambda *name: reason
+def _term_finder(env: Env, kind: str, name: str) -> Callable[[], object]:
+    return lambda: getattr(env, _MANAGERS[kind]).get_term(name)

@@ -1,26 +1,71 @@
 """The kernels that UniLab would compile, with Numba or with torch. They are replaced in their modules."""
 
+import contextlib
+import contextvars
 import functools
 import operator
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from ... import kernels
+from ..._core import Refusal
+from .._parts import Alarm, Part
+from .._patches import Patch
 from .._support import Installation
-from ._arrays import REFUSALS, Bodies, is_on_cpu
-from ._recognition import Replacement
+from ._arrays import Bodies, is_on_cpu, view
+from ._recognition import Source, source_of
 
 _COMMON = "unilab.tasks.motion_tracking.common"
+_NUMBA_MODULES, _TORCH_MODULE = (f"{_COMMON}.kernels", "unisim.backend.body_state"), f"{_COMMON}.manager_terms"
 _CONFIGURE = "configure_motion_kernel_runtime"
 _NUMBA_KERNELS = sorted(set(kernels.__all__) - {_CONFIGURE})
 _BINDER_PREFIX = "_bind_compiled_motion_"
 
-reasons: dict[str, Callable[[], str]] = {}
-"""For each kernel of the modules that have been imported."""
+_caller: contextvars.ContextVar["KernelCalls | None"] = contextvars.ContextVar("caller", default=None)
+
+
+class KernelCalls:
+    """One env's use of the kernels, which all envs share."""
+
+    def __init__(self, alarm: Alarm) -> None:
+        self._alarm = alarm
+        self._parts: dict[str, Part] = {}
+
+    @contextlib.contextmanager
+    def counting(self) -> Iterator[None]:
+        token = _caller.set(self)
+        try:
+            yield
+        finally:
+            _caller.reset(token)
+
+    def part(self, name: str) -> Part:
+        if name not in self._parts:
+            self._parts[name] = Part(self._alarm)
+        return self._parts[name]
+
+    def parts(self) -> dict[str, Part]:
+        """By their names in the report, with no call counted yet. Call it once, when the env is built."""
+        places = [(name, sys.modules.get(module), name) for module in _NUMBA_MODULES for name in _NUMBA_KERNELS]
+        places += [(name, sys.modules.get(_TORCH_MODULE), _BINDER_PREFIX + name) for name in _TORCH_KERNELS]
+        parts = {}
+        for name, module, attribute in places:
+            if hasattr(module, attribute) and name not in _UNCOMPILED:
+                part = parts[f"kernels.{name}"] = self.part(name)
+                part.forget_calls()
+                part.obstacles = [
+                    source_of((module, attribute)).difference,
+                    functools.partial(_absence, module, attribute),
+                ]
+        return parts
+
+
+def _absence(module: object, name: str) -> str:
+    return "" if isinstance(getattr(module, name), Patch) else "UniLab has its own kernel back, as after uninstall()"
 
 
 def is_replaced(name: str) -> bool:
@@ -30,23 +75,31 @@ def is_replaced(name: str) -> bool:
 
 def swap(installation: Installation) -> None:
     """Replaces each module's kernels as soon as it has been imported."""
-    installation.on_end(reasons.clear)
-    for module in (f"{_COMMON}.kernels", "unisim.backend.body_state"):
-        installation.when_imported(module, functools.partial(_swap_numba, installation))
-    installation.when_imported(f"{_COMMON}.manager_terms", functools.partial(_swap_torch, installation))
+    outside_steps = KernelCalls(Alarm())
+
+    def part_for(name: str) -> Part:
+        return (_caller.get() or outside_steps).part(name)
+
+    for module in _NUMBA_MODULES:
+        installation.when_imported(module, functools.partial(_swap_numba, installation, part_for))
+    installation.when_imported(_TORCH_MODULE, functools.partial(_swap_torch, installation, part_for))
 
 
-def _swap_numba(installation: Installation, module: ModuleType) -> None:
-    names = [name for name in _NUMBA_KERNELS if hasattr(module, name)]
-    replacements = {name: Replacement(module, name, getattr(kernels, name)) for name in names}
-    reasons.update({f"kernels.{name}": replacement.reason for name, replacement in replacements.items()})
+def _swap_numba(installation: Installation, part_for: Callable[[str], Part], module: ModuleType) -> None:
+    def call(
+        name: str, source: Source, original: Callable[..., object], /, *arguments: object, **keywords: object
+    ) -> object:
+        return part_for(name).run(source.difference(), getattr(kernels, name), original, arguments, keywords)
+
+    members = [(module, name) for name in _NUMBA_KERNELS if hasattr(module, name)]
+    sources = {name: source_of((module, name)) for _, name in members}
     if hasattr(module, _CONFIGURE):  # it starts Numba's threads, which only a kernel that stays the host's needs
-        members = [(module, name) for name in names]
-        replacements[_CONFIGURE] = Replacement(module, _CONFIGURE, getattr(kernels, _CONFIGURE), *members)
-    for name, replacement in replacements.items():
-        if not replacement.source.difference():
-            _rebind(name, replacement.original, replacement)
-            installation.on_end(functools.partial(_rebind, name, replacement, replacement.original))
+        sources[_CONFIGURE] = source_of((module, _CONFIGURE), *members)
+    for name, source in sources.items():
+        if not source.difference():
+            patch = Patch(module, name, functools.partial(call, name, source, getattr(module, name)))
+            _rebind(name, patch.original, patch)
+            installation.on_end(functools.partial(_rebind, name, patch, patch.original))
 
 
 def _rebind(name: str, old: object, new: object) -> None:
@@ -58,7 +111,7 @@ def _rebind(name: str, old: object, new: object) -> None:
 
 def _metrics(*args: Any) -> None:
     *inputs, outputs = args
-    kernels.update_motion_metrics_kernel(*inputs, *outputs)
+    kernels.update_motion_metrics_kernel(*inputs, *map(view, outputs))
 
 
 def _copy_bodies(rows: Any, source: Bodies, target: Bodies) -> None:
@@ -66,7 +119,7 @@ def _copy_bodies(rows: Any, source: Bodies, target: Bodies) -> None:
         return
     envs, bodies = source.pos.shape[:2]
     if len(rows) != envs:
-        raise ValueError("the copy takes whole batches")
+        raise Refusal("the copy takes whole batches")
     kernels.copy_selected_body_state(*source, np.arange(bodies), *target)
 
 
@@ -79,11 +132,11 @@ def _post_compute(rows: Any, anchor: int, *tensors: Any) -> None:
     clip_local_pos, clip_pos, clip_quat, *outputs = tensors[8:]
     _copy_bodies(rows, simulated, robot)
     kernels.update_motion_relative_state_kernel(
-        rows, anchor, clip_local_pos, clip_pos, clip_quat, robot.pos, robot.quat, *outputs
+        rows, anchor, clip_local_pos, clip_pos, clip_quat, robot.pos, robot.quat, *map(view, outputs)
     )
 
 
-# By the name of its binder: the host's function, and ours. Those without one are small, and run uncompiled.
+# By the name of its binder: the host's function, and ours.
 _TORCH_KERNELS: dict[str, tuple[str, Callable[..., None] | None]] = {
     "relative_state": ("_update_motion_relative_state_torch", kernels.update_motion_relative_state_kernel),
     "metrics": ("_update_motion_metrics_torch", _metrics),
@@ -92,29 +145,33 @@ _TORCH_KERNELS: dict[str, tuple[str, Callable[..., None] | None]] = {
     "reset_values": ("_motion_reset_values_kernel", None),
     "packet_ingest": ("_ingest_motion_packet_kernel", None),
 }
+_UNCOMPILED = {name for name, (_, ours) in _TORCH_KERNELS.items() if ours is None}
+"""These are small, so we only keep the host from compiling them."""
 
 
-def _swap_torch(installation: Installation, module: ModuleType) -> None:
-    for name, (function, ours) in _TORCH_KERNELS.items():
+def _swap_torch(installation: Installation, part_for: Callable[[str], Part], module: ModuleType) -> None:
+    for name, (function, _) in _TORCH_KERNELS.items():
         binder = _BINDER_PREFIX + name
         if hasattr(module, binder) and hasattr(module, function):
-            replacement = Replacement(module, binder, _binder(ours, getattr(module, function), getattr(module, binder)))
-            installation.replace(module, binder, replacement)
-            if ours:
-                reasons[f"kernels.{name}"] = replacement.reason
+            installation.replace(module, binder, Patch(module, binder, _binder(module, name, part_for)))
 
 
-def _binder(ours: Any, uncompiled: Any, bind_compiled: Any) -> Callable[[], Callable[..., None]]:
-    """Only tensors on a GPU make the host compile."""
+def _binder(module: ModuleType, name: str, part_for: Callable[[str], Part]) -> Callable[[], object]:
+    function, ours = _TORCH_KERNELS[name]
+    uncompiled, bind_compiled = getattr(module, function), getattr(module, _BINDER_PREFIX + name)
+    source = source_of((module, _BINDER_PREFIX + name))
 
-    def run(*args: Any, **kwargs: Any) -> None:
-        if ours:
-            try:
-                ours(*args, **kwargs)
-            except REFUSALS:
-                pass
-            else:
-                return
-        (uncompiled if is_on_cpu(args[0]) else bind_compiled())(*args, **kwargs)
+    def hosts(*arguments: object, **keywords: object) -> None:
+        """Only tensors on a GPU make the host compile."""
+        (uncompiled if is_on_cpu(arguments[0]) else bind_compiled())(*arguments, **keywords)
 
-    return lambda: run
+    def run(*arguments: object, **keywords: object) -> None:
+        part_for(name).run("", ours or hosts, hosts, arguments, keywords)
+
+    def bind() -> object:
+        if difference := source.difference():
+            part_for(name).hand_back(difference)
+            return bind_compiled()
+        return run if ours else hosts
+
+    return bind

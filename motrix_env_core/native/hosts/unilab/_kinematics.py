@@ -1,17 +1,18 @@
 """The backend's refresh of MuJoCo's body sensors after each step, as our forward kinematics."""
 
-from collections.abc import Callable
 from typing import Any
 
 import mujoco
 import numpy as np
 
+from ..._core import Refusal
 from ..._program import Builder, Program, Run
-from ..._program.kinematics import GEOMETRY_FIELDS, Kinematics, UnsupportedTree
+from ..._program.kinematics import Kinematics, UnsupportedTree
 from ..._types import Array
-from ._batches import geometry_of, record_of
+from .._parts import Part
+from . import _batches
 from ._host import Backend
-from ._recognition import NotOurs, replace
+from ._recognition import wrap
 
 _SENSOR, _LINK = mujoco.mjtSensor, mujoco.mjtObj.mjOBJ_XBODY
 _FIELDS = {
@@ -39,7 +40,7 @@ def _add_sensor(program: Builder, tree: Kinematics, model: Any, index: int, out:
             start = program.apply("add", apart, frame.pos)
         program.apply("positions_from", start, frame.quat, link.pos, into=out)
     else:
-        raise NotOurs(f"the sensor {model.sensor(index).name!r} is not a link's pose or velocity")
+        raise Refusal(f"the sensor {model.sensor(index).name!r} is not a link's pose or velocity")
 
 
 def _sensor_program(model: Any, columns: Array) -> Program:
@@ -51,43 +52,43 @@ def _sensor_program(model: Any, columns: Array) -> Program:
         try:
             _add_sensor(program, tree, model, index, row[start : start + int(model.sensor_dim[index])])
         except UnsupportedTree as reason:
-            raise NotOurs(str(reason)) from None
+            raise Refusal(str(reason)) from None
     return program.build()
 
 
 class _Refresh:
-    """Stands in for `_sync_tracked_body_state`."""
+    """Takes the place of `_sync_tracked_body_state`."""
 
-    def __init__(self, backend: Backend) -> None:
-        self._backend = backend
-        self._geometry = geometry_of(backend._model)
+    def __init__(self, part: Part, backend: Backend) -> None:
+        self._part, self._backend = part, backend
+        self._geometry = _batches.geometry_of(backend._model)
         self._program = _sensor_program(backend._model, np.r_[tuple(backend._tracked_sensor_slices)])
+        self._patch, self._source = wrap(backend, "_sync_tracked_body_state", self)
+        part.obstacles.append(self._obstacle)
 
-    def obstacle(self) -> str:
-        """Why the backend must do the refresh now, or "" if it need not."""
-        record = record_of(self._backend._pool)
-        if record is None:
-            return "its batch of simulations was made before we were installed"
-        if not record.expanded_fields.isdisjoint(GEOMETRY_FIELDS):
-            return "the envs' geometry differs"
-        if not record.geometry == self._geometry == geometry_of(self._backend._model):
+    def _obstacle(self) -> str:
+        if _batches.geometry_of(self._backend._model) != self._geometry:
             return "the model's geometry has changed since its simulations were made"
-        return ""
+        return self._source.difference() or _batches.obstacle(self._backend._pool, self._geometry)
 
-    def __call__(self, env_ids: Any = None) -> Any:
+    def __call__(self, env_ids: Array | None = None) -> None:
         backend = self._backend
-        dirty = backend._tracked_body_state_dirty
-        if env_ids is not None or backend._pre_step_control_active or not dirty.all() or self.obstacle():
-            return NotImplemented
-        self._program({"qpos": backend._qpos_view, "qvel": backend._qvel_view, "sensors": backend._sensor_data})
-        dirty.fill(False)
-        return None
+        # Most calls find nothing to refresh.
+        if self._source.difference() or (
+            not backend._pre_step_control_active and backend._tracked_body_state_dirty.any()
+        ):
+            self._part.run(self._obstacle(), self._refresh, self._patch.call_original, (env_ids,))
+
+    def _refresh(self, env_ids: Array | None) -> None:
+        backend, dirty = self._backend, self._backend._tracked_body_state_dirty
+        rows = np.flatnonzero(dirty) if env_ids is None else np.unique(env_ids[dirty[env_ids]])
+        arrays = {"qpos": backend._qpos_view, "qvel": backend._qvel_view, "sensors": backend._sensor_data}
+        self._program(arrays, None if len(rows) == len(dirty) else rows)
+        dirty[rows] = False
 
 
-def take(backend: Backend) -> Callable[[], str]:
+def take(part: Part, backend: Backend) -> None:
     """Takes the refresh, for as long as all envs have the geometry that the model has now."""
     if not getattr(backend, "_tracked_sensor_slices", None) or backend._sensor_data.dtype != np.float32:
-        raise NotOurs("the backend has no refresh of tracked bodies in float32")
-    refresh = _Refresh(backend)
-    replacement = replace(backend, "_sync_tracked_body_state", refresh)
-    return lambda: refresh.obstacle() or replacement.reason()
+        raise Refusal("the backend has no refresh of tracked bodies in float32")
+    _Refresh(part, backend)

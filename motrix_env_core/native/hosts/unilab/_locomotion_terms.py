@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from ..._core import Refusal
 from ..._formulas.robot import squared_distance
 from ..._types import Array
 from . import _formulas
 from ._arrays import like, view
-from ._calls import Binder, Call, indices, number, positive, require_finite
+from ._bindings import Binder, Binding, finite, indices, number, positive
 from ._host import Env
+from ._watch import Watch
 
 _SENSOR_TERMS = "unilab.tasks.locomotion.common.sensor_reward_terms"
 _COMMON_TERMS = "unilab.tasks.locomotion.common.manager_terms"
@@ -23,7 +25,7 @@ _G1_TERMS = "unilab.tasks.locomotion.g1.manager_terms"
 def _sensors(env: Env, names: Sequence[str]) -> list[Array]:
     plan = env.scene.read_plan
     if not set(names) <= set(plan.sensor_names["robot"]):
-        raise KeyError(f"the read plan lacks one of {names}")
+        raise Refusal(f"the read plan lacks one of {names}")
     values = plan.sensor_tensor_views("robot", names).values
     return [view(values[name]) for name in names]
 
@@ -41,88 +43,117 @@ def _joints_and_defaults(term: Any, env: Env) -> tuple[Any, Any]:
     return positions, env.scene[term._entity_name].data.default_joint_pos(env.device)
 
 
-def _action_rate(term: Any, env: Env) -> Call:
-    return Call(squared_distance, (env.action_manager.action, env.action_manager.prev_action))
+def _numbers(watch: Watch, term: object, *names: str) -> tuple[np.float32, ...]:
+    return tuple(number(watch.attribute(term, name)) for name in names)
 
 
-def _follow_command(formula: Callable[..., object], term: Any, env: Env, /, **params: object) -> Call:
-    return Call(formula, (_command(term, env), term._read_sensor_tensor(env)), (positive(term._sigma),))
+def _action_rate(watch: Watch, term: object, env: Env) -> Binding:
+    return Binding(squared_distance, lambda: (env.action_manager.action, env.action_manager.prev_action))
 
 
-def _sensor_penalty(formula: Callable[..., object], term: Any, env: Env, /, **params: object) -> Call:
-    return Call(formula, (term._read_sensor_tensor(env),))
+def _follow_command(formula: Callable[..., object], watch: Watch, term: Any, env: Env, /, **params: object) -> Binding:
+    sigma = positive(watch.attribute(term, "_sigma"))
+    return Binding(formula, lambda: (_command(term, env), term._read_sensor_tensor(env)), (sigma,))
 
 
-def _base_height(term: Any, env: Env, target_height: float, asset_cfg: Any = None) -> Call:
-    return Call(_formulas.squared_height_error, (_root_position(term, env),), (number(term._target_height),))
+def _sensor_penalty(formula: Callable[..., object], watch: Watch, term: Any, env: Env, /, **params: object) -> Binding:
+    return Binding(formula, lambda: [term._read_sensor_tensor(env)])
+
+
+def _base_height(watch: Watch, term: object, env: Env, target_height: float, asset_cfg: object = None) -> Binding:
+    settings = _numbers(watch, term, "_target_height")
+    return Binding(_formulas.squared_height_error, lambda: [_root_position(term, env)], settings)
 
 
 def _joint_deviation(
-    term: Any, env: Env, command_name: object = None, command_threshold: object = None, asset_cfg: Any = None
-) -> Call:
-    if term._joint_ids != slice(None):
-        raise ValueError("expected all joints, since the host applies a selection of joints to the envs")
-    return Call(_formulas.joint_deviation, _joints_and_defaults(term, env))
+    watch: Watch,
+    term: object,
+    env: Env,
+    command_name: object = None,
+    command_threshold: object = None,
+    asset_cfg: object = None,
+) -> Binding:
+    joints = watch.attribute(term, "_joint_ids")
+    if not isinstance(joints, slice) or joints != slice(None):
+        raise Refusal("expected all joints, since the host applies a selection of joints to the envs")
+    return Binding(_formulas.joint_deviation, lambda: _joints_and_defaults(term, env))
 
 
-def _weighted_pose(term: Any, env: Env, pose_weights: object, asset_cfg: Any = None) -> Call:
-    positions, defaults = _joints_and_defaults(term, env)
-    joints, weights = indices(term._joint_ids, positions.shape[1]), view(term._weights)
+def _weighted_pose(watch: Watch, term: object, env: Env, pose_weights: object, asset_cfg: object = None) -> Binding:
+    rows = functools.partial(_joints_and_defaults, term, env)
+    joints = indices(watch.attribute(term, "_joint_ids"), rows()[0].shape[1])
+    weights = view(watch.attribute(term, "_weights"))
     if weights.shape != joints.shape or weights.dtype != np.float32:
-        raise ValueError(f"expected {len(joints)} float32 weights")
-    return Call(_formulas.weighted_pose_error, (positions, defaults), (weights, joints))
+        raise Refusal(f"expected {len(joints)} float32 weights")
+    return Binding(_formulas.weighted_pose_error, rows, (weights, joints))
 
 
-def _biped_phase(term: Any, env: Env, /, **params: object) -> Call:
-    sensors = _sensors(env, ("left_foot_pos", "right_foot_pos", "pelvis_local_linvel"))
-    phases = sys.modules[_G1_TERMS]._cached_gait_phase(env, term._context)
-    settings = number(term._swing_height), positive(term._tracking_sigma), number(term._min_forward_speed)
-    return Call(_formulas.biped_phase_reward, (*sensors, phases), settings)
+def _biped_phase(watch: Watch, term: Any, env: Env, /, **params: object) -> Binding:
+    def rows() -> list[Any]:
+        sensors = _sensors(env, ("left_foot_pos", "right_foot_pos", "pelvis_local_linvel"))
+        return [*sensors, sys.modules[_G1_TERMS]._cached_gait_phase(env, term._context)]
+
+    height, speed = _numbers(watch, term, "_swing_height", "_min_forward_speed")
+    sigma = positive(watch.attribute(term, "_tracking_sigma"))
+    return Binding(_formulas.biped_phase_reward, rows, (height, sigma, speed))
 
 
-def _air_time(term: Any, env: Env, /, **params: object) -> Call:
-    forces = np.concatenate(_sensors(env, term.tensor_sensor_names), axis=1)
-    feet = tuple(map(view, term._columns if term._group_columns is None else term._group_columns))
-    before = view(term._air_time)
-    after = np.empty_like(before)
-    if term._command_name is None:
-        command, least_command = np.zeros((len(before), 3), np.float32), -1
-    else:
-        command, least_command = _command(term, env), term._command_threshold
-    limits = term._contact_threshold, env.step_dt, term._threshold_min, term._threshold_max, least_command
-    commit = functools.partial(setattr, term, "_air_time", like(term._air_time, after))
-    return Call(_formulas.air_time_reward, (forces, before, after, command), (feet, tuple(map(number, limits))), commit)
+def _air_time(watch: Watch, term: Any, env: Env, /, **params: object) -> Binding:
+    has_command = watch.attribute(term, "_command_name") is not None
+
+    def rows() -> list[Any]:
+        forces, before = np.concatenate(_sensors(env, term.tensor_sensor_names), axis=1), view(term._air_time)
+        command = _command(term, env) if has_command else np.zeros((len(before), 3), np.float32)
+        return [forces, before, np.empty_like(before), command]
+
+    def commit(rows: Sequence[Array]) -> None:
+        term._air_time = like(term._air_time, rows[2])
+
+    groups = watch.attribute(term, "_group_columns")
+    feet = tuple(map(view, watch.attribute(term, "_columns") if groups is None else groups))
+    force, shortest, longest = _numbers(watch, term, "_contact_threshold", "_threshold_min", "_threshold_max")
+    least_command = number(watch.attribute(term, "_command_threshold") if has_command else -1)
+    limits = force, number(watch.attribute(env, "step_dt")), shortest, longest, least_command
+    return Binding(_formulas.air_time_reward, rows, (feet, limits), commit=commit)
 
 
 def _feet_phases_and_motion(term: Any, env: Env) -> tuple[Array, Any, Any]:
     return np.concatenate(_sensors(env, term._sensor_names), axis=1), term._phase(env), term._moving(env)
 
 
-def _quadruped_contacts(term: Any, env: Env, /, **params: object) -> Call:
-    stance_end = number(term._stance_threshold) if term._frequency >= 1e-8 else np.float32(np.inf)
-    settings = view(term._columns), number(term._contact_threshold), stance_end
-    return Call(_formulas.contact_match, _feet_phases_and_motion(term, env), settings)
+def _quadruped_contacts(watch: Watch, term: object, env: Env, /, **params: object) -> Binding:
+    force, stance_end = _numbers(watch, term, "_contact_threshold", "_stance_threshold")
+    stance_end = stance_end if watch.attribute(term, "_frequency") >= 1e-8 else np.float32(np.inf)
+    settings = view(watch.attribute(term, "_columns")), force, stance_end
+    return Binding(_formulas.contact_match, lambda: _feet_phases_and_motion(term, env), settings)
 
 
-def _quadruped_swing(term: Any, env: Env, /, **params: object) -> Call:
-    settings = number(term._target), positive(term._kernel), number(term._swing_start)
-    return Call(_formulas.swing_height_reward, _feet_phases_and_motion(term, env), settings)
+def _quadruped_swing(watch: Watch, term: object, env: Env, /, **params: object) -> Binding:
+    target, swing_start = _numbers(watch, term, "_target", "_swing_start")
+    settings = target, positive(watch.attribute(term, "_kernel")), swing_start
+    return Binding(_formulas.swing_height_reward, lambda: _feet_phases_and_motion(term, env), settings)
 
 
-def _torso_tilted(term: Any, env: Env, /, **params: object) -> Call:
-    return Call(_formulas.is_tilted, (term._read_upvector(env),), (number(term._max_tilt_rad),))
+def _torso_tilted(watch: Watch, term: Any, env: Env, /, **params: object) -> Binding:
+    return Binding(_formulas.is_tilted, lambda: [term._read_upvector(env)], _numbers(watch, term, "_max_tilt_rad"))
 
 
-def _base_too_low(term: Any, env: Env, /, **params: object) -> Call:
-    return Call(_formulas.is_below, (_root_position(term, env),), (number(term._minimum_height),))
+def _base_too_low(watch: Watch, term: object, env: Env, /, **params: object) -> Binding:
+    return Binding(_formulas.is_below, lambda: [_root_position(term, env)], _numbers(watch, term, "_minimum_height"))
 
 
-def _base_tilted(term: Any, env: Env, limit_angle: float, asset_cfg: Any = None) -> Call:
+def _base_tilted(watch: Watch, term: Any, env: Env, limit_angle: float, asset_cfg: Any = None) -> Binding:
+    """The host raises for numbers that are not finite."""
     (asset_cfg,) = term.__defaults__ if asset_cfg is None else (asset_cfg,)
-    asset, root = term.__globals__["root_body_view"](env, asset_cfg, "bad_orientation")
-    quats, gravity = view(root.quat_w)[:, 0], view(asset.data.gravity_vec_w(env.device))[0]
-    require_finite(quats, gravity)  # the host raises for any other
-    return Call(_formulas.is_body_tilted, (quats,), (gravity, number(limit_angle)))
+
+    def rows() -> list[Array]:
+        _, root = term.__globals__["root_body_view"](env, asset_cfg, "bad_orientation")
+        return [finite(view(root.quat_w)[:, 0])]
+
+    def tables() -> tuple[Array]:
+        return (finite(view(env.scene[asset_cfg.name].data.gravity_vec_w(env.device))[0]),)
+
+    return Binding(_formulas.is_body_tilted, rows, (number(limit_angle),), tables)
 
 
 BINDERS: dict[str, Binder] = {

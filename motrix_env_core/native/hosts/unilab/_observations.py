@@ -3,6 +3,7 @@
 The terms and their noise are the host's own calls, in its order. Groups with history or delay stay in its loop.
 """
 
+import collections
 import functools
 import sys
 import time
@@ -10,11 +11,13 @@ from typing import Any
 
 import numpy as np
 
+from ..._core import all_finite
 from ..._program import Builder, Program
 from ..._types import Array
-from .._report import IN_C
-from ._arrays import REFUSALS, like
-from ._recognition import Wrapper, replace
+from .._parts import Alarm, Part
+from ._arrays import like
+from ._proxy import proxy
+from ._recognition import wrap
 
 _TIMERS = "term_dispatch", "validation", "noise", "transform", "temporal", "concatenation", "boundary"
 
@@ -26,27 +29,38 @@ def _join(widths: tuple[int, ...]) -> Program:
     for index, width in enumerate(widths):
         program.apply("copy", program.array(str(index), (width,)), into=row[start : start + width])
         start += width
-    program.apply("largest_magnitude", row, into=program.array("largest", ()))
     return program.build()
 
 
-class Groups:
-    """Stands in for the manager's `compute_group`."""
+def _joined_in_c(values: list[Any]) -> tuple[object, bool]:
+    """The terms side by side, and whether all are finite."""
+    widths = tuple([each.shape[1] for each in values])
+    rows: Array = np.empty((values[0].shape[0], sum(widths)), np.float32)
+    _join(widths).run([rows, *values], None)
+    return like(values[0], rows), all_finite(rows)
 
-    def __init__(self, manager: Any) -> None:
+
+class Groups:
+    """Takes the place of the manager's `compute_group`."""
+
+    def __init__(self, alarm: Alarm, manager: Any) -> None:
         self._manager = manager
         self._is_torch = hasattr(manager, "_scale_tensors")
         self._library: Any = sys.modules["torch"] if self._is_torch else np
-        self._noise_cfgs = sys.modules["unilab.managers.observation_manager"].noise_cfg
-        self._replacement = replace(manager, "compute_group", self._compute, kind=Wrapper)
+        self._parts: dict[str, Part] = collections.defaultdict(lambda: Part(alarm))
+        self._patch, self._source = wrap(manager, "compute_group", self._compute)
 
     def reason(self, group: str) -> str:
         """For the report."""
-        return self._replacement.source.difference() or self._obstacle(group) or IN_C
+        return self._obstacle(group) or self._parts[group].reason()
 
     def _obstacle(self, group: str) -> str:
         """Why the host must compute the group now, or "" if it need not."""
+        if difference := self._source.difference():
+            return difference
         manager, cfg = self._manager, self._manager.cfg[group]
+        if cfg is None:
+            return "it is disabled"
         terms = manager._group_obs_term_cfgs[group]
         if manager._group_obs_temporal[group] or any(term.delay_max_lag or term.history_length for term in terms):
             return "it has history or delay, which the host keeps"
@@ -57,37 +71,64 @@ class Groups:
             return "its terms are not rows that lie side by side"
         return ""
 
-    def _compute(self, group_name: str, *arguments: Any, **keywords: Any) -> Any:
-        manager, share_cache = self._manager, keywords.get("share_cache")
+    def _compute(self, group_name: str, *arguments: Any, **keywords: Any) -> object:
+        manager, part = self._manager, self._parts[group_name]
+        if obstacle := part.bug or self._obstacle(group_name):
+            part.hand_back(obstacle)
+            return self._patch.original(group_name, *arguments, **keywords)
         env_ids = arguments[1] if len(arguments) > 1 else keywords.get("env_ids")
-        # The NumPy releases compute only the rows that were reset, which are few.
-        some_rows = env_ids is not None and not self._is_torch
-        if share_cache is None or some_rows or self._obstacle(group_name):
-            return self._replacement.original(group_name, *arguments, **keywords)
+        rows = None if self._is_torch else env_ids  # the NumPy releases compute only the rows that were reset
+        shared = {} if keywords.get("share_cache") is None else keywords["share_cache"]
         started = time.perf_counter()
         terms = zip(manager._group_obs_term_names[group_name], manager._group_obs_term_cfgs[group_name], strict=False)
-        parts = {name: self._term(group_name, name, cfg, share_cache) for name, cfg in terms}
+        values = {
+            name: self._treated(group_name, name, cfg, self._raw(group_name, name, cfg, shared), rows)
+            for name, cfg in terms
+        }
         computed = time.perf_counter()
-        result = self._joined(group_name, parts)
+        result, is_finite = part.run("", _joined_in_c, self._joined_by_host, [list(values.values())])
+        for name, each in () if is_finite else values.items():
+            where = {} if rows is None else {"env_ids": rows}
+            manager._check_and_handle_nans(each, context=f"{group_name}/{name}", policy="error", **where)
         if self._is_torch and env_ids is None:
             self._add_times(term_dispatch=computed - started, concatenation=time.perf_counter() - computed)
         return result
 
-    def _term(self, group: str, name: str, cfg: Any, shared: dict[Any, Any]) -> Any:
+    def _raw(self, group: str, name: str, cfg: Any, shared: dict[object, Any]) -> Any:
         manager = self._manager
         key = manager._group_obs_term_share.get(group, {}).get(name)
         values = shared[key] if key in shared else cfg.func(manager._env, **cfg.params)
         if key is not None:
             shared[key] = values
-        if not self._is_plain(values):
-            self._raise_hosts_error(group, cfg, values)
-        if isinstance(cfg.noise, self._noise_cfgs.NoiseModelCfg):
+        if self._is_torch:
+            is_plain = (
+                isinstance(values, self._library.Tensor) and values.dtype is self._library.float32 and values.is_cpu
+            )
+        else:
+            is_plain = isinstance(values, np.ndarray)
+        if not (is_plain and values.ndim >= 2 and values.shape[0] == manager.num_envs):
+            self._raise_hosts_error(group, name, proxy(cfg, func=lambda *_, **__: values))
+        return values
+
+    def _raise_hosts_error(self, group: str, name: str, cfg: object) -> None:
+        """The host's loop gets a group of this one term."""
+        terms = {"_group_obs_term_names": {group: [name]}, "_group_obs_term_cfgs": {group: [cfg]}}
+        type(self._manager).compute_group(proxy(self._manager, **terms), group)
+
+    def _treated(self, group: str, name: str, cfg: Any, values: Any, rows: Array | None) -> Any:
+        """With the term's noise, clip and scale."""
+        manager = self._manager
+        values = values if rows is None else values[rows]
+        if cfg.noise is None and cfg.clip is None and cfg.scale is None:
+            return values
+        noise_cfgs = sys.modules["unilab.managers.observation_manager"].noise_cfg
+        if isinstance(cfg.noise, noise_cfgs.NoiseModelCfg):
             values = manager._group_obs_class_instances[group][name](values)
-        elif isinstance(cfg.noise, self._noise_cfgs.NoiseCfg) and self._is_torch:
+        elif isinstance(cfg.noise, noise_cfgs.NoiseCfg) and self._is_torch:
             values = cfg.noise.apply(values.clone(), torch_rng=manager._generator)
-        elif isinstance(cfg.noise, self._noise_cfgs.NoiseCfg):
+        elif isinstance(cfg.noise, noise_cfgs.NoiseCfg):
             values = cfg.noise.apply(values, rng=manager._env.rng)
-        elif cfg.clip is not None or cfg.scale is not None:
+        else:
             values = values.clone() if self._is_torch else values.copy()
         # In place, as in the host: that keeps the dtype, and changes a noise model's state if it returned that.
         if cfg.clip:
@@ -96,39 +137,10 @@ class Groups:
             self._library.multiply(values, manager._scale_tensors[id(cfg)] if self._is_torch else cfg.scale, out=values)
         return values
 
-    def _is_plain(self, values: Any) -> bool:
-        """As the host asks."""
-        if self._is_torch:
-            is_its_type = str(getattr(values, "dtype", "")) == "torch.float32" and values.is_cpu
-        else:
-            is_its_type = isinstance(values, np.ndarray)
-        return bool(is_its_type and values.ndim >= 2 and len(values) == self._manager.num_envs)
-
-    def _raise_hosts_error(self, group: str, cfg: Any, values: Any) -> None:
-        function, cfg.func = cfg.func, lambda *args, **kwargs: values
-        try:
-            self._replacement.original(group)
-        finally:
-            cfg.func = function
-
-    def _joined(self, group: str, parts: dict[str, Any]) -> Any:
-        values = list(parts.values())
-        widths = tuple(part.shape[1] for part in values)
-        rows: Array = np.empty((self._manager.num_envs, sum(widths)), np.float32)
-        largest: Array = np.empty(len(rows), np.float32)
-        try:
-            _join(widths)({"out": rows, "largest": largest, **{str(i): part for i, part in enumerate(values)}})
-        except REFUSALS:  # such as a user's term in float64
-            result = self._library.concatenate(values, 1)
-            if self._is_torch:
-                result = self._manager._observations_to_tensor_boundary(result)
-            largest.fill(np.inf)
-        else:
-            result = like(values[0], rows)
-        if not np.isfinite(largest).all():
-            for name, part in parts.items():
-                self._manager._check_and_handle_nans(part, context=f"{group}/{name}", policy="error")
-        return result
+    def _joined_by_host(self, values: list[Any]) -> tuple[object, bool]:
+        """As for a user's term in float64. The result is not yet known to be finite."""
+        result = self._library.concatenate(values, 1)
+        return self._manager._observations_to_tensor_boundary(result) if self._is_torch else result, False
 
     def _add_times(self, **seconds: float) -> None:
         timing = self._manager.last_step_timing_ms

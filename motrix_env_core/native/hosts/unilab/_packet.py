@@ -1,16 +1,20 @@
 """The torch releases' state reads: packing the simulator's arrays into one packet, and cutting views out of it."""
 
-import dataclasses
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from ..._compiler.front.iteration import prange
+from ..._compiler.kernel import Kernel
+from ..._core import Refusal
 from ..._types import Array
-from ._arrays import column_copy, like
-from ._host import ReadPlan
-from ._recognition import NotOurs, Wrapper, replace
+from .._parts import Part
+from ._arrays import like, view
+from ._host import Batch, ReadPlan
+from ._recognition import take_over, wrap
+from ._watch import Watch
 
 _BODY_SENSORS = {
     "pos_w": "track_pos_w_",
@@ -18,61 +22,97 @@ _BODY_SENSORS = {
     "lin_vel_w": "track_linvel_w_",
     "ang_vel_w": "track_angvel_w_",
 }
+_Origins = tuple[tuple[tuple[int, ...], int, int], ...]
+"""For each number in a target's row: its index, and the source and column that it comes from."""
+
+
+@functools.lru_cache(maxsize=64)
+def _copier(origins: tuple[_Origins, ...]) -> Kernel:
+    def copy_columns(ids: Array | None, sources: tuple[Array, ...], targets: tuple[Array, ...]) -> None:
+        for row in prange(len(targets[0])):
+            env = row if ids is None else ids[row]
+            for target, listed in zip(targets, origins):  # noqa: B905
+                for index, source, column in listed:
+                    target[row][index] = sources[source][env, column]
+
+    return Kernel(copy_columns)
 
 
 def _mujoco_bridge(plan: ReadPlan) -> Any:
     bridge = plan.host_plan
     if getattr(getattr(bridge, "_backend", None), "backend_type", None) != "mujoco":
-        raise NotOurs("we read MuJoCo's packet alone")
+        raise Refusal("we read MuJoCo's packet alone")
     if getattr(bridge, "_body_block", None) is not None:
-        raise NotOurs("its packet has a block of body poses")
+        raise Refusal("its packet has a block of body poses")
     return bridge
 
 
-def take_packing(plan: ReadPlan) -> Callable[[], str]:
+def take_packing(part: Part, plan: ReadPlan) -> None:
     """Fills the read plan's packet from MuJoCo's arrays in one pass."""
     bridge = _mujoco_bridge(plan)
     backend = bridge._backend
 
-    def sources() -> dict[str, Array]:
-        return {"qpos": backend._qpos_view, "qvel": backend._qvel_view, "sensors": backend._sensor_data}
+    @functools.cache
+    def copier() -> Kernel:
+        fields = {"qpos": (0, backend._qpos_view.shape[1]), "qvel": (1, backend._qvel_view.shape[1])}
+        origins = [(fields[name][0], column) for name in bridge._spec.state_fields for column in range(fields[name][1])]
+        for name in bridge._spec.sensor_names:
+            if name not in backend._sensor_views:
+                raise Refusal(f"{name!r} is not one of the model's sensors")
+            sensor = backend._model.sensor(name)
+            origins += [(2, int(sensor.adr[0]) + column) for column in range(int(sensor.dim[0]))]
+        return _copier((tuple(((place,), *origin) for place, origin in enumerate(origins)),))
 
-    widths = {name: array.shape[1] for name, array in sources().items()}
-    origins = [(name, column) for name in bridge._spec.state_fields for column in range(widths[name])]
-    for name in bridge._spec.sensor_names:
-        if name not in backend._sensor_views:
-            raise NotOurs(f"{name!r} is not one of the model's sensors")
-        sensor = backend._model.sensor(name)
-        origins += [("sensors", int(sensor.adr[0]) + column) for column in range(int(sensor.dim[0]))]
-    program = column_copy(widths, {"packet": origins})
+    def pack(rows: Array | None = None) -> object:
+        packet = bridge._host_packet if rows is None else bridge._selected_host[: len(rows)]
+        bridge._refresh_tracked_sensors(rows)
+        copier()(rows, (backend._qpos_view, backend._qvel_view, backend._sensor_data), (view(packet),))
+        return packet
 
-    def pack(rows: Any = None) -> Any:
-        if rows is not None:
-            return NotImplemented
-        bridge._refresh_tracked_sensors(None)
-        program({**sources(), "packet": bridge._host_packet})
-        return bridge._host_packet
+    take_over(part, bridge, "_pack_host_packet", pack, (backend, "_host_read_sensor"))
+    _keep_slices(bridge)
 
-    return replace(bridge, "_pack_host_packet", pack, (backend, "_host_read_sensor")).reason
+
+def _keep_slices(bridge: Any) -> None:
+    """At each read, the host cuts the same slices out of the same tensor."""
+    kept: dict[str, object] = {}
+    watch: Watch | None = None
+
+    def slices() -> object:
+        nonlocal kept, watch
+        if source.difference():
+            return patch.original()
+        if watch is None or not watch.holds():
+            kept, watch = patch.original(), Watch()
+            for name in ("_device_packet", "_spec", "_body_block", "_offsets", "_sensor_widths", "_field_widths"):
+                watch.same(getattr, bridge, name, None)
+        return dict(kept)
+
+    if hasattr(bridge, "_views"):
+        patch, source = wrap(bridge, "_views", slices)
 
 
 class _ColumnCopy:
     """Copies the packet's `columns` into the fields of a view like `example`, which the host has made."""
 
     def __init__(self, packet: Any, example: Any, columns: Mapping[str, list[int]]) -> None:
-        self.packet, self._example = packet, example
+        self.packet, self._sources, self._example = packet, (view(packet),), example
         self._shapes = {field: tuple(getattr(example, field).shape) for field in columns}
-        origins = {field: [("packet", column) for column in listed] for field, listed in columns.items()}
-        self._program = column_copy({"packet": packet.shape[1]}, origins)
+        self._copy = _copier(
+            tuple(
+                tuple((index, 0, column) for index, column in zip(np.ndindex(shape[1:]), columns[field], strict=True))
+                for field, shape in self._shapes.items()
+            )
+        )
 
-    def fresh(self) -> Any:
-        arrays = {field: np.empty(shape, np.float32) for field, shape in self._shapes.items()}
-        self._program({"packet": self.packet, **{field: each.reshape(len(each), -1) for field, each in arrays.items()}})
-        return dataclasses.replace(self._example, **{field: like(self.packet, each) for field, each in arrays.items()})
-
-    def into(self, buffers: Mapping[str, Any]) -> Any:
-        self._program({"packet": self.packet, **{field: each.view(len(each), -1) for field, each in buffers.items()}})
-        return dataclasses.replace(self._example, **buffers)
+    def into(self, buffers: Sequence[Batch]) -> object:
+        """There is one for each field, in their order, or none for new ones."""
+        arrays = tuple(
+            map(view, buffers) if buffers else [np.empty(shape, np.float32) for shape in self._shapes.values()]
+        )
+        self._copy(None, self._sources, arrays)
+        buffers = buffers or [like(self.packet, array) for array in arrays]
+        return type(self._example)(**vars(self._example) | dict(zip(self._shapes, buffers, strict=True)))
 
 
 def _whole_packet(plan: ReadPlan) -> Any:
@@ -84,33 +124,33 @@ def _whole_packet(plan: ReadPlan) -> Any:
 def _columns(plan: ReadPlan, name: str) -> list[int]:
     entry, packet = plan._packet[name], _whole_packet(plan)
     if entry._base is not packet or entry.stride() != packet.stride():
-        raise ValueError(f"{name} is not a slice of the packet")
+        raise Refusal(f"{name} is not a slice of the packet")
     start = entry.storage_offset() - packet.storage_offset()
     return list(range(start, start + entry.shape[1]))
 
 
 class _Views:
-    """The host answers the first request of each kind, and so checks it. We copy the same columns after that."""
+    """The host checks the first request of each kind, and shows what its view is like."""
 
-    def __init__(self, plan: ReadPlan, method: str, columns: Callable[..., Mapping[str, list[int]]]) -> None:
-        self._plan, self._columns = plan, columns
-        self._copies: dict[tuple[Any, ...], _ColumnCopy] = {}
-        self.output_buffers: Mapping[str, Any] = {}
-        self.replacement = replace(plan, method, self)
+    def __init__(
+        self, part: Part, plan: ReadPlan, method: str, columns: Callable[..., Mapping[str, list[int]]]
+    ) -> None:
+        self._plan, self._method, self._columns = plan, method, columns
+        self._copies: dict[tuple[object, ...], _ColumnCopy] = {}
+        self.output_buffers: Callable[[], Sequence[Batch]] = tuple
+        take_over(part, plan, method, self)
 
-    def __call__(self, entity: Any, *body_names: object) -> Any:
-        packet = _whole_packet(self._plan)
+    def __call__(self, entity: object, body_names: Sequence[str] | None = None) -> object:
+        plan, packet = self._plan, _whole_packet(self._plan)
         if packet is None:
-            return NotImplemented
-        owner = self._plan._require_entity(entity)
-        copy = self._copies.get((owner.name, *body_names))
-        if copy is not None and copy.packet is packet:
-            return copy.into(self.output_buffers) if self.output_buffers else copy.fresh()
-        example = self.replacement.original(entity, *body_names)
-        self._copies[(owner.name, *body_names)] = _ColumnCopy(
-            packet, example, self._columns(self._plan, owner, example)
-        )
-        return example
+            raise Refusal("the state is not in one packet")
+        owner = plan._require_entity(entity)
+        key = owner.name, type(body_names), *(body_names or ())
+        copy = self._copies.get(key)
+        if copy is None or copy.packet is not packet:
+            example = getattr(type(plan), self._method)(plan, entity, *([] if body_names is None else [body_names]))
+            copy = self._copies[key] = _ColumnCopy(packet, example, self._columns(plan, owner, example))
+        return copy.into(self.output_buffers())
 
 
 def _joint_columns(plan: ReadPlan, owner: Any, example: Any) -> dict[str, list[int]]:
@@ -128,28 +168,33 @@ def _body_columns(plan: ReadPlan, owner: Any, example: Any) -> dict[str, list[in
     }
 
 
-def take_joints(plan: ReadPlan) -> Callable[[], str]:
+def take_joints(part: Part, plan: ReadPlan) -> None:
     """Cuts each entity's joints out of the packet."""
-    return _Views(plan, "joint_tensor_view", _joint_columns).replacement.reason
+    _Views(part, plan, "joint_tensor_view", _joint_columns)
 
 
-def take_bodies(plan: ReadPlan, motion_commands: list[Any]) -> Callable[[], str]:
+def take_bodies(part: Part, plan: ReadPlan, motion_commands: list[object]) -> None:
     """Cuts bodies out of the packet. Those of a motion command go straight into its buffers."""
     backend = _mujoco_bridge(plan)._backend
     if getattr(backend.get_tensor_capabilities(), "tracked_body_views", False):
-        raise NotOurs("the backend makes these views itself")
-    views = _Views(plan, "body_tensor_view", _body_columns)
+        raise Refusal("the backend makes these views itself")
+    views = _Views(part, plan, "body_tensor_view", _body_columns)
     for command in motion_commands:
         for method in ("_refresh_robot_state", "post_compute"):
-            replace(command, method, functools.partial(_with_output_buffers, views, command, method), kind=Wrapper)
-    return views.replacement.reason
+            _offer_buffers(views, command, method)
 
 
-def _with_output_buffers(views: _Views, command: Any, method: str, *arguments: Any, **keywords: Any) -> Any:
+def _offer_buffers(views: _Views, command: object, method: str) -> None:
     """For a method that would only copy its view of the bodies into the command's buffers."""
-    if keywords.get("rows") is None:
-        views.output_buffers = {field: getattr(command, f"_robot_body_{field}") for field in _BODY_SENSORS}
-    try:
-        return getattr(type(command), method)(command, *arguments, **keywords)
-    finally:
-        views.output_buffers = {}
+
+    def buffers() -> list[Batch]:
+        return [] if source.difference() else [getattr(command, f"_robot_body_{field}") for field in _BODY_SENSORS]
+
+    def call(*arguments: object, **keywords: object) -> object:
+        views.output_buffers = buffers if keywords.get("rows") is None else tuple
+        try:
+            return patch.original(*arguments, **keywords)
+        finally:
+            views.output_buffers = tuple
+
+    patch, source = wrap(command, method, call)

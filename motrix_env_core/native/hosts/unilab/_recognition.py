@@ -2,20 +2,19 @@
 
 import csv
 import functools
-import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-from .._report import IN_C
+from ..._core import Refusal
+from .._parts import Part
+from .._patches import Patch, copies_itself, patch_method
 from .._support import log
-from ._arrays import REFUSALS
-from ._dependencies import Dependencies, StandIn
+from ._dependencies import Dependencies
 
 TABLE = Path(__file__).with_name("known_sources.csv")
 """`make unilab-sources` writes it."""
 
-Member = tuple[Any, str]
+Member = tuple[object, str]
 """An object or a module, and the name of one of its functions."""
 
 
@@ -50,83 +49,39 @@ class Source:
         self._look()
 
     def _look(self) -> None:
-        self._dependencies = Dependencies()
-        self.name = self._search(self._dependencies)
-        self._difference = _first_difference(self._dependencies)
+        dependencies = Dependencies()
+        self.name = self._search(dependencies)
+        self.watch, self._difference = dependencies.watch, _first_difference(dependencies)
 
     def difference(self) -> str:
         """Why the host must run these functions now, or "" if it need not."""
-        if not self._dependencies.is_current():
+        if not self.watch.holds():
             self._look()
             if self._difference:
                 log.info("a part goes back to UniLab: %s", self._difference)
         return self._difference
 
 
-class Replacement(StandIn):
-    """Takes the place of a method on one object, or of a function in a module.
-
-    `ours` runs only while that function and the `others` that it stands for are known. The host's function runs
-    otherwise, and also when `ours` returns NotImplemented or refuses its arguments.
-    """
-
-    def __init__(self, owner: Any, name: str, ours: Callable[..., Any], *others: Member) -> None:
-        self._owner, self._name, self._ours, self._others = owner, name, ours, others
-        self._in_module = vars(owner)[name] if inspect.ismodule(owner) else None
-        self.source = Source(self._search)
-        functools.update_wrapper(self, self.original, updated=())
-
-    @property
-    def original(self) -> Any:
-        """A method is looked up at each call, since its class may be patched later."""
-        if self._in_module is not None:
-            return self._in_module
-        member = inspect.getattr_static(type(self._owner), self._name)
-        return member.__get__(self._owner) if hasattr(type(member), "__get__") else member
-
-    def _search(self, dependencies: Dependencies) -> str:
-        name = dependencies.add_member(self._owner, self._name)
-        for member in self._others:
-            dependencies.add_member(*member)
-        return name
-
-    def reason(self) -> str:
-        """For the report."""
-        return self.source.difference() or IN_C
-
-    def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
-        result = NotImplemented
-        if not self.source.difference():
-            try:
-                result = self._ours(*arguments, **keywords)
-            except REFUSALS:
-                result = NotImplemented
-        return self.original(*arguments, **keywords) if result is NotImplemented else result
-
-    def __reduce__(self) -> str | tuple[Any, ...]:
-        """A copy of the owner gets the host's method."""
-        if self._in_module is not None:
-            return self._name
-        return functools.partial, (getattr(type(self._owner), self._name), self._owner)
+def source_of(*members: Member) -> Source:
+    """The first is the main one."""
+    return Source(lambda dependencies: [dependencies.add_member(*member) for member in members][0])  # noqa: RUF015
 
 
-class Wrapper(Replacement):
-    """A replacement that runs the host's terms or methods. What those raise is final, so nothing runs twice."""
-
-    def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
-        return (self.original if self.source.difference() else self._ours)(*arguments, **keywords)
-
-
-def replace(
-    owner: Any, name: str, ours: Callable[..., Any], *others: Member, kind: type[Replacement] = Replacement
-) -> Replacement:
-    """Replaces a method on this one object. A patch that the object already has stays in its place."""
+def wrap(owner: object, name: str, call: Callable[..., object], *others: Member) -> tuple[Patch, Source]:
+    """Puts `call` in the place of a method on this one object. It stands for that method and for the `others`."""
     if not hasattr(type(owner), name):
-        raise NotOurs(f"this {type(owner).__name__} has no {name}")
-    replacement = kind(owner, name, ours, *others)
-    vars(owner).setdefault(name, replacement)
-    return replacement
+        raise Refusal(f"this {type(owner).__name__} has no {name}")
+    if copies_itself(owner):
+        raise Refusal(f"{type(owner).__name__} copies itself in a way of its own")
+    return patch_method(owner, name, call), source_of((owner, name), *others)
 
 
-class NotOurs(Exception):
-    """A part that we do not cover. The message is its reason in the report."""
+def take_over(part: Part, owner: object, name: str, ours: Callable[..., object], *others: Member) -> Source:
+    """`ours` does the work of a method, as long as that and the `others` are known, and unless it refuses."""
+
+    def call(*arguments: object, **keywords: object) -> object:
+        return part.run(source.difference(), ours, patch.call_original, arguments, keywords)
+
+    patch, source = wrap(owner, name, call, *others)
+    part.obstacles.append(source.difference)
+    return source

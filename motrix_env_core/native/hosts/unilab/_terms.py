@@ -1,20 +1,21 @@
 """Runs the rewards and terminations that we know in C. Those that follow each other run as one program.
 
-The host's manager keeps its loop, and so its weights, order, logs and errors. We call that loop on a view of the
-manager in which a known term's config has our function. The configs themselves are never changed.
+The host's manager keeps its loop, and so its weights, order, logs and errors. We call that loop on a proxy of the
+manager, in which a known term's config has our function. The configs themselves are never changed.
 """
 
 import functools
 import inspect
 from typing import Any
 
-from .._report import IN_C
-from . import _calls, _locomotion_terms, _tracking_terms
-from ._arrays import REFUSALS, like, view
-from ._calls import Call
-from ._host import Batch, Env, TermManager
-from ._overlay import Overlay
-from ._recognition import Source, Wrapper, replace
+from ..._core import Refusal
+from .._parts import Alarm, Part
+from . import _locomotion_terms, _tracking_terms
+from ._bindings import Binding, Neighbours, Result, shapes_of
+from ._host import Batch, Env, TermCfg, TermManager
+from ._proxy import proxy
+from ._recognition import Source, wrap
+from ._watch import Watch
 
 _BINDERS = _tracking_terms.BINDERS | _locomotion_terms.BINDERS
 _OUR_TERMS = {name.removesuffix(".__call__") for name in _BINDERS}
@@ -34,15 +35,20 @@ def _packed_names(manager: TermManager) -> set[str]:
     return {each for name, members in packs.items() if members for each in (name, *members)}
 
 
+def _has_no_weight(cfg: TermCfg) -> bool:
+    return bool(getattr(cfg, "weight", 1) == 0)
+
+
+def _cfg_ids(manager: TermManager) -> list[int]:
+    return list(map(id, manager._term_cfgs))
+
+
 class _Term:
     """The function or instance in one term's config."""
 
-    def __init__(self, function: Any) -> None:
-        self.function = function
-        self.source = (
-            Source(lambda dependencies: dependencies.add_function(function)) if _has_a_formula(function) else None
-        )
-        self.last_refusal = ""
+    def __init__(self, function: Any, alarm: Alarm) -> None:
+        self.function, self.part = function, Part(alarm)
+        self.source = Source(lambda found: found.add_function(function)) if _has_a_formula(function) else None
 
     def obstacle(self) -> str:
         """Why the host must run it now, or "" if it need not."""
@@ -55,88 +61,104 @@ class _Term:
             return "it is one comparison, which the host makes as fast"
         return f"{name} is not a term that we know"
 
-    def call(self, env: Env, params: dict[str, Any]) -> Call | None:
-        if self.source is None or self.obstacle():
-            return None
-        try:
-            call = _calls.with_arrays(_BINDERS[self.source.name](self.function, env, **params), env.num_envs)
-        except Exception as error:  # the host's term meets the same values next, and words any error
-            self.refuse(error)
-            return None
-        self.last_refusal = ""
-        return call
-
-    def refuse(self, error: Exception) -> None:
-        self.last_refusal = f"our formula did not take its values: {error}"
+    def bind(self, watch: Watch, env: Env, cfg: TermCfg) -> Binding:
+        obstacle = self.part.bug or self.obstacle()
+        if self.source:
+            watch.include(self.source.watch)
+        if obstacle or not self.source:
+            raise Refusal(obstacle)
+        params = watch.attribute(cfg, "params")
+        for name in params:
+            watch.same(dict.get, params, name)  # the host tells 1 from True
+        return _BINDERS[self.source.name](watch, self.function, env, **params)
 
 
 class Terms:
-    """Stands in for the `compute` of a reward manager or a termination manager. A term's value is like `example`."""
+    """Takes the place of a reward or termination manager's `compute`. `example` names one of its buffers."""
 
-    def __init__(self, manager: TermManager, example: Batch) -> None:
-        self._manager, self._example = manager, example
+    def __init__(self, alarm: Alarm, manager: TermManager, example: str) -> None:
+        self._alarm, self._manager, self._example = alarm, manager, example
+        self._patch, self._source = wrap(manager, "compute", self._compute)
         self._terms: dict[str, _Term] = {}
-        self._results: dict[int, tuple[Call, Any]] = {}  # by position, until the host asks for them
-        self._packed: set[str] = set()
-        self._replacement = replace(manager, "compute", self._compute, kind=Wrapper)
+        self._layout: Watch | None = None  # which configs there are, with which functions
+        self._proxy = manager
+        self._kept: dict[int, tuple[Neighbours, Watch]] = {}  # by the position of the first
+        self._results: dict[int, Result] = {}  # until the host asks for them
 
     def reason(self, name: str) -> str:
         """For the report."""
-        term = self._term(self._manager._term_names.index(name))
+        if difference := self._source.difference():
+            return difference
         if name in _packed_names(self._manager):
             return "it is one of a pack of terms, which the host computes together"
-        return term.obstacle() or self._replacement.source.difference() or term.last_refusal or IN_C
+        term = self._term(self._manager._term_names.index(name))
+        return term.obstacle() or term.part.reason()
 
     def _term(self, position: int) -> _Term:
         name, function = self._manager._term_names[position], self._manager._term_cfgs[position].func
         if name not in self._terms or self._terms[name].function is not function:
-            self._terms[name] = _Term(function)
+            self._terms[name] = _Term(function, self._alarm)
         return self._terms[name]
 
-    def _compute(self, *arguments: Any, **keywords: Any) -> Any:
-        manager = self._manager
-        cfgs = list(manager._term_cfgs)
-        self._packed = _packed_names(manager)
+    def _compute(self, *arguments: object, **keywords: object) -> object:
+        if difference := self._source.difference():
+            for term in self._terms.values():
+                term.part.hand_back(difference)
+            return self._patch.original(*arguments, **keywords)
+        if self._layout is None or not self._layout.holds():
+            self._layout = self._lay_out()
+        self._results = {}
+        return type(self._manager).compute(self._proxy, *arguments, **keywords)
+
+    def _lay_out(self) -> Watch:
+        manager, watch = self._manager, Watch()
+        cfgs, packed = list(manager._term_cfgs), _packed_names(manager)
+        watch.attribute(manager, "_term_names")
+        watch.equal(_cfg_ids, manager)
         for position, (name, cfg) in enumerate(zip(manager._term_names, manager._term_cfgs, strict=False)):
-            if name not in self._packed and self._term(position).source:
-                cfgs[position] = Overlay(cfg, func=self._function_at(position))
-        self._results.clear()
-        return type(manager).compute(Overlay(manager, _term_cfgs=cfgs), *arguments, **keywords)
+            watch.same(getattr, cfg, "func")
+            watch.attribute(cfg, "reward_pack_names", ())
+            if name not in packed and self._term(position).source:
+                function = functools.partial(self._value, position)
+                vars(function).update(returns_transient_tensor=True)  # so the host does not copy the result
+                cfgs[position] = proxy(cfg, func=function)
+        self._proxy = proxy(manager, _term_cfgs=cfgs)
+        self._kept.clear()
+        return watch
 
-    def _function_at(self, position: int) -> Any:
-        function = functools.partial(self._value, position)
-        vars(function).update(returns_transient_tensor=True)  # so the host does not copy the result
-        return function
+    def _value(self, position: int, env: Env, /, **params: object) -> object:
+        term = self._term(position)
+        return term.part.run("", lambda: self._result(position, env), lambda: term.function(env, **params))
 
-    def _value(self, position: int, env: Env, /, **params: object) -> Any:
+    def _result(self, position: int, env: Env) -> Batch:
         if position not in self._results:
-            self._run_neighbours(position, env)
-        if position not in self._results:
-            return self._manager._term_cfgs[position].func(env, **params)
-        call, values = self._results.pop(position)
-        if call.commit:
-            call.commit()
-        return like(self._example, values)
+            kept = self._kept.get(position)
+            if kept is None or kept[0].is_stale or not kept[1].holds():
+                kept = self._kept[position] = self._bind_from(position, env)
+            self._results = kept[0].run()
+        values, commit = self._results.pop(position)
+        if commit:
+            commit()
+        return values
 
-    def _run_neighbours(self, first: int, env: Env) -> None:
+    def _bind_from(self, first: int, env: Env) -> tuple[Neighbours, Watch]:
         """Stops at a term that is the host's, since that may change what the later ones read."""
-        calls: dict[int, Call] = {}
-        cfgs = self._manager._term_cfgs
+        manager, watch = self._manager, Watch()
+        cfgs, packed = manager._term_cfgs, _packed_names(manager)
+        bindings: dict[int, Binding] = {}
+        shapes = {}
         for position, cfg in enumerate(cfgs[first:], first):
-            if getattr(cfg, "weight", 1) == 0 or self._manager._term_names[position] in self._packed:
+            if watch.equal(_has_no_weight, cfg) or manager._term_names[position] in packed:
                 continue
+            watch.same(getattr, cfg, "func")
             # A term with a state that is listed twice must see what its first call stored.
-            is_repeat = any(cfgs[earlier].func is cfg.func for earlier, call in calls.items() if call.commit)
-            call = None if is_repeat else self._term(position).call(env, cfg.params)
-            if call is None:
+            if any(cfgs[earlier].func is cfg.func for earlier, binding in bindings.items() if binding.commit):
                 break
-            calls[position] = call
-        if not calls:
-            return
-        try:
-            results = _calls.run(list(calls.values()), env.num_envs, view(self._example).dtype)
-        except REFUSALS as error:
-            for position in calls:
-                self._term(position).refuse(error)
-        else:
-            self._results.update(zip(calls, zip(calls.values(), results, strict=True), strict=True))
+            try:
+                binding = self._term(position).bind(watch, env, cfg)
+                shapes[position], bindings[position] = shapes_of(binding, env.num_envs), binding
+            except Exception:  # a later term's own turn meets the same error
+                if position == first:
+                    raise
+                break
+        return Neighbours(bindings, shapes, getattr(manager, self._example)), watch
