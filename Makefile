@@ -45,7 +45,7 @@ EXTRAS := onnxruntime PyYAML imageio imageio-ffmpeg matplotlib
 	touch $@
 
 .venv/ready-tools: .venv/ready-test
-	$(INSTALL) ruff types-PyYAML import-linter clang-format clang-tidy pre-commit build abi3audit
+	$(INSTALL) ruff pydantic types-PyYAML import-linter clang-format clang-tidy pre-commit build abi3audit
 	touch $@
 
 # $(call environment,PACKAGES,FIRST): a second environment that sees this checkout
@@ -78,7 +78,7 @@ FLOORS = $(shell grep -E '^(dependencies|mujoco) =' pyproject.toml | grep -oE '[
 
 # torch beside a MuJoCo that has its own batch, which UniLab's pin rules out
 .venv-torch/ready: $(RECIPE)
-	$(call environment,gymnasium 'mujoco>=3.17' 'rsl-rl-lib==6.*' onnx onnxscript onnxruntime PyYAML,torch)
+	$(call environment,gymnasium 'mujoco>=3.17' 'rsl-rl-lib==6.*' onnx onnxscript onnxruntime pydantic PyYAML,torch)
 
 .venv-torch/ready-bench: .venv-torch/ready
 	$(INSTALL) numba scipy tbb matplotlib

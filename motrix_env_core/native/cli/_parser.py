@@ -92,18 +92,18 @@ def _add_env_options(parser: argparse.ArgumentParser, *, plays: bool) -> None:
     parser.add_argument("--ctrl-dt", type=float, help=f"{default} 0.02")
     parser.add_argument("--sim-dt", type=float, help=f"{default} 0.005")
     parser.add_argument("--threads", type=_count, metavar="N", help="for the physics; default: one for each usable CPU")
-    parser.add_argument("--seed", type=int, default=0)
-    _add_tuning(parser, default=None if plays else True)
+    parser.add_argument("--seed", type=int, default=0 if plays else None, help="default: 0")
+    _add_tuning(parser, is_usual=not plays)
     servos = parser.add_argument_group("servos (each takes a number, or JOINT=number,... where JOINT may be a pattern)")
     for name in ("stiffness", "damping", "effort-limit"):
         servos.add_argument(f"--{name}", type=_by_joint, metavar="X", help=f"{default} the model's")
     _add_clip_options(parser, changes=True)
 
 
-def _add_tuning(parser: argparse.ArgumentParser, default: bool | None) -> None:
-    usual = "on" if default else "off, unless MOTRIX_NATIVE_PHYSICS is tuned"
+def _add_tuning(parser: argparse.ArgumentParser, *, is_usual: bool) -> None:
+    usual = "on" if is_usual else "off, unless MOTRIX_NATIVE_PHYSICS is tuned"
     text = f"set the MuJoCo options that make the model faster; default: {usual}"
-    parser.add_argument("--tune-physics", action=argparse.BooleanOptionalAction, default=default, help=text)
+    parser.add_argument("--tune-physics", action=argparse.BooleanOptionalAction, help=text)
 
 
 def _add_size(parser: argparse.ArgumentParser) -> None:
@@ -128,11 +128,13 @@ def _define_run(parser: argparse.ArgumentParser) -> None:
 
 
 def _define_train(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--envs", type=_count, default=256, metavar="N", help="across all ranks; default: 256")
+    parser.add_argument("--config", type=Path, metavar="X.yaml", help="the task and PPO; the flags take precedence")
+    parser.add_argument("--envs", type=_count, metavar="N", help="across all ranks; default: 256")
     parser.add_argument("--iterations", type=_count, default=200, metavar="N", help="how many more; default: 200")
     parser.add_argument("--log-dir", type=Path, default=Path("logs"), metavar="FOLDER", help="default: logs")
     text = "go on from a checkpoint; without a name, from the one in the log folder"
     parser.add_argument("--resume", type=Path, nargs="?", const=True, metavar="X.pt", help=text)
+    parser.add_argument("--init", type=Path, metavar="X.pt", help="start a new run from this checkpoint's learner")
     _add_env_options(parser, plays=False)
 
 
@@ -157,7 +159,7 @@ def _define_compare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--term", dest="terms", action="append", default=[], metavar="NAME", help=text)
     parser.add_argument("--tolerance", type=_tolerance, metavar="X", help="relative plus absolute; default: 1e-5")
     _add_size(parser)
-    _add_tuning(parser, default=None)
+    _add_tuning(parser, is_usual=False)
     _add_json(parser)
 
 

@@ -26,10 +26,10 @@ class PlainPython:
         if isinstance(value, FunctionType) and not is_from_a_library(value) and has_numba_overload(value):
             return numba.njit(lambda *arguments: value(*arguments))  # its Python source is not what Numba runs
         try:
-            callee = python_behind(value, "")
+            function: FunctionType = python_behind(value, "").function
         except TraceError:  # a library's function, or no function at all
             return value
-        return self._function(callee.function)
+        return self._function(function)
 
     def _function(self, function: FunctionType) -> FunctionType:
         if function not in self._functions:
