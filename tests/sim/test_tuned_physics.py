@@ -100,3 +100,20 @@ def test_a_checkpoint_records_the_options_and_an_older_one_loads_either_way(huma
     for env in (plain, tuned):
         env.load_state_dict({**saved, "settings": np.frombuffer(json.dumps(settings).encode(), np.uint8)})
         np.testing.assert_array_equal(env.batch.state, saved["physics"])
+
+
+def test_named_options_are_set_without_the_rules(humanoid, monkeypatch):
+    monkeypatch.setenv("MOTRIX_NATIVE_PHYSICS", "tuned")
+    model, clip = copy.copy(humanoid[0]), humanoid[1]
+    model.opt.iterations = 3
+    env = sim.TrackingEnv(model, clip, 1, tune_physics=(ISLANDS, SPARSE))
+    assert env.tuned_options == (SPARSE, ISLANDS) and env.model.opt.jacobian == mujoco.mjtJacobian.mjJAC_SPARSE
+    assert env.model.opt.disableflags == int(mujoco.mjtDisableBit.mjDSBL_ISLAND)
+    env.reset()
+    saved = env.state_dict()
+    again = sim.TrackingEnv(model, clip, 1, tune_physics=json.loads(saved["settings"].tobytes())["tuned physics"])
+    again.load_state_dict(saved)
+    np.testing.assert_array_equal(again.batch.state, env.batch.state)
+    assert sim.TrackingEnv(model, clip, 1, tune_physics=()).tuned_options == ()
+    with pytest.raises(ValueError, match=r"tune_physics: .*sparse Jacobian.*fast"):
+        sim.TrackingEnv(model, clip, 1, tune_physics=("fast",))

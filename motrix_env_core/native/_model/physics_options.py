@@ -5,12 +5,13 @@ The rules read the model and never a clock, so runs repeat. `benchmarks/physics_
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._config.checks import one_of
 from .mujoco import mujoco
 
 _SPARSE_BY_DEFAULT = 60  # degrees of freedom from which MuJoCo itself turns to the sparse Jacobian
@@ -92,9 +93,15 @@ def tune(model: Any, source: object = None) -> tuple[str, ...]:
     if isinstance(source, str | os.PathLike):
         written |= _options_written_in(Path(source), Path(source).parent, set())
     chosen = [name for name, option in OPTIONS.items() if option.attribute not in written and option.pays(model)]
-    for name in chosen:
+    return set_options(model, chosen)
+
+
+def set_options(model: Any, names: Sequence[str]) -> tuple[str, ...]:
+    """Sets these whatever the rules say, as a checkpoint may need. Returns them in their usual order."""
+    wanted = {one_of("tune_physics", name, list(OPTIONS)) for name in names}
+    for name in wanted:
         OPTIONS[name].apply(model)
-    return tuple(chosen)
+    return tuple(name for name in OPTIONS if name in wanted)
 
 
 def _options_written_in(file: Path, model_folder: Path, seen: set[Path]) -> set[str]:

@@ -15,11 +15,9 @@ from numpy.typing import ArrayLike
 from .._clips.viewer import Viewer
 from .._config.checks import checked_seed, env_indices, one_of, positions_of, start_frames, whole_number
 from .._config.names import expand
-from .._model import physics_options
 from .._model.batch import refuse_if_forked
 from .._model.loading import driven_model
 from .._model.robot import Robot
-from .._process.settings import wants_tuned_physics
 from .._types import Array, StrPath
 from ..action import ActionCfg
 from ..motion import Clip
@@ -70,7 +68,7 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
         contact_substeps: Literal["last", "any"] = "last",
         num_threads: int | None = None,
         render_mode: Literal["rgb_array"] | None = None,
-        tune_physics: bool | None = None,
+        tune_physics: bool | Sequence[str] | None = None,
     ) -> None:
         """`model` is a path, an MjSpec or an MjModel, and is copied. Every joint or body name may be a pattern.
 
@@ -90,7 +88,8 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
             contact_substeps: Count the contacts of a step's last substep, or of any.
             num_threads: For the physics. The default is one for each CPU that this process may use.
             tune_physics: Set the MuJoCo options that make this model faster. They change the last bits of a step.
-                The default is False, unless MOTRIX_NATIVE_PHYSICS is "tuned".
+                The default is False, unless MOTRIX_NATIVE_PHYSICS is "tuned". Names, as in `tuned_options`, set
+                exactly those options.
         """
         self.num_envs = whole_number("num_envs", num_envs, 1)
         self._substeps = _setup.substeps(ctrl_dt, sim_dt)
@@ -100,7 +99,7 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
         self._on_reset, self._copy = on_reset, copy
         self.model = driven_model(model)
         self.model.opt.timestep = sim_dt
-        self.tuned_options = physics_options.tune(self.model) if wants_tuned_physics(tune_physics) else ()
+        self.tuned_options = _setup.tune(self.model, tune_physics)
         self._robot = robot = Robot(self.model)
         apply_servos(servos or ServoCfg(), robot)
         self.clip = _setup.library(clips, robot, fps, resample_fps)

@@ -12,7 +12,10 @@ from .._clips.clip import concatenate, same_rate
 from .._clips.inspect import is_table
 from .._config.checks import positive_number
 from .._config.observation_names import OWN_NAMES
+from .._model import physics_options
+from .._model.mujoco import mujoco
 from .._model.robot import Robot
+from .._process.settings import wants_tuned_physics
 from .._types import StrPath
 from ..motion import Clip, load_clip
 from ..tracking import ObservationCfg, TrackingCfg
@@ -23,6 +26,14 @@ def substeps(ctrl_dt: float, sim_dt: float) -> int:
     if not (0.5 < ratio < 2**31 and math.isclose(ratio, round(ratio), rel_tol=1e-6)):
         raise ValueError(f"ctrl_dt / sim_dt: expected a whole number, got {ctrl_dt:g} / {sim_dt:g} = {ratio:g}")
     return round(ratio)
+
+
+def tune(model: mujoco.MjModel, choice: bool | Sequence[str] | None) -> tuple[str, ...]:
+    if choice is None or isinstance(choice, bool):
+        return physics_options.tune(model) if wants_tuned_physics(choice) else ()
+    if not isinstance(choice, tuple | list):
+        raise TypeError(f"tune_physics: expected True, False, None or a tuple of option names, got {choice!r}")
+    return physics_options.set_options(model, choice)
 
 
 def library(
