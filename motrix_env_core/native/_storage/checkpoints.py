@@ -1,11 +1,19 @@
 """Checkpoints are flat mappings of arrays, with a format version."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+
+class OtherSettings(ValueError):  # noqa: N818 - it reads as the cause
+    """A sound checkpoint of something that was built in another way. `keys` are the settings that differ."""
+
+    def __init__(self, message: str, keys: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.keys = list(keys)
 
 
 def matching(state_dict: Mapping[str, Any], ours: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:

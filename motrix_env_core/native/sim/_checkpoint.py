@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from .._storage.checkpoints import as_json, matching
+from .._model.identity import differences
+from .._storage.checkpoints import OtherSettings, as_json, matching
 from .._types import Array
 from ..action import ActionManager
 from ..tracking import TrackingStep
@@ -17,8 +18,16 @@ from ._physics import Physics
 FORMAT_VERSION = 2
 TUNED_PHYSICS = "tuned physics"
 """A setting that the checkpoints of 0.2 lack. They load whether the env is tuned or not."""
+MODEL = "model"
+"""A setting that the checkpoints of 0.2 and 0.3 lack. They load into any model that they fit."""
 
 _MODEL_FIELDS = "model fields"
+# `servos=` writes these into the model, and their own settings name the difference better.
+_SERVO_FIELDS = {
+    "stiffness": {"actuator_gainprm", "actuator_biasprm"},
+    "damping": {"actuator_biasprm", "opt.integrator"},
+    "effort_limit": {"actuator_forcelimited", "actuator_forcerange", "jnt_actfrcrange"},
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,12 +89,18 @@ class Checkpoint:
 
     def _compare(self, stored: Mapping[str, Any]) -> None:
         ours = json.loads(as_json(self.settings))
+        model = ours.pop(MODEL)
         if TUNED_PHYSICS not in stored:
             del ours[TUNED_PHYSICS]
-        if keys := [key for key, value in ours.items() if not _same(stored.get(key), value)]:
-            raise ValueError(
-                f"state_dict: it was saved with other {', '.join(keys)}. "
-                "Build the env as it was then, or pass strict=False"
+        labels = {key: key for key, value in ours.items() if not _same(stored.get(key), value)}
+        explained = {field for key in labels for field in _SERVO_FIELDS.get(key, ())}
+        if fields := [name for name in differences(model, stored[MODEL]) if name not in explained]:
+            labels[MODEL] = f"{MODEL} ({', '.join(fields)})"
+        if labels:
+            raise OtherSettings(
+                f"state_dict: it was saved with other {', '.join(labels.values())}. "
+                "Build the env as it was then, or pass strict=False",
+                list(labels),
             )
 
 
@@ -95,7 +110,8 @@ def _under(prefix: str, mapping: Mapping[str, Any]) -> dict[str, Any]:
 
 def _read_settings(stored: Any) -> dict[str, Any]:
     try:
-        return dict(json.loads(np.asarray(stored).tobytes()))
+        settings = dict(json.loads(np.asarray(stored).tobytes()))
+        return {**settings, MODEL: {name: float(value) for name, value in dict(settings.get(MODEL, {})).items()}}
     except (ValueError, TypeError):
         raise ValueError("state_dict['settings']: missing or damaged") from None
 

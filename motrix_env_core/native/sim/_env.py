@@ -16,6 +16,7 @@ from .._clips.viewer import Viewer
 from .._config.checks import checked_seed, env_indices, one_of, positions_of, start_frames, whole_number
 from .._config.names import expand
 from .._model.batch import refuse_if_forked
+from .._model.identity import identity
 from .._model.loading import driven_model
 from .._model.robot import Robot
 from .._types import Array, StrPath
@@ -23,7 +24,7 @@ from ..action import ActionCfg
 from ..motion import Clip
 from ..tracking import RobotState, StartState, TrackingCfg, TrackingStep, UndesiredContactsRewardCfg, default_cfg
 from . import _metadata, _scene, _setup
-from ._checkpoint import TUNED_PHYSICS, Checkpoint
+from ._checkpoint import MODEL, TUNED_PHYSICS, Checkpoint
 from ._drive import Drive
 from ._physics import Physics
 from ._randomization import RandomizationCfg, Randomizer
@@ -99,9 +100,10 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
         self._on_reset, self._copy = on_reset, copy
         self.model = driven_model(model)
         self.model.opt.timestep = sim_dt
-        self.tuned_options = _setup.tune(self.model, tune_physics)
         self._robot = robot = Robot(self.model)
         apply_servos(servos or ServoCfg(), robot)
+        self._model_identity = identity(robot)  # before tuning, which is a setting of its own
+        self.tuned_options = _setup.tune(self.model, tune_physics)
         self.clip = _setup.library(clips, robot, fps, resample_fps)
         cfg = cfg or default_cfg(robot.body_names)
 
@@ -279,8 +281,8 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
     def load_state_dict(self, state_dict: Mapping[str, Any], *, strict: bool = True) -> None:
         """Resume, to the bit, in an env built with the same arguments. `tracking.policy_obs` is restored too.
 
-        A checkpoint with other clips, joints, gains, observations, delays, randomisation or tuned physics is refused,
-        and changes nothing.
+        A checkpoint with another model, or other clips, joints, gains, observations, delays, randomisation or tuned
+        physics, is refused and changes nothing.
         With `strict=False`, any that fits is taken, and its delays and default angles replace the action's.
         """
         refuse_if_forked(self.batch)
@@ -333,6 +335,7 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
             "randomization": randomizer.kinds,
             "autoreset": self._same_step,
             TUNED_PHYSICS: self.tuned_options,
+            MODEL: self._model_identity,
         }
         return Checkpoint(
             physics=self._physics, actions=self.action_manager, tracking=self.tracking, arrays=arrays, settings=settings
