@@ -50,6 +50,7 @@ def train(
         "critic": network,
     }
     runner = OnPolicyRunner(RslEnv(make_env(envs, model, clips, fps, servos)), cfg, log_dir)
+    runner.logger.git_status_repos.clear()  # rsl-rl would copy the diff of any repository around it into the logs
     if resume:
         runner.load(resume)
     runner.learn(iterations, init_at_random_ep_len=True)

@@ -2,53 +2,136 @@
 
 import argparse
 import contextlib
+import math
 import sys
-from typing import Any
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..hosts import training  # isort: skip  # first, since its error names the extra to install
 
 from .. import sim
+from .._model.robot import Robot
 from .._process.cpus import usable_cpus
-from ..hosts import training
-from ..hosts.rsl_rl import RslEnv, export_policy
-from ..tracking import beyondmimic_cfg
-from . import _playback
+from .._storage.checkpoints import OtherSettings
+from ..hosts import training_checkpoint
+from ..hosts.training_checkpoint import Checkpoint
+from . import _log_folder, _playback, _resuming, _settings
+from ._settings import Layer, Settings
 
 
 def main(args: argparse.Namespace) -> int:
-    checkpoint, export = args.log_dir / "checkpoint.pt", args.log_dir / "policy.onnx"
-    resume = checkpoint if args.resume is True else args.resume
-    if checkpoint.exists() and not (resume and resume.resolve() == checkpoint.resolve()):
-        raise ValueError(f"{checkpoint} would be overwritten: give --resume to go on from it, or another --log-dir")
-    if resume:
-        resume.stat()
-    with training.process_group() as rank, contextlib.closing(_make_env(args, rank)) as env:
-        runner = training.Runner(RslEnv(env), checkpoint, rank, args.seed)
-        if resume:
-            runner.resume(resume)
+    checkpoint, policy = args.log_dir / training.CHECKPOINT, args.log_dir / training.POLICY
+    resume: Path | None = checkpoint if args.resume is True else args.resume
+    resumed = training_checkpoint.read(resume) if resume else None
+    # The command of a fine-tuning run still has its --init when it is resumed.
+    learner = resumed or (training_checkpoint.read(args.init) if args.init else None)
+    _log_folder.refuse_to_overwrite(args.log_dir, resume)
+    model = _playback.model_of(args)
+    settings = _settings_of(args, Robot(model).body_names, resumed, learner)
+    with training.process_group() as rank, contextlib.ExitStack() as stack:
+        env = stack.enter_context(contextlib.closing(_make_env(args, model, settings, resumed, rank)))
+        runner = training.Runner(
+            training.LoggingEnv(env), settings.runner_cfg(), settings.plain(), args.log_dir, rank, settings.seed
+        )
+        if resumed:
+            _resume(runner, resumed, rank)
+        elif learner:
+            _start_from(runner, learner, env)
+        if rank.number == 0:
+            stack.enter_context(_log_folder.claimed(args.log_dir, resume, settings.as_yaml()))
         try:
-            runner.train(args.iterations, is_resumed=bool(resume))
+            runner.train(args.iterations, has_episodes=bool(resumed and resumed.shards))
         except KeyboardInterrupt:
             if rank.number == 0 and checkpoint.exists():
                 print(f"motrix-native: add --resume to go on from {checkpoint}", file=sys.stderr)
             raise
         if rank.number == 0:
-            export_policy(runner, export)
-            print(f"Wrote {export} and {checkpoint}")
+            print(f"Wrote {policy} and {checkpoint}")
     return 0
 
 
-def _make_env(args: argparse.Namespace, rank: training.Rank) -> sim.TrackingEnv:
+def _flags(args: argparse.Namespace) -> Layer:
+    def given(*names: str) -> dict[str, object]:
+        return {name: value for name in names if (value := getattr(args, name)) is not None}
+
+    servos = given("stiffness", "damping", "effort_limit")
+    return given("envs", "seed", "ctrl_dt", "sim_dt", "delay", "tune_physics") | ({"servos": servos} if servos else {})
+
+
+def _settings_of(
+    args: argparse.Namespace, body_names: Sequence[str], resumed: Checkpoint | None, learner: Checkpoint | None
+) -> Settings:
+    stored = (
+        _resuming.settings_of_run(resumed) if resumed else _resuming.settings_of_learner(learner) if learner else {}
+    )
+    layers = [stored, _settings.read_layer(args.config) if args.config else {}, _flags(args)]
+    settings = _settings.settings_from(layers, body_names, args.config or "the settings")
+    if resumed and resumed.shards:
+        ours, theirs = settings.plain(), _settings.settings_from([stored], body_names, resumed.path).plain()
+        if resumed.settings is None:  # the env will tell whether these were its own
+            theirs |= {key: ours[key] for key in ("seed", "servos", "tune_physics")}
+            theirs["sim_dt"] = ours["sim_dt"] if math.isclose(ours["sim_dt"], theirs["sim_dt"], rel_tol=1e-6) else None
+        if keys := list(_settings.differing_keys(ours, theirs)):
+            raise _resuming.refusal(resumed, keys)
+    if settings.envs * settings.ppo.num_steps_per_env < 2 * settings.ppo.num_mini_batches:
+        raise ValueError("ppo.num_mini_batches: expected at least two steps of an env for each")
+    return settings
+
+
+def _make_env(
+    args: argparse.Namespace, model: object, settings: Settings, resumed: Checkpoint | None, rank: training.Rank
+) -> sim.TrackingEnv:
     """This rank's shard of the envs."""
-    if args.envs < rank.total:
-        raise ValueError(f"--envs: expected at least one for each of the {rank.total} ranks, got {args.envs}")
-    first, end = (args.envs * number // rank.total for number in (rank.number, rank.number + 1))
-    model = _playback.model_of(args)
+    if settings.envs < rank.total:
+        raise ValueError(f"--envs: expected at least one for each of the {rank.total} ranks, got {settings.envs}")
+    first, end = (settings.envs * number // rank.total for number in (rank.number, rank.number + 1))
+    args.ctrl_dt = settings.ctrl_dt
     if args.motion and args.resample is None:  # a clip that is trained on should keep its speed
-        args.resample = 1 / _playback.ctrl_dt_of(args)
-    clip = _playback.clip_of(args, model)
-    options: dict[str, Any] = _playback.env_options(args) | {
-        "num_threads": args.threads or max(usable_cpus() // rank.on_this_machine, 1),
-        "first_env_id": first,
-        "reduce_failures": training.sum_over_ranks,
-        "autoreset": "same_step",
-    }
-    return sim.TrackingEnv(model, clip, end - first, cfg=beyondmimic_cfg(clip.body_names), **options)
+        args.resample = 1 / settings.ctrl_dt
+    tuning: bool | tuple[str, ...] = settings.tune_physics
+    if tuning and resumed and resumed.shards:  # our rules may have changed since
+        tuning = tuple(resumed.env_settings()["tuned physics"])
+    return sim.TrackingEnv(
+        model,
+        _playback.clip_of(args, model),
+        end - first,
+        settings.seed,
+        settings.ctrl_dt,
+        settings.sim_dt,
+        cfg=settings.tracking_cfg(),
+        default_pose=settings.default_pose,
+        contact_body_names=settings.contact_bodies,
+        randomization=settings.randomization,
+        servos=settings.servos,
+        delay=settings.delay,
+        tune_physics=tuning,
+        num_threads=args.threads or max(usable_cpus() // rank.on_this_machine, 1),
+        first_env_id=first,
+        reduce_failures=training.sum_over_ranks,
+        autoreset="same_step",
+        copy=False,
+        derived_fields=False,
+    )
+
+
+def _resume(runner: training.Runner, checkpoint: Checkpoint, rank: training.Rank) -> None:
+    if not checkpoint.shards:
+        warnings.warn(
+            f"{checkpoint.path} holds the learner alone, so the envs and the sampler start anew", stacklevel=1
+        )
+    elif len(checkpoint.shards) != rank.total:
+        raise _resuming.refusal(checkpoint, ["ranks"])
+    else:
+        try:
+            runner.load_envs(checkpoint)
+        except OtherSettings as error:
+            raise _resuming.refusal(checkpoint, error.keys) from None
+    runner.load_learner(checkpoint, keeps_rate=True)
+    runner.current_learning_iteration = checkpoint.iteration
+
+
+def _start_from(runner: training.Runner, checkpoint: Checkpoint, env: sim.TrackingEnv) -> None:
+    if checkpoint.shards and checkpoint.env_settings()["joint_names"] != list(env.tracking.cfg.joint_names or ()):
+        raise ValueError(f"{checkpoint.path}: it was trained on other joints than this model's, or in another order")
+    runner.load_learner(checkpoint, keeps_rate=False)

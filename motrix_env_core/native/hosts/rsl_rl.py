@@ -1,6 +1,5 @@
 """Train a TrackingEnv with rsl-rl 6, and export the policy. Install the package with its `train` extra to use this."""
 
-import copy
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ except ModuleNotFoundError as error:
 from .._storage.files import replacing
 from .._types import Array, StrPath
 from ..sim import TrackingEnv
+from ._onnx_export import as_onnx
 
 __all__ = ["RslEnv", "export_policy"]
 
@@ -91,18 +91,6 @@ def export_policy(runner: Any, path: StrPath) -> None:
     actor = runner.alg.get_policy()
     if actor.is_recurrent or list(actor.obs_groups) != ["policy"]:
         raise ValueError('only an actor with no memory that sees just the group "policy" can be played back')
-    metadata = runner.env.env.policy_metadata()
-    module = copy.deepcopy(actor.as_onnx()).cpu().eval()
-    example = torch.zeros(2, runner.env.env.tracking.policy_obs.shape[1])
-    program = torch.onnx.export(
-        module,
-        (example,),
-        input_names=["obs"],
-        output_names=["actions"],
-        dynamic_shapes=({0: "envs"},),
-        opset_version=18,
-        verbose=False,
-    )
-    program.model.metadata_props.update(metadata)
+    content = as_onnx(actor.as_onnx(), runner.env.env.tracking.policy_obs.shape[1], runner.env.env.policy_metadata())
     with replacing(Path(path)) as file:
-        file.write(program.model_proto.SerializeToString())
+        file.write(content)

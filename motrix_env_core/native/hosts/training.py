@@ -1,28 +1,31 @@
 """PPO for `motrix-native train`: rsl-rl's runner on the CPU, with checkpoints of the whole run. It is not public."""
 
 import contextlib
-import io
+import copy
 import os
-import pickle
-import signal
-import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+# rsl-rl imports GitPython, which otherwise insists on a git program.
+os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")
+
 from .rsl_rl import RslEnv  # isort: skip  # first, since its error names the extra to install
 
-import numpy as np
 import torch
 import torch.distributed as dist
 from rsl_rl.runners import OnPolicyRunner
 
+from .._config.error_names import ERRORS
+from .._process.stopping import Stopping
 from .._storage.files import replacing
 from .._types import Array
+from . import training_checkpoint
+from ._onnx_export import as_onnx
+from .training_checkpoint import Checkpoint
 
-FORMAT_VERSION = 1
+CHECKPOINT, POLICY = "checkpoint.pt", "policy.onnx"
 _SAVE_INTERVAL = 50
-_STOP_SIGNALS = signal.SIGINT, signal.SIGTERM
 
 
 class Rank(NamedTuple):
@@ -50,29 +53,42 @@ def sum_over_ranks(counts: Array) -> None:
         dist.all_reduce(torch.from_numpy(counts))
 
 
-def _ppo_cfg() -> dict[str, Any]:
-    network = {"class_name": "MLPModel", "hidden_dims": [256, 128], "obs_normalization": True}
-    return {
-        "num_steps_per_env": 24,
-        "save_interval": _SAVE_INTERVAL,
-        "obs_groups": {"actor": ["policy"], "critic": ["critic"]},
-        # The divergence is summed over the joints. With rsl-rl's 0.01, the learning rate stays at its floor.
-        "algorithm": {"class_name": "PPO", "entropy_coef": 0.005, "desired_kl": 0.05},
-        "actor": {**network, "distribution_cfg": {"class_name": "GaussianDistribution", "init_std": 0.5}},
-        "critic": network,
-    }
+class LoggingEnv(RslEnv):
+    """Its log also has the mean tracking errors of each step."""
+
+    def step(self, actions: torch.Tensor) -> tuple[Any, torch.Tensor, torch.Tensor, dict[str, Any]]:
+        observations, rewards, dones, extras = super().step(actions)
+        tracking = self.env.tracking
+        if (is_finite := ~tracking.non_finite).any():
+            terms = {name: term for name, term in ERRORS.items() if term in tracking.errors}
+            errors = {f"Error/{name}": float(tracking.errors[term][is_finite].mean()) for name, term in terms.items()}
+            extras["log"] = errors | extras.get("log", {})
+        return observations, rewards, dones, extras
 
 
 class Runner(OnPolicyRunner):  # type: ignore[misc]
-    """Keeps one checkpoint, which holds the learner and every rank's env."""
+    """Keeps one checkpoint in its folder, which holds the learner, every rank's env and the run's `settings`.
+
+    The last finished iteration is always at hand in memory, so a run that is stopped need not wait for the next.
+    """
 
     current_learning_iteration: int | None
 
-    def __init__(self, env: RslEnv, checkpoint: Path, rank: Rank, seed: int) -> None:
-        self._checkpoint, self._rank = checkpoint, rank
-        self._stop_requested = False
+    def __init__(
+        self,
+        env: RslEnv,
+        cfg: Mapping[str, object],
+        settings: Mapping[str, object],
+        folder: Path,
+        rank: Rank,
+        seed: int,
+    ) -> None:
+        self._settings, self._folder, self._rank = settings, folder, rank
+        self._stopping = Stopping()
+        self._unwritten: tuple[bytes, torch.nn.Module] | None = None  # a checkpoint, and its actor
         torch.manual_seed(seed + rank.number)
-        super().__init__(env, _ppo_cfg(), str(checkpoint.parent))
+        super().__init__(env, {**cfg, "save_interval": _SAVE_INTERVAL}, str(folder))
+        self.logger._store_code_state = list  # it would copy the diff of any repository around rsl-rl into the logs
         self.iteration_callbacks.append(self._after_iteration)
 
     def _configure_multi_gpu(self) -> None:
@@ -82,43 +98,42 @@ class Runner(OnPolicyRunner):  # type: ignore[misc]
         ranks = {"global_rank": self._rank.number, "local_rank": 0, "world_size": self._rank.total}
         self.cfg["multi_gpu"] = ranks if self.is_distributed else None
 
-    def save(self, path: str, infos: Any = None) -> None:
-        """rsl-rl calls this on one rank alone, which cannot gather the others' envs. `_write_checkpoint` does."""
+    def save(self, path: str, infos: object = None) -> None:
+        """rsl-rl calls this on one rank alone, which cannot gather the others' envs. `_after_iteration` does."""
 
-    def train(self, iterations: int, *, is_resumed: bool) -> None:
-        """Ctrl-C lets the iteration end, and writes a checkpoint. A second Ctrl-C does not wait."""
-        handlers = {number: signal.signal(number, self._request_stop) for number in _STOP_SIGNALS}
-        try:
-            self.learn(iterations, init_at_random_ep_len=not is_resumed)
-            self._write_checkpoint()
-        finally:
-            for number, handler in handlers.items():
-                signal.signal(number, handler)
-
-    def _request_stop(self, *_: object) -> None:
-        # Under torchrun one Ctrl-C arrives twice: from the terminal, and from the launcher.
-        if self._stop_requested and not self.is_distributed:
-            raise KeyboardInterrupt
-        self._stop_requested = True
+    def train(self, iterations: int, *, has_episodes: bool) -> None:
+        """However it ends, the last finished iteration is written and exported."""
+        if self._rank.number == 0:
+            self._policy_file(self.alg.get_policy().as_onnx())  # an export that fails should do so before the training
+        with self._stopping.handling():
+            try:
+                with self._stopping.interruptible():
+                    self.learn(iterations, init_at_random_ep_len=not has_episodes)
+            finally:
+                self._write()
 
     def _after_iteration(self, _: object, iteration: int, *results: object) -> None:
-        requests = np.array([self._stop_requested], np.int64)
-        sum_over_ranks(requests)
-        if requests[0] or (iteration + 1) % _SAVE_INTERVAL == 0:
-            self._write_checkpoint()
-        if requests[0]:
-            raise KeyboardInterrupt
-
-    def _write_checkpoint(self) -> None:
         shards = [self._shard()] * self._rank.total
         if self.is_distributed:
             dist.all_gather_object(shards, shards[0])
         if self._rank.number == 0:
-            stored = {"format_version": FORMAT_VERSION, "iter": self.current_learning_iteration, "shards": shards}
-            content = io.BytesIO()
-            torch.save({**self.alg.save(), **stored, "infos": None}, content)
-            with replacing(self._checkpoint) as file:
-                file.write(content.getbuffer())
+            with self._stopping.held():
+                content = training_checkpoint.as_bytes(self.alg.save(), iteration, shards, self._settings)
+                self._unwritten = content, copy.deepcopy(self.alg.get_policy().as_onnx())
+                if (iteration + 1) % _SAVE_INTERVAL == 0:
+                    self._write()
+
+    def _write(self) -> None:
+        if self._unwritten is not None:
+            (content, actor), self._unwritten = self._unwritten, None
+            with replacing(self._folder / CHECKPOINT) as file:
+                file.write(content)
+            with replacing(self._folder / POLICY) as file:
+                file.write(self._policy_file(actor))
+
+    def _policy_file(self, actor: torch.nn.Module) -> bytes:
+        env = self.env.env
+        return as_onnx(actor, env.tracking.policy_obs.shape[1], env.policy_metadata())
 
     def _shard(self) -> dict[str, Any]:
         """As tensors, which torch loads without running any code."""
@@ -128,30 +143,20 @@ class Runner(OnPolicyRunner):  # type: ignore[misc]
             "generator": torch.get_rng_state(),
         }
 
-    def resume(self, path: Path) -> None:
-        """From our checkpoint, or from rsl-rl's own, which has the learner alone."""
+    def load_learner(self, checkpoint: Checkpoint, *, keeps_rate: bool) -> None:
+        """The networks and the optimiser's moments. Its options stay ours, since those of a GPU do not work here."""
+        groups, rate = [dict(group) for group in self.alg.optimizer.param_groups], self.alg.learning_rate
         try:
-            stored = torch.load(io.BytesIO(path.read_bytes()), weights_only=True)
-        except (RuntimeError, EOFError, IndexError, KeyError, ValueError, pickle.UnpicklingError):
-            raise ValueError(f"{path}: not a training checkpoint, or a damaged one") from None
-        if not isinstance(stored, dict) or "actor_state_dict" not in stored:
-            raise ValueError(f"{path}: not a training checkpoint")
-        if (version := stored.get("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
-            raise ValueError(f"{path}: it has format {version}, and this release reads {FORMAT_VERSION}: upgrade")
-        try:
-            self._restore(stored, path)
-        except (KeyError, RuntimeError, ValueError) as error:
-            raise ValueError(f"{path}: resume with the arguments of the run that wrote it. {error}") from None
+            self.alg.load(checkpoint.learner, None, True)
+        except (RuntimeError, ValueError) as error:
+            raise ValueError(f"{checkpoint.path}: its networks do not fit this robot and task. {error}") from None
+        self.alg.learning_rate = float(self.alg.learning_rate) if keeps_rate else rate
+        for group, ours in zip(self.alg.optimizer.param_groups, groups, strict=True):
+            group.update(ours, lr=self.alg.learning_rate)
 
-    def _restore(self, stored: dict[str, Any], path: Path) -> None:
-        self.alg.load(stored, None, True)
-        self.current_learning_iteration = stored["iter"]
-        if "format_version" not in stored:
-            warnings.warn(f"{path} holds the learner alone, so the envs and the sampler start anew", stacklevel=2)
-            return
-        if len(stored["shards"]) != self._rank.total:
-            raise ValueError(f"It has {len(stored['shards'])} ranks, and this run has {self._rank.total}")
-        shard = stored["shards"][self._rank.number]
+    def load_envs(self, checkpoint: Checkpoint) -> None:
+        """Raises OtherSettings if this env is not built like the one that was stored."""
+        shard = checkpoint.shards[self._rank.number]
         self.env.env.load_state_dict({key: values.numpy() for key, values in shard["env"].items()})
         for name, sums in self.env._episode_sums.items():
             sums[:] = shard["episode_sums"][name].numpy()

@@ -42,6 +42,8 @@ class ResetNoiseCfg:
     linear_velocity: Vector = (0.5, 0.5, 0.2)
     angular_velocity: Vector = (0.52, 0.52, 0.78)
     joint_position: float = 0.1
+    soft_limit: float = 1.0
+    """A joint that the noise has moved stays within this middle share of its range."""
 
 
 @dataclass(frozen=True, kw_only=True)

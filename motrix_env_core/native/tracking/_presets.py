@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from .._config.names import exact_names, has_all
 from .._model.g1 import G1_BODIES, G1_EXTREMITIES
 from . import _terms as terms
-from ._cfg import ObservationCfg, TrackingCfg, wbt_terminations
+from ._cfg import ObservationCfg, ResetNoiseCfg, TrackingCfg, wbt_terminations
 
 
 def _has_g1_links(body_names: Sequence[str]) -> bool:
@@ -26,7 +26,7 @@ def default_cfg(body_names: Sequence[str] = G1_BODIES) -> TrackingCfg:
 
 
 def beyondmimic_cfg(body_names: Sequence[str] = G1_BODIES) -> TrackingCfg:
-    """BeyondMimic's rewards, terminations and observations, on the bodies that `default_cfg` would track."""
+    """BeyondMimic's rewards, terminations, observations and starts, on the bodies that `default_cfg` would track."""
     wbt = default_cfg(body_names)
     weights = {"motion_ref_pos": 0.5, "motion_body_pos": 1.0, "action_rate_l2": -0.1}
     extremities = G1_EXTREMITIES if _has_g1_links(body_names) else None
@@ -51,4 +51,5 @@ def beyondmimic_cfg(body_names: Sequence[str] = G1_BODIES) -> TrackingCfg:
             "actions",
         ),
         rotation_6d="columns",
+        reset_noise=ResetNoiseCfg(soft_limit=0.9),
     )

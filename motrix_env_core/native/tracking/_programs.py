@@ -178,7 +178,7 @@ def start(cfg: TrackingCfg, task: Task, bins: int, *, draw_frame: bool) -> Progr
     )
     joint_pos, joint_vel = (p.array(name, (task.joints,)) for name in ("joint_pos", "joint_vel"))
     p.apply("start_base", key, clip_base, base_noise, into=p.array("base", clip_base.shape))
-    p.apply("start_joints", key, clip_joints[0], task.lower, task.upper, joint_noise, into=joint_pos)
+    p.apply("start_joints", key, clip_joints[0], *_start_limits(cfg, task), joint_noise, into=joint_pos)
     p.apply("copy", clip_joints[1], into=joint_vel)
     return p.build()
 
@@ -190,5 +190,14 @@ def _reset_noise(cfg: TrackingCfg) -> list[float]:
     return [
         amplitude
         for name, value in vars(cfg.reset_noise).items()
+        if name != "soft_limit"
         for amplitude in finite_numbers(f"reset_noise.{name}", value, () if name == "joint_position" else (3,), 0).flat
     ]
+
+
+def _start_limits(cfg: TrackingCfg, task: Task) -> tuple[Array, Array]:
+    share = 1 if cfg.reset_noise is None else positive_number("reset_noise.soft_limit", cfg.reset_noise.soft_limit)
+    if share > 1:
+        raise ValueError(f"reset_noise.soft_limit: expected at most 1, got {share}")
+    margin = np.nan_to_num(task.upper - task.lower, posinf=0) * (1 - share) / 2  # an open range has no middle
+    return task.lower + margin, task.upper - margin
