@@ -180,7 +180,7 @@ def test_base_velocity_is_felt_where_the_trainer_felt_it(described, fence, data,
 
 
 def test_playback_says_what_it_replaces_in_a_config(data, g1_model, recwarn):
-    policy, clip = sim.load_policy(data / "B_Fence1.onnx"), data / "dance_isaac.npz"
+    policy, clip = sim.load_policy(data / "B_Fence1.onnx"), data.parent / "field/dance_102.npz"
     policy.make_env(g1_model, clip, 1, cfg=tracking.TrackingCfg(terminations={}, rotation_6d="columns"))
     assert not recwarn
     with pytest.warns(UserWarning, match="replaces the config's policy_observations, start, episode_length_s$"):
@@ -322,3 +322,99 @@ def test_a_network_in_half_precision(tmp_path):
     fields = "joint_names", "default_joint_pos", "action_scale", "observations", "anchor_body_name", "body_names"
     acted = sim.load_policy(tmp_path / "half.onnx", **dict.fromkeys(fields, ())).act(np.eye(2), np.arange(2))
     assert acted.dtype == np.float32 and acted.tolist() == [[1, 0], [0, 1]]
+
+
+@pytest.fixture
+def deploy_text(described, humanoid, tmp_path):
+    """Loads a deploy file of the built-in humanoid, after an edit of its content and one of its text."""
+    robot = Robot(humanoid[0])
+    config = {
+        "joint_ids_map": robot.breadth_first_joints().tolist(),
+        "step_dt": 0.02,
+        "stiffness": [40.2] + [30.5] * 28,
+        "damping": [2.56] + [1.5] * 28,
+        "default_joint_pos": [0.125] + [0.0] * 28,
+        "actions": {"JointPositionAction": {"scale": [0.5] * 29, "offset": [0.125] + [0.0] * 28}},
+        "observations": {name: {"params": {}} for name in ("motion_command", "base_ang_vel", "last_action")},
+    }
+
+    def load(replaced=(), sort_keys=False, metadata=(), description=(), **changes):
+        text = yaml.dump(config | changes, sort_keys=sort_keys, default_flow_style=None)
+        for old, new in dict(replaced).items():
+            assert old in text
+            text = text.replace(old, new)
+        (tmp_path / "deploy.yaml").write_text(text)
+        return described(dict(metadata), deploy=tmp_path / "deploy.yaml", model=humanoid[0], **dict(description))
+
+    return load
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [
+        ({"sort_keys": True}, "sorted.*order of the observations is lost"),
+        ({"replaced": {"40.2": "40,2"}}, "stiffness has 30 gains for 29 slots.*decimal comma"),
+        ({"replaced": {"40.2": "40,2", "2.56": "2,56"}}, "30 gains for 29 slots.*decimal comma"),
+        ({"replaced": {"40.2": "40,2"}, "stiffness": [40.2] + [0] * 28}, "30 gains and damping 29.*decimal comma"),
+        ({"replaced": {"0.125": "0,125"}}, "default_joint_pos: expected 29 numbers, got 30.*decimal comma"),
+        ({"replaced": {"40.2": "040"}}, "stiffness: YAML does not read 040 as a decimal"),
+        ({"replaced": {"40.2": "40:2"}}, "stiffness: YAML does not read 40:2 as a decimal"),
+        ({"replaced": {"2.56": "off"}}, "damping: expected numbers or names, got off"),
+    ],
+)
+def test_a_deploy_file_that_would_be_misread_is_refused(deploy_text, fault, words):
+    with pytest.raises(ValueError, match=f"deploy.yaml: .*{words}"):
+        deploy_text(**fault)
+
+
+@pytest.mark.parametrize(
+    ("doubt", "words"),
+    [
+        ({"observations": {"base_ang_vel": {}, "last_action": {}, "motion_command": {}}}, "alphabetical order"),
+        ({"joint_ids_map": [1, 0, *range(2, 29)]}, "neither Isaac's order"),
+        ({"metadata": {"observation_names": "actions"}}, "describes itself"),
+    ],
+)
+def test_a_doubtful_deploy_file_gets_a_warning(deploy_text, doubt, words):
+    with pytest.warns(UserWarning, match=words):
+        assert len(deploy_text(**doubt).observations) == 3
+
+
+@pytest.mark.filterwarnings("error")
+def test_sound_deploy_files_are_quiet(deploy_text):
+    plain = deploy_text()
+    assert [each.name for each in plain.observations] == ["motion_joint", "base_ang_vel", "actions"]
+    spare_slots = deploy_text(stiffness=[40.2] + [30.5] * 28 + [0, 0], damping=[2.56] + [1.5] * 28 + [0, 0])
+    assert (spare_slots.joint_stiffness, spare_slots.joint_damping) == (plain.joint_stiffness, plain.joint_damping)
+    assert deploy_text(sort_keys=True, description={"observations": ["actions"]}).observations == ["actions"]
+
+
+@pytest.fixture(scope="module")
+def exported(humanoid):
+    return sim.TrackingEnv(*humanoid, 1).policy_metadata()
+
+
+@pytest.mark.parametrize(
+    ("key", "edit", "words"),
+    [
+        ("anchor_body_name", lambda text: f"pelvis,{text}", "expected one body"),
+        ("joint_names", lambda text: text.replace("right_knee", "left_knee"), "'left_knee_joint' twice"),
+        ("body_names", lambda text: f"{text},pelvis", "'pelvis' twice"),
+        ("motrix_native", lambda text: '{"delay": [3, 3],' + text[1:], "delay is given twice"),
+        ("motrix_native", lambda text: '{"action_filter": 0.5,' + text[1:], "has no action_filter"),
+    ],
+)
+def test_metadata_that_would_be_misread_is_refused(described, exported, key, edit, words):
+    with pytest.raises(ValueError, match=f"policy.onnx: .*{words}"):
+        described({**exported, key: edit(exported[key])})
+
+
+def test_another_trainers_metadata_that_would_be_misread(described, exported):
+    theirs = {key: text for key, text in exported.items() if key != "motrix_native"}
+    with pytest.raises(ValueError, match=r"joint_stiffness has 30 numbers for 29 joints.*decimal comma"):
+        described({**theirs, "joint_stiffness": "40,2" + ",30" * 28, "action_scale": "0.5"})
+    histories = ",".join("3" * len(theirs["observation_names"].split(",")))
+    with pytest.raises(ValueError, match="observation_history_lengths differ"):
+        described({**theirs, "observation_history_lengths": histories})
+    with pytest.warns(UserWarning, match="declares action_offset, clip_actions, which playback does not apply"):
+        described({**theirs, "clip_actions": "1.0", "action_offset": "0.1", "run_path": "local"})

@@ -1,7 +1,8 @@
 """A policy's description in unitree_rl_lab's deploy.yaml."""
 
+import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -24,10 +25,11 @@ _OTHER_MEANINGS = ("joint_pos", "body_pos", "body_ori")
 _ANCHOR = "torso_link"  # fixed in its deployment code
 _MOST_SLOTS = 256
 _ROUNDING = 0.006  # it keeps three digits
+_DECIMAL_COMMA = "is a number written with a decimal comma, as 40,2 for 40.2"
 
 
-def read(path: StrPath, robot: Robot) -> dict[str, Any]:
-    """The fields of a Policy for this robot."""
+def read(path: StrPath, robot: Robot, known: Collection[str] = ()) -> dict[str, Any]:
+    """The fields of a Policy for this robot. The caller has those that are `known` from elsewhere."""
     if not joint_actuators(robot):
         raise ValueError(NO_ACTUATORS)
     try:
@@ -36,23 +38,50 @@ def read(path: StrPath, robot: Robot) -> dict[str, Any]:
         raise ModuleNotFoundError("this needs PyYAML: install motrix-native with its [policy] extra") from error
     try:
         content = Path(path).read_bytes()
-        _refuse_repeated_keys(yaml.compose(content, yaml.SafeLoader), set())
-        return _fields(yaml.safe_load(content), robot)
+        _refuse_misreadings(yaml.compose(content, yaml.SafeLoader), "the file", set())
+        document = yaml.safe_load(content)
+        fields = _fields(document, robot)
+        if "observations" not in known:
+            _check_order(path, document)
+        return fields
     except yaml.YAMLError as error:
         raise ValueError(f"{path}: not readable YAML ({error})") from None
     except (ValueError, TypeError) as error:
         raise ValueError(f"{path}: {error}") from None
 
 
-def _refuse_repeated_keys(node: Any, seen: set[int]) -> None:
-    """YAML's loader would keep the last one in silence."""
-    if node is None or node.id != "mapping" or id(node) in seen:
+def _refuse_misreadings(node: Any, name: str, seen: set[int]) -> None:
+    """YAML's loader would keep the last of two keys, and read 040 as 32, 1:30 as 90 and a listed `on` as 1."""
+    if node is None or id(node) in seen:
         return
     seen.add(id(node))
-    if twice := repeated([str(key.value) for key, _ in node.value]):
-        raise ValueError(f"{twice[0]} is given twice: keep one")
-    for _, value in node.value:
-        _refuse_repeated_keys(value, seen)
+    if node.id == "mapping":
+        if twice := repeated([str(key.value) for key, _ in node.value]):
+            raise ValueError(f"{twice[0]} is given twice: keep one")
+        for key, value in node.value:
+            _refuse_misreadings(value, str(key.value), seen)
+    elif node.id == "sequence":
+        for item in node.value:
+            if item.tag.endswith(":bool"):
+                raise ValueError(f"{name}: expected numbers or names, got {item.value}")
+            _refuse_misreadings(item, name, seen)
+    elif node.tag.endswith((":int", ":float")) and re.fullmatch(r"[+-]?0+[1-7]\d+|.*:.*", node.value):
+        raise ValueError(f"{name}: YAML does not read {node.value} as a decimal number. Write it as one, such as 40.2")
+
+
+def _check_order(path: StrPath, config: Mapping[str, Any]) -> None:
+    """The observations' order in the file is their order in the network's input, and nothing else records it."""
+    names = [str(name) for name, term in config["observations"].items() if isinstance(term, Mapping)]
+    if len(names) < 2 or names != sorted(names):
+        return
+    if list(config) == sorted(config, key=str):  # the exporter starts with joint_ids_map
+        raise ValueError(
+            "its keys are sorted, as yaml.dump leaves them, so the order of the observations is lost. Save the "
+            "original with sort_keys=False; if training had this order, move joint_ids_map to the top"
+        )
+    if len(names) > 2:
+        message = f"{path}: its observations are in alphabetical order. If they were sorted, restore that of training"
+        warnings.warn(message, stacklevel=4)
 
 
 def _section(name: str, value: Any, allowed: tuple[str, ...] | None = None) -> Mapping[str, Any]:
@@ -71,7 +100,11 @@ def _fields(document: Any, robot: Robot) -> dict[str, Any]:
     slots = _indices("joint_ids_map", config["joint_ids_map"], _MOST_SLOTS)
     joints = _joints_in(slots, robot)
     pose = _numbers("default_joint_pos", config["default_joint_pos"], len(joints))
-    gains = {key: _by_slot(key, config[key], slots) for key in ("stiffness", "damping")}
+    motors = len(joint_actuators(robot))
+    gains = {key: _by_slot(key, config[key], slots, motors) for key in ("stiffness", "damping")}
+    if len(config["stiffness"]) != len(config["damping"]):
+        counts = f"stiffness has {len(config['stiffness'])} gains and damping {len(config['damping'])}"
+        raise ValueError(f"{counts}. Is one missing, or {_DECIMAL_COMMA}?")
 
     actions = _section("actions", config["actions"], ("JointPositionAction",))
     action = _section("JointPositionAction", actions.get("JointPositionAction"), _ACTION_KEYS)
@@ -98,7 +131,7 @@ def _fields(document: Any, robot: Robot) -> dict[str, Any]:
         "joint_damping": gains["damping"][driven].tolist(),
         "target_clip": clips is not None
         and {name: bounds("the action's clip", pair) for name, pair in zip(driven_names, clips, strict=True)},
-        "observations": [_observation(name, term) for name, term in observations.items() if term],
+        "observations": [_observation(name, term) for name, term in observations.items() if term or term == {}],
         "anchor_body_name": anchor,
         "body_names": bodies,
         "imu_pos": "centre_of_mass",
@@ -115,6 +148,8 @@ def _floats(name: str, value: Any) -> Any:
 
 
 def _numbers(name: str, value: Any, count: int) -> Array:
+    if isinstance(value, list) and len(value) > count:
+        raise ValueError(f"{name}: expected {count} numbers, got {len(value)}. Is one too many, or {_DECIMAL_COMMA}?")
     return finite_numbers(name, _floats(name, value), (count,))
 
 
@@ -134,7 +169,12 @@ def _joints_in(slots: list[int], robot: Robot) -> list[str]:
     for motors in (by_joint, by_actuator) if not has_gaps or len(slots) == len(actuators) else ():
         mapped = [motors[index] for index in ids]
         is_isaacs_order = mapped == [joint for joint in robot.isaac_joint_names if joint in mapped]
-        if is_isaacs_order or (by_joint == by_actuator and not has_gaps):
+        if is_isaacs_order:
+            return mapped
+        if by_joint == by_actuator and not has_gaps:
+            if slots != sorted(slots):
+                message = "joint_ids_map gives neither Isaac's order of this model's joints nor its own: check it"
+                warnings.warn(message, stacklevel=5)
             return mapped
     if has_gaps:
         raise ValueError(
@@ -145,12 +185,19 @@ def _joints_in(slots: list[int], robot: Robot) -> list[str]:
     return [by_joint[index] for index in ids]
 
 
-def _by_slot(name: str, value: Any, slots: list[int]) -> Array:
+def _by_slot(name: str, value: Any, slots: list[int], motors: int) -> Array:
     """A file has a gain for each of the SDK's slots, or for each slot that is used."""
-    count = len(value) if isinstance(value, list) else 0
-    if count > max(slots, default=0):
-        return _numbers(name, value, count)[slots]
-    return _numbers(name, value, len(slots))[_ranks(slots)]
+    count, needed = len(value) if isinstance(value, list) else 0, max(slots, default=0) + 1
+    if count < needed:
+        return _numbers(name, value, len(slots))[_ranks(slots)]
+    gains = _numbers(name, value, count)
+    # The exporter writes 0 in an empty slot. Any other number after the last motor has pushed the gains along.
+    if gains[max(needed, motors) :].any():
+        surplus = f"{name} has {count} gains for {max(needed, motors)} slots. Is one too many, or {_DECIMAL_COMMA}?"
+        if needed <= motors:
+            raise ValueError(surplus)
+        warnings.warn(surplus, stacklevel=5)  # an SDK with empty slots may have more at its end
+    return gains[slots]
 
 
 def _driven(action: Mapping[str, Any], joints: list[str]) -> list[int]:

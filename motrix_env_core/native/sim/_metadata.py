@@ -2,11 +2,14 @@
 
 import dataclasses
 import json
-from collections.abc import Iterable, Mapping, Sequence
+import re
+import warnings
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from .._config.checks import repeated
 from .._config.observation_names import MJLAB_NAMES, OWN_NAMES, ROTATIONS
 from .._model.robot import Robot
 from .._storage.checkpoints import as_json
@@ -26,7 +29,11 @@ _SCALE, _CLIP, _HISTORY, _FLAT = (
     f"observation_terms_{name}" for name in ("scale", "clip", "history_length", "flatten_history_dim")
 )
 _BEYONDMIMIC_HISTORY = "observation_history_lengths"
+_HISTORIES = _HISTORY, _BEYONDMIMIC_HISTORY
 _UNBOUNDED = (-np.inf, np.inf)
+_NUMBER_KEYS = ("default_joint_pos", "action_scale", "joint_stiffness", "joint_damping")
+# Forks of the exporters add keys. Most are notes, but one with such a word changes what the actions or inputs mean.
+_SETTING = re.compile(r"(^|_)(clip|offset|delay|latency|scales?|history|decimation|dt|timestep|kp|kd)(_|$)")
 
 
 def write(robot: Robot, default_angles: Array, drive: Drive, cfg: TrackingCfg, ctrl_dt: float) -> dict[str, str]:
@@ -81,19 +88,24 @@ def _entry(key: str, item: Any) -> str:
     return item
 
 
-def read(metadata: Mapping[str, str], known: Iterable[str]) -> dict[str, Any]:
+def read(metadata: Mapping[str, str], known: Collection[str]) -> dict[str, Any]:
     """The fields of a Policy that the metadata gives. It is not asked for those that are `known` already."""
     lists = {key: [item.strip() for item in text.split(",")] for key, text in metadata.items()}
     if "anchor_body_name" not in lists and "motion" not in lists.get("command_names", ["motion"]):
         raise ValueError(f"it follows the command {metadata['command_names']!r}, and this env only tracks clips")
+    _check_keys(lists, known)
     fields: dict[str, Any] = {key: lists[key] for key in ("joint_names", "body_names") if key in lists}
     if "anchor_body_name" in lists:
         fields["anchor_body_name"] = lists["anchor_body_name"][0]
     # mjlab lists every joint's name and default, and gains and scales only for those with an actuator
     joints = len(lists.get("joint_names", "1"))
     driven = max(len(lists.get(key, ())) for key in ("joint_stiffness", "joint_damping", "action_scale"))
-    for key in {"default_joint_pos", "action_scale", "joint_stiffness", "joint_damping"} & lists.keys() - set(known):
+    for key in (key for key in _NUMBER_KEYS if key in lists and key not in known):
         values = _numbers(key, lists[key])
+        if "joint_names" in lists and "joint_names" not in known and len(values) > joints and OWN_KEY not in metadata:
+            raise ValueError(
+                f"{key} has {len(values)} numbers for {joints} joints. Is one written with a decimal comma?"
+            )
         count = driven if key != "default_joint_pos" and (driven > 1 or OWN_KEY in metadata) else joints
         fields[key] = values * count if len(values) == 1 else values
     if "observation_names" in lists and "observations" not in known:
@@ -101,6 +113,21 @@ def read(metadata: Mapping[str, str], known: Iterable[str]) -> dict[str, Any]:
     if OWN_KEY in metadata:
         return {**fields, **_own_fields(metadata[OWN_KEY])}
     return {**fields, "imu_pos": "centre_of_mass" if _BEYONDMIMIC_HISTORY in lists else "infer"}
+
+
+def _check_keys(lists: Mapping[str, list[str]], known: Collection[str]) -> None:
+    for key in ("joint_names", "body_names"):
+        if key not in known and (twice := repeated(lists.get(key, ()))):
+            raise ValueError(f"{key} has {twice[0]!r} twice")
+    if "anchor_body_name" not in known and len(anchors := lists.get("anchor_body_name", ())) > 1:
+        raise ValueError(f"anchor_body_name: expected one body, got {', '.join(anchors)}")
+    others = [key for key in lists if key not in _NUMBER_KEYS and not key.startswith("observation_")]
+    if settings := sorted(key for key in others if _SETTING.search(key) and key not in known):
+        warnings.warn(
+            f"the policy's metadata declares {', '.join(settings)}, which playback does not apply. "
+            "Give the same settings as flags, or to load_policy",
+            stacklevel=4,
+        )
 
 
 def _numbers(key: str, items: Sequence[str]) -> list[float]:
@@ -113,6 +140,9 @@ def _numbers(key: str, items: Sequence[str]) -> list[float]:
 def _observations(lists: Mapping[str, list[str]]) -> list[ObservationCfg | str]:
     names = [OWN_NAMES.get(name, name) for name in lists["observation_names"]]
     cfgs = [ObservationCfg(name) for name in names]
+    histories = [[max(each, 1) for each in _numbers(key, lists[key])] for key in _HISTORIES if key in lists]
+    if histories[1:] and histories[0] != histories[1]:
+        raise ValueError(f"{' and '.join(_HISTORIES)} differ: keep one")
     for key, items in lists.items():
         if not key.startswith("observation_") or key == "observation_names":
             continue
@@ -139,10 +169,18 @@ def _with_setting(cfg: ObservationCfg, key: str, entry: str) -> ObservationCfg:
     raise ValueError(f"{key}: expected {'low;high' if key == _CLIP else 'a count'} for {cfg.name}, got {entry!r}")
 
 
+def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    if twice := repeated([key for key, _ in pairs]):
+        raise ValueError(f"{twice[0]} is given twice")
+    return dict(pairs)
+
+
 def _own_fields(text: str) -> dict[str, Any]:
     try:
-        own = json.loads(text)
+        own = json.loads(text, object_pairs_hook=_without_repeats)
         if own["format_version"] == FORMAT_VERSION:
+            if unknown := own.keys() - {"format_version", "servos", *_OWN_FIELDS}:
+                raise ValueError(f"format {FORMAT_VERSION} has no {', '.join(sorted(unknown))}")
             return {**{field: own[field] for field in _OWN_FIELDS}, "servos": ServoCfg(**own["servos"])}
     except (ValueError, TypeError, KeyError) as error:
         raise ValueError(f"its {OWN_KEY} metadata is damaged ({error!r})") from None

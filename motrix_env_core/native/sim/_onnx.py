@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -39,12 +40,17 @@ def load_policy(path: StrPath, *, deploy: StrPath | None = None, model: Any = No
         session = onnxruntime.InferenceSession(os.fspath(path), options, providers=["CPUExecutionProvider"])
     except Exception as error:  # its errors share no base class
         raise ValueError(f"{path}: not a readable ONNX model ({error})") from None
+    metadata = session.get_modelmeta().custom_metadata_map
     if deploy is not None:
         if model is None:
             raise ValueError("deploy: it counts a robot's motors, so give the model too")
-        description = {**_deploy.read(deploy, Robot(driven_model(model))), **description}
+        description = {**_deploy.read(deploy, Robot(driven_model(model)), description), **description}
+        if "observation_names" in metadata:
+            warnings.warn(
+                f"{path} describes itself, and {deploy} replaces that: do they belong together?", stacklevel=2
+            )
     try:
-        fields = {**_metadata.read(session.get_modelmeta().custom_metadata_map, description.keys()), **description}
+        fields = {**_metadata.read(metadata, description.keys()), **description}
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
     required = [field.name for field in dataclasses.fields(Policy)[1:] if field.default is dataclasses.MISSING]
