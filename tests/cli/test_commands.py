@@ -126,14 +126,14 @@ def test_the_share_of_episodes_that_finish(command, tmp_path, humanoid):
     [
         ("B_Fence1.npz", "mjlab", 0),
         ("M_ShortMove13.npz", "mjlab", 0),
-        ("dance_isaac.npz", "isaaclab", 0),
+        ("dance_isaac.npz", "isaaclab", 1),
         ("dance_unilab.npz", "unilab", 1),
     ],
 )
 def test_check(command, data, name, layout, status):
     report = command("check", data / name, "--model", g1.MODEL, "--json", status=status)
     assert (report["layout"], report["ok"]) == (layout, not status) and report["kinematic_error_m"] < 1e-5
-    assert ("all zero" in command("check", data / name, "--model", g1.MODEL, status=status).out) == bool(status)
+    assert ("all zero" in command("check", data / name, "--model", g1.MODEL, status=status).out) == (layout == "unilab")
 
 
 def test_check_reports_non_finite_frames_and_joint_limits(command, data, tmp_path):
@@ -168,7 +168,9 @@ def test_convert_mends_the_velocities(command, data, tmp_path):
         "motrixlab",
     )
     assert "warning" in printed.err
-    assert command("check", tmp_path / "out.npz", "--model", g1.MODEL, "--json")["layout"] == "motrixlab"
+    report = command("check", tmp_path / "out.npz", "--model", g1.MODEL, "--json", status=1)
+    (defect,) = report["defects"]
+    assert report["layout"] == "motrixlab" and "jumps" in defect
 
 
 @pytest.mark.parametrize(

@@ -153,7 +153,9 @@ def test_random_headings_load_equal_or_are_refused(kick):
         columns = list((kick.rows * np.r_[[per_metre] * 3, [1] * 4, [per_radian] * 29]).T)
         for extra in ("frame", "root_lin_vel_x", "left_knee_joint_vel", "object_pos_x", "contact", "left_knee_joint"):
             if random.random() < (0.05 if extra in kick.joints else 0.4):
-                labels, units, columns = [*labels, extra], [*units, ""], [*columns, random.normal(size=60)]
+                noise = random.normal(size=60)
+                labels, units = [*labels, extra], [*units, ""]
+                columns = [*columns, np.arange(60) if extra == "frame" else noise]
         order, delimiter = random.permutation(len(labels)), pick(",;\t")
         labels, units = [spell(labels[index]) for index in order], [units[index] for index in order]
         heading = pick(

@@ -12,7 +12,10 @@ from motrix_env_core.native._model.robot import Robot
 from tests import g1
 from tests.oracles import formulas as f
 
-pytestmark = pytest.mark.filterwarnings("error::motrix_env_core.native.motion.ClipWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "error::motrix_env_core.native.motion.ClipWarning",
+    "ignore:.*the base jumps by 0.116 m from frame 0 to frame 1",  # the dance does, as test_jumps.py shows
+)
 
 
 @pytest.fixture(scope="module")

@@ -13,7 +13,10 @@ from motrix_env_core.native.cli import main
 from tests import g1
 from tests.oracles import formulas as f
 
-pytestmark = pytest.mark.filterwarnings("error::motrix_env_core.native.motion.ClipWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "error::motrix_env_core.native.motion.ClipWarning",
+    "ignore:.*the base jumps by 0.116 m from frame 0 to frame 1",  # the dance does, as test_jumps.py shows
+)
 FIELD = g1.FOLDER.parent / "field"
 
 
@@ -93,7 +96,7 @@ def on_the_floor(model, qpos):
 @pytest.mark.parametrize("feat", ["crawl", "lie on a side", "handstand", "flip", "climb"])
 def test_acrobatics_are_quiet(clips, g1_model, tmp_path, feat, heading):
     """Real joint motion, with the base turned and lifted."""
-    qpos, share = turned(clips["dance_isaac"], about(2, 0), slice(200)), np.clip(np.arange(-80, 120) / 40, 0, 1)
+    qpos, share = turned(clips["dance_isaac"], about(2, 0), slice(1, 201)), np.clip(np.arange(-80, 120) / 40, 0, 1)
     tilts = {
         "crawl": about(1, 1.5),
         "lie on a side": about(0, 1.57),

@@ -29,7 +29,8 @@ _OF_THE_BASE = {"root", "base", "body", "link", "floating", "free", "world", "gl
 _POSITION = {"pos", "position", "p", "t", "trans", "translate", "translation", "loc", "location"}
 _ROTATION = {"q", "quat", "quaternion", "r", "rot", "rotate", "rotation", "ori", "orient", "orientation"}
 _EULER = {"roll", "pitch", "yaw", "euler", "rpy"}
-_TIME = {"time", "t", "timestamp", "stamp", "sim"}
+_TIME = {"time", "t", "timestamp", "stamp", "sim", "elapsed"}
+_FRAME = {"frame", "frames", "index", "idx", "id", "number", "num", "no", "nr"}
 _BONES_SEED = [f"root_{kind}{axis}" for kind in ("translate", "rotate") for axis in "XYZ"]
 _REMEDY = 'rename them, or give joint_order= (--joint-order), such as "model"'
 
@@ -77,6 +78,15 @@ def find_columns(table: Table, robot: Robot, hints: Hints) -> Columns:
         return _by_position([Column(i) for i in range(table.width)], robot, hints, None)
 
 
+def frame_column(table: Table) -> int | None:
+    """The column that numbers the frames, if the header has one."""
+    labels = _without_common_words([_words(label) for label in table.labels])
+    numbered = (
+        place for place, words in enumerate(labels) if {"frame", "frames"} & set(words) and set(words) <= _FRAME
+    )
+    return next(numbered, None)
+
+
 def _words(label: str) -> list[str]:
     """`leftKnee2 (°)` is left, knee, 2, deg."""
     parted = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label.replace("°", " deg ").replace("\ufffd", " deg "))
@@ -85,7 +95,7 @@ def _words(label: str) -> list[str]:
 
 def _without_common_words(labels: list[list[str]]) -> list[list[str]]:
     """Such as the robot's name before each."""
-    named = [words for words in labels if words and not set(words) <= {*_TIME, *_TIMES, "frame", "index"}]
+    named = [words for words in labels if words and not set(words) <= {*_TIME, *_TIMES, *_FRAME}]
     common = set(named[0]).intersection(*named) - {*_ANGLES, *_LENGTHS} if named else set()
     return [[word for word in words if word not in common] for words in labels]
 

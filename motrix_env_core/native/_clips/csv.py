@@ -3,6 +3,7 @@
 import array
 import collections
 import csv
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 
@@ -39,8 +40,9 @@ class Table:
             text, _ = webencodings.decode(file.read(), "utf-8")
         if "\0" in text:
             raise ClipError("expected text, got binary data; export the sheet as CSV")
-        self._lines = _TEXT_LINE.split(text.replace("\N{MINUS SIGN}", "-").rstrip("\x1a"))
-        self._delimiter = _delimiter(self._lines)
+        lines = _TEXT_LINE.split(text.replace("\N{MINUS SIGN}", "-").rstrip("\x1a"))
+        self._delimiter = _delimiter(lines)
+        self._line_numbers, self._lines = _records(lines, self._delimiter)
         self._first = next((i for i, line in enumerate(self._lines) if _is_data(self._cells(line))), len(self._lines))
         if self._first == len(self._lines):
             raise ClipError("expected at least two frames, got 0")
@@ -68,14 +70,7 @@ class Table:
         return slice(start, stop)
 
     def _cells(self, line: str, delimiter: str | None = None) -> list[str]:
-        delimiter = delimiter or self._delimiter
-        try:
-            row = next(
-                csv.reader([line.strip() if delimiter == " " else line], delimiter=delimiter, skipinitialspace=True)
-            )
-        except csv.Error as error:
-            raise ClipError(f"not a table: {error}") from None
-        return [cell.strip() for cell in row]
+        return _cells(line, delimiter or self._delimiter)
 
     def _label_cells(self, line: str) -> list[str] | None:
         """Scripts put a comment mark before the names, and may part them otherwise than the numbers."""
@@ -89,7 +84,7 @@ class Table:
         return None
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
-        for number, line in enumerate(self._lines[self._first :], self._first + 1):
+        for number, line in zip(self._line_numbers[self._first :], self._lines[self._first :], strict=True):
             cells = self._cells(line)
             # a comment, but not a spreadsheet's #REF! in the first cell of a row of data
             if not any(cells) or (cells[0].startswith("#") and len(cells) < self._span.stop):
@@ -100,9 +95,13 @@ class Table:
                 raise ClipError(f"line {number}: expected {self.width} columns, got more")
             yield number, cells[self._span]
 
-    def is_numeric(self, column: int) -> bool:
-        """Whether the column's cell in the first row of data is a number."""
-        return bool(_NUMBER.fullmatch(next(self._rows())[1][column]))
+    def has_numbers(self, column: int) -> bool:
+        """Whether any cell of the column is a number."""
+        return any(_NUMBER.fullmatch(cells[column]) for _, cells in self._rows())
+
+    def line_of(self, row: int) -> int:
+        """The line of the file, counted from 1, on which a row of data starts."""
+        return next(itertools.islice(self._rows(), row, None))[0]
 
     def numbers(self, columns: Sequence[int]) -> Array:
         """(rows, len(columns)) float64. A cell that is not a number is a ClipError that names its line."""
@@ -117,6 +116,32 @@ class Table:
         return np.frombuffer(values).reshape(-1, len(columns))
 
 
+def _cells(line: str, delimiter: str) -> list[str]:
+    try:
+        row = next(csv.reader([line.strip() if delimiter == " " else line], delimiter=delimiter, skipinitialspace=True))
+    except csv.Error as error:
+        raise ClipError(f"not a table: {error}") from None
+    return [cell.strip() for cell in row]
+
+
+def _records(lines: list[str], delimiter: str) -> tuple[list[int], list[str]]:
+    """The number of each row's first line, and its text. A quoted cell may have line breaks, which become spaces."""
+    reader = csv.reader((f"{line}\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
+    numbers, records, start = [], [], 0
+    try:
+        for cells in reader:
+            if reader.line_num > start + 1:
+                quoted = [part for cell in cells for part in cell.split("\n")[1:]]
+                if any(_is_data(_cells(part, delimiter)) for part in quoted):
+                    raise ClipError(f"line {start + 1}: a quote is not closed, and would hide the rows after it")
+            numbers.append(start + 1)
+            records.append(" ".join(lines[start : reader.line_num]))
+            start = reader.line_num
+    except csv.Error as error:
+        raise ClipError(f"line {start + 1}: not a table, or a quote is not closed ({error})") from None
+    return numbers, records
+
+
 def _filled_span(cells: list[str]) -> tuple[int, int]:
     filled = [index for index, cell in enumerate(cells) if cell]
     return filled[0], filled[-1] + 1
@@ -127,10 +152,16 @@ def _without_comment_mark(line: str) -> str:
 
 
 def _delimiter(lines: list[str]) -> str:
-    """Judged on the row with the most digits near the top, which is not a title."""
-    sample = max(lines[:200], key=lambda line: sum(map(str.isdigit, line)), default="").strip()
-    # where semicolons or tabs part the cells, commas are decimal marks
-    return next((mark for mark in _DELIMITERS if mark in sample), " ")
+    """The mark that parts the most numbers, in the rows near the top that have the most digits.
+
+    A note may hold any mark, and where semicolons or tabs part the cells, commas are decimal marks.
+    """
+    sample = sorted(lines[:200], key=lambda line: sum(map(str.isdigit, line)))[-_SAMPLED_ROWS:]
+
+    def numbers(mark: str) -> int:
+        return sum(bool(_NUMBER.fullmatch(cell.strip().strip('"'))) for line in sample for cell in line.split(mark))
+
+    return max(_DELIMITERS, key=numbers)
 
 
 def _is_data(cells: list[str]) -> bool:

@@ -10,15 +10,14 @@ from .._model.robot import Robot
 from .._types import Array
 from . import velocities
 from .clip import Clip, ClipError
-from .layout import NEAR, OTHER_REVISION, Layout
+from .jumps import find_jump
+from .layout import COMPUTED, NEAR, OTHER_REVISION, Layout
 from .world import World
 
 # Retargeted clips graze their limits; degrees, or joints in the wrong order, go far past them.
 LIMIT_ALLOWANCE = 0.2
 # MuJoCo takes a larger number for a divergence.
 _LARGEST_VALUE = 1e10
-# From one frame to the next, at 30 fps or more. In 133 real clips the largest steps are 0.24 m and 0.65 rad.
-_JUMP_M, _JUMP_RAD, _JUMP_FPS = 0.6, 1.5, 30
 
 
 @dataclass
@@ -37,6 +36,27 @@ class Inspection:
     robot: Robot
     tolerance: float | None
     other_defects: dict[str, str]
+    nearest: dict[str, Array]
+    """As `derived`, but by whichever of central, backward and forward differences the file seems to have used."""
+
+    @classmethod
+    def of_computed(
+        cls, clip: Clip, family: str, layout: Layout, non_finite: list[int], robot: Robot, defects: dict[str, str]
+    ) -> "Inspection":
+        """For a file with no body poses or velocities, which leaves none to measure."""
+        derived = {key: getattr(clip, key) for key in velocities.VELOCITY_KEYS}
+        no_error = np.zeros(clip.body_pos_w.shape[:2])
+        return cls(clip, family, layout, None, non_finite, no_error, derived, robot, None, defects, derived)
+
+    @property
+    def has_body_poses(self) -> bool:
+        """Whether the file stores the bodies' poses and velocities, so that they could be measured."""
+        return self.layout.body_order != COMPUTED
+
+    @functools.cached_property
+    def frames_in_file(self) -> Array:
+        """(T,): each frame's number before the non-finite ones were left out."""
+        return np.delete(np.arange(self.clip.num_frames + len(self.non_finite_frames)), self.non_finite_frames)
 
     @functools.cached_property
     def limit_excess(self) -> Array:
@@ -47,13 +67,13 @@ class Inspection:
     def disagreements(self) -> dict[str, float]:
         """For each velocity array, the worst body's or joint's error as a share of the speed that the poses imply."""
         return {
-            key: velocities.worst_disagreement(getattr(self.clip, key), value) for key, value in self.derived.items()
+            key: velocities.worst_disagreement(getattr(self.clip, key), value) for key, value in self.nearest.items()
         }
 
     @functools.cached_property
     def wrong_time_scale(self) -> float | None:
         """The factor between stored and implied joint velocities if that is all that parts them, else None."""
-        return velocities.wrong_time_scale(self.clip.joint_vel, self.derived["joint_vel"])
+        return velocities.wrong_time_scale(self.clip.joint_vel, self.nearest["joint_vel"])
 
     def wrong_velocities(self) -> list[str]:
         """The names of the clip's velocity arrays that disagree with its poses."""
@@ -83,7 +103,7 @@ class Inspection:
             frame, joint = np.unravel_index(self.limit_excess.argmax(), self.limit_excess.shape)
             found["joint_limits"] = (
                 f"{self.clip.joint_names[joint]} is {self.limit_excess.max():.3g} past its limit "
-                f"at frame {self._in_file(frame)}"
+                f"at frame {self.frames_in_file[frame]}"
             )
             if self.limit_excess.max() > 2 * np.pi:
                 found["joint_limits"] += ": are the joints in degrees?"
@@ -97,7 +117,7 @@ class Inspection:
         worst = self.kinematic_error[frame, body]
         where = (
             f"{self.clip.body_names[body]} is {worst:.3g} m off the model's forward kinematics "
-            f"at frame {self._in_file(frame)}"
+            f"at frame {self.frames_in_file[frame]}"
         )
         if worst > (limit := self.tolerance or OTHER_REVISION):
             return {"kinematics": f"{where}, over the tolerance of {limit:g} m (tolerance=, --tolerance)"}
@@ -106,26 +126,13 @@ class Inspection:
         return {}
 
     def _jump_defect(self) -> dict[str, str]:
-        """An env that starts at a jump gets the speed that it implies."""
-        clip = self.clip
-        base_quat = clip.body_quat_w[:, 0].astype(float)
-        cosines = np.abs((base_quat[1:] * base_quat[:-1]).sum(axis=1))
-        steps = [
-            (np.linalg.norm(np.diff(clip.body_pos_w[:, :1], axis=0), axis=2), ["the base"], _JUMP_M, "m"),
-            (2 * np.arccos(np.minimum(cosines, 1))[:, None], ["the base"], _JUMP_RAD, "rad"),
-            (np.abs(np.diff(clip.joint_pos, axis=0)), clip.joint_names, _JUMP_RAD, "rad"),
-        ]
-        for sizes, names, limit, unit in steps:
-            if sizes.max(initial=0) > limit * max(_JUMP_FPS / clip.fps, 1):
-                frame, part = np.unravel_index(sizes.argmax(), sizes.shape)
-                frames = f"from frame {self._in_file(frame)} to frame {self._in_file(frame + 1)}"
-                return {"jump": f"{names[part]} jumps by {sizes.max():.3g} {unit} {frames}"}
-        return {}
-
-    def _in_file(self, frame: np.intp) -> int:
-        """A frame's number before the non-finite ones were left out."""
-        total = self.clip.num_frames + len(self.non_finite_frames)
-        return int(np.delete(np.arange(total), self.non_finite_frames)[frame])
+        if not (jump := find_jump(self.clip)):
+            return {}
+        start, end = self.frames_in_file[jump.frame : jump.frame + 2]
+        if jump.usual is not None and end > start + 1:  # the frames between them are reported as not finite
+            return {}
+        nearby = "" if jump.usual is None else f", and moves by {jump.usual:.2g} {jump.unit} a frame nearby"
+        return {"jump": f"{jump.part} jumps by {jump.size:.3g} {jump.unit} from frame {start} to frame {end}{nearby}"}
 
 
 def held_joints_defect(held: Sequence[str]) -> dict[str, str]:

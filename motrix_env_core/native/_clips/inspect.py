@@ -4,6 +4,7 @@ import os
 
 from .._model.robot import Robot
 from .clip import ClipError, check_size
+from .files import is_report
 from .findings import Inspection
 from .from_archive import inspect_archive
 from .from_table import inspect_table
@@ -13,7 +14,8 @@ _NOT_CLIPS = {
     b"version https://git-lfs": "this is a Git LFS pointer, not the clip itself: run `git lfs pull`",
     **dict.fromkeys(
         [b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"],
-        "this is a pickle, which can run code and is never loaded: save its root_pos, root_rot and dof_pos as CSV",
+        "this is a pickle, which can run code and is never loaded: save its fps, root_pos, root_rot and dof_pos "
+        "in an .npz",
     ),
 }
 _OTHER_FILES = {
@@ -42,6 +44,8 @@ def inspect(path: str, robot: Robot, hints: Hints) -> Inspection:
                 raise ClipError(cause)
         if kind := _OTHER_FILES.get(os.path.splitext(path)[1].lower()):
             raise ClipError(f"this is {kind}, and not a clip: expected an .npz or CSV file")
+        if is_report(path):
+            raise ClipError("this is a report of evaluate, and not a clip")
         if not is_table(path):
             return inspect_archive(path, robot, hints)
         check_size(os.path.getsize(path))

@@ -14,6 +14,7 @@ from .clip import ClipError
 
 ORDERS = ("model", "breadth_first")
 ABSENT = -1
+COMPUTED = "computed"  # the body order of a file that stores no bodies
 # In metres, unless the caller gives a tolerance: poses within the first are the model's own, and within the second
 # those of another revision. A wrong order is 0.2 and more off.
 NEAR, OTHER_REVISION = 0.005, 0.05

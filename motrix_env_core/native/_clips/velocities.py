@@ -18,11 +18,28 @@ def from_poses(joint_pos: Array, pos: Array, quat: Array, fps: float) -> dict[st
 
     They are float32, (T, J) and twice (T, B, 3): central differences, and one-sided ones at the two ends.
     """
-    steps = (np.diff(joint_pos, axis=0), np.diff(pos, axis=0), rotations.turn_between(quat[:-1], quat[1:]))
-    return {
-        key: (fps * np.concatenate([step[:1], (step[:-1] + step[1:]) / 2, step[-1:]])).astype(np.float32)
-        for key, step in zip(VELOCITY_KEYS, steps, strict=True)
-    }
+    return {key: _central(each, fps) for key, each in steps(joint_pos, pos, quat).items()}
+
+
+def steps(joint_pos: Array, pos: Array, quat: Array) -> dict[str, Array]:
+    """The T - 1 changes from frame to frame, keyed as the velocities that they give."""
+    changes = np.diff(joint_pos, axis=0), np.diff(pos, axis=0), rotations.turn_between(quat[:-1], quat[1:])
+    return dict(zip(VELOCITY_KEYS, changes, strict=True))
+
+
+def _central(step: Array, fps: float) -> Array:
+    return np.asarray(fps * np.concatenate([step[:1], (step[:-1] + step[1:]) / 2, step[-1:]]), np.float32)
+
+
+def differences(step: Array, fps: float) -> list[Array]:
+    """The central, backward and forward differences. Tools store any of them, and in a jerky clip they differ much."""
+    padded = (fps * np.concatenate([step[:1], step, step[-1:]])).astype(np.float32)
+    return [_central(step, fps), padded[:-1], padded[1:]]
+
+
+def nearest(stored: Array, candidates: list[Array]) -> Array:
+    """The candidate that agrees best with the stored velocities, or the first if none agrees."""
+    return min(candidates, key=lambda candidate: min(disagreement(stored, candidate), DISAGREEMENT_LIMIT))
 
 
 def disagreement(stored: Array, derived: Array) -> float:
@@ -70,7 +87,10 @@ def readings(lin_vel: Array, ang_vel: Array, quat: Array, centres_of_mass: Array
     return dict(zip(POINTS, (lin_vel, lin_vel - offsets, lin_vel - offsets + offsets[:, :1]), strict=True))
 
 
-def best_reading(candidates: dict[str, Array], derived: Array) -> str:
-    """The key of the (T, B, 3) candidate nearest to `derived`, or the first key if none fits."""
-    shares = {point: min(disagreement(values, derived), DISAGREEMENT_LIMIT) for point, values in candidates.items()}
+def best_reading(candidates: dict[str, Array], derived: list[Array]) -> str:
+    """The key of the (T, B, 3) candidate nearest to one of `derived`, or the first key if none fits."""
+    shares = {
+        point: min(DISAGREEMENT_LIMIT, *(disagreement(values, each) for each in derived))
+        for point, values in candidates.items()
+    }
     return min(shares, key=shares.__getitem__)
