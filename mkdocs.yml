@@ -48,6 +48,7 @@ nav:
       - wiki/tuned-physics.md
   - Without a host:
       - wiki/policies.md
+      - wiki/evaluating.md
       - wiki/env.md
       - wiki/clips.md
       - wiki/writing-a-term.md

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::motrix_env_core.native.motion.C
 
 
 def plain_loop(path):
-    """Sends the clip's joint angles to a G1 in plain MuJoCo. Returns the frames reached and both errors, in mm."""
+    """Sends the clip's joint angles to a G1 in plain MuJoCo. Gives the frames reached, both errors in mm, the body."""
     model = mujoco.MjModel.from_xml_path(str(g1.MODEL))
     model.opt.timestep = 0.005
     clip, data = motion.load_clip(path, model), mujoco.MjData(model)
@@ -33,15 +33,17 @@ def plain_loop(path):
         gaps = data.xpos - np.vstack([np.zeros(3), clip.body_pos_w[frame]])
         errors.append([np.linalg.norm(each, axis=1).mean() for each in (gaps[tracked], gaps[tracked] - gaps[1])])
         if np.abs(gaps[watched, 2]).max() > 0.25:
-            return frame, *1e3 * np.mean(errors, axis=0)
-    return clip.num_frames, *1e3 * np.mean(errors, axis=0)
+            worst = watched[0] if abs(gaps[watched[0], 2]) > 0.25 else watched[np.abs(gaps[watched, 2]).argmax()]
+            return frame, *1e3 * np.mean(errors, axis=0), model.body(worst).name
+    return clip.num_frames, *1e3 * np.mean(errors, axis=0), None
 
 
 def test_the_figures_are_those_of_a_plain_mujoco_loop(command, data):
     paths = [data / name for name in ("M_ShortMove13.npz", "B_Fence1.npz")]
     report = command("evaluate", "--model", g1.MODEL, "--motion", *paths, "--json")
     for path, clip in zip(paths, report["clips"], strict=True):
-        reached, global_error, relative_error = plain_loop(path)
+        reached, global_error, relative_error, body = plain_loop(path)
+        assert (clip["failed_body"], clip["failed_bodies"]) == (body, {body: 1})
         assert (clip["name"], clip["success_rate"]) == (path.name, 0) and clip["failure"].startswith("bad_")
         assert clip["share_reached"] == reached / clip["frames"]
         assert clip["global_error_mm"] == pytest.approx(global_error, rel=1e-3)
@@ -75,6 +77,32 @@ def test_names_stay_text_in_the_table_the_csv_and_the_plot(command, folder, tmp_
     with (tmp_path / "out.csv").open(encoding="utf-8-sig") as file:
         assert [row["name"] for row in csv.DictReader(file)] == ["'=1+1.npz", "[red]$x_$.npz", "inner/é.npz"]
     assert "[red]$x_$.npz" in (tmp_path / "out.svg").read_text()
+
+
+@pytest.mark.parametrize(("body", "cause"), [("torso_link", "bad_ref_z"), ("right_wrist_yaw_link", "bad_body_z")])
+def test_a_clip_that_fails_early_says_so_beside_its_small_error(command, folder, humanoid, tmp_path, body, cause):
+    clip = sim.humanoid_clip(humanoid[0], 50, 0.4)
+    motion.save_clip(tmp_path / "good.npz", clip, "mjlab")
+    rows = np.hstack([clip.body_pos_w[:, 0], clip.body_quat_w[:, 0, [1, 2, 3, 0]], clip.joint_pos])
+    if cause == "bad_ref_z":
+        rows[5:, 2] += 0.4
+    else:
+        rows[5:, 7 + clip.joint_names.index("right_shoulder_pitch_joint")] = -2.5
+    np.savetxt(tmp_path / "bad.csv", rows, delimiter=",")
+    words = "evaluate", *folder[:3], tmp_path / "bad.csv", tmp_path / "good.npz", "--fps", 50
+    bad, good = command(*words, "--json")["clips"]
+    assert (bad["failure"], bad["failed_body"], bad["errors_are_partial"]) == (cause, body, True)
+    assert (good["failed_body"], good["failed_bodies"], good["errors_are_partial"]) == (None, {}, False)
+
+    printed = command(*words, "--csv", tmp_path / "out.csv", "--plot", tmp_path / "out.svg").out
+    bad_row, good_row = (line for line in printed.splitlines() if "bad.csv" in line or "good.npz" in line)
+    assert f"{bad['global_error_mm']:.1f}*" in bad_row and f"{cause}: {body}" in bad_row and "*" not in good_row
+    assert "* A run failed" in printed
+    with (tmp_path / "out.csv").open(encoding="utf-8-sig") as file:
+        written = [(row["failed_body"], row["errors_are_partial"]) for row in csv.DictReader(file)]
+    assert written == [(body, "True"), ("", "False")]
+    picture = (tmp_path / "out.svg").read_text()
+    assert f"({cause}: {body})" in picture and "Hatched" in picture and "<pattern" in picture
 
 
 def test_repeats_are_randomised_by_the_seed_and_may_fill_several_batches(command, folder):

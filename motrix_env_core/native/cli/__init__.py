@@ -1,6 +1,7 @@
 """The motrix-native command."""
 
 import importlib
+import io
 import json
 import sys
 import warnings
@@ -14,6 +15,9 @@ __all__ = ["main"]
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns 0, 1 for a clip with a defect or a comparison with a difference, 2 for an error, or 130 after Ctrl-C."""
+    # A name that the terminal cannot show must not end the command, before its files are written.
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors in ("strict", "surrogateescape"):
+        sys.stdout.reconfigure(errors="backslashreplace")
     args = parse_arguments(argv)
     if args.command == "info":
         print(json.dumps(info(), indent=2))

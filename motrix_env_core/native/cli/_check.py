@@ -19,25 +19,30 @@ from .._clips.viewer import Viewer
 from .._model.loading import own_model
 from .._model.robot import Robot
 from . import _plot, _video
+from ._outputs import refuse_overwriting
 from ._parser import clip_options
+
+_FORMAT_VERSION = 1
 
 
 def main(args: argparse.Namespace) -> int:
-    if os.path.isdir(args.clip):
-        return _check_folder(args)
+    file = args.clip[0]
+    if len(args.clip) > 1 or os.path.isdir(file):
+        return _check_several(args)
     if args.plot:
         _plot.check_target(args.plot)
     if args.video:
         _video.check_target(args.video)
+    refuse_overwriting({"--plot": args.plot, "--video": args.video}, args.clip, args)
     robot = Robot(own_model(args.model))
-    found = inspect(args.clip, robot, checked_hints(**clip_options(args)))
+    found = inspect(file, robot, checked_hints(**clip_options(args)))
     report = _report(found)
     if args.json:
-        print(json.dumps({"file": str(args.clip), **report}))
+        print(json.dumps({"format_version": _FORMAT_VERSION, "file": file, **report}))
     else:
-        _show(args.clip, found, report)
+        _show(file, found, report)
     if args.plot:
-        _draw(args, found)
+        _draw(args.plot, file, found)
     if args.video:
         _film(args.video, robot, found.clip)
     return 0 if report["ok"] else 1
@@ -49,7 +54,7 @@ def _show(file: str, found: Inspection, report: dict[str, Any]) -> None:
         kinematics = f"{report['kinematic_error_m']:.2g} m"
         velocities = ", ".join(f"{key} {share:.1%} off" for key, share in report["velocity_disagreement"].items())
     else:
-        kinematics = "not measured, since a CSV file has no body poses to compare"
+        kinematics = "not measured, since the file has no body poses to compare"
         velocities = "not stored, and so computed from the poses"
     exceeded = f"exceeded in {report['joint_limit_frames']} frames, by at most {report['joint_limit_excess']:.3g}"
     print(
@@ -64,10 +69,10 @@ def _show(file: str, found: Inspection, report: dict[str, Any]) -> None:
     )
 
 
-def _check_folder(args: argparse.Namespace) -> int:
+def _check_several(args: argparse.Namespace) -> int:
     """A file that cannot be read does not stop the others."""
     if args.plot or args.video:
-        raise ValueError(f"--plot and --video take one clip, and {args.clip} is a folder")
+        raise ValueError("--plot and --video take one clip, not a folder or several files")
     robot, hints = Robot(own_model(args.model)), checked_hints(**clip_options(args))
     files, reports = clip_files(args.clip), []
     has_tables = any(map(is_table, files))
@@ -82,7 +87,7 @@ def _check_folder(args: argparse.Namespace) -> int:
             print(_plot.printable(f"{file}: {_verdict(report)}"), flush=True)
     is_ok = all(report["ok"] for report in reports)
     if args.json:
-        print(json.dumps({"ok": is_ok, "files": reports}))
+        print(json.dumps({"format_version": _FORMAT_VERSION, "ok": is_ok, "files": reports}))
     return 2 if any("error" in report for report in reports) else int(not is_ok)
 
 
@@ -104,7 +109,7 @@ def _report(found: Inspection) -> dict[str, Any]:
         **{key: getattr(found.layout, key) for key in ("joint_order", "body_order", "world_row", "quaternion_order")},
         "velocity_point": found.velocity_point,
         "kinematic_error_m": float(found.kinematic_error.max()),
-        "has_body_poses": found.family != "csv",
+        "has_body_poses": found.has_body_poses,
         "velocity_disagreement": found.disagreements,
         "joint_limit_frames": int((found.limit_excess > 1e-4).any(axis=1).sum()),
         "joint_limit_excess": float(found.limit_excess.max(initial=0)),
@@ -112,20 +117,17 @@ def _report(found: Inspection) -> dict[str, Any]:
     }
 
 
-def _draw(args: argparse.Namespace, found: Inspection) -> None:
-    panels = {
-        label: {
-            source: np.linalg.norm(values, axis=2).mean(axis=1)
-            for source, values in (
-                ("stored", getattr(found.clip, key)),
-                ("from the poses", found.derived[key]),
-            )
-        }
-        for key, label in (("body_lin_vel_w", "mean speed (m/s)"), ("body_ang_vel_w", "mean spin (rad/s)"))
-    }
-    panels["kinematic error (m)"] = {"worst body": found.kinematic_error.max(axis=1)}
+def _draw(path: Path, file: str, found: Inspection) -> None:
+    """What the file does not store was not measured, and so is not drawn."""
+    panels = {}
+    for key, label in (("body_lin_vel_w", "mean speed (m/s)"), ("body_ang_vel_w", "mean spin (rad/s)")):
+        stored = {"stored": getattr(found.clip, key)} if found.has_body_poses else {}
+        curves = {**stored, "from the poses": found.nearest[key]}
+        panels[label] = {source: np.linalg.norm(values, axis=2).mean(axis=1) for source, values in curves.items()}
+    if found.has_body_poses:
+        panels["kinematic error (m)"] = {"worst body": found.kinematic_error.max(axis=1)}
     panels["past the limit (rad)"] = {"worst joint": found.limit_excess.max(axis=1, initial=0)}
-    _plot.draw(args.plot, args.clip, np.arange(found.clip.num_frames) / found.clip.fps, panels)
+    _plot.draw(path, file, found.frames_in_file / found.clip.fps, panels)
 
 
 def _film(path: Path, robot: Robot, clip: Clip) -> None:

@@ -7,6 +7,7 @@ from .._clips.inspect import is_table
 from .._clips.npz import unread_keys
 from .._model.loading import own_model
 from ..motion import ClipWarning, load_clip, save_clip
+from ._outputs import refuse_overwriting
 from ._parser import clip_options
 
 
@@ -15,6 +16,7 @@ def main(args: argparse.Namespace) -> int:
     suffix = ".csv" if layout == "csv" else ".npz"
     if not args.output.lower().endswith(suffix):
         raise ValueError(f"{args.output}: expected a name that ends in {suffix}, for the {layout} layout")
+    refuse_overwriting({"the output": args.output}, [args.clip], args)
     model = own_model(args.model)
     clip = load_clip(args.clip, model, **clip_options(args))
     for file in clip.clip_names:

@@ -16,6 +16,8 @@ from rich.table import Column, Table
 from .. import sim
 from .._storage.files import check_writable, replacing_path
 from . import _evaluation, _playback, _plot
+from ._findings import console
+from ._outputs import refuse_overwriting
 
 _MOST_ENVS = 256
 _RANDOMIZATION = sim.RandomizationCfg(
@@ -26,7 +28,12 @@ _RANDOMIZATION = sim.RandomizationCfg(
     damping_scale=(0.9, 1.1),
     encoder_bias=(-0.01, 0.01),
 )
-_CSV_COLUMNS = "name", "frames", "success_rate", "share_reached", "failure", "global_error_mm", "root_relative_error_mm"
+_ERRORS = "global_error_mm", "root_relative_error_mm"
+# A folder of clips knows a report by the first four.
+_CSV_COLUMNS = (
+    "name", "frames", "success_rate", "share_reached", "failure", *_ERRORS, "failed_body", "errors_are_partial",
+)  # fmt: skip
+_PARTIAL = "A run failed, so the errors leave out the rest of the clip. Do not rank it by them."
 
 
 def main(args: argparse.Namespace) -> int:
@@ -36,6 +43,7 @@ def main(args: argparse.Namespace) -> int:
         if args.csv.suffix.lower() != ".csv":
             raise ValueError(f"--csv: expected a name that ends in .csv, got {args.csv}")
         check_writable(args.csv)
+    refuse_overwriting({"--csv": args.csv, "--plot": args.plot}, args.motion or (), args)
     report = _evaluate(args)
     if args.json:
         print(json.dumps(report))
@@ -52,8 +60,6 @@ def _evaluate(args: argparse.Namespace) -> dict[str, Any]:
     model = _playback.model_of(args)
     clip = _playback.clip_of(args, model)
     sources = clip.clip_names or ("built-in clip",)
-    if args.csv and any(args.csv.resolve() == Path(source).resolve() for source in sources):
-        raise ValueError(f"--csv: {args.csv} is one of the clips, and would be overwritten")
     attempts = _evaluation.attempts_for(clip, args.repeats or 1)
     envs, randomization = min(len(attempts), _MOST_ENVS), _RANDOMIZATION if args.repeats else None
     env, act = _playback.playing_env(args, model, clip, envs, at_clip_end="hold", randomization=randomization)
@@ -73,19 +79,34 @@ def _evaluate(args: argparse.Namespace) -> dict[str, Any]:
 
 def _show(report: dict[str, Any]) -> None:
     figures = "Success", "Reached", "Global\nerror, mm", "Relative\nerror, mm"
-    table = Table(Column("Clip", overflow="fold"), *[Column(title, justify="right") for title in figures], "Failure")
+    numbers = [Column(title, justify="right") for title in figures]
+    table = Table(Column("Clip", overflow="fold"), *numbers, Column("Failure", overflow="fold"))
+    out = console()
     for clip in report["clips"]:
-        shares = [f"{clip[key]:.0%}" for key in ("success_rate", "share_reached")]
-        errors = ["" if clip[key] is None else f"{clip[key]:.1f}" for key in _CSV_COLUMNS[-2:]]
-        table.add_row(_plot.printable(clip["name"]), *shares, *errors, clip["failure"] or "")
-    console = Console(highlight=False, markup=False, emoji=False)
-    console.print(table)
-    console.print(_headline(report))
+        shares = [_percent(clip[key]) for key in ("success_rate", "share_reached")]
+        mark = "*" if clip["errors_are_partial"] else ""
+        errors = ["" if clip[key] is None else f"{clip[key]:.1f}{mark}" for key in _ERRORS]
+        cells = clip["name"], *shares, *errors, _cause(clip)
+        # escaped here, so that the columns are measured as they are printed
+        table.add_row(*(cell.encode(out.encoding, "backslashreplace").decode(out.encoding) for cell in cells))
+    out.print(table)
+    if any(clip["errors_are_partial"] for clip in report["clips"]):
+        out.print(f"* {_PARTIAL}")
+    out.print(_headline(report))
+
+
+def _percent(share: float) -> str:
+    """Only a full share is rounded to 100%."""
+    return f"{share if share == 1 else min(share, 0.99):.0%}"
+
+
+def _cause(clip: dict[str, Any]) -> str:
+    return f"{clip['failure']}: {clip['failed_body']}" if clip["failed_body"] else clip["failure"] or ""
 
 
 def _headline(report: dict[str, Any]) -> str:
     runs = f"{report['repeats']} randomised run(s)" if report["randomized"] else "one run"
-    return f"Success rate {report['success_rate']:.0%} over {len(report['clips'])} clip(s), with {runs} of each"
+    return f"Success rate {_percent(report['success_rate'])} over {len(report['clips'])} clip(s), with {runs} of each"
 
 
 def _write_csv(path: Path, clips: list[dict[str, Any]]) -> None:
@@ -93,7 +114,8 @@ def _write_csv(path: Path, clips: list[dict[str, Any]]) -> None:
     with replacing_path(path) as partial, partial.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
         writer = csv.DictWriter(file, _CSV_COLUMNS, extrasaction="ignore")
         writer.writeheader()
-        writer.writerows({**clip, "name": _as_spreadsheet_text(clip["name"])} for clip in clips)
+        for clip in clips:
+            writer.writerow(clip | {key: _as_spreadsheet_text(clip[key] or "") for key in ("name", "failed_body")})
 
 
 def _as_spreadsheet_text(name: str) -> str:
@@ -109,4 +131,7 @@ def _draw(path: Path, report: dict[str, Any]) -> None:
         "%": {"success rate": column("success_rate", 100), "share reached": column("share_reached", 100)},
         "mean error (mm)": {"global": column("global_error_mm"), "root-relative": column("root_relative_error_mm")},
     }
-    _plot.draw_bars(path, _headline(report), [clip["name"] for clip in report["clips"]], panels)
+    clips = report["clips"]
+    notes = [f"({_cause(clip)})" if clip["errors_are_partial"] else "" for clip in clips]
+    title = _headline(report) + (f"\nHatched: {_PARTIAL}" if any(notes) else "")
+    _plot.draw_bars(path, title, [clip["name"] for clip in clips], notes, panels)

@@ -10,8 +10,10 @@ import numpy as np
 
 from .. import sim
 from .._config.checks import positions_of
+from .._config.names import expand
 from .._model.robot import Robot
 from .._types import Array
+from ..tracking import BodyHeightTerminationCfg
 from ._playback import Act
 
 
@@ -24,6 +26,7 @@ class Attempt:
     length: int
     reached: int = 0
     failure: str | None = None
+    failed_body: str | None = None
     measured: int = 0
     global_error: float = 0.0
     relative_error: float = 0.0
@@ -62,6 +65,7 @@ def _play_batch(env: sim.TrackingEnv, act: Act, batch: list[Attempt], advance: C
                 attempt.global_error += float(global_errors[index])
                 attempt.relative_error += float(relative_errors[index])
             attempt.failure = _failure(env, index)
+            attempt.failed_body = _failed_body(env, attempt.failure, gaps[index, :, 2])
             advance(attempt.length - attempt.reached if attempt.failure else 1)
             attempt.reached += not attempt.failure
             if attempt.failure or attempt.reached == attempt.length:
@@ -80,6 +84,19 @@ def _failure(env: sim.TrackingEnv, index: int) -> str | None:
     return next((name for name in tracking.cfg.terminations if tracking.values[name][index]), "non_finite")
 
 
+def _failed_body(env: sim.TrackingEnv, failure: str | None, height_gaps: Array) -> str | None:
+    """Of the bodies that the termination watches, the one furthest from the clip's height."""
+    cfg = env.tracking.cfg
+    if failure is None or failure not in cfg.terminations:
+        return None
+    term = cfg.terminations[failure]
+    watched = (
+        (term.body_names or cfg.body_names) if isinstance(term, BodyHeightTerminationCfg) else [cfg.anchor_body_name]
+    )
+    names = expand(watched, cfg.body_names, "body")
+    return names[np.abs(height_gaps[positions_of(names, cfg.body_names, "body")]).argmax()]
+
+
 def results_by_clip(sources: tuple[str, ...], attempts: list[Attempt]) -> list[dict[str, Any]]:
     by_clip = collections.defaultdict(list)
     for attempt in attempts:
@@ -90,6 +107,9 @@ def results_by_clip(sources: tuple[str, ...], attempts: list[Attempt]) -> list[d
 
 def _summary(attempts: list[Attempt]) -> dict[str, Any]:
     failures = collections.Counter(attempt.failure for attempt in attempts if attempt.failure)
+    failure = failures.most_common(1)[0][0] if failures else None
+    bodies = collections.Counter(attempt.failed_body for attempt in attempts if attempt.failed_body)
+    blamed = collections.Counter(attempt.failed_body for attempt in attempts if attempt.failure == failure)
     measured = sum(attempt.measured for attempt in attempts)
 
     def millimetres(total: float) -> float | None:
@@ -99,8 +119,11 @@ def _summary(attempts: list[Attempt]) -> dict[str, Any]:
         "frames": attempts[0].length,
         "success_rate": 1 - failures.total() / len(attempts),
         "share_reached": float(np.mean([attempt.reached / attempt.length for attempt in attempts])),
-        "failure": failures.most_common(1)[0][0] if failures else None,
+        "failure": failure,
         "failures": dict(failures),
+        "failed_body": blamed.most_common(1)[0][0],
+        "failed_bodies": dict(bodies),
+        "errors_are_partial": bool(failures),
         "global_error_mm": millimetres(sum(attempt.global_error for attempt in attempts)),
         "root_relative_error_mm": millimetres(sum(attempt.relative_error for attempt in attempts)),
     }

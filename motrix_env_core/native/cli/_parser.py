@@ -65,11 +65,11 @@ def clip_options(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
-    """Overrides may also follow the options, where argparse no longer expects any."""
+    """Overrides and clips may also follow the options, where argparse no longer expects any."""
     parser = make_parser()
     args, others = parser.parse_known_args(argv)
-    if args.command == "compare":
-        args.overrides = [*args.overrides, *[each for each in others if not each.startswith("-")]]
+    if listed := {"compare": "overrides", "check": "clip"}.get(args.command):
+        setattr(args, listed, [*getattr(args, listed), *[each for each in others if not each.startswith("-")]])
         others = [each for each in others if each.startswith("-")]
     if others:
         parser.error(f"unrecognized arguments: {' '.join(others)}")
@@ -164,7 +164,7 @@ def _define_compare(parser: argparse.ArgumentParser) -> None:
 
 
 def _define_check(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("clip", metavar="CLIP", help="a file or a folder")
+    parser.add_argument("clip", nargs="+", metavar="CLIP", help="files or folders")
     parser.add_argument("--model", metavar="X.xml", required=True)
     _add_json(parser)
     _add_plot(parser)

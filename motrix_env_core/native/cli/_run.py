@@ -7,6 +7,7 @@ import time
 
 from .. import sim
 from . import _playback, _plot, _video
+from ._outputs import refuse_overwriting
 from ._report import RunStatistics, show
 
 
@@ -15,6 +16,7 @@ def main(args: argparse.Namespace) -> int:
         _plot.check_target(args.plot)
     if args.video:
         _video.check_target(args.video)
+    refuse_overwriting({"--plot": args.plot, "--video": args.video}, args.motion or (), args)
     model = _playback.model_of(args)
     clip, render_mode = _playback.clip_of(args, model), "rgb_array" if args.video else None
     env, act = _playback.playing_env(args, model, clip, args.envs, render_mode=render_mode, autoreset="same_step")
@@ -22,7 +24,7 @@ def main(args: argparse.Namespace) -> int:
         statistics = RunStatistics(env, args.steps)
         report = statistics.report(_play(args, env, act, statistics))
     if args.json:
-        print(json.dumps(report))
+        print(json.dumps({"format_version": 1, **report}))
     else:
         show(report)
     if args.plot:
