@@ -2,11 +2,13 @@
 
 import json
 import os
+import shlex
 import shutil
 import sys
 import zipfile
 
 import pytest
+import tomllib
 
 from tests.docs.pages import examples
 from tests.process import ROOT, run
@@ -74,6 +76,15 @@ def test_a_wheel_an_sdist_and_a_git_url_each_run_the_main_job(built, checkout, e
             ]
             > 0.9
         )
+
+
+def test_the_wheel_jobs_tests_pass_with_its_extras_alone(built, checkout, tmp_path):
+    job = tomllib.loads((checkout / "pyproject.toml").read_text())["tool"]["cibuildwheel"]
+    env = Environment(tmp_path, os.environ.get("OLDEST_PYTHON", sys.executable))
+    env("pip", "install", f"{built['wheel']}[{','.join(job['test-extras'])}]")
+    for name in job["test-sources"]:
+        (shutil.copytree if (checkout / name).is_dir() else shutil.copy)(checkout / name, tmp_path / name)
+    assert " passed" in env(*shlex.split(job["test-command"])).stdout
 
 
 def test_the_readme_from_the_clones_root(checkout, env):

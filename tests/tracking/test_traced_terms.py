@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 import motrix_env_core.native as native
-from motrix_env_core.native import sim, tracking
+from motrix_env_core.native import tracking
 
+pytest.importorskip("mujoco")  # the wheels are tested without it
 ENVS = 70
 STIFFNESS = np.linspace(1, 2, 29)
 
@@ -43,7 +44,7 @@ def with_terms(reward, termination, observation):
 
 
 def started(humanoid, cfg=None, envs=ENVS):
-    env = sim.TrackingEnv(*humanoid, num_envs=envs, cfg=cfg)
+    env = native.sim.TrackingEnv(*humanoid, num_envs=envs, cfg=cfg)
     env.reset(seed=0)
     return env
 
