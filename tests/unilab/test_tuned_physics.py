@@ -1,11 +1,13 @@
 """MuJoCo's tuned options in UniLab."""
 
+import copy
 import os
 
 import mujoco
 import numpy as np
 import pytest
 
+from benchmarks import physics_options
 from motrix_env_core.native import hosts
 from motrix_env_core.native.hosts.unilab import _env
 from tests.process import python
@@ -38,6 +40,32 @@ def test_a_step_agrees_with_stock_and_the_line_says_what_changed(folder, task, c
         step(env, actions)
     assert is_tuned(tuned) and not is_tuned(stock) and f"; physics {changes}" in capsys.readouterr().err
     np.testing.assert_allclose(tuned._backend._qvel_view, stock._backend._qvel_view, atol=1e-4)
+
+
+@pytest.mark.parametrize("task", WALKERS)
+def test_on_its_own_robots_only_the_last_bits_of_a_substep_change(folder, task):
+    stock = copy.copy(make_env(folder, 1, task=task)._backend._model)
+    hosts.unilab.install(tune_physics=True)
+    env = make_env(folder, 1, task=task)
+    assert is_tuned(env)
+    sides = [(model, mujoco.MjData(model)) for model in (stock, env._backend._model)]
+    for state in physics_options.visited_states(stock, 0.5):
+        for model, data in sides:
+            mujoco.mj_setState(model, data, state, mujoco.mjtState.mjSTATE_INTEGRATION)
+            mujoco.mj_step(model, data)
+        np.testing.assert_allclose(sides[0][1].qvel, sides[1][1].qvel, rtol=0, atol=1e-9)
+
+
+def test_a_model_with_few_iterations_is_not_tuned_and_the_report_says_why(folder, tmp_path):
+    def with_few_iterations(cfg):
+        spec = mujoco.MjSpec.from_file(cfg.env.scene.model_file)
+        spec.option.iterations = 5
+        cfg.env.scene.model_file = str(tmp_path / "few.xml")
+        (tmp_path / "few.xml").write_text(spec.to_xml())
+
+    hosts.unilab.install(tune_physics=True)
+    env = make_env(folder, 1, edit=with_few_iterations)
+    assert not is_tuned(env) and hosts.report(env)["physics"].startswith('not tuned: with iterations="5"')
 
 
 def test_an_env_on_a_gpu_is_tuned_too(folder, monkeypatch):

@@ -60,7 +60,7 @@ def _weighted_sum(values: Array) -> float:
 
 
 def _relative(values: Array) -> Array:
-    return np.arcsinh(np.clip(np.asarray(values, float), -1e30, 1e30) / _SMALL)
+    return np.asarray(np.arcsinh(np.clip(np.asarray(values, float), -1e30, 1e30) / _SMALL))
 
 
 def _axes(quats: Array) -> Array:
@@ -96,7 +96,8 @@ class _Physical:
             yield name, _relative(np.delete(getattr(model, name), robot.qpos_columns[:7]))
         yield "wrap_prm", _relative(np.where(_wraps_geom(model), 0, model.wrap_prm))  # a geom's is an id
         yield "actuator_interp", model.actuator_history[:, 1]
-        yield "disabled actuators", model.opt.disableactuator >> np.clip(model.actuator_group, 0, 30) & 1
+        groups = model.actuator_group.tolist()
+        yield "disabled actuators", np.array([each >= 0 and model.opt.disableactuator >> each & 1 for each in groups])
         yield "keyframe", _relative(_start_of_scene(robot))
         yield from self._frames()
         yield from self._shapes()

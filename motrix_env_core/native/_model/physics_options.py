@@ -16,7 +16,9 @@ from .mujoco import mujoco
 
 _SPARSE_BY_DEFAULT = 60  # degrees of freedom from which MuJoCo itself turns to the sparse Jacobian
 _SPARSE_PAYS = 32
-_FEW_TREES = 2
+# Below these a solve can stop far from its answer, at a point that depends on the options.
+_ITERATIONS, _ELLIPTIC_ITERATIONS, _TWO_TREE_ITERATIONS, _LINE_SEARCH_ITERATIONS = 10, 20, 50, 20
+_TOLERANCE = 1e-8
 _FEW_GEOMS = 32
 _WRITTEN = "motrix_native/sets_"
 _COSTLY_GEOMS = [int(mujoco.mjtGeom.mjGEOM_MESH), int(mujoco.mjtGeom.mjGEOM_SDF)]
@@ -31,25 +33,41 @@ class Option(NamedTuple):
     apply: Callable[[Any], None]
 
 
-def _uses_newton(model: Any) -> bool:
-    return bool(model.opt.solver == mujoco.mjtSolver.mjSOL_NEWTON and not model.opt.noslip_iterations)
+def _is_elliptic(model: mujoco.MjModel) -> bool:
+    return bool(model.opt.cone == mujoco.mjtCone.mjCONE_ELLIPTIC)
+
+
+def _inexact_settings(model: mujoco.MjModel) -> list[str]:
+    """Those with which the result depends on the order of the solver's work, as the model's file would write them."""
+    option = model.opt
+    solver = mujoco.mjtSolver(option.solver).name.removeprefix("mjSOL_")
+    is_inexact = {
+        "iterations": option.iterations < (_ELLIPTIC_ITERATIONS if _is_elliptic(model) else _ITERATIONS),
+        "ls_iterations": option.ls_iterations < _LINE_SEARCH_ITERATIONS,
+        "tolerance": option.tolerance > _TOLERANCE,
+        "noslip_iterations": option.noslip_iterations > 0,
+    }
+    numbers = [f'{name}="{getattr(option, name):g}"' for name, holds in is_inexact.items() if holds]
+    return numbers if solver == "NEWTON" else [f'solver="{solver}"', *numbers]
 
 
 def _sparse_pays(model: Any) -> bool:
     """Friction in the joints adds a row with one entry for each joint, which a dense Jacobian stores whole."""
-    if model.opt.jacobian != mujoco.mjtJacobian.mjJAC_AUTO or model.nv >= _SPARSE_BY_DEFAULT or not _uses_newton(model):
+    if model.opt.jacobian != mujoco.mjtJacobian.mjJAC_AUTO or model.nv >= _SPARSE_BY_DEFAULT:
         return False
     has_many_short_rows = model.nv >= _SPARSE_PAYS and model.dof_frictionloss.any()
     # MuJoCo 4 made its dense elliptic cones faster than its sparse ones.
-    has_slow_cones = model.opt.cone == mujoco.mjtCone.mjCONE_ELLIPTIC and mujoco.__version__.startswith("3.")
+    has_slow_cones = _is_elliptic(model) and mujoco.__version__.startswith("3.")
     return bool(has_many_short_rows or has_slow_cones)
 
 
 def _one_island_pays(model: Any) -> bool:
     """With a robot and at most one object, there is little to split. Sleeping needs the islands."""
     sleeps = model.opt.enableflags & int(getattr(mujoco.mjtEnableBit, "mjENBL_SLEEP", 0))
-    is_small = model.ntree <= _FEW_TREES and not model.nflex
-    return bool(is_small and _uses_newton(model) and not sleeps and not model.opt.disableflags & _ISLAND)
+    # Two trees solved as one take other iterations. They end at the same point only if the solver gets there exactly.
+    ends_exactly = not _is_elliptic(model) and model.opt.iterations >= _TWO_TREE_ITERATIONS
+    is_small = model.ntree <= (2 if ends_exactly else 1) and not model.nflex
+    return bool(is_small and not sleeps and not model.opt.disableflags & _ISLAND)
 
 
 def _no_midphase_pays(model: Any) -> bool:
@@ -89,11 +107,20 @@ def note_written_options(spec: Any, file: Path) -> None:
 
 def tune(model: Any, source: object = None) -> tuple[str, ...]:
     """Changes the model, and returns the names of the changes. `source` is the file that it came from, if known."""
+    if _inexact_settings(model):
+        return ()
     written = {model.numeric(index).name.removeprefix(_WRITTEN) for index in range(model.nnumeric)}
     if isinstance(source, str | os.PathLike):
         written |= _options_written_in(Path(source), Path(source).parent, set())
     chosen = [name for name, option in OPTIONS.items() if option.attribute not in written and option.pays(model)]
     return set_options(model, chosen)
+
+
+def why_untuned(model: mujoco.MjModel) -> str:
+    """For a model in which `tune` changed nothing."""
+    if settings := _inexact_settings(model):
+        return f"with {' '.join(settings)}, tuning could change more than the last bits of a step"
+    return "no option pays for this model"
 
 
 def set_options(model: Any, names: Sequence[str]) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-class OtherSettings(ValueError):  # noqa: N818 - it reads as the cause
+class OtherSettings(ValueError):
     """A sound checkpoint of something that was built in another way. `keys` are the settings that differ."""
 
     def __init__(self, message: str, keys: Sequence[str] = ()) -> None:

@@ -43,6 +43,7 @@ class RunStatistics:
         return {
             "isa": info()["isa"],
             "tuned_options": list(env.tuned_options),
+            "untuned_reason": env.untuned_reason,
             "envs": env.num_envs,
             "steps": self._steps,
             "terminations": self._terminations,
@@ -82,6 +83,8 @@ def show(report: dict[str, Any]) -> None:
         console.print(table)
     if report["tuned_options"]:
         console.print(f"Tuned physics: {', '.join(report['tuned_options'])}")
+    if report["untuned_reason"]:
+        console.print(f"Physics not tuned: {report['untuned_reason']}")
     if report["finished_share"] is None:
         console.print("No episode fell, and none has reached the end of its clip yet")
     else:

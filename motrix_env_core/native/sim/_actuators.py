@@ -5,6 +5,7 @@ from typing import Any
 
 from .._config.checks import positions_of, whole_number
 from .._model.mujoco import mujoco
+from .._model.plugins import actuator_plugin
 from ..action import ActuatorSpec
 
 _JOINT_TRANSMISSIONS = (mujoco.mjtTrn.mjTRN_JOINT, mujoco.mjtTrn.mjTRN_JOINTINPARENT)
@@ -69,7 +70,7 @@ def driven_joint(model: Any, index: int) -> int | None:
 
 
 def is_servo(model: Any, index: int) -> bool:
-    return _why_not_a_servo(model, index) is None
+    return why_not_a_servo(model, index) is None
 
 
 def is_motor(model: Any, index: int) -> bool:
@@ -77,7 +78,20 @@ def is_motor(model: Any, index: int) -> bool:
         model.actuator_gaintype[index] == int(mujoco.mjtGain.mjGAIN_FIXED)
         and model.actuator_biastype[index] == int(mujoco.mjtBias.mjBIAS_NONE)
         and model.actuator_dyntype[index] == int(mujoco.mjtDyn.mjDYN_NONE)
+        and why_gains_do_nothing(model, index) is None
     )
+
+
+def why_gains_do_nothing(model: mujoco.MjModel, index: int) -> str | None:
+    """Such an actuator may have all the fields of a motor or a servo."""
+    if plugin := actuator_plugin(model, index):
+        return f"the plugin {plugin} computes its force, and ignores gains: write it as <position>"
+    if model.opt.disableflags & int(mujoco.mjtDisableBit.mjDSBL_ACTUATION):
+        return 'the model has <flag actuation="disable"/>'
+    group = int(model.actuator_group[index])
+    if group >= 0 and model.opt.disableactuator >> group & 1:
+        return f"the model's actuatorgroupdisable switches off its group, {group}"
+    return None
 
 
 def force_range(model: Any, index: int) -> tuple[float, float] | None:
@@ -104,7 +118,7 @@ def _spec(model: Any, index: int, name: str, pose: Any) -> ActuatorSpec:
         reason = f"it drives a {kind.name.removeprefix('mjJNT_').lower()} joint"
     else:
         limits = _range(model.jnt_limited, model.jnt_range, joint)
-        reason_or_none = _why_not_a_servo(model, index)
+        reason_or_none = why_not_a_servo(model, index)
         return ActuatorSpec(
             name,
             joint_name=model.joint(joint).name or f"joint_{joint}",
@@ -118,7 +132,9 @@ def _spec(model: Any, index: int, name: str, pose: Any) -> ActuatorSpec:
     return ActuatorSpec(name, force_range=forces, ctrl_range=controls, not_position_reason=reason)
 
 
-def _why_not_a_servo(model: Any, index: int) -> str | None:
+def why_not_a_servo(model: Any, index: int) -> str | None:
+    if reason := why_gains_do_nothing(model, index):
+        return reason
     if is_motor(model, index):
         return (
             "it is a torque motor. Give it gains, with servos=sim.ServoCfg(stiffness=..., damping=...) "

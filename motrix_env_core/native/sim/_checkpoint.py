@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .._model import history
 from .._model.identity import differences
 from .._storage.checkpoints import OtherSettings, as_json, matching
 from .._types import Array
@@ -22,8 +23,9 @@ MODEL = "model"
 """A setting that the checkpoints of 0.2 and 0.3 lack. They load into any model that they fit."""
 
 _MODEL_FIELDS = "model fields"
-# `servos=` writes these into the model, and their own settings name the difference better.
-_SERVO_FIELDS = {
+# These settings change fields of the model, and name the difference better than those fields do.
+_FIELDS_OF_SETTINGS = {
+    "time steps": {"actuator_interp", "actuator_dyntype", "opt.integrator"},
     "stiffness": {"actuator_gainprm", "actuator_biasprm"},
     "damping": {"actuator_biasprm", "opt.integrator"},
     "effort_limit": {"actuator_forcelimited", "actuator_forcerange", "jnt_actfrcrange"},
@@ -39,6 +41,10 @@ class Checkpoint:
     tracking: TrackingStep
     arrays: Mapping[str, Array]
     settings: Mapping[str, Any]
+    body_names: tuple[str, ...]
+    """All of the robot's."""
+    written_buffers: history.Buffers
+    """Those of the model as it was given. Up to 0.3 the env kept them at any time step."""
 
     def save(self) -> dict[str, Array]:
         fields = self.physics.model_fields()
@@ -62,19 +68,25 @@ class Checkpoint:
         ours = {key: value for key, value in self.save().items() if not key.startswith("model/")}
         given = dict(state_dict)
         del ours["settings"]
+        settings = None
         if np.array_equal(given.get("format_version", 0), 1):
             ours["format_version"] = np.array(1)  # format 2 only adds keys
         elif np.array_equal(given.get("format_version", 0), FORMAT_VERSION):
             settings = _read_settings(given.pop("settings", b""))
             if lost := [key for name in settings.get(_MODEL_FIELDS, ()) if (key := f"model/{name}") not in given]:
                 raise ValueError(f"state_dict: it has lost the key {', '.join(map(repr, lost))}")
-            if strict:
-                self._compare(settings)
+        if "physics" in given:
+            model = self.physics.batch.model
+            given["physics"] = history.lengthened(np.asarray(given["physics"]), self.written_buffers, model)
         for name, values in _under("model/", given).items():
             shape = (self.actions.num_envs, *self.physics.shared_value(name).shape)
             if np.asarray(values).dtype.kind not in "biuf":
                 raise ValueError(f"state_dict['model/{name}']: expected numbers, got {np.asarray(values).dtype}")
             ours[f"model/{name}"] = np.broadcast_to(np.zeros((), np.asarray(values).dtype), shape)
+        if settings is not None:
+            fits = given.keys() == ours.keys() and all(np.shape(given[key]) == ours[key].shape for key in ours)
+            if strict or not fits:
+                self._compare(settings, fits=fits)
         stored = matching(given, ours)
 
         self.tracking.load_state_dict(_under("tracking/", stored))
@@ -87,21 +99,36 @@ class Checkpoint:
             array[...] = stored[key]
         self.physics.restore(stored["physics"], _under("model/", stored))
 
-    def _compare(self, stored: Mapping[str, Any]) -> None:
+    def _compare(self, stored: Mapping[str, Any], *, fits: bool) -> None:
         ours = json.loads(as_json(self.settings))
         model = ours.pop(MODEL)
         if TUNED_PHYSICS not in stored:
             del ours[TUNED_PHYSICS]
         labels = {key: key for key, value in ours.items() if not _same(stored.get(key), value)}
-        explained = {field for key in labels for field in _SERVO_FIELDS.get(key, ())}
+        explained = {field for key in labels for field in _FIELDS_OF_SETTINGS.get(key, ())}
         if fields := [name for name in differences(model, stored[MODEL]) if name not in explained]:
             labels[MODEL] = f"{MODEL} ({', '.join(fields)})"
         if labels:
+            arguments = " and ".join(filter(None, (self._argument(key, stored.get(key)) for key in labels)))
             raise OtherSettings(
-                f"state_dict: it was saved with other {', '.join(labels.values())}. "
-                "Build the env as it was then, or pass strict=False",
+                f"state_dict: it was saved with other {', '.join(labels.values())}. Build the env as it was then"
+                + (f", with {arguments}" if arguments else "")
+                + (", or pass strict=False" if fits else ""),
                 list(labels),
             )
+
+    def _argument(self, key: str, value: object) -> str:
+        """What brings back a setting whose default has changed between releases, or ""."""
+        if key == TUNED_PHYSICS and isinstance(value, list):
+            return f"tune_physics={tuple(value)}"
+        base = self.body_names[0]
+        if key == "body_names" and value == [base, *self.body_names]:  # 0.2 did not know a G1 with a prefix
+            return (
+                f'cfg=tracking.TrackingCfg(body_names=(".*",), anchor_body_name="{base}", terminations='
+                '{**tracking.TrackingCfg().terminations, "bad_body_z": '
+                "tracking.BodyHeightTerminationCfg(threshold=0.25, body_names=None)})"
+            )
+        return ""
 
 
 def _under(prefix: str, mapping: Mapping[str, Any]) -> dict[str, Any]:

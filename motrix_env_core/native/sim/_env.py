@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from .._clips.viewer import Viewer
 from .._config.checks import checked_seed, env_indices, one_of, positions_of, start_frames, whole_number
 from .._config.names import expand
+from .._model import history, time_step
 from .._model.batch import refuse_if_forked
 from .._model.identity import identity
 from .._model.loading import driven_model
@@ -39,7 +40,7 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
     `batch` is MuJoCo's, `tracking` has each term's values and each env's frame, `action_manager` the action's state,
     and `phase_seconds` the time so far in each phase of a step. `model`, `clip` and `ctrl_dt` are those in use, and
     `driven_joint_names` label the columns of a joint-position action. `tuned_options` names what `tune_physics`
-    changed in the model.
+    changed in the model, and `untuned_reason` says why if that is nothing.
     """
 
     def __init__(
@@ -98,17 +99,21 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
         self._same_step = one_of("autoreset", autoreset, list(_AUTORESET_MODES)) == "same_step"
         self.render_mode = None if render_mode is None else one_of("render_mode", render_mode, ["rgb_array"])
         self._on_reset, self._copy = on_reset, copy
-        self.model = driven_model(model)
-        self.model.opt.timestep = sim_dt
+        given = driven_model(model)
+        written_step, self._written_buffers = given.opt.timestep, history.buffers_of(given)
+        given.opt.timestep = sim_dt
+        self.model = time_step.adapted(given, written_step)
         self._robot = robot = Robot(self.model)
-        apply_servos(servos or ServoCfg(), robot)
+        apply_servos(servos or ServoCfg(), robot, written_step)
+        time_step.check(self.model, written_step, "sim_dt")
         self._model_identity = identity(robot)  # before tuning, which is a setting of its own
-        self.tuned_options = _setup.tune(self.model, tune_physics)
+        self.tuned_options, self.untuned_reason = _setup.tune(self.model, tune_physics)
         self.clip = _setup.library(clips, robot, fps, resample_fps)
         cfg = cfg or default_cfg(robot.body_names)
 
         self._rest_qpos = _scene.rest_qpos(robot, default_pose or {})
         self._default_angles = self._rest_qpos[robot.qpos_columns[7:]]
+        _scene.warn_if_out_of_reach(robot, self._default_angles)
         self._drive = Drive(
             robot, self._rest_qpos, action, delay, num_envs=num_envs, seed=seed, first_env_id=first_env_id
         )
@@ -164,7 +169,7 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
     @property
     def state(self) -> RobotState:
         """Views of the arrays that the terms read."""
-        physics, history = self._physics, self._drive.term.state
+        physics, actions = self._physics, self._drive.term.state
         pos, quat, lin_vel, ang_vel = physics.bodies
         return RobotState(
             body_pos=pos,
@@ -173,8 +178,8 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
             body_ang_vel=ang_vel,
             joint_pos=physics.joint_pos,
             joint_vel=physics.joint_vel,
-            action=history.current(),
-            previous_action=history.previous(),
+            action=actions.current(),
+            previous_action=actions.previous(),
             contact_forces=physics.contacts.forces,
         )
 
@@ -338,7 +343,13 @@ class TrackingEnv(gym.vector.VectorEnv[Array, Array, Array]):
             MODEL: self._model_identity,
         }
         return Checkpoint(
-            physics=self._physics, actions=self.action_manager, tracking=self.tracking, arrays=arrays, settings=settings
+            physics=self._physics,
+            actions=self.action_manager,
+            tracking=self.tracking,
+            arrays=arrays,
+            settings=settings,
+            body_names=self._robot.body_names,
+            written_buffers=self._written_buffers,
         )
 
     def _returned(self, array: Array) -> Array:

@@ -14,10 +14,13 @@ from .._model.g1 import G1_EXTREMITIES
 from .._model.mujoco import mujoco
 from .._model.robot import Robot
 from .._types import Array
+from ._actuators import control_of
+from ._servos import joint_servos
 
 # A sole is welded to its foot at about the foot's height. A point foot hangs further below its shin.
 _SOLE_DEPTH_M = 0.05
 _MIDDLE_M = 0.02
+_ROUNDING = 1e-3  # exports write a default pose with three decimals
 _MOST_NECK_JOINTS = 3  # an arm on a quadruped's back has more
 
 
@@ -28,6 +31,26 @@ def rest_qpos(robot: Robot, default_pose: Mapping[str, float]) -> Array:
     columns = robot.qpos_columns[7:][positions_of(list(angles), robot.joint_names, "joint")]
     qpos[columns] = finite_numbers("default_pose", list(angles.values()), columns.shape)
     return qpos
+
+
+def warn_if_out_of_reach(robot: Robot, default_angles: Array) -> None:
+    """Actions and observations are measured from the default pose, so the robot should be able to take it."""
+    model, servos, found = robot.model, joint_servos(robot), []
+    for joint, angle, limits in zip(robot.joint_names, default_angles, robot.joint_limits, strict=True):
+        ranges = {"its range": limits}
+        if joint in servos and model.actuator_ctrllimited[control := control_of(model, servos[joint])]:
+            ranges["its servo's ctrlrange"] = model.actuator_ctrlrange[control]
+        found += [
+            f"{joint!r} at {angle:g}, outside {what} of {low:g} to {high:g}"
+            for what, (low, high) in ranges.items()
+            if not low - _ROUNDING <= angle <= high + _ROUNDING
+        ][:1]
+    if found:
+        message = (
+            f"the default pose has the joint {', and '.join(found)}. Give the pose in a keyframe of the model, as "
+            "TrackingEnv(default_pose={JOINT: VALUE}), or under the key default_pose of train --config FILE.yaml"
+        )
+        warnings.warn(message, RuntimeWarning, stacklevel=3)
 
 
 def _solid_geoms(model: Any) -> Array:

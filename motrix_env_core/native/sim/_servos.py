@@ -12,7 +12,17 @@ from .._config.checks import finite_numbers, positive_number
 from .._config.names import values_by_name
 from .._model.mujoco import mujoco
 from .._model.robot import Robot
-from ._actuators import actuator_name, control_of, driven_joint, force_range, is_motor, is_servo, output_of
+from ._actuators import (
+    actuator_name,
+    control_of,
+    driven_joint,
+    force_range,
+    is_motor,
+    is_servo,
+    output_of,
+    why_gains_do_nothing,
+    why_not_a_servo,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,15 +42,27 @@ class ServoCfg:
 
 
 def joint_actuators(robot: Robot) -> dict[str, int]:
-    """The servo, or else the motor, of each of the robot's joints that has one, in the joints' order."""
+    """The servo, or else the motor, of each of the robot's joints that has one, in the joints' order.
+
+    Failing both, it is one that ignores gains, so that a policy's gains are refused with the reason.
+    """
     model = robot.model
     actuators = range(len(model.actuator_trntype))
     found: dict[int | None, int] = {}
-    for fits in (is_servo, is_motor):
+    for fits in (is_servo, is_motor, why_gains_do_nothing):
         for index in actuators:
             if fits(model, index):
                 found.setdefault(driven_joint(model, index), index)
     return {name: found[joint] for joint, name in zip(robot.joints, robot.joint_names, strict=True) if joint in found}
+
+
+def _unfit_actuators(robot: Robot) -> dict[str, int]:
+    """An actuator of each joint that has some, but no servo and no motor."""
+    model, actuators = robot.model, range(len(robot.model.actuator_trntype))
+    found = {driven_joint(model, index): index for index in actuators}
+    fit = {driven_joint(model, index) for index in actuators if is_servo(model, index) or is_motor(model, index)}
+    joints = zip(robot.joints, robot.joint_names, strict=True)
+    return {name: found[joint] for joint, name in joints if joint in found and joint not in fit}
 
 
 def joint_servos(robot: Robot) -> dict[str, int]:
@@ -77,6 +99,8 @@ def by_joint(cfg: ServoCfg, robot: Robot) -> dict[str, dict[str, float]]:
     if not isinstance(cfg, ServoCfg):
         raise TypeError(f"servos: expected a ServoCfg, got {cfg!r}")
     other_names = {joint: [actuator_name(robot.model, index)] for joint, index in joint_actuators(robot).items()}
+    unfit = _unfit_actuators(robot)
+    other_names |= {joint: [actuator_name(robot.model, index)] for joint, index in unfit.items()}
     fields = {}
     for field, given in vars(cfg).items():
         if isinstance(given, Mapping):
@@ -85,11 +109,22 @@ def by_joint(cfg: ServoCfg, robot: Robot) -> dict[str, dict[str, float]]:
             values = {} if given is None else dict.fromkeys(other_names, given)
         else:
             raise TypeError(f"{field}: expected a number, or numbers by joint name, got {given!r}")
-        fields[field] = {name: float(finite_numbers(f"{field} of {name}", x, lowest=0)) for name, x in values.items()}
+        named = set(given) if isinstance(given, Mapping) else set()
+        fitting = {joint: x for joint, x in values.items() if joint not in unfit}
+        for joint in filter(unfit.__contains__, values):
+            index = unfit[joint]
+            # "All joints" may pass over another kind of actuator, but not over one that looks as if it took gains.
+            if not fitting or why_gains_do_nothing(robot.model, index) or named & {joint, *other_names[joint]}:
+                raise ValueError(
+                    f"{field}: the actuator {other_names[joint][0]!r} of joint {joint!r} cannot take it: "
+                    f"{why_not_a_servo(robot.model, index)}"
+                )
+        fields[field] = {name: float(finite_numbers(f"{field} of {name}", x, lowest=0)) for name, x in fitting.items()}
     return fields
 
 
-def apply_servos(cfg: ServoCfg, robot: Robot) -> None:
+def apply_servos(cfg: ServoCfg, robot: Robot, written_step: float) -> None:
+    """`written_step` is the time step for which the model's own damping was chosen."""
     model, actuators, fields = robot.model, joint_actuators(robot), by_joint(cfg, robot)
     stiffness, damping, effort = fields["stiffness"], fields["damping"], fields["effort_limit"]
     raised = {joint: x for joint, x in damping.items() if x > -model.actuator_biasprm[actuators[joint], 2]}
@@ -108,7 +143,17 @@ def apply_servos(cfg: ServoCfg, robot: Robot) -> None:
             limit = positive_number(f"effort_limit of {joint}", effort[joint])
             model.actuator_forcelimited[index] = True
             model.actuator_forcerange[index] = model.jnt_actfrcrange[driven_joint(model, index)] = -limit, limit
+    if model.opt.timestep > written_step:
+        raised |= _diverging_damping(robot)
     _keep_stable(robot, raised)
+
+
+def _diverging_damping(robot: Robot) -> dict[str, float]:
+    """The servos' that would reverse their joints by more in each explicit step. Less is the model's own affair."""
+    model, dofs, step = robot.model, robot.qvel_columns[6:], robot.model.opt.timestep
+    inertias = 1 / model.dof_invweight0[dofs] + step * model.dof_damping[dofs]
+    inertia = dict(zip(robot.joint_names, inertias, strict=True))
+    return {joint: x for joint, x in servo_settings(robot)["damping"].items() if x * step > 2 * inertia[joint]}
 
 
 def _keep_stable(robot: Robot, damping: Mapping[str, float]) -> None:

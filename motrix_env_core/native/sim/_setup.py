@@ -28,12 +28,16 @@ def substeps(ctrl_dt: float, sim_dt: float) -> int:
     return round(ratio)
 
 
-def tune(model: mujoco.MjModel, choice: bool | Sequence[str] | None) -> tuple[str, ...]:
+def tune(model: mujoco.MjModel, choice: bool | Sequence[str] | None) -> tuple[tuple[str, ...], str]:
+    """The options that are set, and the reason if the rules were asked and chose none."""
     if choice is None or isinstance(choice, bool):
-        return physics_options.tune(model) if wants_tuned_physics(choice) else ()
+        if not wants_tuned_physics(choice):
+            return (), ""
+        options = physics_options.tune(model)
+        return options, "" if options else physics_options.why_untuned(model)
     if not isinstance(choice, tuple | list):
         raise TypeError(f"tune_physics: expected True, False, None or a tuple of option names, got {choice!r}")
-    return physics_options.set_options(model, choice)
+    return physics_options.set_options(model, choice), ""
 
 
 def library(

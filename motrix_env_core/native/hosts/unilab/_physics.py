@@ -37,9 +37,11 @@ def _patch(installation: Installation, module: ModuleType) -> None:
     def configure_and_tune(self: Any, model: Any) -> None:
         configure(self, model)
         if is_wanted():
-            from ..._model.physics_options import tune
+            from ..._model.physics_options import tune, why_untuned
 
-            vars(self).setdefault(_RECORD, {})[id(model)] = tune(model, getattr(self, "_model_file", None))
+            changes = tune(model, getattr(self, "_model_file", None))
+            said = f"tuned: {', '.join(changes)}" if changes else f"not tuned: {why_untuned(model)}"
+            vars(self).setdefault(_RECORD, {})[id(model)] = said
 
     installation.replace(module.MuJoCoBackend, "_configure_model", configure_and_tune)
 
@@ -49,7 +51,5 @@ def outcome(env: Env) -> str:
     if not is_wanted():
         return ""
     backend = env._backend
-    changes = getattr(backend, _RECORD, {}).get(id(getattr(backend, "_model", None)))
-    if changes is None:
-        return "not tuned: we tune the models of the MuJoCo backend alone"
-    return f"tuned: {', '.join(changes)}" if changes else "not tuned: no option pays for this model"
+    said = getattr(backend, _RECORD, {}).get(id(getattr(backend, "_model", None)))
+    return said or "not tuned: we tune the models of the MuJoCo backend alone"

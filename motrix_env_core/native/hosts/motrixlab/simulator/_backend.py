@@ -36,7 +36,7 @@ class Backend(host.SimBackend):
 
     def __init__(self, scene: cfg.SceneCfg, sim: SimCfg, num_envs: int) -> None:
         super().__init__(scene, sim, num_envs)
-        self._world = world = World(scene_spec(scene, sim), whole_number("num_envs", num_envs, 1, _MOST_ENVS))
+        self._world = world = World(*scene_spec(scene, sim), whole_number("num_envs", num_envs, 1, _MOST_ENVS))
         self._sensors = Sensors(world, scene)
         self._model_compiler, self._write_compiler = ModelCompiler(world), WriteCompiler(world)
         self._grounds: dict[str, Grid] = {}
@@ -127,4 +127,5 @@ def _line(world: World, sim: SimCfg) -> str:
         f"motrix-native: {Backend.name}: MuJoCo {mujoco.__version__} on {batch.nthread} "
         f"thread{'s' * (batch.nthread > 1)}, with its own solver settings ({', '.join((*settings, *world.tuning))})"
         + (f" in place of {unused}" if unused else "")
+        + (f"; not tuned: {world.untuned_reason}" if world.untuned_reason else "")
     )

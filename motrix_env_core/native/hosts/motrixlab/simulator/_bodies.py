@@ -30,11 +30,15 @@ class _Named(Protocol):
     name: str
 
 
-def attach_body(scene: mujoco.MjSpec, name: str, body: cfg.BodyCfg) -> None:
-    """Only the tree under the base link is taken, so a floor in the body's file stays behind, as do its options."""
+def attach_body(scene: mujoco.MjSpec, name: str, body: cfg.BodyCfg) -> float:
+    """Only the tree under the base link is taken, so a floor in the body's file stays behind, as do its options.
+
+    Returns the file's time step.
+    """
     if not isinstance(body.model, cfg.MjcfFileCfg | cfg.UrdfFileCfg):
         raise TypeError(f"{startup.SIMULATOR} cannot load {name!r} from a {type(body.model).__name__}")
     own = load_spec(body.model.file)
+    written_step = float(own.option.timestep)
     own.option = scene.option
     if isinstance(body.model, cfg.UrdfFileCfg):
         _complete_urdf(own, body.model)
@@ -55,6 +59,7 @@ def attach_body(scene: mujoco.MjSpec, name: str, body: cfg.BodyCfg) -> None:
             RuntimeWarning,
             stacklevel=2,
         )
+    return written_step
 
 
 def _copy_of_frames(frame: "mujoco.MjsFrame | None", own: mujoco.MjSpec, outer: mujoco.MjsFrame) -> mujoco.MjsFrame:

@@ -8,6 +8,7 @@ from motrix_env_core.sim import model as host
 from motrix_env_core.sim.body import assemble_body_model, resolved_key_pose
 
 from ...._model.mujoco import mujoco
+from ...._model.plugins import actuator_plugin
 from ...._model.rotations import TO_XYZW
 from ...._types import Array
 from ._names import BALL, FREE, blaming
@@ -49,7 +50,7 @@ def _actuator_type(model: mujoco.MjModel, index: int) -> host.ActuatorType:
     gain, (constant, stiffness, damping) = model.actuator_gainprm[index, 0], model.actuator_biasprm[index, :3]
     bias, dynamics = model.actuator_biastype[index], model.actuator_dyntype[index]
     is_direct = dynamics in (int(mujoco.mjtDyn.mjDYN_NONE), int(mujoco.mjtDyn.mjDYN_FILTEREXACT))
-    if is_direct and model.actuator_gaintype[index] == mujoco.mjtGain.mjGAIN_FIXED:
+    if is_direct and model.actuator_gaintype[index] == mujoco.mjtGain.mjGAIN_FIXED and model.actuator_plugin[index] < 0:
         if bias == mujoco.mjtBias.mjBIAS_NONE and gain == 1:
             return host.ActuatorType.MOTOR
         if bias == mujoco.mjtBias.mjBIAS_AFFINE and constant == 0 and stiffness == -gain:
@@ -64,7 +65,11 @@ def position_servos(world: World, names: Sequence[str] | None) -> Array:
     ids = np.arange(world.model.nu) if names is None else world.names.many("actuator", names)
     for index in ids:
         if _actuator_type(world.model, index) != host.ActuatorType.POSITION:
-            raise ValueError(f"the actuator {world.model.actuator(index).name!r} is not a position actuator")
+            plugin = actuator_plugin(world.model, index)
+            raise ValueError(
+                f"the actuator {world.model.actuator(index).name!r} is not a position actuator"
+                + (f": the plugin {plugin} computes its force" if plugin else "")
+            )
     return ids
 
 

@@ -20,13 +20,15 @@ _HIDDEN = 5  # a group that is not drawn
 _LOOKS = cfg.TextureCfg, cfg.SkyboxCfg, cfg.MaterialCfg, cfg.LightCfg  # the renderer adds these
 
 
-def scene_spec(scene: cfg.SceneCfg, sim: SimCfg) -> mujoco.MjSpec:
+def scene_spec(scene: cfg.SceneCfg, sim: SimCfg) -> tuple[mujoco.MjSpec, float]:
+    """Also the time step that its files were written for, which is the shortest of theirs."""
     sim.validate()
     validate_scene_cfg(scene)
     spec = mujoco.MjSpec()
     if scene.file is not None:
         spec = load_spec(scene.file)
         note_written_options(spec, full_path(scene.file))
+    steps = [] if scene.file is None else [spec.option.timestep]
     _set_options(spec.option, sim)
     for name, part in (*scene.iter_assets(), *scene.iter_objs()):
         if isinstance(part, cfg.HFieldAssetCfg | cfg.ProceduralHFieldAssetCfg):
@@ -43,9 +45,9 @@ def scene_spec(scene: cfg.SceneCfg, sim: SimCfg) -> mujoco.MjSpec:
                 raise ValueError(
                     f"{scene.file}: its settotalmass would also scale {name!r}. Give the masses themselves"
                 )
-            attach_body(spec, name, part)
+            steps.append(attach_body(spec, name, part))
     _mark_frames_of_meshes(spec)
-    return spec
+    return spec, min(steps, default=sim.dt)
 
 
 def _mark_frames_of_meshes(spec: mujoco.MjSpec) -> None:

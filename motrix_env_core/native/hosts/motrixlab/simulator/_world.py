@@ -7,9 +7,10 @@ import numpy as np
 from mujoco.batch import Batch, SimulationError
 
 from .... import _core
+from ...._model import time_step
 from ...._model.batch import make_batch, refuse_if_forked
 from ...._model.mujoco import expanded, mujoco
-from ...._model.physics_options import tune
+from ...._model.physics_options import tune, why_untuned
 from ...._types import Array
 from ._names import Names
 from ._scene import compiled
@@ -65,9 +66,10 @@ class Probe:
 class World:
     """`model` has all of the scene's sensors, and never changes. `batch` has those that are read, and is replaced."""
 
-    def __init__(self, spec: mujoco.MjSpec, num_envs: int) -> None:
-        self.spec, self.num_envs = spec, num_envs
-        self.model = compiled(spec)
+    def __init__(self, spec: mujoco.MjSpec, written_step: float, num_envs: int) -> None:
+        self.spec, self._written_step, self.num_envs = spec, written_step, num_envs
+        self.model = time_step.adapted(compiled(spec), written_step)
+        time_step.check(self.model, written_step, "sim.dt")
         self.names = Names(self.model)
         self.diverged = np.zeros(num_envs, bool)
         """The envs whose step was undone. Whoever ends them clears it."""
@@ -79,6 +81,7 @@ class World:
         self._before_step: Array = np.zeros(0)
         self._is_outdated = True
         self.tuning: tuple[str, ...] = ()
+        self.untuned_reason = ""
 
     @property
     def batch(self) -> Batch:
@@ -162,8 +165,9 @@ class World:
         names = _keep_sensors(spec, self.model, list(wanted))
         if "body_ipos" in self._varied:
             _let_centres_of_mass_move(spec)
-        model = compiled(spec)
+        model = time_step.adapted(compiled(spec), self._written_step)
         self.tuning = tune(model)
+        self.untuned_reason = "" if self.tuning else why_untuned(model)
         for probe in self._probes:
             found = [model.sensor(names[sensor]) for sensor in probe.sensors]
             probe.columns = np.concatenate([each.adr[0] + np.arange(each.dim[0]) for each in found]).astype(np.intp)
