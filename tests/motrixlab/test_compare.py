@@ -2,11 +2,14 @@
 
 import json
 import re
+import subprocess
+import sys
 
 import pytest
 
 from motrix_env_core.native import _core, cli
 from motrix_env_core.native.hosts.motrixlab._kernel import TracedKernel
+from tests.process import ROOT
 
 COMMAND = "compare", "motrixlab", "pendulum", "--import", "examples.motrixlab_task", "--envs", "8", "--steps", "60"
 
@@ -113,9 +116,9 @@ class TestAwkwardTerms:
             name for name in with_verdict(report, "differs") if name.startswith("commands.")
         }
 
-    @pytest.mark.parametrize(("error", "verdict"), [(2e-3, "not compared"), (1, "differs")])
+    @pytest.mark.parametrize(("error", "verdict"), [(2.4e-4, "not compared"), (1, "differs")])
     def test_a_sum_that_cancels_may_be_off_by_its_rounding_and_no_more(self, error, verdict, capfd, monkeypatch):
-        """Its partial sums are near 50,000, whose last bit is 4e-3."""
+        """Its products are near 3,000, whose last bit is 2.4e-4."""
 
         def change(inputs, weights, buffers, outputs):
             buffers[0][3, 2] += error
@@ -134,6 +137,20 @@ def test_a_stock_env_that_does_not_compile_is_an_error_in_one_line(capfd):
     error = capfd.readouterr().err.splitlines()[-1]
     assert re.fullmatch(r".*while building the stock env: TypingError: .*clip.*edited_pendulum.py, line \d+\)", error)
     assert len(error) < 500
+
+
+def test_a_module_that_exits_is_an_error(tmp_path, monkeypatch, capfd):
+    (tmp_path / "quits.py").write_text("import sys\nsys.exit()")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert cli.main([*COMMAND, "--import", "quits"]) == 2
+    assert "SystemExit" in capfd.readouterr().err
+
+
+def test_a_reader_that_leaves_early_does_not_change_the_status():
+    command = sys.executable, "-m", "motrix_env_core.native.cli", *COMMAND
+    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        process.stdout.close()
+    assert process.returncode == 0
 
 
 @pytest.mark.filterwarnings("default:motrix-native has a bug")

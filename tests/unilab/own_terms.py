@@ -1,6 +1,8 @@
 """A user's terms, which work on arrays and on tensors."""
 
+import dataclasses
 import importlib
+import itertools
 
 import numpy as np
 
@@ -20,6 +22,26 @@ def feet(env):
 
 def luck(env):
     return height(env) * np.random.default_rng().random()
+
+
+_CALLS = itertools.count()
+
+
+def warm_up(env):
+    """All envs of a process share its counter."""
+    return height(env) * min(1, next(_CALLS) / 30)
+
+
+def replaces_a_later_config(env):
+    cfgs = env.reward_manager._term_cfgs
+    cfgs[3] = dataclasses.replace(cfgs[3], weight=cfgs[3].weight + 1)
+    return height(env)
+
+
+def replaces_the_list(env):
+    manager = env.reward_manager
+    manager._term_cfgs = [dataclasses.replace(cfg, weight=cfg.weight * 1.1) for cfg in manager._term_cfgs]
+    return height(env)
 
 
 def edit(cfg):

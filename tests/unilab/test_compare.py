@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from motrix_env_core.native import cli
 from motrix_env_core.native.hosts.unilab import _env
 
@@ -59,8 +61,9 @@ def test_a_planted_difference_is_caught_and_does_not_spread_through_the_simulato
     assert [term["name"] for term in report["terms"] if not term["agrees"]] == ["actions.joint_pos", "controls"]
 
 
-def test_a_term_with_a_generator_of_its_own_is_not_compared(folder, capfd):
-    status, report = compare(folder, capfd, f"+reward.luck={{func: {own_terms.__name__}.luck, weight: 1.0}}")
+@pytest.mark.parametrize("term", ["luck", "warm_up"])
+def test_a_term_with_a_generator_or_a_counter_of_its_own_is_not_compared(folder, capfd, term):
+    status, report = compare(folder, capfd, f"+reward.luck={{func: {own_terms.__name__}.{term}, weight: 1.0}}")
     terms = {term["name"]: term for term in report["terms"]}
     assert status == 0 and terms["rewards.luck"]["why"] == "two stock envs differ in it too"
     assert terms["rewards.motion_body_pos"]["verdict"] == "agrees"

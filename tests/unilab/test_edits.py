@@ -1,5 +1,6 @@
 """A user's patches and terms give stock's values, whenever they are made."""
 
+import collections
 import copy
 import dataclasses
 import functools
@@ -275,6 +276,33 @@ def with_rewards(*names):
 )
 def test_a_users_term(folder, name):
     assert left_after(folder, before_first_step=True, edit=with_rewards(name)) == {f"rewards.{name}"}
+
+
+@pytest.mark.parametrize("name", ["replaces_a_later_config", "replaces_the_list"])
+def test_a_users_term_that_edits_the_loop_which_calls_it(folder, name):
+    both = Comparison(comparison, lambda: make_env(folder, ENVS, edit=with_rewards(name)))
+    assert not both.differences(4).wrong
+    assert both.report()["rewards.motion_global_root_pos"] == "runs in C"
+
+
+def test_parameters_in_another_kind_of_mapping_are_refused_and_no_bug(folder):
+    def wrap(env):
+        reward(env, "motion_body_ori").params = collections.UserDict(reward(env, "motion_body_ori").params)
+
+    assert left_after(folder, wrap) == {"rewards.motion_body_ori"}
+
+
+def test_a_known_term_that_is_added_later_is_reported_by_what_it_did(folder):
+    def add(env):
+        manager = env.reward_manager
+        manager._term_cfgs.append(dataclasses.replace(reward(env, "action_rate_l2")))
+        manager._term_names.append("late")
+        manager._step_reward = (np if IS_NUMBA else torch).hstack([manager._step_reward, manager._step_reward[:, :1]])
+        manager._step_reward_mean_scratch = torch.empty(len(manager._term_names))
+        envs.append(env)
+
+    envs = []
+    assert not left_after(folder, add) and comparison.report(envs[0])["rewards.late"] == "runs in C"
 
 
 def test_a_terms_config_keeps_its_function_and_can_be_copied(folder):

@@ -38,11 +38,9 @@ def _compare_terms(args: argparse.Namespace) -> int:
         # Tuning changes the simulator's bits, so the numbers are compared on a second pair of envs, without it.
         timed = Comparison(host, make_env, progress, tune_physics=tune_physics, inspect=check_names)
         compared = Comparison(host, make_env, progress) if tune_physics else timed
-        differences = compared.differences(args.steps, TOLERANCE if args.tolerance is None else args.tolerance)
+        tolerance = TOLERANCE if args.tolerance is None else args.tolerance
+        differences = compared.differences(args.steps, tolerance, with_control=True)
         found = _findings.findings(differences, compared.report(), args.terms)
-        if not found["agrees"]:
-            compared.leave_out_what_stock_cannot_repeat(differences, args.steps)
-            found = _findings.findings(differences, compared.report(), args.terms)
         times, physics = timed.times(min(args.steps, MOST_TIMED_STEPS)), timed.report().get("physics")
     if args.json:
         print(json.dumps({**_heading(args), **found, "physics": physics, **times}, indent=2))
@@ -81,7 +79,7 @@ def _running(args: argparse.Namespace) -> Iterator[tuple[Any, _Progress]]:
 
         try:
             yield _load_host(args), progress
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             is_ours = type(error) in (ValueError, ImportError, ModuleNotFoundError) and "stock" not in stage
             raise ValueError(f"while {stage}: {error if is_ours else cause_of(error)}") from error
 

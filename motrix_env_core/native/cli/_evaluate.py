@@ -72,6 +72,7 @@ def _evaluate(args: argparse.Namespace) -> dict[str, Any]:
         "repeats": args.repeats or 1,
         "randomized": bool(args.repeats),
         "tuned_options": list(env.tuned_options),
+        "untuned_reason": env.untuned_reason,
         **{key: float(np.mean([each[key] for each in clips])) for key in ("success_rate", "share_reached")},
         "clips": clips,
     }
@@ -92,6 +93,8 @@ def _show(report: dict[str, Any]) -> None:
     out.print(table)
     if any(clip["errors_are_partial"] for clip in report["clips"]):
         out.print(f"* {_PARTIAL}")
+    if report["untuned_reason"]:
+        out.print(f"Physics not tuned: {report['untuned_reason']}")
     out.print(_headline(report))
 
 

@@ -2,6 +2,8 @@
 
 import fnmatch
 import math
+import os
+import sys
 from collections.abc import Collection, Mapping, Sequence
 from typing import TypedDict
 
@@ -80,9 +82,16 @@ def _row(name: str, differences: Differences, reason: str | None) -> Row:
     }
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """The reader has seen enough. Rich would exit with 1, which is one of our verdicts."""
+        self.quiet = True
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def console() -> Console:
     """A log or a pipe has no width, so nothing is cut there."""
-    result = Console(highlight=False, markup=False, emoji=False)
+    result = _Console(highlight=False, markup=False, emoji=False)
     if not result.is_terminal:
         result.width = _NO_LIMIT
     return result

@@ -6,15 +6,9 @@ from typing import Any
 import numpy as np
 
 from .. import info, sim
+from .._config.error_names import ERRORS
 from .._types import Array
 from . import _plot
-
-_ERRORS = {
-    "anchor_position_m": "motion_ref_pos",
-    "anchor_orientation_rad": "motion_ref_ori",
-    "body_position_m": "motion_body_pos",
-    "body_orientation_rad": "motion_body_ori",
-}
 
 
 class RunStatistics:
@@ -24,7 +18,7 @@ class RunStatistics:
         self._env, self._steps = env, steps
         self._last_frames = env.clip.frame_clip_end
         self._values = {name: np.zeros(steps) for name in env.tracking.values}
-        self._errors = dict.fromkeys(_ERRORS, 0.0)
+        self._errors = dict.fromkeys(ERRORS, 0.0)
         self._finished = self._terminations = 0
 
     def add(self, step: int, frames: Array) -> None:
@@ -32,7 +26,7 @@ class RunStatistics:
         tracking = self._env.tracking
         for name, values in tracking.values.items():
             self._values[name][step] = values.mean(dtype=float)
-        for name, term in _ERRORS.items():
+        for name, term in ERRORS.items():
             self._errors[name] += tracking.errors[term].mean(dtype=float) / self._steps
         self._finished += int(np.count_nonzero((frames == self._last_frames[frames]) & ~tracking.terminated))
         self._terminations += int(np.count_nonzero(tracking.terminated))

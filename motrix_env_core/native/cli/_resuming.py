@@ -47,7 +47,8 @@ def settings_of_learner(checkpoint: Checkpoint) -> Layer:
 def refusal(checkpoint: Checkpoint, keys: Iterable[str]) -> ValueError:
     """For a run that is not the checkpoint's in these settings."""
     names = (_FLAGS.get(key.removeprefix("servos.").partition(".")[0], f"{key} in --config") for key in keys)
+    listed = ", ".join(dict.fromkeys(names))
     return ValueError(
-        f"{checkpoint.path}: --resume goes on with the run as it was, and this differs: {', '.join(dict.fromkeys(names))}. "
+        f"{checkpoint.path}: --resume goes on with the run as it was, and this differs: {listed}. "
         f"To fine-tune with other settings, give --init {checkpoint.path} and another --log-dir"
     )

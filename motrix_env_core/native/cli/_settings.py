@@ -26,7 +26,7 @@ _WHOLE = "default_pose", "stiffness", "damping", "effort_limit"  # maps by joint
 
 
 class _Section(pydantic.BaseModel, extra="forbid", allow_inf_nan=False):
-    pass
+    """A key that it does not declare is refused, also in the dataclasses that it holds."""
 
 
 class _Rewards(_Section):

@@ -40,6 +40,8 @@ def main(args: argparse.Namespace) -> int:
             _start_from(runner, learner, env)
         if rank.number == 0:
             stack.enter_context(_log_folder.claimed(args.log_dir, resume, settings.as_yaml()))
+            if env.untuned_reason:
+                print(f"Physics not tuned: {env.untuned_reason}")
         try:
             runner.train(args.iterations, has_episodes=bool(resumed and resumed.shards))
         except KeyboardInterrupt:

@@ -4,7 +4,7 @@ This serves `motrix-native compare`, the benchmarks and the tests. It is not pub
 """
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypedDict
 
@@ -21,7 +21,7 @@ TOLERANCE = 1e-5
 SIDES = "stock", "swapped"
 DRAWS = "random state"
 MOST_TIMED_STEPS = 30
-_ILL_CONDITIONED = "float32 cannot settle it: stock's own result moves as far when its inputs move by their last bits"
+_ILL_CONDITIONED = "float32 cannot settle it: stock's own result has as much rounding noise"
 _UNREPEATABLE = "two stock envs differ in it too"
 
 
@@ -113,8 +113,8 @@ class Host(Protocol):
     def build(self, make_env: Callable[[], Any], *, swapped: bool, tune_physics: bool = False) -> Any:
         """An env that is ready to step."""
 
-    def step_both(self, stock: Any, swapped: Any, actions: Array, differences: Differences, to_end: Array) -> None:
-        """One step of the stock env, and the same work by the swapped one from the same state.
+    def step_all(self, stock: Any, followers: Sequence[tuple[Any, Differences]], actions: Array, to_end: Array) -> None:
+        """One step of the stock env, and the same work by each follower from the same state.
 
         The episodes of the envs `to_end` time out in it.
         """
@@ -167,24 +167,22 @@ class Comparison:
         size = 3.0 if step % 25 >= 20 else 0.4
         return self._random.normal(0, size, (env.num_envs, *env.action_space.shape)).astype(np.float32)
 
-    def differences(self, steps: int, tolerance: float = TOLERANCE) -> Differences:
-        return self._differences(self.envs["stock"], self.envs["swapped"], steps, tolerance, "comparing")
+    def differences(self, steps: int, tolerance: float = TOLERANCE, *, with_control: bool = False) -> Differences:
+        """Halfway, every other env is reset, so that what runs only then is always seen.
 
-    def leave_out_what_stock_cannot_repeat(self, differences: Differences, steps: int) -> None:
-        """A term may draw from a generator of its own. Two more stock envs show that."""
-        if differences.wrong and self._host.STEPS_BOTH_ENVS:
-            self._random = np.random.default_rng(0)
-            one, other = (self._host.build(self._make_env, swapped=False) for _ in range(2))
-            found = self._differences(one, other, steps, differences.tolerance, "comparing stock with stock")
-            differences.left_out.update(dict.fromkeys(found.wrong, _UNREPEATABLE))
-
-    def _differences(self, stock: Any, swapped: object, steps: int, tolerance: float, stage: str) -> Differences:
-        """Halfway, every other env is reset, so that what runs only then is always seen."""
-        found = Differences(tolerance)
+        A term may have a generator of its own, or a counter that all envs share. `with_control`, a second stock env
+        steps along to show that.
+        """
+        stock, found, control = self.envs["stock"], Differences(tolerance), Differences(tolerance)
+        followers = [(self.envs["swapped"], found)]
+        if with_control and self._host.STEPS_BOTH_ENVS:
+            self._progress("building a second stock env", 0, 0)
+            followers.append((self._host.build(self._make_env, swapped=False), control))
         for found.step in range(steps):
-            self._progress(stage, found.step, steps)
+            self._progress("comparing", found.step, steps)
             to_end = np.arange(0, stock.num_envs if found.step == steps // 2 else 0, 2)
-            self._host.step_both(stock, swapped, self._actions(found.step), found, to_end)
+            self._host.step_all(stock, followers, self._actions(found.step), to_end)
+        found.left_out.update(dict.fromkeys(control.wrong, _UNREPEATABLE))
         return found
 
     def seconds(self, steps: int, warm_up: int = 5) -> dict[str, dict[str, Array]]:

@@ -1,6 +1,5 @@
 """A policy's description in unitree_rl_lab's deploy.yaml."""
 
-import re
 import warnings
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -8,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from .._config.checks import bounds, finite_numbers, positive_number, repeated
+from .._config.checks import bounds, finite_numbers, positive_number
 from .._config.names import expand
 from .._config.observation_names import OWN_NAMES
 from .._model.robot import Robot
+from .._storage.yaml_files import read_yaml
 from .._types import Array, StrPath
 from ..tracking import ObservationCfg, default_cfg
 from ._actuators import NO_ACTUATORS
@@ -32,41 +32,14 @@ def read(path: StrPath, robot: Robot, known: Collection[str] = ()) -> dict[str, 
     """The fields of a Policy for this robot. The caller has those that are `known` from elsewhere."""
     if not joint_actuators(robot):
         raise ValueError(NO_ACTUATORS)
+    document = read_yaml(Path(path))
     try:
-        import yaml
-    except ModuleNotFoundError as error:
-        raise ModuleNotFoundError("this needs PyYAML: install motrix-native with its [policy] extra") from error
-    try:
-        content = Path(path).read_bytes()
-        _refuse_misreadings(yaml.compose(content, yaml.SafeLoader), "the file", set())
-        document = yaml.safe_load(content)
         fields = _fields(document, robot)
         if "observations" not in known:
             _check_order(path, document)
         return fields
-    except yaml.YAMLError as error:
-        raise ValueError(f"{path}: not readable YAML ({error})") from None
     except (ValueError, TypeError) as error:
         raise ValueError(f"{path}: {error}") from None
-
-
-def _refuse_misreadings(node: Any, name: str, seen: set[int]) -> None:
-    """YAML's loader would keep the last of two keys, and read 040 as 32, 1:30 as 90 and a listed `on` as 1."""
-    if node is None or id(node) in seen:
-        return
-    seen.add(id(node))
-    if node.id == "mapping":
-        if twice := repeated([str(key.value) for key, _ in node.value]):
-            raise ValueError(f"{twice[0]} is given twice: keep one")
-        for key, value in node.value:
-            _refuse_misreadings(value, str(key.value), seen)
-    elif node.id == "sequence":
-        for item in node.value:
-            if item.tag.endswith(":bool"):
-                raise ValueError(f"{name}: expected numbers or names, got {item.value}")
-            _refuse_misreadings(item, name, seen)
-    elif node.tag.endswith((":int", ":float")) and re.fullmatch(r"[+-]?0+[1-7]\d+|.*:.*", node.value):
-        raise ValueError(f"{name}: YAML does not read {node.value} as a decimal number. Write it as one, such as 40.2")
 
 
 def _check_order(path: StrPath, config: Mapping[str, Any]) -> None:

@@ -94,7 +94,8 @@ class Randomizer:
         self._draws = {kind: slice(end - counts[kind], end) for kind, end in zip(counts, ends, strict=True)}
         spans = {kind: getattr(cfg, kind) for kind in counts} | {"com_offset": (-1, 1) if shifted else None}
         self._ranges = {kind: _range(kind, span) for kind, span in spans.items() if span is not None}
-        self._com_offset = finite_numbers("com_offset", cfg.com_offset if shifted else (0, 0, 0), (3,), lowest=0)
+        if cfg.com_offset is not None:
+            self._com_offset = finite_numbers("com_offset", cfg.com_offset, (3,), lowest=0)
         self.kinds = [*self._ranges, *(["pushes"] if self._pushes else [])]
         self.encoder_bias = np.zeros((num_envs, joints), np.float32) if "encoder_bias" in self.kinds else None
         self.streams = np.zeros(2, np.int64)

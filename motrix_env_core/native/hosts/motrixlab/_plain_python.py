@@ -26,7 +26,7 @@ class PlainPython:
         if isinstance(value, FunctionType) and not is_from_a_library(value) and has_numba_overload(value):
             return numba.njit(lambda *arguments: value(*arguments))  # its Python source is not what Numba runs
         try:
-            function: FunctionType = python_behind(value, "").function
+            function, *_ = python_behind(value, "")
         except TraceError:  # a library's function, or no function at all
             return value
         return self._function(function)

@@ -90,7 +90,8 @@ def report(env: object) -> Mapping[str, str]:
     return _report.report(env)
 
 
-def step_both(stock: Any, swapped: Any, actions: Array, differences: Differences, to_end: Array) -> None:
+def step_all(stock: Any, followers: Sequence[tuple[Any, Differences]], actions: Array, to_end: Array) -> None:
+    ((swapped, differences),) = followers
     for name, term in stock.action_terms.items():
         _compare_action(name, term, swapped.action_terms[name], actions[:, stock.action_slices[name]], differences)
     program, kernels = stock._task_program, _hooks.attachment_of(swapped).kernels

@@ -70,6 +70,7 @@ class Attachment:
         self.kernel_calls = KernelCalls(self._alarm)
         self._parts: dict[str, _Reason] = {}
         self._terms: dict[str, _Reason] = {}
+        self._managers: dict[str, Callable[[str], str]] = {}  # by their kind, since terms may be added later
         self._remark = self._physics = ""
 
     def attach(self) -> None:
@@ -91,8 +92,13 @@ class Attachment:
         return _report.line_for("UniLab", self._term_reasons(), self._remark, self._part_reasons(), self._physics)
 
     def _term_reasons(self) -> dict[str, str]:
-        default = self._remark or "we leave terms of this kind to the host"
-        return {name: self._terms[name]() if name in self._terms else default for name in _term_names(self._env)}
+        return {name: self._term_reason(name) for name in _term_names(self._env)}
+
+    def _term_reason(self, name: str) -> str:
+        kind, _, own_name = name.partition(".")
+        if kind in self._managers:
+            return self._managers[kind](own_name)
+        return self._terms[name]() if name in self._terms else self._remark or "we leave terms of this kind to the host"
 
     def _part_reasons(self) -> dict[str, str]:
         return {name: reason() for name, reason in self._parts.items()}
@@ -104,9 +110,11 @@ class Attachment:
         self._parts["finiteness scans"] = self._take(_scans.take, lambda: env)
         for name in env.action_manager.active_terms:
             self._terms[f"actions.{name}"] = self._take(_action.take, _term_finder(env, "actions", name))
-        self._terms |= self._take_manager("rewards", lambda manager: Terms(self._alarm, manager, "_reward_buf"))
-        self._terms |= self._take_manager("terminations", lambda manager: Terms(self._alarm, manager, "terminated"))
-        self._parts |= self._take_manager("observations", lambda manager: Groups(self._alarm, manager))
+        for kind, example in (("rewards", "_reward_buf"), ("terminations", "terminated")):
+            self._managers[kind] = self._take_manager(kind, functools.partial(Terms, self._alarm, example=example))
+        groups = self._take_manager("observations", functools.partial(Groups, self._alarm))
+        for name in env.observation_manager.active_terms:
+            self._parts[f"observations.{name}"] = functools.partial(groups, name)
         self._take_state(self._take_motion_commands())
 
     def _take_motion_commands(self) -> list[object]:
@@ -146,7 +154,7 @@ class Attachment:
             part.retire(bug)
         return part.reason
 
-    def _take_manager(self, kind: str, take: Callable[[Any], Terms | Groups]) -> dict[str, _Reason]:
+    def _take_manager(self, kind: str, take: Callable[[Any], Terms | Groups]) -> Callable[[str], str]:
         """Each of its terms or groups is a part of its own."""
         taken: list[Terms | Groups] = []
         find = functools.partial(getattr, self._env, _MANAGERS[kind])
@@ -155,7 +163,7 @@ class Attachment:
         def reason(name: str) -> str:
             return taken[0].reason(name) if (obstacle := whole()) == NOT_CALLED else obstacle
 
-        return {f"{kind}.{name}": functools.partial(reason, name) for name in find().active_terms}
+        return reason
 
 
 def _term_finder(env: Env, kind: str, name: str) -> Callable[[], object]:

@@ -6,6 +6,7 @@ manager, in which a known term's config has our function. The configs themselves
 
 import functools
 import inspect
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from ..._core import Refusal
@@ -68,9 +69,29 @@ class _Term:
         if obstacle or not self.source:
             raise Refusal(obstacle)
         params = watch.attribute(cfg, "params")
+        if type(params) is not dict:
+            raise Refusal(f"expected its parameters in a dict, got a {type(params).__name__}")
         for name in params:
             watch.same(dict.get, params, name)  # the host tells 1 from True
         return _BINDERS[self.source.name](watch, self.function, env, **params)
+
+
+class _Cfgs:
+    """The manager's configs as its loop sees them. Each is looked at in its turn, since a term may edit a later one."""
+
+    def __init__(self, manager: TermManager, convert: Callable[[int, TermCfg], TermCfg]) -> None:
+        self._manager, self._convert = manager, convert
+        self._converted: dict[int, tuple[TermCfg, object, TermCfg]] = {}  # with the config and function that it is for
+
+    def __getitem__(self, position: int) -> TermCfg:
+        return self._manager._term_cfgs[position]  # the loop takes only weights in this way
+
+    def __iter__(self) -> Iterator[TermCfg]:
+        for position, cfg in enumerate(self._manager._term_cfgs):
+            kept = self._converted.get(position)
+            if kept is None or kept[0] is not cfg or kept[1] is not cfg.func:
+                kept = self._converted[position] = cfg, cfg.func, self._convert(position, cfg)
+            yield kept[2]
 
 
 class Terms:
@@ -80,8 +101,7 @@ class Terms:
         self._alarm, self._manager, self._example = alarm, manager, example
         self._patch, self._source = wrap(manager, "compute", self._compute)
         self._terms: dict[str, _Term] = {}
-        self._layout: Watch | None = None  # which configs there are, with which functions
-        self._proxy = manager
+        self._proxy = proxy(manager, _term_cfgs=_Cfgs(manager, self._cfg_for_the_loop))
         self._kept: dict[int, tuple[Neighbours, Watch]] = {}  # by the position of the first
         self._results: dict[int, Result] = {}  # until the host asks for them
 
@@ -105,30 +125,23 @@ class Terms:
             for term in self._terms.values():
                 term.part.hand_back(difference)
             return self._patch.original(*arguments, **keywords)
-        if self._layout is None or not self._layout.holds():
-            self._layout = self._lay_out()
         self._results = {}
         return type(self._manager).compute(self._proxy, *arguments, **keywords)
 
-    def _lay_out(self) -> Watch:
-        manager, watch = self._manager, Watch()
-        cfgs, packed = list(manager._term_cfgs), _packed_names(manager)
-        watch.attribute(manager, "_term_names")
-        watch.equal(_cfg_ids, manager)
-        for position, (name, cfg) in enumerate(zip(manager._term_names, manager._term_cfgs, strict=False)):
-            watch.same(getattr, cfg, "func")
-            watch.attribute(cfg, "reward_pack_names", ())
-            if name not in packed and self._term(position).source:
-                function = functools.partial(self._value, position)
-                vars(function).update(returns_transient_tensor=True)  # so the host does not copy the result
-                cfgs[position] = proxy(cfg, func=function)
-        self._proxy = proxy(manager, _term_cfgs=cfgs)
-        self._kept.clear()
-        return watch
+    def _cfg_for_the_loop(self, position: int, cfg: TermCfg) -> TermCfg:
+        if not _has_a_formula(cfg.func):
+            return cfg
+        function = functools.partial(self._value, position, cfg)
+        vars(function).update(returns_transient_tensor=True)  # so the host does not copy the result
+        result: TermCfg = proxy(cfg, func=function)
+        return result
 
-    def _value(self, position: int, env: Env, /, **params: object) -> object:
-        term = self._term(position)
-        return term.part.run("", lambda: self._result(position, env), lambda: term.function(env, **params))
+    def _value(self, position: int, cfg: TermCfg, env: Env, /, **params: object) -> object:
+        cfgs = self._manager._term_cfgs
+        if position >= len(cfgs) or cfgs[position] is not cfg:  # an earlier term has given the manager a new list
+            return cfg.func(env, **params)
+        part = self._term(position).part
+        return part.run("", lambda: self._result(position, env), lambda: cfg.func(env, **params))
 
     def _result(self, position: int, env: Env) -> Batch:
         if position not in self._results:
@@ -145,6 +158,10 @@ class Terms:
         """Stops at a term that is the host's, since that may change what the later ones read."""
         manager, watch = self._manager, Watch()
         cfgs, packed = manager._term_cfgs, _packed_names(manager)
+        watch.equal(_cfg_ids, manager)
+        watch.attribute(manager, "_term_names")
+        for cfg in cfgs:
+            watch.attribute(cfg, "reward_pack_names", ())
         bindings: dict[int, Binding] = {}
         shapes = {}
         for position, cfg in enumerate(cfgs[first:], first):

@@ -118,33 +118,36 @@ def _step(env: Any, actions: Array) -> Any:
         return env.step(torch.from_numpy(actions.copy()) if torch.is_tensor(env._control) else actions.copy())
 
 
-def step_both(stock: Any, swapped: Any, actions: Array, differences: Differences, to_end: Array) -> None:
-    recorded: dict[str, collections.deque[Any]] = collections.defaultdict(collections.deque)
-
-    def record(name: str, value: Any) -> Any:
-        recorded[name].append(copy.deepcopy(value))
-        return value
-
-    def replay(name: str, value: Any) -> Any:
-        expected: Any = recorded[name].popleft() if recorded[name] else None
-        differences.add(name, value, expected)
-        return expected if np.shape(expected) == np.shape(value) else value
-
-    results = []
+def step_all(stock: Any, followers: Sequence[tuple[Any, Differences]], actions: Array, to_end: Array) -> None:
     python_state, numpy_state, torch_state = random.getstate(), np.random.get_state(), torch.get_rng_state()
-    for env, follow in ((stock, record), (swapped, replay)):
+    recorded: dict[str, list[object]] = collections.defaultdict(list)
+
+    def results_of(env: Any, follow: _Follow) -> dict[str, Any]:
         random.setstate(python_state)
         np.random.set_state(numpy_state)
         torch.set_rng_state(torch_state)
         with _followed(env, follow, to_end):
             state = _step(env, actions)
-        results.append(dict(_results(env, state)))
-    expected, got = results
-    for name in expected | got:
-        is_summed = name in _FROM_KINEMATICS and name in expected
-        sizes = np.abs(np.asarray(expected[name])).max(axis=1, keepdims=True) if is_summed else None
-        differences.add(name, got.get(name), expected.get(name), sizes=sizes)
-    differences.resets += int(np.count_nonzero(expected["terminated"] | expected["truncated"]))
+        return dict(_results(env, state))
+
+    def record(name: str, value: object) -> object:
+        recorded[name].append(copy.deepcopy(value))
+        return value
+
+    expected = results_of(stock, record)
+    for env, differences in followers:
+        got = results_of(env, functools.partial(_replay, copy.deepcopy(recorded), differences))
+        for name in expected | got:
+            is_summed = name in _FROM_KINEMATICS and name in expected
+            sizes = np.abs(np.asarray(expected[name])).max(axis=1, keepdims=True) if is_summed else None
+            differences.add(name, got.get(name), expected.get(name), sizes=sizes)
+        differences.resets += int(np.count_nonzero(expected["terminated"] | expected["truncated"]))
+
+
+def _replay(recorded: Mapping[str, list[Any]], differences: Differences, name: str, value: Any) -> object:
+    expected: Any = recorded[name].pop(0) if recorded[name] else None
+    differences.add(name, value, expected)
+    return expected if np.shape(expected) == np.shape(value) else value
 
 
 @contextlib.contextmanager
