@@ -45,20 +45,26 @@ MN_INLINE void store_targets(const mn_action_args *a, ptrdiff_t env, ptrdiff_t j
   }
 }
 
+// An env's newest action, the slot of its ring that takes it, and the action that is due.
+typedef struct {
+  ptrdiff_t env;
+  real *slot;
+  const real *newest, *delayed;
+} ring_turn;
+
 // Joints [joint, joint + n) of one env. `plain` promises no clip, routing or conversion.
-MN_INLINE void push_and_scale(const mn_action_args *a, bool plain, ptrdiff_t env, real *slot,
-                              const real *newest, const real *delayed, ptrdiff_t joint,
+MN_INLINE void push_and_scale(const mn_action_args *a, bool plain, ring_turn turn, ptrdiff_t joint,
                               ptrdiff_t n) {
   const real *scales = row(a->scales, joint);
   const real *defaults = row(a->defaults, joint);
-  vec action = load_n(delayed + joint, n);
-  store_n(slot + joint, load_n(newest + joint, n), n);
+  vec action = load_n(turn.delayed + joint, n);
+  store_n(turn.slot + joint, load_n(turn.newest + joint, n), n);
   if (!plain) {
     action = clip(action, splat((real)a->raw_lower), splat((real)a->raw_upper));
   }
   vec targets = JOINT_TARGET(action, load_n(scales, n), load_n(defaults, n));
   if (plain) {
-    store_n((real *)row(a->out, env) + a->first_column + joint, targets, n);
+    store_n((real *)row(a->out, turn.env) + a->first_column + joint, targets, n);
     return;
   }
   if (a->target_lower.data) {
@@ -67,7 +73,7 @@ MN_INLINE void push_and_scale(const mn_action_args *a, bool plain, ptrdiff_t env
   if (a->target_upper.data) {
     targets = at_most(targets, load_n(row(a->target_upper, joint), n));
   }
-  store_targets(a, env, joint, targets, n);
+  store_targets(a, turn.env, joint, targets, n);
 }
 
 MN_INLINE double clip_scalar(double value, double lower, double upper) {
@@ -135,16 +141,16 @@ MN_INLINE void act(const mn_action_args *a, bool plain, ptrdiff_t env) {
     return;
   }
 
-  const real *delayed = delayed_action(a, env, newest);
+  const ring_turn turn = {env, slot, newest, delayed_action(a, env, newest)};
   ptrdiff_t joint = 0;
   for (; joint + LANES < a->count; joint += LANES) {
-    push_and_scale(a, plain, env, slot, newest, delayed, joint, LANES);
+    push_and_scale(a, plain, turn, joint, LANES);
   }
   if (plain && a->count >= LANES) {
     // redoing a few joints costs less than a partial vector
-    push_and_scale(a, plain, env, slot, newest, delayed, a->count - LANES, LANES);
+    push_and_scale(a, plain, turn, a->count - LANES, LANES);
   } else {
-    push_and_scale(a, plain, env, slot, newest, delayed, joint, a->count - joint);
+    push_and_scale(a, plain, turn, joint, a->count - joint);
   }
 }
 

@@ -29,8 +29,9 @@ static float entry_vector_reward(const float *reference, const float *actual, in
 static float entry_orientation_reward(const float *reference, const float *actual, int64_t bodies,
                                       float sigma) {
   vec errors;
-  angles_of_each((mn_array){.data = (char *)reference}, (mn_array){.data = (char *)actual}, 0, 1,
-                 all_bodies(bodies), NULL, BY_ASIN, false, &errors);
+  const body_pairs pairs = {
+      {.data = (char *)reference}, {.data = (char *)actual}, all_bodies(bodies), NULL};
+  angles_of_each(pairs, 0, 1, (angle_measure){.form = BY_ASIN, .xyzw = true}, &errors);
   return one_reward(errors, bodies, sigma);
 }
 

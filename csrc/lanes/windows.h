@@ -45,9 +45,13 @@ MN_INLINE wide_word offsets_at(axis_steps axis, ptrdiff_t i, bool small) {
   return small ? low_product(safe, axis.stride) : safe * axis.stride;
 }
 
-// The three flags are constants in the usual cases, which leaves no test in the loop.
+typedef struct {
+  bool by_row, by_column, small;
+} window_kind;
+
+// The kind is a constant in the usual cases, which leaves no test in the loop.
 MN_INLINE void find_offsets(const tile *t, const mn_word *w, window_range range, lane_rows *offsets,
-                            bool by_row, bool by_column, bool small) {
+                            window_kind kind) {
   const slot_rows base = range.base;
   const axis_steps rows = steps_along(t, w[1], range.entries, base.stride);
   const axis_steps columns = steps_along(t, w[2], range.places, base.columns.spacing);
@@ -56,14 +60,14 @@ MN_INLINE void find_offsets(const tile *t, const mn_word *w, window_range range,
   for (ptrdiff_t k = place_in(w[1] | w[2], first_block(t)); k < end; k++) {
     UNROLLED(half, 2) {
       wide_word offset = {0};
-      if (by_row) {
-        offset = offsets_at(rows, 2 * k + half, small);
+      if (kind.by_row) {
+        offset = offsets_at(rows, 2 * k + half, kind.small);
       } else if (base.stride) {
         memcpy(&offset, base.blocks[k].rows.index + half * WIDE_LANES, sizeof offset);
         offset *= rows.stride;
       }
-      if (by_column) {
-        offset += offsets_at(columns, 2 * k + half, small);
+      if (kind.by_column) {
+        offset += offsets_at(columns, 2 * k + half, kind.small);
       }
       memcpy(offsets[k].rows.index + half * WIDE_LANES, &offset, sizeof offset);
     }
@@ -81,13 +85,13 @@ LANE_INSTRUCTION(locate) {
   const bool by_row = range.entries > 0;
   const bool by_column = range.places > 1;
   if (!is_small(range.entries, base.stride) || !is_small(range.places, base.columns.spacing)) {
-    find_offsets(t, w, range, offsets, by_row, by_column, false);
+    find_offsets(t, w, range, offsets, (window_kind){by_row, by_column, false});
   } else if (!by_row) {
-    find_offsets(t, w, range, offsets, false, by_column, true);
+    find_offsets(t, w, range, offsets, (window_kind){false, by_column, true});
   } else if (by_column) {
-    find_offsets(t, w, range, offsets, true, true, true);
+    find_offsets(t, w, range, offsets, (window_kind){true, true, true});
   } else {
-    find_offsets(t, w, range, offsets, true, false, true);
+    find_offsets(t, w, range, offsets, (window_kind){true, false, true});
   }
   return w + 3;
 }

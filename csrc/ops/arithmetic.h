@@ -1,4 +1,4 @@
-// Arithmetic, number by number, and the shapes that turn a measure into a term.
+// Arithmetic along a run, whatever its numbers stand for.
 #ifndef MN_OPS_ARITHMETIC_H
 #define MN_OPS_ARITHMETIC_H
 
@@ -40,17 +40,14 @@ MN_INLINE void set_each(const batch *b, operand out, formula f, operand x, opera
 
 // Defines an operation on each number, from an expression of x and y.
 #define ON_EACH(name, first, second, ...)                                                          \
-  MN_INLINE vec name##_formula(vec x, __attribute__((unused)) vec y) { return (__VA_ARGS__); }     \
+  MN_INLINE vec name##_formula(vec x, vec y) { return (__VA_ARGS__); }                             \
   OPERATION(name) { set_each(b, o.out, name##_formula, o.first, o.second); }
 
-ON_EACH(root, values, values, vec_sqrt(x))
 ON_EACH(add, a, b, x + y)
 ON_EACH(subtract, a, b, x - y)
 ON_EACH(multiply, a, b, (x * y))
-ON_EACH(divide, a, b, x / y)
 ON_EACH(at_most, values, limit, at_most(x, y))
 ON_EACH(at_least, values, limit, at_least(x, y))
-ON_EACH(above, values, limit, truth_of((mask)(x > y)))
 
 MN_INLINE vec copy_formula(vec x, __attribute__((unused)) vec y) { return x; }
 
@@ -92,9 +89,24 @@ OPERATION(clear_where) {
   }
 }
 
-OPERATION(gaussian) {
-  const real scale = exponent_scale(1, *double_setting(o.std));
-  set_values(b, o.out, tracking_reward(values_of(o.squared), scale));
+// Each env's sum of squares, or 0 where that is under 1e12. Nearly always all are, and a sum over
+// the whole block shows it for less.
+OPERATION(large_squares) {
+  const real large = 1e12F;
+  vec whole = splat(0);
+  if (is_one_run(o.values)) {
+    whole = squares(floats_at(o.values, 0), LANES * (ptrdiff_t)o.values.count);
+  } else {
+    FOR_EACH_LANE(lane, b) { whole += squares(floats_at(o.values, lane), o.values.count); }
+  }
+  if (!any_lane(~(mask)(whole < large / (2 * LANES)))) {
+    set_values(b, o.out, splat(0));
+    return;
+  }
+  vec parts[LANES];
+  FOR_EACH_LANE(lane, b) { parts[lane] = squares(floats_at(o.values, lane), o.values.count); }
+  const vec sums = reduce_each(SUM, parts, b->count);
+  set_values(b, o.out, keep(~(mask)(sums < large), sums));
 }
 
 #endif

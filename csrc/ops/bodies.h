@@ -19,51 +19,27 @@ MN_INLINE vec distances_in_span(operand a, operand b, ptrdiff_t lane, span bodie
   return load_distances_squared(floats_at(a, lane) + first, floats_at(b, lane) + first, bodies.n);
 }
 
-OPERATION(squared_distances) {
-  if (o.out.count == 1) {
-    set_values(b, o.out, distance_squared(vectors_of(o.a), vectors_of(o.b)));
-    return;
-  }
-  FOR_EACH_SPAN(
-      bodies, o.out.count, FOR_EACH_LANE(lane, b) {
-        set_span(o.out, lane, bodies, distances_in_span(o.a, o.b, lane, bodies));
-      });
-}
-
-OPERATION(height_errors) {
-  if (o.out.count == 1) {
-    set_values(b, o.out, height_error(vectors_of(o.a).z, vectors_of(o.b).z));
-    return;
-  }
-  FOR_EACH_SPAN(
-      bodies, o.out.count, FOR_EACH_LANE(lane, b) {
-        set_span(o.out, lane, bodies,
-                 height_error(vector_span(o.a, lane, bodies).z, vector_span(o.b, lane, bodies).z));
-      });
-}
-
 // Their sum. Both paths for several bodies add in one order, for equal bits.
 MN_INLINE void set_squared_angles(const batch *b, operand out, operand from, operand to,
                                   angle_form form) {
-  const bool xyzw = b->xyzw;
   const ptrdiff_t count = from.count / 4;
   if (count == 1) {
-    set_values(b, out, angle_squared(quaternions_of(b, from), quaternions_of(b, to), form));
+    set_values(b, out, angle_squared(quaternions_of(from), quaternions_of(to), form));
     return;
   }
   vec parts[LANES];
-  if (is_one_run(from) && is_one_run(to) && count <= MOST_BLOCK_VECTORS &&
-      xyzw == (form == BY_ASIN)) {
+  if (is_one_run(from) && is_one_run(to) && count <= MOST_BLOCK_VECTORS) {
     vec angles[MOST_BLOCK_VECTORS];
-    angles_of_run(floats_at(from, 0), floats_at(to, 0), count, form, false, angles);
+    angles_of_run(floats_at(from, 0), floats_at(to, 0), count, (angle_measure){.form = form},
+                  angles);
     sum_each_env(angles, count, NULL, parts);
   } else {
     clear_parts(parts);
     FOR_EACH_SPAN(bodies, count, {
       half_angle halves[LANES];
       FOR_EACH_LANE(lane, b) {
-        halves[lane] = half_angle_between(quaternion_span(xyzw, from, lane, bodies),
-                                          quaternion_span(xyzw, to, lane, bodies), form);
+        halves[lane] = half_angle_between(quaternion_span(from, lane, bodies),
+                                          quaternion_span(to, lane, bodies), form);
       }
       vec squares[LANES];
       whole_angles_squared(halves, b->count, squares);

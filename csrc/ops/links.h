@@ -13,18 +13,18 @@ MN_INLINE vec3 add_scaled(vec3 sum, vec3 v, vec by) {
 
 // A free joint, as MuJoCo stores it: any length of quaternion, and a spin in the link's own frame.
 OPERATION(free_link) {
-  const quat orientation = normalised(quaternions_of(b, o.orientation));
+  const quat orientation = normalised(quaternions_of(o.orientation));
   set_quaternions(b, o.quat, orientation);
   set_vectors(b, o.ang_vel, out_of_frame(orientation, vectors_of(o.spin)));
 }
 
 // A fixed offset and rotation from the parent, then a turn about `axis` or a slide along it.
 OPERATION(follow_joint) {
-  const quat parent = quaternions_of(b, o.parent_quat);
+  const quat parent = quaternions_of(o.parent_quat);
   const vec travel = values_of(o.position) - *float_setting(o.reference);
   const vec speed = values_of(o.velocity);
   const vec3 own_axis = splat3(float_setting(o.axis));
-  quat orientation = multiply(parent, in_order(b->xyzw, splat4(float_setting(o.rotation))));
+  quat orientation = multiply(parent, splat4(float_setting(o.rotation)));
   const vec3 axis = out_of_frame(orientation, own_axis);
   vec3 arm = out_of_frame(parent, splat3(float_setting(o.offset)));
   vec3 lin_vel = vectors_of(o.parent_lin_vel);

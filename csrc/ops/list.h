@@ -5,39 +5,20 @@
 // ANY multiple of it. IN is read, OUT is written, and UPDATE is both. A SETTING is read, and is the
 // same for all envs. A FRAME is one integer, which a call checks against the clip's length.
 //
-// A truth value is the float 1 or 0. QUATS are in the program's order, wxyz or xyzw.
+// A truth value is the float 1 or 0, and QUATS are wxyz.
 // NOLINTBEGIN
 // clang-format off
 
 // arithmetic.h
 OP(copy, OUT(out, FLOATS, 1, EACH) IN(values, FLOATS, 1, EACH))
-OP(root, OUT(out, FLOATS, 1, EACH) IN(values, FLOATS, 1, EACH))
 OP(add, OUT(out, FLOATS, 1, EACH) IN(a, FLOATS, 1, EACH) IN(b, FLOATS, 1, EACH))
 OP(subtract, OUT(out, FLOATS, 1, EACH) IN(a, FLOATS, 1, EACH) IN(b, FLOATS, 1, EACH))
 OP(multiply, OUT(out, FLOATS, 1, EACH) IN(a, FLOATS, 1, EACH) IN(b, FLOATS, 1, EACH))
-OP(divide, OUT(out, FLOATS, 1, EACH) IN(a, FLOATS, 1, EACH) IN(b, FLOATS, 1, EACH))
 OP(at_most, OUT(out, FLOATS, 1, EACH) IN(values, FLOATS, 1, EACH) IN(limit, FLOATS, 1, EACH))
 OP(at_least, OUT(out, FLOATS, 1, EACH) IN(values, FLOATS, 1, EACH) IN(limit, FLOATS, 1, EACH))
-OP(above, OUT(out, FLOATS, 1, EACH) IN(values, FLOATS, 1, EACH) IN(limit, FLOATS, 1, EACH))
 OP(scale, OUT(out, FLOATS, 1, EACH) IN(values, FLOATS, 1, EACH) IN(factor, FLOATS, 1, FIXED))
 OP(clear_where, UPDATE(out, FLOATS, 1, EACH) IN(when, FLOATS, 1, FIXED))
-OP(gaussian, OUT(out, FLOATS, 1, FIXED) IN(squared, FLOATS, 1, FIXED) SETTING(std, DOUBLES, 1, FIXED))
-
-// score.h
-OP(add_large_squares, UPDATE(sum, FLOATS, 1, FIXED) IN(values, FLOATS, 1, ANY))
-OP(score_linear, OUT(value, FLOATS, 1, FIXED) OUT(error, FLOATS, 1, FIXED) UPDATE(total, FLOATS, 1, FIXED)
-   UPDATE(non_finite, FLOATS, 1, FIXED) IN(measure, FLOATS, 1, FIXED) SETTING(weight, FLOATS, 1, FIXED))
-OP(score_gaussian, OUT(value, FLOATS, 1, FIXED) OUT(error, FLOATS, 1, FIXED) UPDATE(total, FLOATS, 1, FIXED)
-   UPDATE(non_finite, FLOATS, 1, FIXED) IN(squared, FLOATS, 1, FIXED) SETTING(weight, FLOATS, 1, FIXED)
-   SETTING(std, DOUBLES, 1, FIXED))
-OP(score_threshold, OUT(value, FLOATS, 1, FIXED) OUT(error, FLOATS, 1, FIXED) UPDATE(total, FLOATS, 1, FIXED)
-   UPDATE(non_finite, FLOATS, 1, FIXED) IN(measure, FLOATS, 1, FIXED) SETTING(threshold, FLOATS, 1, FIXED))
-
-// counters.h
-OP(to_flag, OUT(out, BOOLS, 1, FIXED) IN(truth, FLOATS, 1, FIXED))
-OP(reached, OUT(out, FLOATS, 1, FIXED) IN(counter, INTEGERS, 1, FIXED) IN(limit, INTEGERS, 1, FIXED))
-OP(count_unless, UPDATE(counter, INTEGERS, 1, FIXED) IN(held, FLOATS, 1, FIXED))
-OP(locate_frames, FRAME(frame))
+OP(large_squares, OUT(out, FLOATS, 1, FIXED) IN(values, FLOATS, 1, ANY))
 
 // joints.h
 OP(squared_difference, OUT(out, FLOATS, 1, FIXED) IN(a, FLOATS, 1, EACH) IN(b, FLOATS, 1, EACH))
@@ -49,20 +30,15 @@ OP(largest_magnitude, OUT(out, FLOATS, 1, FIXED) IN(values, FLOATS, 1, ANY))
 OP(count_contacts, OUT(out, FLOATS, 1, FIXED) IN(forces, FLOATS, 1, ANY) SETTING(width, INTEGERS, 1, FIXED)
    SETTING(threshold, FLOATS, 1, FIXED))
 
-// base.h
-OP(relative_orientation, OUT(out, QUATS, 4, FIXED) IN(frame, QUATS, 4, FIXED) IN(orientation, QUATS, 4, FIXED))
-OP(tilt_error, OUT(out, FLOATS, 1, FIXED) IN(a, QUATS, 4, FIXED) IN(b, QUATS, 4, FIXED))
-
 // bodies.h
 OP(translate, OUT(out, FLOATS, 3, EACH) IN(positions, FLOATS, 3, EACH) IN(shift, FLOATS, 3, FIXED))
-OP(squared_distances, OUT(out, FLOATS, 1, EACH) IN(a, FLOATS, 3, EACH) IN(b, FLOATS, 3, EACH))
-OP(height_errors, OUT(out, FLOATS, 1, EACH) IN(a, FLOATS, 3, EACH) IN(b, FLOATS, 3, EACH))
 OP(squared_angles, OUT(out, FLOATS, 1, FIXED) IN(a, QUATS, 4, EACH) IN(b, QUATS, 4, EACH))
 OP(squared_asin_angles, OUT(out, FLOATS, 1, FIXED) IN(a, QUATS, 4, EACH) IN(b, QUATS, 4, EACH))
 OP(weighted_sum, OUT(out, FLOATS, 1, FIXED) IN(values, FLOATS, 1, EACH) SETTING(weights, FLOATS, 1, EACH))
 OP(weighted_largest, OUT(out, FLOATS, 1, FIXED) IN(values, FLOATS, 1, EACH) SETTING(weights, FLOATS, 1, EACH))
 
 // motion.h
+OP(locate_frames, FRAME(frame))
 OP(measure_bodies, OUT(position, FLOATS, 1, EACH) OUT(orientation, FLOATS, 1, EACH) OUT(lin_vel, FLOATS, 1, EACH)
    OUT(ang_vel, FLOATS, 1, EACH) OUT(height, FLOATS, 1, EACH)
    IN(clip_anchor_pos, FLOATS, 3, FIXED) IN(clip_anchor_quat, QUATS, 4, FIXED)
@@ -84,6 +60,7 @@ OP(follow_joint, OUT(pos, FLOATS, 3, FIXED) OUT(quat, QUATS, 4, FIXED)
    SETTING(reference, FLOATS, 1, FIXED) SETTING(slides, INTEGERS, 1, FIXED))
 
 // observe.h
+OP(relative_orientation, OUT(out, QUATS, 4, FIXED) IN(frame, QUATS, 4, FIXED) IN(orientation, QUATS, 4, FIXED))
 OP(positions_from, OUT(out, FLOATS, 3, EACH) IN(origin, FLOATS, 3, FIXED) IN(frame, QUATS, 4, FIXED)
    IN(positions, FLOATS, 3, EACH))
 OP(columns_from, OUT(out, FLOATS, 6, EACH) IN(frame, QUATS, 4, FIXED) IN(orientations, QUATS, 4, EACH))

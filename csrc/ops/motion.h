@@ -1,9 +1,18 @@
-// A clip's bodies, moved to the place and heading of the robot's anchor.
+// Each env's frame of a clip, and its bodies, moved to the place and heading of the robot's anchor.
 #ifndef MN_OPS_MOTION_H
 #define MN_OPS_MOTION_H
 
 #include "frames/anchor.h"
 #include "ops/bodies.h"
+
+// From here on, a slot of frames gives each env this frame's row.
+OPERATION(locate_frames) {
+  for (int lane = 0; lane < LANES; lane++) {
+    prefetch_next_block(o.frame, lane, 0, 1);
+    const int64_t frame = *(const volatile int64_t *)at(o.frame, lane);
+    b->frames->rows.index[lane] = in_range(frame, b->frame_count) ? frame : 0;
+  }
+}
 
 // The same lane's run in the row after its own: in a clip, the next frame.
 MN_INLINE void prefetch_next_row(operand o, ptrdiff_t lane, ptrdiff_t count) {
@@ -39,7 +48,6 @@ MN_INLINE void prefetch_next_frame(const measure_bodies_operands *o, ptrdiff_t l
 // One span of bodies, for each env. Short loops, so that the CPU overlaps several envs.
 MN_INLINE void measure_span(const batch *b, const measure_bodies_operands *o, const headings *yaw,
                             span bodies) {
-  const bool xyzw = b->xyzw;
   half_angle halves[LANES];
   FOR_EACH_LANE(lane, b) {
     prefetch_during_poses(o, lane, bodies);
@@ -47,9 +55,9 @@ MN_INLINE void measure_span(const batch *b, const measure_bodies_operands *o, co
                                       floats_at(o->robot_anchor_pos, lane));
     const vec3 target = aligned_position(&by, vector_span(o->clip_pos, lane, bodies));
     const vec3 position = vector_span(o->robot_pos, lane, bodies);
-    halves[lane] = half_angle_between(
-        aligned_orientation(&by, quaternion_span(xyzw, o->clip_quat, lane, bodies)),
-        quaternion_span(xyzw, o->robot_quat, lane, bodies), BY_ATAN2);
+    halves[lane] =
+        half_angle_between(aligned_orientation(&by, quaternion_span(o->clip_quat, lane, bodies)),
+                           quaternion_span(o->robot_quat, lane, bodies), BY_ATAN2);
     set_span(o->position, lane, bodies, distance_squared(target, position));
     set_span(o->height, lane, bodies, height_error(target.z, position.z));
   }
@@ -76,8 +84,8 @@ OPERATION(measure_bodies) {
     prefetch_own_row(o.clip_pos, lane, all, 3);
     prefetch_own_row(o.clip_quat, lane, all, 4);
   }
-  const headings yaw = heading_between(quaternions_of(b, o.clip_anchor_quat),
-                                       quaternions_of(b, o.robot_anchor_quat));
+  const headings yaw =
+      heading_between(quaternions_of(o.clip_anchor_quat), quaternions_of(o.robot_anchor_quat));
   FOR_EACH_SPAN(bodies, o.position.count, measure_span(b, &o, &yaw, bodies));
 }
 

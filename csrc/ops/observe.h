@@ -5,19 +5,21 @@
 #include "frames/anchor.h"
 #include "program/operand.h"
 
+OPERATION(relative_orientation) {
+  set_quaternions(b, o.out, relative(quaternions_of(o.frame), quaternions_of(o.orientation)));
+}
+
 OPERATION(positions_from) {
-  const bool xyzw = b->xyzw;
   if (o.out.count == 3) {
-    set_vectors(b, o.out,
-                position_seen_from(vectors_of(o.origin), quaternions_of(b, o.frame),
-                                   vectors_of(o.positions)));
+    set_vectors(
+        b, o.out,
+        position_seen_from(vectors_of(o.origin), quaternions_of(o.frame), vectors_of(o.positions)));
     return;
   }
   FOR_EACH_LANE(lane, b) {
     prefetch_next_block(o.out, lane, 0, o.out.count);
-    store_positions_from(at(o.out, lane), splat3(at(o.origin, lane)),
-                         in_order(xyzw, splat4(at(o.frame, lane))), at(o.positions, lane),
-                         o.out.count / 3);
+    store_positions_from(at(o.out, lane), splat3(at(o.origin, lane)), splat4(at(o.frame, lane)),
+                         at(o.positions, lane), o.out.count / 3);
   }
 }
 
@@ -27,20 +29,19 @@ MN_INLINE vec6 rotation_from(quat frame, quat orientation, rotation_layout layou
 
 MN_INLINE void set_rotations(const batch *b, operand out, operand frame, operand orientations,
                              rotation_layout layout) {
-  const bool xyzw = b->xyzw;
   if (out.count == 6) {
     real packed[6 * LANES];
-    store6(packed, rotation_from(quaternions_of(b, frame), quaternions_of(b, orientations), layout),
+    store6(packed, rotation_from(quaternions_of(frame), quaternions_of(orientations), layout),
            LANES);
     set_rows(b, out, packed, 6);
     return;
   }
   FOR_EACH_LANE(lane, b) {
     prefetch_next_block(out, lane, 0, out.count);
-    const quat anchor = in_order(xyzw, splat4(at(frame, lane)));
+    const quat anchor = splat4(at(frame, lane));
     real *numbers = at(out, lane);
     FOR_EACH_SPAN(bodies, out.count / 6, {
-      const quat orientation = quaternion_span(xyzw, orientations, lane, bodies);
+      const quat orientation = quaternion_span(orientations, lane, bodies);
       store6(numbers + 6 * bodies.first, rotation_from(anchor, orientation, layout), bodies.n);
     });
   }

@@ -63,15 +63,15 @@ MN_INLINE double jitter(uint64_t key, ptrdiff_t draw, double amplitude) {
 }
 
 // Roll, then pitch, then yaw, about the world's axes; the result has unit length.
-MN_INLINE void store_turned(bool xyzw, real *out, const real *orientation, const double angles[3]) {
-  quat q = in_order(xyzw, splat4(orientation));
+MN_INLINE void store_turned(real *out, const real *orientation, const double angles[3]) {
+  quat q = splat4(orientation);
   for (ptrdiff_t axis = 0; axis < 3; axis++) {
     real about_axis[4] = {(real)cos(angles[axis] / 2)};
     about_axis[1 + axis] = (real)sin(angles[axis] / 2);
     q = multiply(splat4(about_axis), q);
   }
   const vec length = vec_sqrt(length_squared(q));
-  store4(out, as_stored(xyzw, (quat){q.w / length, q.x / length, q.y / length, q.z / length}), 1);
+  store4(out, (quat){q.w / length, q.x / length, q.y / length, q.z / length}, 1);
 }
 
 // A base is a position, a quaternion, and two velocities. `noise` has three amplitudes for each.
@@ -89,7 +89,7 @@ OPERATION(start_base) {
     for (ptrdiff_t i = 0; i < 6; i++) {
       base[7 + i] = (real)(clip_base[7 + i] + jitter(key, DRAW_VEL + i, noise[6 + i]));
     }
-    store_turned(b->xyzw, base + 3, clip_base + 3, angles);
+    store_turned(base + 3, clip_base + 3, angles);
   }
 }
 

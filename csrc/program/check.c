@@ -186,13 +186,28 @@ static ptrdiff_t place_instructions(mn_program *program) {
   return position;
 }
 
+// By their count, or by the numbers that they take if a tile of those would crowd the cache.
+static bool is_mostly_array_operations(const mn_program *program) {
+  enum { MANY_NUMBERS = 1024 };
+  double numbers = 0; // the runs are not checked yet, and their sum may not fit an integer
+  for (ptrdiff_t i = 0; i < program->instruction_count; i++) {
+    const mn_instruction *instruction = &program->instructions[i];
+    const bool on_arrays = is_array_operation(instruction->operation);
+    for (int k = 0; on_arrays && k < mn_operations[instruction->operation].count; k++) {
+      numbers += (double)program->runs[instruction->first_run + k].count;
+    }
+  }
+  return 3 * program->array_operation_count > program->instruction_count ||
+         (numbers > MANY_NUMBERS && numbers > 5 * (double)program->instruction_count);
+}
+
 // A larger tile shares the cost of choosing an instruction among more envs. Array operations
 // gain nothing from it, and their scratch should stay in the first-level cache.
 static ptrdiff_t tile_size_for(const mn_program *program) {
   if (!program->has_lanes) {
     return MN_MAX_LANES;
   }
-  return mn_is_mostly_array_operations(program) ? MN_TILE / 2 : MN_TILE;
+  return program->mostly_array_operations ? MN_TILE / 2 : MN_TILE;
 }
 
 static mn_word word_for(const mn_program *program, mn_access access, ptrdiff_t run_number,
@@ -233,6 +248,7 @@ mn_fault mn_check_program(mn_program *program) {
     return (mn_fault){"fewer instructions", -1, 0};
   }
   const ptrdiff_t end = place_instructions(program);
+  program->mostly_array_operations = is_mostly_array_operations(program);
   program->tile_size = tile_size_for(program);
   const char *expected = check_slots(program);
   if (expected) {

@@ -14,7 +14,6 @@ typedef struct {
 typedef struct {
   ptrdiff_t count; // of envs
   ptrdiff_t frame_count;
-  bool xyzw;
   lane_rows *frames;
 } batch;
 
@@ -116,8 +115,6 @@ MN_INLINE void set_values(const batch *b, operand o, vec values) {
   FOR_EACH_LANE(lane, b) { *floats_at(o, lane) = values[lane]; }
 }
 
-MN_INLINE vec truth_of(mask condition) { return keep(condition, splat(1)); }
-
 MN_INLINE bool is_true(operand o, ptrdiff_t lane) { return *floats_at(o, lane) != 0; }
 
 static __attribute__((noinline)) vec3 vectors_of(operand o) {
@@ -127,8 +124,8 @@ static __attribute__((noinline)) vec3 vectors_of(operand o) {
   return gather3(o.data, o.lanes->rows.index, o.stride, LANES);
 }
 
-static __attribute__((noinline)) quat quaternions_of(const batch *b, operand o) {
-  return in_order(b->xyzw, gather4(o.data, o.lanes->rows.index, o.stride, LANES));
+static __attribute__((noinline)) quat quaternions_of(operand o) {
+  return gather4(o.data, o.lanes->rows.index, o.stride, LANES);
 }
 
 // `packed` holds `width` numbers for each lane.
@@ -141,7 +138,7 @@ MN_INLINE void set_rows(const batch *b, operand o, const real *packed, ptrdiff_t
 
 MN_INLINE void set_quaternions(const batch *b, operand o, quat quaternions) {
   real packed[4 * LANES];
-  store4(packed, as_stored(b->xyzw, quaternions), LANES);
+  store4(packed, quaternions, LANES);
   set_rows(b, o, packed, 4);
 }
 
@@ -177,8 +174,8 @@ MN_INLINE vec3 vector_span(operand o, ptrdiff_t lane, span items) {
   return load3(floats_at(o, lane) + 3 * items.first, items.n);
 }
 
-MN_INLINE quat quaternion_span(bool xyzw, operand o, ptrdiff_t lane, span items) {
-  return in_order(xyzw, load4(floats_at(o, lane) + 4 * items.first, items.n));
+MN_INLINE quat quaternion_span(operand o, ptrdiff_t lane, span items) {
+  return load4(floats_at(o, lane) + 4 * items.first, items.n);
 }
 
 #endif

@@ -35,9 +35,8 @@ MN_INLINE prefetch_cursor cursor_for(const tile *t, ptrdiff_t slot) {
     return (prefetch_cursor){0};
   }
   const uintptr_t bytes = (uintptr_t)array.stride * (uintptr_t)t->count;
-  const uintptr_t first =
-      (uintptr_t)row(array, t->envs[0].rows.index[0] +
-                                (mn_is_mostly_array_operations(t->program) ? LANES : t->count));
+  const uintptr_t first = (uintptr_t)row(
+      array, t->envs[0].rows.index[0] + (t->program->mostly_array_operations ? LANES : t->count));
   const uintptr_t step =
       padded(bytes / (uintptr_t)(t->program->array_operation_count * t->block_count + 1));
   return (prefetch_cursor){first, first + bytes, step};

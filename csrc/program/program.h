@@ -111,12 +111,12 @@ typedef struct {
   mn_run *runs;
   mn_word *code; // with room for mn_code_length words, which mn_check_program fills
   ptrdiff_t slot_count, instruction_count, run_count;
-  bool xyzw;
 
   // found by mn_check_program
   ptrdiff_t array_count, window_count, array_operand_count, array_operation_count;
-  bool has_lanes;       // without lane instructions, a tile is one vector of envs
-  bool locates_in_rows; // and not only in tables
+  bool has_lanes;               // without lane instructions, a tile is one vector of envs
+  bool mostly_array_operations; // it then prefetches a block ahead, and not a tile
+  bool locates_in_rows;         // and not only in tables
   ptrdiff_t tile_size;
   size_t scratch_size;
 } mn_program;
@@ -181,11 +181,6 @@ enum {
   MN_SLOT_ROWS_SIZE = 48,
   MN_WINDOW_SIZE = 8 * (MN_TILE + 2 * MN_MAX_BLOCKS),
 };
-
-// Such a program spends its time on one block after another.
-static inline bool mn_is_mostly_array_operations(const mn_program *program) {
-  return 3 * program->array_operation_count > program->instruction_count;
-}
 
 static inline size_t mn_operands_size(const mn_program *program) {
   const size_t blocks = program->has_lanes ? (size_t)program->tile_size / 4 : 1;

@@ -9,16 +9,13 @@
 #include "lanes/rows.h"
 #include "lanes/windows.h"
 #include "ops/arithmetic.h"
-#include "ops/base.h"
 #include "ops/bodies.h"
-#include "ops/counters.h"
 #include "ops/joints.h"
 #include "ops/links.h"
 #include "ops/motion.h"
 #include "ops/observe.h"
 #include "ops/random.h"
 #include "ops/reset.h"
-#include "ops/score.h"
 #include "program/prefetch.h"
 
 // Each runs an array operation over one block.

@@ -142,11 +142,10 @@ static operand operand_for(const tile *t, mn_run run, ptrdiff_t block) {
   }
   // a prefetch never faults, so the distance may wrap
   const bool in_order = slot->scope == MN_PER_ENV || slot->scope == MN_PER_ITERATION;
-  const size_t ahead =
-      in_order ? (size_t)rows.stride * (size_t)(mn_is_mostly_array_operations(t->program)
-                                                    ? ENVS_AHEAD
-                                                    : t->program->tile_size)
-               : 0;
+  const size_t ahead = in_order ? (size_t)rows.stride * (size_t)(t->program->mostly_array_operations
+                                                                     ? ENVS_AHEAD
+                                                                     : t->program->tile_size)
+                                : 0;
   return (operand){data, rows.stride, rows.blocks + block, count, (int32_t)ahead, false};
 }
 
@@ -176,7 +175,7 @@ static void begin_tiles(tile *t, const mn_job *job, char *workspace, ptrdiff_t s
   for (ptrdiff_t k = 0; k < block_count; k++) {
     set_rows_from(&t->own[k], k * LANES, LANES);
     t->frames[k] = (lane_rows){0}; // until an operation locates them
-    t->blocks[k] = (batch){0, t->args->frames, program->xyzw, &t->frames[k]};
+    t->blocks[k] = (batch){0, t->args->frames, &t->frames[k]};
   }
 
   char *operands = workspace + program->scratch_size;

@@ -238,10 +238,9 @@ static PyObject *make_program(PyObject *module, PyObject *args) {
   PyObject *name = NULL;
   PyObject *slots = NULL;
   PyObject *instructions = NULL;
-  int xyzw = 0;
   (void)module;
-  if (!PyArg_ParseTuple(args, "UO!O!p", &name, &PyTuple_Type, &slots, &PyTuple_Type, &instructions,
-                        &xyzw)) {
+  if (!PyArg_ParseTuple(args, "UO!O!", &name, &PyTuple_Type, &slots, &PyTuple_Type,
+                        &instructions)) {
     return NULL;
   }
   mn_bound_program *bound = PyMem_Calloc(1, sizeof *bound);
@@ -250,7 +249,6 @@ static PyObject *make_program(PyObject *module, PyObject *args) {
   }
   bound->name = Py_NewRef(name);
   bound->slots = Py_NewRef(slots);
-  bound->program.xyzw = xyzw;
   PyObject *capsule = read_program(bound, instructions)
                           ? PyCapsule_New(bound, MN_PROGRAM_CAPSULE, release_capsule)
                           : NULL;
@@ -266,7 +264,7 @@ PyMethodDef mn_program_methods[] = {
     {"lane_instructions", lane_instructions, METH_NOARGS,
      "Each lane instruction's operands, as csrc/lanes/list.h declares them."},
     {"make_program", make_program, METH_VARARGS,
-     "make_program(name, slots, instructions, xyzw, /)\n--\n\nCheck a program, once."},
+     "make_program(name, slots, instructions, /)\n--\n\nCheck a program, once."},
     {"run_program", (PyCFunction)(void (*)(void))mn_run_program, METH_FASTCALL,
      "run_program(program, /, *arrays_then_envs)\n--\n\nCheck the arrays, and run. If the program "
      "stops\n"

@@ -81,22 +81,34 @@ MN_INLINE quat load_orientations(const real *source, mn_subset bodies, span chos
              : gather4(source, bodies.ids + chosen.first, 4 * sizeof(real), chosen.n);
 }
 
-// The squared angles of `vectors` times LANES pairs of packed quaternions. No lane is spare,
+// Which angle between two quaternions to take. It is squared, unless `root` is set.
+typedef struct {
+  angle_form form;
+  bool xyzw, root;
+} angle_measure;
+
+// The bodies to compare in the rows of two arrays. `counts` is NULL to take each once.
+typedef struct {
+  mn_array reference, actual;
+  mn_subset bodies;
+  const real *counts;
+} body_pairs;
+
+// The angles of `vectors` times LANES pairs of packed quaternions. No lane is spare,
 // however many bodies an env has.
 MN_INLINE void angles_of_run(const real *reference, const real *actual, ptrdiff_t vectors,
-                             angle_form form, bool root, vec *angles) {
+                             angle_measure how, vec *angles) {
   const ptrdiff_t step = 4 * (ptrdiff_t)LANES;
   half_angle halves[MOST_BLOCK_VECTORS];
   for (ptrdiff_t i = 0; i < vectors; i++) {
     prefetch_run(reference, (i + vectors) * step, step);
     prefetch_run(actual, (i + vectors) * step, step);
-    halves[i] =
-        half_angle_between(in_order(form == BY_ASIN, load4_shuffled(reference + i * step)),
-                           in_order(form == BY_ASIN, load4_shuffled(actual + i * step)), form);
+    halves[i] = half_angle_between(in_order(how.xyzw, load4_shuffled(reference + i * step)),
+                                   in_order(how.xyzw, load4_shuffled(actual + i * step)), how.form);
   }
   whole_angles_squared(halves, vectors, angles);
   for (ptrdiff_t i = 0; i < vectors; i++) {
-    angles[i] = unshuffled(root ? vec_sqrt(angles[i]) : angles[i]);
+    angles[i] = unshuffled(how.root ? vec_sqrt(angles[i]) : angles[i]);
   }
 }
 
@@ -116,18 +128,20 @@ MN_INLINE void sum_each_env(const vec *run, ptrdiff_t bodies, const real *counts
   });
 }
 
-// For n envs from `first` on, the squared angles of their bodies, or with `root` the angles. The
-// asin form is MotrixLab's, and so is in xyzw order. Both paths add in one order, for equal bits.
-MN_INLINE void angles_of_each(mn_array reference, mn_array actual, ptrdiff_t first, ptrdiff_t n,
-                              mn_subset bodies, const real *counts, angle_form form, bool root,
+// For n envs from `first` on, partial sums of their bodies' angles. Both paths add in one order,
+// for equal bits.
+MN_INLINE void angles_of_each(body_pairs pairs, ptrdiff_t first, ptrdiff_t n, angle_measure how,
                               vec *sums) {
+  const mn_array reference = pairs.reference;
+  const mn_array actual = pairs.actual;
+  const mn_subset bodies = pairs.bodies;
   if (bodies.consecutive && is_flat_run(reference, n, 4, bodies.count) &&
       is_flat_run(actual, n, 4, bodies.count)) {
     const ptrdiff_t start = 4 * bodies.ids[0];
     vec angles[MOST_BLOCK_VECTORS];
     angles_of_run((const real *)row(reference, first) + start,
-                  (const real *)row(actual, first) + start, bodies.count, form, root, angles);
-    sum_each_env(angles, bodies.count, counts, sums);
+                  (const real *)row(actual, first) + start, bodies.count, how, angles);
+    sum_each_env(angles, bodies.count, pairs.counts, sums);
     return;
   }
   for (ptrdiff_t lane = 0; lane < n; lane++) {
@@ -140,14 +154,14 @@ MN_INLINE void angles_of_each(mn_array reference, mn_array actual, ptrdiff_t fir
       prefetch(reference, first + lane + ENVS_AHEAD, 4 * chosen.first, 4 * chosen.n);
       prefetch(actual, first + lane + ENVS_AHEAD, 4 * chosen.first, 4 * chosen.n);
       halves[lane] = half_angle_between(
-          in_order(form == BY_ASIN,
-                   load_orientations(row(reference, first + lane), bodies, chosen)),
-          in_order(form == BY_ASIN, load_orientations(row(actual, first + lane), bodies, chosen)),
-          form);
+          in_order(how.xyzw, load_orientations(row(reference, first + lane), bodies, chosen)),
+          in_order(how.xyzw, load_orientations(row(actual, first + lane), bodies, chosen)),
+          how.form);
     }
     whole_angles_squared(halves, n, squares);
     for (ptrdiff_t lane = 0; lane < n; lane++) {
-      sums[lane] += to_add(root ? vec_sqrt(squares[lane]) : squares[lane], counts, chosen);
+      sums[lane] +=
+          to_add(how.root ? vec_sqrt(squares[lane]) : squares[lane], pairs.counts, chosen);
     }
   });
 }
@@ -238,11 +252,6 @@ MN_INLINE vec contacts_above(const real *forces, ptrdiff_t count, ptrdiff_t widt
 
 MN_INLINE vec height_error(vec reference_z, vec actual_z) {
   return vec_abs(reference_z - actual_z);
-}
-
-// The difference in the vertical component of gravity, seen from each of two frames.
-MN_INLINE vec tilt_error(quat a, quat b) {
-  return 2 * vec_abs(mul_add(a.x, a.x, a.y * a.y) - mul_add(b.x, b.x, b.y * b.y));
 }
 
 #endif

@@ -66,8 +66,8 @@ static void motion_metrics(const void *args, ptrdiff_t begin, ptrdiff_t end) {
 
     // bodies and joints
     vec angles[LANES];
-    angles_of_each(a->relative_quat, robot->quat, first, n, all_bodies(a->bodies), NULL, BY_ATAN2,
-                   true, angles);
+    const body_pairs pairs = {a->relative_quat, robot->quat, all_bodies(a->bodies), NULL};
+    angles_of_each(pairs, first, n, (angle_measure){.form = BY_ATAN2, .root = true}, angles);
     const vec errors[] = {
         mean_distances(a->relative_pos, robot->pos, first, n, a->bodies),
         reduce_each(SUM, angles, n) / (real)a->bodies,

@@ -47,6 +47,7 @@ static void orientation_reward(const void *args, ptrdiff_t begin, ptrdiff_t end)
   const mn_body_reward_args a = *(const mn_body_reward_args *)args;
   const real scale = exponent_scale(a.bodies.count, a.std);
   real counts[SHORT_ROW] = {0};
+  const angle_measure squared = {.form = BY_ATAN2};
   // the angle costs most, so counting must not add a vector of them
   const bool counting =
       last_vector(a.row_bodies) <= last_vector(a.bodies.count) && count_choices(&a, 1, counts);
@@ -54,10 +55,11 @@ static void orientation_reward(const void *args, ptrdiff_t begin, ptrdiff_t end)
     const ptrdiff_t n = smaller(end - first, LANES);
     vec errors[LANES];
     if (counting) {
-      angles_of_each(a.reference, a.actual, first, n, all_bodies(a.row_bodies), counts, BY_ATAN2,
-                     false, errors);
+      angles_of_each((body_pairs){a.reference, a.actual, all_bodies(a.row_bodies), counts}, first,
+                     n, squared, errors);
     } else {
-      angles_of_each(a.reference, a.actual, first, n, a.bodies, NULL, BY_ATAN2, false, errors);
+      angles_of_each((body_pairs){a.reference, a.actual, a.bodies, NULL}, first, n, squared,
+                     errors);
     }
     store_each(a.out, first, tracking_reward(reduce_each(SUM, errors, n), scale), n);
   }

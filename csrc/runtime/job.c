@@ -12,18 +12,23 @@
 enum { TILE_ROWS = 64, TILE_BYTES = 32 * 1024 };
 enum { LARGEST_SPARE = 1 << 20 }; // bytes
 
+// `listed` is NULL for the rows from `first` on.
+typedef struct {
+  const ptrdiff_t *listed;
+  ptrdiff_t first, count;
+} chosen_rows;
+
 // A column at a time: in a transposed array those are the numbers that lie together.
-// `rows` is NULL for those from `first` on.
-MN_INLINE void transfer(const mn_layout *layout, const ptrdiff_t *rows, ptrdiff_t first,
-                        ptrdiff_t count, char *packed, bool back, size_t size) {
+MN_INLINE void transfer(const mn_layout *layout, chosen_rows rows, char *packed, bool back,
+                        size_t size) {
   const mn_layout array = *layout;
   const size_t row_bytes = mn_row_bytes(layout);
   for (ptrdiff_t i = 0; i < array.shape[1]; i++) {
     for (ptrdiff_t j = 0; j < array.shape[2]; j++, packed += size) {
       char *column = array.data + i * array.strides[1] + j * array.strides[2];
 #pragma GCC unroll 8
-      for (ptrdiff_t k = 0; k < count; k++) {
-        char *outside = column + (rows ? rows[k] : first + k) * array.strides[0];
+      for (ptrdiff_t k = 0; k < rows.count; k++) {
+        char *outside = column + (rows.listed ? rows.listed[k] : rows.first + k) * array.strides[0];
         char *inside = packed + (size_t)k * row_bytes;
         memcpy(back ? outside : inside, back ? inside : outside, size);
       }
@@ -35,11 +40,11 @@ void mn_transfer_rows(const mn_layout *layout, const ptrdiff_t *rows, ptrdiff_t 
                       ptrdiff_t count, char *packed, bool back) {
   // a constant size is one move, not a call
   if (layout->itemsize != sizeof(float)) {
-    transfer(layout, rows, first, count, packed, back, (size_t)layout->itemsize);
+    transfer(layout, (chosen_rows){rows, first, count}, packed, back, (size_t)layout->itemsize);
   } else if (rows || back) {
-    transfer(layout, rows, first, count, packed, back, sizeof(float));
+    transfer(layout, (chosen_rows){rows, first, count}, packed, back, sizeof(float));
   } else {
-    transfer(layout, NULL, first, count, packed, false, sizeof(float));
+    transfer(layout, (chosen_rows){NULL, first, count}, packed, false, sizeof(float));
   }
 }
 

@@ -38,8 +38,6 @@ MN_INLINE quat from_xyzw(quat stored) { return (quat){stored.z, stored.w, stored
 
 MN_INLINE quat in_order(bool xyzw, quat stored) { return xyzw ? from_xyzw(stored) : stored; }
 
-MN_INLINE quat as_stored(bool xyzw, quat q) { return xyzw ? (quat){q.x, q.y, q.z, q.w} : q; }
-
 MN_INLINE vec length_squared(quat q) { return q.w * q.w + norm_squared((vec3){q.x, q.y, q.z}); }
 
 MN_INLINE quat scaled(quat q, vec by) { return (quat){q.w * by, q.x * by, q.y * by, q.z * by}; }

@@ -15,26 +15,9 @@ def unit(q):
     return q / np.linalg.norm(q, axis=-1, keepdims=True)
 
 
-def gaussian(squared, std):
-    return np.exp(-squared / std**2)
-
-
-def add_large_squares(total, values):
+def large_squares(values):
     squares = np.sum(values**2, axis=1)
-    return total + np.where(squares < 1e12, 0, squares)
-
-
-def score_linear(total, non_finite, measure, weight):
-    return measure, measure, total + measure * weight, non_finite + 0 * measure
-
-
-def score_gaussian(total, non_finite, squared, weight, std):
-    value = gaussian(squared, std)
-    return value, np.sqrt(squared), total + value * weight, non_finite + 0 * np.sqrt(squared)
-
-
-def score_threshold(total, non_finite, measure, threshold):
-    return measure > threshold, measure, total + (measure > threshold), non_finite + 0 * measure
+    return np.where(squares < 1e12, 0, squares)
 
 
 def soft_limit_excess(position, lower, upper, soft_limit):
@@ -54,10 +37,6 @@ def count_contacts(forces, width, threshold):
         return np.zeros(len(forces))
     whole = forces[:, : forces.shape[1] // width * width].reshape(len(forces), -1, width)
     return np.sum(np.linalg.norm(whole[..., :3], axis=-1) > threshold, axis=1)
-
-
-def tilt_error(a, b):
-    return np.abs(2 * np.sum(a[:, 1:3] ** 2, axis=1) - 2 * np.sum(b[:, 1:3] ** 2, axis=1))
 
 
 def squared_asin_angles(a, b):
@@ -179,26 +158,18 @@ def follow_joint(pos, quat, lin_vel, ang_vel, position, velocity, offset, rotati
 ORACLES = {
     **{name: value for name, value in globals().items() if callable(value)},
     "copy": np.copy,
-    "root": np.sqrt,
     "add": np.add,
     "subtract": np.subtract,
     "multiply": np.multiply,
-    "divide": np.divide,
     "at_most": lambda values, limit: np.where(values > limit, limit, values),
     "at_least": lambda values, limit: np.where(values < limit, limit, values),
-    "above": np.greater,
     "scale": lambda values, factor: values * factor[:, None],
     "clear_where": lambda out, when: np.where(when[:, None] != 0, 0, out),
-    "to_flag": lambda truth: truth != 0,
-    "reached": np.greater_equal,
-    "count_unless": lambda counter, held: counter + (held == 0),
     "locate_frames": lambda frame, clip: clip[frame],
     "squared_difference": f.action_rate,
     "largest_magnitude": lambda values: largest_or_infinite(np.abs(values), values),
     "relative_orientation": lambda frame, orientation: f.multiply(f.conjugate(frame), orientation),
     "translate": lambda positions, shift: positions + shift[:, None],
-    "squared_distances": lambda a, b: f.distance(a, b) ** 2,
-    "height_errors": lambda a, b: np.abs(a[..., 2] - b[..., 2]),
     "squared_angles": lambda a, b: (f.angle(a, b) ** 2).sum(axis=1),
     "weighted_sum": lambda values, weights: np.where(weights > 0, values * weights, 0).sum(axis=1),
     "weighted_largest": lambda values, weights: np.fmax.reduce(

@@ -39,7 +39,6 @@ static void run_next(ptrdiff_t slot_count, FILE *out) {
   mn_job job = {.worker = mn_variant_for(MN_FLOAT32)->run_program, .args = &args, .threads = 1};
   program.slot_count = slot_count;
   program.instruction_count = number();
-  program.xyzw = number();
   job.rows = job.envs = number();
   for (ptrdiff_t i = 0; i < slot_count; i++) {
     slots[i].scope = (mn_scope)mn_find_name(word(), mn_scope_names, MN_SCOPES);

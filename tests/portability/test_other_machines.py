@@ -44,7 +44,7 @@ def build_drivers(compiler, folder, *options):
 def check_on(machine, folder, variant):
     """The kernels against their float64 variant, and every instruction against its oracle."""
     assert run(*machine, folder / "driver").stdout == f"{variant}\n"
-    calls = [operation_call(name, 19, items, xyzw=items == 5) for name in ARRAY_OPERATIONS for items in (1, 5, 19)]
+    calls = [operation_call(name, 19, items) for name in ARRAY_OPERATIONS for items in (1, 5, 19)]
     calls += [lane_call(name, 77) for name in LANE_INSTRUCTIONS]
     (folder / "in").write_bytes(b"".join(map(serialised, calls)))
     run(*machine, folder / "programs", folder / "in", folder / "out")
@@ -61,9 +61,9 @@ def check_on(machine, folder, variant):
 def serialised(call):
     """A call, as programs.c reads it."""
     builder = call.builder()
-    _, slots, instructions, xyzw = builder.describe()
+    _, slots, instructions = builder.describe()
     arrays = [call.arguments[name] for name in builder.array_names()]
-    words = [len(slots), len(instructions), int(xyzw), len(call.arguments[call.outputs[0]])]
+    words = [len(slots), len(instructions), len(call.arguments[call.outputs[0]])]
     for (_, scope, dtype, shape, *base), array in itertools.zip_longest(slots, arrays, fillvalue=()):
         words += scope, dtype, math.prod(shape), *(base or [-1]), 1 if scope == "shared" else len(array)
     for name, runs in instructions:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from motrix_env_core.native._program import ARRAY_OPERATIONS, Builder
+from motrix_env_core.native._program import ARRAY_OPERATIONS, Builder, Instruction
 from tests.oracles.operations import ORACLES, unit
 
 UNWRITTEN = 77
@@ -53,15 +53,8 @@ def _under_half_a_turn(random, shape):
 
 # For each operation, the operands that need other than normally distributed numbers.
 VALUES = {
-    "root": {"values": _positive},
-    "divide": {"b": _positive},
     "clear_where": {"when": _truths},
-    "gaussian": {"squared": _positive, "std": _positive},
-    "add_large_squares": {"values": _a_few_huge_rows},
-    "score_gaussian": {"squared": _positive, "std": _positive},
-    "score_threshold": {"threshold": _positive},
-    "to_flag": {"truth": _truths},
-    "count_unless": {"held": _truths},
+    "large_squares": {"values": _a_few_huge_rows},
     "locate_frames": {"frame": _integers(0, FRAMES)},
     "soft_limit_excess": {"lower": _negative, "upper": _positive, "soft_limit": _positive},
     "hard_limit_excess": {"lower": _negative, "upper": _positive},
@@ -101,22 +94,20 @@ class OperationCall:
     arguments: dict
     outputs: list
     items: int
-    xyzw: bool
 
     def builder(self):
-        program, runs = Builder(self.name, xyzw=self.xyzw), {}
+        program, runs = Builder(self.name), {}
         for spec in ARRAY_OPERATIONS[self.name]:
             shape = _row_shape(spec, self.items)
             if spec.access == "setting":
                 runs[spec] = program.array(spec.name, shape or (1,), spec.dtype, "shared")
             else:
                 runs[spec] = program.array(spec.name, shape, spec.dtype)
-        into = [run for spec, run in runs.items() if spec.access == "out"]
-        program.emit(self.name, *(run for spec, run in runs.items() if spec.access != "out"), into=into)
+        program.body.append(Instruction(self.name, list(runs.values())))
         if "clip" in self.arguments:
             clip = program.array("clip", (), scope="frame")
         if self.name == "locate_frames":
-            program.apply("copy", clip, into=program.array("seen", ()))
+            program.body.append(Instruction("copy", [program.array("seen", ()), clip]))
         return program
 
     def run(self):
@@ -125,8 +116,6 @@ class OperationCall:
 
     def _for_oracle(self, spec):
         value = np.array(self.arguments[spec.name], float if spec.dtype.startswith("float") else spec.dtype)
-        if spec.quaternions and self.xyzw:
-            value = np.roll(value, 1, axis=-1)
         return value.reshape(_row_shape(spec, self.items))[()] if spec.access == "setting" else value
 
     def expected(self):
@@ -134,7 +123,7 @@ class OperationCall:
         specs = {spec.name: spec for spec in ARRAY_OPERATIONS[self.name]}
         oracle = ORACLES[self.name]
         clips = [self.arguments["clip"]] if "clip" in self.arguments else []
-        after = OperationCall(self.name, dict(self.arguments), self.outputs, self.items, self.xyzw)
+        after = OperationCall(self.name, dict(self.arguments), self.outputs, self.items)
         for name in self.outputs:
             after.arguments[name] = np.array(
                 self.arguments[name], float if self.arguments[name].dtype.kind == "f" else None
@@ -146,10 +135,7 @@ class OperationCall:
             with np.errstate(all="ignore"):
                 results = oracle(*inputs, *clips)
             for name, result in zip(self.outputs, results if isinstance(results, tuple) else [results], strict=True):
-                stored = (
-                    np.roll(result, -1, axis=-1) if self.xyzw and name in specs and specs[name].quaternions else result
-                )
-                after.arguments[name][turns > turn] = stored[turns > turn]
+                after.arguments[name][turns > turn] = result[turns > turn]
         return [after.arguments[name] for name in self.outputs]
 
     def compare(self, got, expected):
@@ -164,16 +150,13 @@ class OperationCall:
         self.compare(self.run(), expected)
 
 
-def operation_call(name, envs=37, items=29, env_ids=None, xyzw=False, seed=0):
+def operation_call(name, envs=37, items=29, env_ids=None, seed=0):
     random, arguments = np.random.default_rng(seed), {}
-    xyzw = xyzw and name != "start_base"  # its quaternion is part of a longer operand, which the oracle reads as wxyz
     for spec in ARRAY_OPERATIONS[name]:
         shape = _row_shape(spec, items)
         shape = (shape or (1,)) if spec.access == "setting" else (envs, *shape)
         values = np.full(shape, UNWRITTEN) if spec.access == "out" else _values(random, name, spec, shape)
-        arguments[spec.name] = (np.roll(values, -1, axis=-1) if spec.quaternions and xyzw else values).astype(
-            spec.dtype
-        )
+        arguments[spec.name] = values.astype(spec.dtype)
     outputs = [spec.name for spec in ARRAY_OPERATIONS[name] if spec.access in ("out", "update")]
     if name in ("locate_frames", "draw_start_frame"):
         arguments["clip"] = np.arange(FRAMES, dtype=np.float32)
@@ -181,4 +164,4 @@ def operation_call(name, envs=37, items=29, env_ids=None, xyzw=False, seed=0):
         arguments["seen"], outputs = np.full(envs, UNWRITTEN, np.float32), ["seen"]
     if env_ids is not None:
         arguments["env_ids"] = np.array(env_ids, np.int64)
-    return OperationCall(name, arguments, outputs, items, xyzw)
+    return OperationCall(name, arguments, outputs, items)

@@ -76,7 +76,7 @@ def spoilt(chance, items):
 
 def passes_check(slots, instructions):
     try:
-        return _core.make_program("random", tuple(slots), tuple(instructions), False)
+        return _core.make_program("random", tuple(slots), tuple(instructions))
     except ValueError:
         return None
 

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from motrix_env_core.native import _core
-from motrix_env_core.native._program import ARRAY_OPERATIONS, Builder
+from motrix_env_core.native._program import ARRAY_OPERATIONS, Builder, Instruction
 from tests.kernels.awkward import at_guard_page
 
 from .calls import operation_call
@@ -19,12 +19,12 @@ def with_item(items, index, value):
 
 @pytest.mark.parametrize("name", ARRAY_OPERATIONS)
 def test_each_operand_is_held_to_its_declaration(name):
-    _, slots, (row, *_), _ = operation_call(name, items=5).builder().describe()
+    _, slots, (row, *_) = operation_call(name, items=5).builder().describe()
     runs = row[1]
 
     def refused(match, slots=slots, runs=runs):
         with pytest.raises(ValueError, match=match):
-            _core.make_program(name, slots, ((name, runs),), False)
+            _core.make_program(name, slots, ((name, runs),))
 
     refused("a run for each operand", runs=runs[:-1])
     for index, (spec, (slot, _, count)) in enumerate(zip(ARRAY_OPERATIONS[name], runs, strict=True)):
@@ -47,7 +47,7 @@ def test_each_operand_is_held_to_its_declaration(name):
 def test_an_output_may_not_overlap_another_operand():
     program = Builder("test")
     values = program.array("values", (6,))
-    program.apply("copy", values[:4], into=values[2:])
+    program.body.append(Instruction("copy", [values[2:], values[:4]]))
     with pytest.raises(ValueError, match="instruction 0, copy: out: expected numbers that no other operand holds"):
         program.build()
 
@@ -67,19 +67,19 @@ def test_an_output_may_not_overlap_another_operand():
 )
 def test_bad_slots_are_refused(slots, message):
     with pytest.raises(ValueError, match=message):
-        _core.make_program("test", slots, (), False)
+        _core.make_program("test", slots, ())
 
 
 def test_an_unknown_operation_is_refused():
     with pytest.raises(ValueError, match="levitate: expected a listed operation"):
-        _core.make_program("test", (), (("levitate", ()),), False)
+        _core.make_program("test", (), (("levitate", ()),))
 
 
 @settings(max_examples=600)
 @given(name=st.sampled_from(list(ARRAY_OPERATIONS)), draws=st.data())
 def test_whatever_passes_the_check_stays_inside_its_arrays(name, draws):
     """Runs are moved about in wider slots of any scope. Each array lies between pages that fault."""
-    _, slots, ((_, runs), *_), _ = operation_call(name, items=draws.draw(st.integers(0, 20))).builder().describe()
+    _, slots, ((_, runs), *_) = operation_call(name, items=draws.draw(st.integers(0, 20))).builder().describe()
     moved, wider = [], []
     for (slot, _, count), (key, scope, dtype, _) in zip(runs, slots, strict=False):
         before, after = draws.draw(st.integers(0, 2)), draws.draw(st.integers(0, 1))
@@ -89,7 +89,7 @@ def test_whatever_passes_the_check_stays_inside_its_arrays(name, draws):
         moved.append((slot, before, count))
         wider.append((key, scope, dtype, (before + count + after,)))
     try:
-        program = _core.make_program(name, (*wider, ("envs", "env", "bool", (1,))), ((name, tuple(moved)),), False)
+        program = _core.make_program(name, (*wider, ("envs", "env", "bool", (1,))), ((name, tuple(moved)),))
     except ValueError as error:
         assert "a slot with a row for each env" in str(error)
         return
@@ -102,7 +102,8 @@ def test_whatever_passes_the_check_stays_inside_its_arrays(name, draws):
 
 def gather():
     program = Builder("gather")
-    program.apply("copy", program.array("values", (3,)), into=program.array("out", (3,), scope="iteration"))
+    values, out = program.array("values", (3,)), program.array("out", (3,), scope="iteration")
+    program.body.append(Instruction("copy", [out, values]))
     return program.build()
 
 
@@ -152,9 +153,4 @@ REGISTER = ("register", "scratch", "mask", (1,))
 )
 def test_registers_windows_and_jumps_are_checked(slots, instruction, message):
     with pytest.raises(ValueError, match=message):
-        _core.make_program("test", slots, (instruction,), False)
-
-
-def test_a_run_has_no_truth_value():
-    with pytest.raises(TypeError, match="no truth value"):
-        bool(Builder("test").array("x", ()) > 5)
+        _core.make_program("test", slots, (instruction,))

@@ -4,8 +4,8 @@ import mujoco
 import numpy as np
 import pytest
 
-from motrix_env_core.native._program import Builder
-from motrix_env_core.native._program.kinematics import Kinematics, UnsupportedTree
+from motrix_env_core.native._model.frames import FrameReader, frame_arrays
+from motrix_env_core.native._model.kinematics import Frame, UnsupportedTree
 
 
 def random_tree(random):
@@ -29,17 +29,11 @@ def random_tree(random):
 
 
 def link_states(model, qpos, qvel):
-    program = Builder("links")
-    tree = Kinematics(program, model, program.array("qpos", (model.nq,)), program.array("qvel", (model.nv,)))
-    rows = program.array("out", (model.nbody, 13))
-    for body in range(model.nbody):
-        link = tree.link(body)
-        program.apply("add", link.origin, link.pos, into=rows[body][:3])
-        for values, start, stop in ((link.quat, 3, 7), (link.lin_vel, 7, 10), (link.ang_vel, 10, 13)):
-            program.apply("copy", values, into=rows[body][start:stop])
-    out = np.empty((len(qpos), model.nbody, 13), np.float32)
-    program.build()({"qpos": qpos, "qvel": qvel, "out": out})
-    return out
+    arrays = frame_arrays(len(qpos), model.nbody)
+    FrameReader(model, [Frame(body) for body in range(model.nbody)], arrays).read(
+        qpos.astype(float), qvel.astype(float), None
+    )
+    return np.concatenate(arrays, axis=2)
 
 
 @pytest.mark.parametrize("seed", range(25))

@@ -100,9 +100,9 @@ def test_an_array_operation_in_a_region_runs_only_for_the_chunks_that_ask(isa):
     program.body += [
         Instruction("load_bool", [when, program.array("when", (), bool)]),
         Instruction("skip_unless_any", [when, end]),
+        Instruction("copy", [value, program.constant(1)]),
+        Instruction("copy", [program.array("ran", ()), value]),
     ]
-    program.apply("copy", 1, into=value)
-    program.apply("copy", value, into=program.array("ran", ()))
     end.instruction = len(program.body)
     ran = np.zeros(400, np.float32)
     program.build()({"when": np.arange(400) == 140, "ran": ran})

@@ -18,7 +18,7 @@ def per_env(call):
 
 def test_every_tail_length(isa, name):
     for size in range(36):
-        operation_call(name, envs=size, items=(size * 7) % 36, xyzw=size % 2, seed=size).check()
+        operation_call(name, envs=size, items=(size * 7) % 36, seed=size).check()
     operation_call(name, envs=70, items=1).check()
 
 

@@ -6,7 +6,7 @@ import torch
 
 import motrix_env_core.native as native
 from motrix_env_core.native import _core, kernels
-from motrix_env_core.native._program import Builder
+from motrix_env_core.native._program import Builder, Instruction
 from tests.kernels.calls import NAMES, kernel_call
 from tests.process import python
 from tests.trace.kernels import function_from, kernel_from
@@ -57,7 +57,8 @@ def test_a_jit_function_marks_what_it_writes(call):
 
 def copying_program():
     builder = Builder("copy")
-    builder.apply("copy", builder.array("x", ()), into=builder.array("out", ()))
+    x, out = builder.array("x", ()), builder.array("out", ())
+    builder.body.append(Instruction("copy", [out, x]))
     return builder.build()
 
 

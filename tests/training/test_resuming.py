@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
@@ -118,3 +119,68 @@ def test_a_checkpoint_of_0_3_goes_on_with_that_releases_network_task_and_physics
     assert (new["tracking/counters"][:, 2] >= old["tracking/counters"][:, 2]).all()
     assert after["optimizer_state_dict"]["state"][0]["step"] == 1.5 * before["optimizer_state_dict"]["state"][0]["step"]
     assert train(tmp_path, 1, *ARGUMENTS_OF_RELEASED[:5], "--resume") == 0
+
+
+@pytest.mark.parametrize("change", ["mirrored", "turned"])
+def test_a_clip_with_the_same_magnitudes_is_another_clip(change, tmp_path, capsys):
+    rows = np.loadtxt(RELEASED / "hop.csv", delimiter=",")
+    if change == "mirrored":
+        rows[:, 0] += 0.5
+        np.savetxt(tmp_path / "first.csv", rows, delimiter=",")
+        rows[:, 0] *= -1
+    else:
+        np.savetxt(tmp_path / "first.csv", rows, delimiter=",")
+        rows[:, 3:7] = 0, 0, 0.6, 0.8
+    np.savetxt(tmp_path / "second.csv", rows, delimiter=",")
+    options = "--model", RELEASED / "hopper.xml", "--fps=50", "--envs=4", "--motion"
+    assert train(tmp_path / "logs", 1, *options, tmp_path / "first.csv") == 0
+    assert train(tmp_path / "logs", 1, "--resume", *options, tmp_path / "second.csv") == 2
+    assert "this differs: --motion." in capsys.readouterr().err
+
+
+def test_an_edited_config_is_not_passed_over(trained, tmp_path, capsys):
+    config = shutil.copytree(trained, tmp_path / "logs") / "config.yaml"
+    config.write_text(config.read_text().replace("gamma: 0.99", "gamma: 0.5"))
+    before = contents(tmp_path / "logs")
+    assert train(tmp_path / "logs", 1, "--resume") == 2 and "in ppo.gamma" in capsys.readouterr().err
+    assert contents(tmp_path / "logs") == before
+
+
+def test_going_on_elsewhere_does_not_write_through_a_link(trained, tmp_path, capsys):
+    before = contents(trained)
+    (tmp_path / "checkpoint.pt").symlink_to(trained / "checkpoint.pt")
+    assert train(tmp_path, 1, "--resume", trained / "checkpoint.pt") == 2
+    assert "would be overwritten" in capsys.readouterr().err and contents(trained) == before
+
+
+def test_init_keeps_what_the_actions_mean_and_warns_of_a_change(tmp_path, capsys):
+    hopper = *ARGUMENTS_OF_RELEASED[2:6], "--model"
+    keyframe = '<keyframe><key name="home" qpos="0 0 1 1 0 0 0 0.2 -0.4"/></keyframe></mujoco>'
+    (tmp_path / "posed.xml").write_text((RELEASED / "hopper.xml").read_text().replace("</mujoco>", keyframe))
+    assert train(tmp_path / "a", 1, *hopper, tmp_path / "posed.xml", "--stiffness=70", "--ctrl-dt=0.04") == 0
+    tuning = *hopper, RELEASED / "hopper.xml", "--init", tmp_path / "a/checkpoint.pt"
+    assert train(tmp_path / "b", 1, *tuning) == 0 and "may do badly" not in capsys.readouterr().err
+    settings = json.loads(stored(tmp_path / "b")["settings"])
+    assert (settings["servos"]["stiffness"], settings["ctrl_dt"]) == (70, 0.04)
+    assert list(settings["default_pose"].values()) == pytest.approx([0.2, -0.4])
+    assert train(tmp_path / "c", 1, *tuning, "--stiffness=20") == 0
+    assert "may do badly at first: --stiffness" in capsys.readouterr().err
+    (tmp_path / "std.yaml").write_text("ppo: {init_std: 3}")
+    assert train(tmp_path / "d", 1, *tuning, "--config", tmp_path / "std.yaml") == 2
+    assert "would have no effect" in capsys.readouterr().err
+
+
+def test_another_seed_is_refused_for_a_checkpoint_of_0_3(tmp_path, capsys):
+    resume = *ARGUMENTS_OF_RELEASED, "--resume", RELEASED / "checkpoint.pt"
+    assert train(tmp_path, 1, *resume, "--seed=7") == 2 and "this differs: --seed" in capsys.readouterr().err
+    assert train(tmp_path, 1, *resume, "--seed=0") == 0
+
+
+def test_weights_that_diverge_are_never_saved(tmp_path, capsys):
+    (tmp_path / "wild.yaml").write_text(
+        "ppo: {learning_rate: 1e6, schedule: fixed, num_learning_epochs: 1, num_mini_batches: 1}"
+    )
+    assert train(tmp_path / "logs", 1, "--envs=4", "--config", tmp_path / "wild.yaml") == 0
+    assert train(tmp_path / "logs", 25, "--resume") == 2 and "has diverged" in capsys.readouterr().err
+    for network in ("actor_state_dict", "critic_state_dict"):
+        assert all(each.isfinite().all() for each in stored(tmp_path / "logs")[network].values())

@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from motrix_env_core.native import cli
+from motrix_env_core.native._model.g1 import G1_EXTREMITIES
 from tests.docs.pages import PAGES, examples
 
 from .command import stored, train
@@ -56,6 +57,8 @@ def test_the_manuals_example_trains(tmp_path):
     (text,) = examples(next(page for page in PAGES if page.name == "policies.md"), "yaml")
     (tmp_path / "example.yaml").write_text(text)
     assert train(tmp_path / "logs", 1, "--envs=4", "--config", tmp_path / "example.yaml") == 0
+    ends = json.loads(stored(tmp_path / "logs")["settings"])["terminations"]["bad_body_z"]["body_names"]
+    assert ends == list(G1_EXTREMITIES)  # though the example names them by patterns
 
 
 @pytest.mark.parametrize(
@@ -76,6 +79,11 @@ def test_the_manuals_example_trains(tmp_path):
         ("seed: 1\nseed: 2", "seed is given twice"),
         ("bodies: [pelvis, tail]", "tail"),
         ("default_pose: {tail_joint: 1}", "tail_joint"),
+        ("bodies: [torso_link]", "the robot's base, 'pelvis'"),
+        ("observations: {policy: []}", "observations.policy"),
+        ("servos: {stiffness: true}", "servos.stiffness: expected a number"),
+        ("delay: [no, yes]", "delay: expected numbers"),
+        ("randomization: {friction_scale: [0.5, 1]}", "null in a file"),
         ("format_version: 2", "it has format 2"),
         ("- 1", "expected keys with their settings"),
         ("a: [", "not readable YAML"),

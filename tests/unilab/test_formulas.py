@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from motrix_env_core.native import hosts
-from motrix_env_core.native.hosts.unilab import _bindings, _formulas
+from motrix_env_core.native._formulas import unilab_terms
+from motrix_env_core.native.hosts.unilab import _bindings
 
 from . import own_terms
 from .rollout import left_to_the_host, step, swapped_env
@@ -75,7 +76,10 @@ def test_the_managers_give_what_their_own_loops_give(folder, isa, task, spoiler)
 
 @pytest.mark.parametrize(
     ("formula", "width", "operation"),
-    [(_formulas.body_vector_reward, 3, "squared_difference"), (_formulas.body_orientation_reward, 4, "squared_angles")],
+    [
+        (unilab_terms.body_vector_reward, 3, "squared_difference"),
+        (unilab_terms.body_orientation_reward, 4, "squared_angles"),
+    ],
 )
 def test_the_body_rewards_reach_the_tuned_code(formula, width, operation):
     rows = tuple(np.ones((2, 32, 14, width), np.float32))

@@ -4,12 +4,14 @@ import functools
 from collections.abc import Callable, Hashable
 
 from .._program import LANE_INSTRUCTIONS, Builder, Failure, Instruction, Run, Target
+from .._types import Array
 from .dtypes import INTEGERS, as_type
 from .graph import Graph
 from .memory import Access, Place
 from .nodes import (
     AddNoise,
     Argument,
+    Call,
     Constant,
     Convert,
     Edge,
@@ -25,6 +27,7 @@ from .nodes import (
 )
 from .ops import SIGNATURES, Op
 from .passes.copies import without_copies
+from .passes.phases import in_phases
 from .passes.registers import Register, allocate_registers
 from .passes.schedule import Step, Value, schedule
 
@@ -44,7 +47,7 @@ class _Emitter:
     ) -> None:
         self._builder, self._scalars, self._given_row = builder, scalars, functools.cache(row_of)
         scheduled = schedule(graph)
-        self._schedule = scheduled._replace(body=without_copies(scheduled.body))
+        self._schedule = scheduled._replace(body=in_phases(without_copies(scheduled.body)))
         self._seen_by_array_operations = {
             arg for node in graph.nodes if isinstance(node, RowSum | RowFormula | AddNoise) for arg in node.args
         }
@@ -90,7 +93,10 @@ class _Emitter:
         for arg, operand in zip(self._step.node.args, self._operands, strict=True):
             if isinstance(arg, Locate) and arg.place is place:
                 slot = operand.slot
-        return Run(row.builder, slot, row.offset + offset, (length,))
+        return Run(slot, row.offset + offset, (length,))
+
+    def _run_or_constant(self, operand: Access | Array) -> Run:
+        return self._run(operand) if isinstance(operand, Access) else self._builder.constant(operand, operand.dtype)
 
     def _add(self, name: str, *operands: Run | Target, failure: Failure | None = None) -> None:
         node = self._step.node
@@ -129,6 +135,8 @@ class _Emitter:
             self._add(node.op.value, *results, *map(self._run, node.read))
         elif isinstance(node, RowFormula):
             self._row_term(node.formula, self._run(node.access))
+        elif isinstance(node, Call):
+            self._add(node.operation, *map(self._run_or_constant, node.operands))
         elif isinstance(node, AddNoise):
             self._add(node.op.value, self._run(node.access), *operands[:3])
         elif isinstance(node, Fail):

@@ -9,6 +9,7 @@ from typing import TypeVar, cast
 from .dtypes import FLOATS, INTEGERS, UNSIGNED, Known, as_type, integer_for_floats
 from .errors import GraphError
 from .folding import fold
+from .memory import Memory
 from .nodes import (
     WINDOW,
     Constant,
@@ -184,6 +185,9 @@ class Graph:
     def uses(self) -> dict[Node, int]:
         return collections.Counter([arg for node in self.nodes for arg in node.args])
 
+    def written_memory(self) -> set[Memory]:
+        return {access.place.memory for node in self.effects if isinstance(node, MemoryNode) for access in node.written}
+
     def rewritten(self, node: Node) -> Node:
         """For a rule: what has taken the place of an earlier node."""
         return self._replaced.get(node, node)
@@ -282,6 +286,6 @@ def _verify_node(node: Node) -> None:
     located = {access.place for access in accesses if access.place.located}
     if len(operands) + len(windows) != len(node.args) or located != {window.place for window in windows}:
         raise GraphError(f"{node} does not have the windows of its places")
-    writes = isinstance(node, MemoryNode) and node.written is not None
+    writes = isinstance(node, MemoryNode) and bool(node.written)
     if (writes or isinstance(node, Edge | Fail | Keep | Read | Write)) and not node.ordered:
         raise GraphError(f"{node} must be among the effects")

@@ -47,6 +47,11 @@ class Access(NamedTuple):
     offset: int
     length: int = 1
 
+    def may_overlap(self, other: "Access") -> bool:
+        if self.place is not other.place:
+            return self.place.memory is other.place.memory
+        return self.offset < other.offset + other.length and other.offset < self.offset + self.length
+
     def __str__(self) -> str:
         end = f":{self.offset + self.length}" if self.length != 1 else ""
         return f"{self.place.memory.name}[{self.offset}{end}]"

@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
 from .._program import Failure
+from .._types import Array
 from .dtypes import ALL_DTYPES, DTYPE_OF_KNOWN, Known
 from .memory import Access, Place, Variable
 from .ops import CONVERSIONS, SIGNATURES, Op
@@ -167,14 +168,14 @@ class MemoryNode(Node):
     __slots__ = ("read", "written")
 
     def __init__(
-        self, op: Op, dtype: str, args: tuple[Node, ...], written: Access | None, read: tuple[Access, ...]
+        self, op: Op, dtype: str, args: tuple[Node, ...], written: tuple[Access, ...], read: tuple[Access, ...]
     ) -> None:
         super().__init__(op, dtype, args)
         self.written = written
         self.read = read
 
     def accesses(self) -> tuple[Access, ...]:
-        return self.read if self.written is None else (self.written, *self.read)
+        return self.written + self.read
 
     def windows(self) -> tuple[Locate, ...]:
         return tuple(arg for arg in self.args if isinstance(arg, Locate))
@@ -196,7 +197,7 @@ class Load(MemoryNode):
 
     def __init__(self, access: Access, windows: tuple[Node, ...], stored: Node | None = None) -> None:
         op, args = (Op.LOAD, windows) if stored is None else (Op.RELOAD, (stored, *windows))
-        super().__init__(op, access.place.memory.dtype, args, None, (access,))
+        super().__init__(op, access.place.memory.dtype, args, (), (access,))
         self.access = access
 
     def differs_by_env(self) -> bool:
@@ -213,7 +214,7 @@ class Store(MemoryNode):
     __slots__ = ("access",)
 
     def __init__(self, access: Access, args: tuple[Node, ...]) -> None:
-        super().__init__(Op.STORE, NOTHING, args, access, ())
+        super().__init__(Op.STORE, NOTHING, args, (access,), ())
         self.access = access
 
     def types(self) -> Types:
@@ -226,7 +227,7 @@ class Move(MemoryNode):
     __slots__ = ("access",)
 
     def __init__(self, access: Access, source: Access, args: tuple[Node, ...]) -> None:
-        super().__init__(Op.MOVE, NOTHING, args, access, (source,))
+        super().__init__(Op.MOVE, NOTHING, args, (access,), (source,))
         self.access = access
 
     def types(self) -> Types | None:
@@ -239,7 +240,7 @@ class Pick(MemoryNode):
     __slots__ = ("access", "columns")
 
     def __init__(self, access: Access, source: Access, columns: Sequence[int], args: tuple[Node, ...]) -> None:
-        super().__init__(Op.PICK, NOTHING, args, access, (source,))
+        super().__init__(Op.PICK, NOTHING, args, (access,), (source,))
         self.access, self.columns = access, columns
 
     def types(self) -> Types | None:
@@ -252,7 +253,7 @@ class RowSum(MemoryNode):
     __slots__ = ()
 
     def __init__(self, op: Op, a: Access, b: Access, windows: tuple[Node, ...]) -> None:
-        super().__init__(op, "float32", windows, None, (a, b))
+        super().__init__(op, "float32", windows, (), (a, b))
 
     def types(self) -> Types:
         return (), "float32"
@@ -279,7 +280,7 @@ class RowFormula(MemoryNode):
 
     def __init__(self, access: Access, formula: RowTerm, args: tuple[Node, ...]) -> None:
         read = tuple(leaf for leaf in formula.leaves() if isinstance(leaf, Access))
-        super().__init__(Op.ROW_FORMULA, NOTHING, args, access, read)
+        super().__init__(Op.ROW_FORMULA, NOTHING, args, (access,), read)
         self.access = access
         self.formula = formula
 
@@ -290,13 +291,31 @@ class RowFormula(MemoryNode):
         return ["float32" for leaf in self.formula.leaves() if isinstance(leaf, int)], NOTHING
 
 
+class Call(MemoryNode):
+    """An array operation that one of our formulas asks for by name, for all envs. An array is a constant operand."""
+
+    __slots__ = ("operands", "operation")
+
+    def __init__(
+        self, operation: str, operands: Sequence[Access | Array], written: Sequence[Access], read: Sequence[Access]
+    ) -> None:
+        super().__init__(Op.CALL, NOTHING, (), tuple(written), tuple(read))
+        self.operation, self.operands = operation, operands
+
+    def detail(self) -> str:
+        return f"{self.operation} {super().detail()}"
+
+    def types(self) -> Types:
+        return (), NOTHING
+
+
 class AddNoise(MemoryNode):
     """Adds a draw to each number of a run. Its operands are SplitMix64's state, the amplitude, and 1 to add or 0."""
 
     __slots__ = ("access",)
 
     def __init__(self, access: Access, args: tuple[Node, ...]) -> None:
-        super().__init__(Op.ADD_SPLITMIX_NOISE, NOTHING, args, access, (access,))
+        super().__init__(Op.ADD_SPLITMIX_NOISE, NOTHING, args, (access,), (access,))
         self.access = access
 
     def types(self) -> Types:

@@ -124,6 +124,7 @@ class Op(str, enum.Enum):
     SQUARED_ANGLES = "squared_angles"
     SQUARED_ASIN_ANGLES = "squared_asin_angles"
     ROW_FORMULA = "row_formula"
+    CALL = "call"
     ADD_SPLITMIX_NOISE = "add_splitmix_noise"
     FAIL = "fail"
     KEEP = "keep"

@@ -18,7 +18,6 @@ from .front.state import State
 from .graph import Graph
 from .listed_envs import ListedEnvs
 from .memory import Place
-from .nodes import MemoryNode
 
 Runner = Callable[[Sequence[Array], Sequence[Known]], object]
 Item = TypeVar("Item")
@@ -73,7 +72,7 @@ class CallStep(NamedTuple):
 def program_step(name: str, state: State, graph: Graph, count: int, listed: ListedEnvs | None) -> ProgramStep:
     builder, leaves = Builder(name), state.inputs.leaves
     sources: dict[str, tuple[int, str]] = {}  # each array's position and scope, by its name in the program
-    written = {node.written.place.memory for node in graph.effects if isinstance(node, MemoryNode) and node.written}
+    written = graph.written_memory()
 
     def array(name: str, position: int, scope: str, shape: tuple[int, ...], dtype: str) -> Run:
         while sources.setdefault(name, (position, scope)) != (position, scope):

@@ -1,9 +1,6 @@
-"""Programs: lists of instructions, which C runs over a tile of envs at a time.
+"""Programs: lists of instructions, which C runs over a tile of envs at a time. Only the compiler makes them."""
 
-A program is either written with a `Builder`'s array operations, or emitted by the compiler.
-"""
-
-from ._builder import ARRAY_OPERATIONS, LANE_INSTRUCTIONS, Builder, Instruction, Operand, Program, Run, Target
+from ._builder import ARRAY_OPERATIONS, LANE_INSTRUCTIONS, Builder, Instruction, OperandSpec, Program, Run, Slot, Target
 from ._source import Failure
 
 __all__ = [
@@ -12,8 +9,9 @@ __all__ = [
     "Builder",
     "Failure",
     "Instruction",
-    "Operand",
+    "OperandSpec",
     "Program",
     "Run",
+    "Slot",
     "Target",
 ]

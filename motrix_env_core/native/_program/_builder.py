@@ -43,12 +43,8 @@ class Slot:
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """Numbers that lie together in each env's row of a slot.
+    """Numbers that lie together in each env's row of a slot. Indexing takes items along the first axis."""
 
-    Indexing takes items along the first axis, and arithmetic adds an instruction to the program.
-    """
-
-    builder: "Builder"
     slot: Slot
     offset: int
     shape: tuple[int, ...]
@@ -63,9 +59,6 @@ class Run:
     def __len__(self) -> int:
         return self.shape[0]
 
-    def __bool__(self) -> bool:
-        raise TypeError("a run's numbers are not known yet, so it has no truth value")
-
     def __getitem__(self, index: int | slice) -> "Run":
         chosen, rest = range(len(self))[index], self.shape[1:]
         if isinstance(chosen, int):
@@ -73,31 +66,6 @@ class Run:
         if chosen.step != 1:
             raise IndexError("a run has no gaps")
         return replace(self, offset=self.offset + chosen.start * math.prod(rest), shape=(len(chosen), *rest))
-
-    def __add__(self, other: "Operand") -> "Run":
-        return self.builder.apply("add", self, other)
-
-    def __sub__(self, other: "Operand") -> "Run":
-        return self.builder.apply("subtract", self, other)
-
-    def __rsub__(self, other: "Operand") -> "Run":
-        return self.builder.apply("subtract", other, self)
-
-    def __mul__(self, other: "Operand") -> "Run":
-        return self.builder.apply("multiply", self, other)
-
-    def __truediv__(self, other: "Operand") -> "Run":
-        return self.builder.apply("divide", self, other)
-
-    def __gt__(self, other: "Operand") -> "Run":
-        return self.builder.apply("above", self, other)
-
-    def __lt__(self, other: "Operand") -> "Run":
-        return self.builder.apply("above", other, self)
-
-
-Operand = Run | ArrayLike
-"""Anything but a run is a constant. One number stands for a run of any length."""
 
 
 @dataclass(eq=False)
@@ -156,10 +124,10 @@ class Program:
 
 
 class Builder:
-    """`name` starts the message of a refused call. `xyzw` is the order of all the program's quaternions."""
+    """`name` starts the message of a refused call."""
 
-    def __init__(self, name: str, *, xyzw: bool = False) -> None:
-        self._name, self._xyzw = name, xyzw
+    def __init__(self, name: str) -> None:
+        self._name = name
         self._arrays: dict[str, Slot] = {}
         self._scratch: list[Slot] = []
         self._pools: dict[str, tuple[Slot, bytearray]] = {}
@@ -171,21 +139,21 @@ class Builder:
     def array(self, name: str, shape: Sequence[int], dtype: DTypeLike = np.float32, scope: str = "env") -> Run:
         """An array that each call passes. `shape` is a row's; in the scope "shared", the whole array's."""
         slot = self._arrays.setdefault(name, Slot(name, scope, np.dtype(dtype).name, tuple(shape)))
-        return Run(self, slot, 0, slot.shape)
+        return Run(slot, 0, slot.shape)
 
     def scratch(self, size: int, dtype: DTypeLike = np.float32) -> Run:
         self._scratch.append(Slot("scratch", "scratch", np.dtype(dtype).name, (size,)))
-        return Run(self, self._scratch[-1], 0, (size,))
+        return Run(self._scratch[-1], 0, (size,))
 
     def register(self, dtype: str, *, uniform: bool = False) -> Run:
         """A "mask" has a bit for each env. A `uniform` one holds one value for all the envs of a tile."""
         self._scratch.append(Slot("register", "uniform" if uniform else "scratch", dtype, (1,)))
-        return Run(self, self._scratch[-1], 0, (1,))
+        return Run(self._scratch[-1], 0, (1,))
 
     def window(self, base: Run, width: int) -> Run:
         """`width` numbers in the rows of the base's slot. The instruction `locate` says where."""
         self._scratch.append(Slot("window", "window", base.slot.dtype, (width,), base.slot))
-        return Run(self, self._scratch[-1], 0, (width,))
+        return Run(self._scratch[-1], 0, (width,))
 
     def constant(self, values: ArrayLike, dtype: DTypeLike = np.float32) -> Run:
         with np.errstate(over="ignore"):
@@ -193,47 +161,10 @@ class Builder:
         name, content = array.dtype.name, array.tobytes()
         if (name, content) not in self._constants:
             slot, pool = self._pools.setdefault(name, (Slot("constants", "shared", name, (0,)), bytearray()))
-            self._constants[name, content] = Run(self, slot, slot.shape[0], (array.size,))
+            self._constants[name, content] = Run(slot, slot.shape[0], (array.size,))
             pool += content
             slot.shape = (slot.shape[0] + array.size,)
         return self._constants[name, content].reshape(*array.shape)
-
-    def apply(self, operation: str, *inputs: Operand, into: Run | None = None) -> Run:
-        """Add an array operation with one output, which goes to new scratch or `into`."""
-        (output,) = self.emit(operation, *inputs, into=() if into is None else (into,))
-        return output
-
-    def emit(self, operation: str, *inputs: Operand, into: Sequence[Run] = ()) -> list[Run]:
-        """Add an array operation, and return its outputs. `inputs` are all its other operands, in order."""
-        specs = ARRAY_OPERATIONS[operation]
-        outputs = [spec for spec in specs if spec.access == "out"]
-        given = dict(zip([spec for spec in specs if spec.access != "out"], inputs, strict=True))
-        if into:
-            given.update(zip(outputs, into, strict=True))
-        counts = [
-            value.size // spec.length for spec, value in given.items() if spec.axis == "each" and isinstance(value, Run)
-        ]
-        items = counts[0] if counts else 1
-        runs = {spec: self._run_for(spec, given.get(spec), items) for spec in specs}
-        self.body.append(Instruction(operation, list(runs.values())))
-        return [runs[spec] for spec in outputs]
-
-    def move(self, values: Run, into: Run) -> None:
-        """Copy values that nothing else will read. If the last operation made them, it writes them there instead."""
-        name, runs, *_ = self.body[-1] if self.body else ("copy", [])
-        for index, (spec, run) in enumerate(zip(ARRAY_OPERATIONS[name], runs, strict=False)):
-            if run is values and spec.access == "out" and run.slot.scope == "scratch" and run.size == into.size:
-                runs[index] = into
-                return
-        self.apply("copy", values, into=into)
-
-    def _run_for(self, spec: OperandSpec, value: Operand | None, items: int) -> Run:
-        size = spec.length * (items if spec.axis == "each" else 1)
-        if isinstance(value, Run):
-            return value
-        if value is None:
-            return self.scratch(size, spec.dtype)
-        return self.constant(value if np.ndim(value) else np.full(size, value), spec.dtype)
 
     def array_names(self) -> tuple[str, ...]:
         return tuple(self._arrays)
@@ -261,7 +192,6 @@ class Builder:
             self._name,
             tuple(map(described, slots)),
             tuple((instruction.name, tuple(map(run_of, instruction.operands))) for instruction in instructions),
-            self._xyzw,
         )
 
     def constants(self) -> list[NDArray[Any]]:

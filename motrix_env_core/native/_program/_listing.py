@@ -9,14 +9,14 @@ import numpy as np
 
 from ._source import SourceLine
 
-Description = tuple[str, tuple[Any, ...], tuple[Any, ...], bool]
+Description = tuple[str, tuple[Any, ...], tuple[Any, ...]]
 """The arguments of `_core.make_program`."""
 _REGISTER_LETTERS = {"float32": "f", "float64": "d", "int64": "i", "mask": "m"}
 
 
 def listing(description: Description, sources: Sequence[SourceLine | None], constants: Sequence[object]) -> str:
     """One line for each instruction. A line of source stands beside the first instruction that comes from it."""
-    name, slots, instructions, _ = description
+    name, slots, instructions = description
     arrays = sum(scope not in ("scratch", "uniform", "window") for _, scope, *_ in slots)
     pools = dict(enumerate(constants, arrays - len(constants)))
 

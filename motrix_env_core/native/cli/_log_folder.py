@@ -7,13 +7,17 @@ from pathlib import Path
 
 from .._storage.files import check_writable, replacing
 from ..hosts.training import CHECKPOINT, POLICY
+from ._settings import Settings, differing_keys, read_layer
 
 CONFIG = "config.yaml"
 _LOCK = ".lock"
 
 
 def is_resumed_in_place(folder: Path, resume: Path | None) -> bool:
-    return resume is not None and (folder / CHECKPOINT).exists() and resume.samefile(folder / CHECKPOINT)
+    """Not if the folder's checkpoint is only a link to the one that the user has named elsewhere."""
+    if resume is None or not (folder / CHECKPOINT).exists():
+        return False
+    return any(path.name == CHECKPOINT and path.parent.samefile(folder) for path in (resume, resume.resolve()))
 
 
 def refuse_to_overwrite(folder: Path, resume: Path | None) -> None:
@@ -28,8 +32,8 @@ def refuse_to_overwrite(folder: Path, resume: Path | None) -> None:
 
 
 @contextlib.contextmanager
-def claimed(folder: Path, resume: Path | None, config: str) -> Iterator[None]:
-    """Writes the run's `config`. The system frees the lock however the process ends."""
+def claimed(folder: Path, resume: Path | None, settings: Settings) -> Iterator[None]:
+    """Writes the run's settings. The system frees the lock however the process ends."""
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / _LOCK).open("ab") as lock:
         try:
@@ -39,10 +43,16 @@ def claimed(folder: Path, resume: Path | None, config: str) -> Iterator[None]:
         refuse_to_overwrite(folder, resume)  # another run may have ended since we first looked
         for name in (CHECKPOINT, POLICY):
             check_writable(folder / name)
-        path = folder / CONFIG
+        path, config = folder / CONFIG, settings.as_yaml()
         if not path.exists():
             with replacing(path) as file:
                 file.write(config.encode())
-        elif path.read_bytes() != config.encode() and not is_resumed_in_place(folder, resume):
+        elif is_resumed_in_place(folder, resume):
+            if keys := ", ".join(differing_keys(settings.plain(), read_layer(path))):
+                raise ValueError(
+                    f"{path} differs from the run that --resume goes on with, in {keys}. Move that file, or to "
+                    f"fine-tune with it give --init {resume}, --config {path} and another --log-dir"
+                )
+        elif path.read_bytes() != config.encode():
             raise ValueError(f"{path} would be overwritten: give another --log-dir, or move that file")
         yield

@@ -9,7 +9,7 @@ import pydantic
 import yaml
 
 from .. import sim, tracking
-from .._config.names import has_all
+from .._config.names import expand, has_all
 from .._model.g1 import G1_EXTREMITIES
 from .._storage.yaml_files import read_yaml
 
@@ -61,8 +61,8 @@ class _Observation(_Section):
 
 
 class _Observations(_Section):
-    policy: list[_Observation]
-    critic: list[_Observation]
+    policy: Annotated[list[_Observation], pydantic.Field(min_length=1)]
+    critic: Annotated[list[_Observation], pydantic.Field(min_length=1)]
 
 
 class _Ppo(_Section):
@@ -163,9 +163,20 @@ def settings_from(layers: Sequence[Layer], body_names: Sequence[str], source: ob
     for layer in layers:
         chosen = _merged(chosen, layer)
     try:
-        return Settings.model_validate(_merged(_published_task(body_names, chosen), chosen))
+        settings = Settings.model_validate(_merged(_published_task(body_names, chosen), chosen))
     except pydantic.ValidationError as error:
         raise ValueError(f"{source}: {'; '.join(map(_complaint, error.errors()))}") from None
+    for key in _truths_taken_for_numbers(chosen, settings.plain()):
+        raise ValueError(f"{source}: {key}: expected a number, and not true or false")
+    return settings
+
+
+def _truths_taken_for_numbers(given: object, taken: object, path: str = "") -> Iterator[str]:
+    if isinstance(given, dict) and isinstance(taken, dict):
+        for key in given:
+            yield from _truths_taken_for_numbers(given[key], taken.get(key), f"{path}.{key}" if path else key)
+    elif isinstance(given, bool) and not isinstance(taken, bool):
+        yield path
 
 
 def differing_keys(ours: object, theirs: object, path: str = "") -> Iterator[str]:
@@ -189,7 +200,10 @@ def _published_task(body_names: Sequence[str], chosen: Layer) -> Layer:
     cfg = tracking.beyondmimic_cfg(body_names)
     bodies, anchor = chosen.get("bodies", cfg.body_names), chosen.get("anchor", cfg.anchor_body_name)
     terminations = {name: dataclasses.asdict(term) for name, term in cfg.terminations.items()}
-    if not (isinstance(bodies, list | tuple) and has_all(G1_EXTREMITIES, list(map(str, bodies)))):
+    tracked = expand(list(map(str, bodies)), body_names, "body") if isinstance(bodies, list | tuple) else body_names
+    if body_names[0] not in tracked:
+        raise ValueError(f"bodies: expected the robot's base, {body_names[0]!r}, among them")
+    if not has_all(G1_EXTREMITIES, tracked):
         terminations["bad_body_z"]["body_names"] = None
 
     def group(observations: Sequence[tracking.ObservationCfg | str]) -> list[object]:

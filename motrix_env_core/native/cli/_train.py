@@ -5,7 +5,6 @@ import contextlib
 import math
 import sys
 import warnings
-from collections.abc import Sequence
 from pathlib import Path
 
 from ..hosts import training  # isort: skip  # first, since its error names the extra to install
@@ -28,18 +27,18 @@ def main(args: argparse.Namespace) -> int:
     learner = resumed or (training_checkpoint.read(args.init) if args.init else None)
     _log_folder.refuse_to_overwrite(args.log_dir, resume)
     model = _playback.model_of(args)
-    settings = _settings_of(args, Robot(model).body_names, resumed, learner)
+    settings = _settings_of(args, Robot(model), resumed, learner)
     with training.process_group() as rank, contextlib.ExitStack() as stack:
         env = stack.enter_context(contextlib.closing(_make_env(args, model, settings, resumed, rank)))
         runner = training.Runner(
             training.LoggingEnv(env), settings.runner_cfg(), settings.plain(), args.log_dir, rank, settings.seed
         )
         if resumed:
-            _resume(runner, resumed, rank)
+            _resume(runner, resumed, rank, checks_seed=args.seed is not None)
         elif learner:
             _start_from(runner, learner, env)
         if rank.number == 0:
-            stack.enter_context(_log_folder.claimed(args.log_dir, resume, settings.as_yaml()))
+            stack.enter_context(_log_folder.claimed(args.log_dir, resume, settings))
             if env.untuned_reason:
                 print(f"Physics not tuned: {env.untuned_reason}")
         try:
@@ -62,11 +61,14 @@ def _flags(args: argparse.Namespace) -> Layer:
 
 
 def _settings_of(
-    args: argparse.Namespace, body_names: Sequence[str], resumed: Checkpoint | None, learner: Checkpoint | None
+    args: argparse.Namespace, robot: Robot, resumed: Checkpoint | None, learner: Checkpoint | None
 ) -> Settings:
-    stored = (
-        _resuming.settings_of_run(resumed) if resumed else _resuming.settings_of_learner(learner) if learner else {}
-    )
+    body_names = robot.body_names
+    stored: Layer = {}
+    if learner:
+        stored = (
+            _resuming.settings_of_run(learner) if resumed else _resuming.settings_of_learner(learner, robot.joint_names)
+        )
     layers = [stored, _settings.read_layer(args.config) if args.config else {}, _flags(args)]
     settings = _settings.settings_from(layers, body_names, args.config or "the settings")
     if resumed and resumed.shards:
@@ -76,9 +78,30 @@ def _settings_of(
             theirs["sim_dt"] = ours["sim_dt"] if math.isclose(ours["sim_dt"], theirs["sim_dt"], rel_tol=1e-6) else None
         if keys := list(_settings.differing_keys(ours, theirs)):
             raise _resuming.refusal(resumed, keys)
+    elif learner:
+        _warn_of_other_meanings(learner, stored, settings)
     if settings.envs * settings.ppo.num_steps_per_env < 2 * settings.ppo.num_mini_batches:
         raise ValueError("ppo.num_mini_batches: expected at least two steps of an env for each")
     return settings
+
+
+def _warn_of_other_meanings(learner: Checkpoint, stored: Layer, settings: Settings) -> None:
+    if not learner.shards:
+        message = f"it does not say how it was trained, so we assume our task and {settings.ppo.activation} layers"
+        warnings.warn(f"{learner.path}: {message}", stacklevel=1)
+    ours = settings.plain()
+    chosen = {key: ours[key] for key in stored} | {"ppo": {key: ours["ppo"][key] for key in stored["ppo"]}}
+    keys = [
+        key.partition(".")[0] if key.startswith("default_pose") else key
+        for key in _settings.differing_keys(chosen, stored)
+    ]
+    if "ppo.init_std" in keys:
+        raise ValueError(f"ppo.init_std: it would have no effect, since {learner.path} has learnt its own")
+    if keys:
+        changed = _resuming.as_flags(keys)
+        warnings.warn(
+            f"{learner.path} has learnt with other settings, and may do badly at first: {changed}", stacklevel=1
+        )
 
 
 def _make_env(
@@ -117,13 +140,15 @@ def _make_env(
     )
 
 
-def _resume(runner: training.Runner, checkpoint: Checkpoint, rank: training.Rank) -> None:
+def _resume(runner: training.Runner, checkpoint: Checkpoint, rank: training.Rank, *, checks_seed: bool) -> None:
     if not checkpoint.shards:
         warnings.warn(
             f"{checkpoint.path} holds the learner alone, so the envs and the sampler start anew", stacklevel=1
         )
     elif len(checkpoint.shards) != rank.total:
         raise _resuming.refusal(checkpoint, ["ranks"])
+    elif checks_seed and not runner.has_seed_of(checkpoint):  # format 1 has only the streams that came from it
+        raise _resuming.refusal(checkpoint, ["seed"])
     else:
         try:
             runner.load_envs(checkpoint)

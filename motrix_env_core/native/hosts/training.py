@@ -109,10 +109,23 @@ class Runner(OnPolicyRunner):  # type: ignore[misc]
             try:
                 with self._stopping.interruptible():
                     self.learn(iterations, init_at_random_ep_len=not has_episodes)
+            except RuntimeError:
+                self._refuse_diverged_weights()  # torch may stumble over them first, in the middle of an iteration
+                raise
             finally:
                 self._write()
 
+    def _refuse_diverged_weights(self) -> None:
+        state = self.alg.save()
+        weights = [*state["actor_state_dict"].values(), *state["critic_state_dict"].values()]
+        if not all(each.isfinite().all() for each in weights):
+            raise ValueError(
+                "the training has diverged: the networks' weights are no longer finite, and were not saved. "
+                "Try a lower ppo.learning_rate"
+            )
+
     def _after_iteration(self, _: object, iteration: int, *results: object) -> None:
+        self._refuse_diverged_weights()
         shards = [self._shard()] * self._rank.total
         if self.is_distributed:
             dist.all_gather_object(shards, shards[0])
@@ -153,6 +166,10 @@ class Runner(OnPolicyRunner):  # type: ignore[misc]
         self.alg.learning_rate = float(self.alg.learning_rate) if keeps_rate else rate
         for group, ours in zip(self.alg.optimizer.param_groups, groups, strict=True):
             group.update(ours, lr=self.alg.learning_rate)
+
+    def has_seed_of(self, checkpoint: Checkpoint) -> bool:
+        key = "tracking/streams"
+        return bool(torch.equal(self._shard()["env"][key], checkpoint.shards[self._rank.number]["env"][key]))
 
     def load_envs(self, checkpoint: Checkpoint) -> None:
         """Raises OtherSettings if this env is not built like the one that was stored."""

@@ -21,6 +21,8 @@ TUNED_PHYSICS = "tuned physics"
 """A setting that the checkpoints of 0.2 lack. They load whether the env is tuned or not."""
 MODEL = "model"
 """A setting that the checkpoints of 0.2 and 0.3 lack. They load into any model that they fit."""
+CLIP_COLUMNS = "clip columns"
+"""Another that those lack. It tells a clip from its mirror image, and from the same clip turned."""
 
 _MODEL_FIELDS = "model fields"
 # These settings change fields of the model, and name the difference better than those fields do.
@@ -102,9 +104,11 @@ class Checkpoint:
     def _compare(self, stored: Mapping[str, Any], *, fits: bool) -> None:
         ours = json.loads(as_json(self.settings))
         model = ours.pop(MODEL)
-        if TUNED_PHYSICS not in stored:
-            del ours[TUNED_PHYSICS]
+        for key in {TUNED_PHYSICS, CLIP_COLUMNS} - stored.keys():
+            del ours[key]
         labels = {key: key for key, value in ours.items() if not _same(stored.get(key), value)}
+        if labels.pop(CLIP_COLUMNS, None):
+            labels["clips"] = "clips"
         explained = {field for key in labels for field in _FIELDS_OF_SETTINGS.get(key, ())}
         if fields := [name for name in differences(model, stored[MODEL]) if name not in explained]:
             labels[MODEL] = f"{MODEL} ({', '.join(fields)})"

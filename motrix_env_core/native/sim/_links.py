@@ -3,9 +3,9 @@
 from typing import Any
 
 from .. import kernels
+from .._model.frames import FrameReader, frame_arrays
+from .._model.kinematics import GEOMETRY_FIELDS, Frame
 from .._model.mujoco import expanded
-from .._program.frames import FrameReader, frame_arrays
-from .._program.kinematics import GEOMETRY_FIELDS, Frame
 from .._types import Array
 
 

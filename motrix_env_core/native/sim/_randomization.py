@@ -76,7 +76,7 @@ class Randomizer:
         self._robot = robot
         self._pushes = None if cfg.push_interval_s is None else _Pushes(cfg, ctrl_dt)
         if cfg.friction is not None and cfg.friction_scale is not None:
-            raise ValueError("friction: expected it or friction_scale, got both")
+            raise ValueError("friction: expected it or friction_scale, got both. Set one to None, or to null in a file")
         shifted = () if cfg.com_offset is None else expand(cfg.com_body_names, robot.body_names, "body")
         self._shifted = np.asarray(robot.bodies)[positions_of(shifted, robot.body_names, "body")] if shifted else None
         self._servos = np.array(list(joint_servos(robot).values()), np.intp)

@@ -19,6 +19,7 @@ from .._process.settings import wants_tuned_physics
 from .._types import StrPath
 from ..motion import Clip, load_clip
 from ..tracking import ObservationCfg, TrackingCfg
+from ._checkpoint import CLIP_COLUMNS
 
 
 def substeps(ctrl_dt: float, sim_dt: float) -> int:
@@ -76,8 +77,10 @@ def task_settings(cfg: TrackingCfg, clip: Clip) -> dict[str, Any]:
     # sums that weigh each frame by its place tell clips of one length, and one library in two orders, apart
     weights = np.linspace(0, 1, clip.num_frames)
     sums = [float(weights @ np.abs(values).mean(axis=1)) for values in (clip.joint_pos, clip.body_pos_w[:, 0])]
+    columns = np.hstack([clip.joint_pos, clip.body_pos_w[:, 0], clip.body_quat_w[:, 0]])
     return {
         "clips": [clip.num_frames, clip.clip_starts, *sums],
+        CLIP_COLUMNS: (1 + weights) @ columns / clip.num_frames,
         "body_names": [cfg.anchor_body_name, *cfg.body_names],
         "joint_names": cfg.joint_names,
         "observations": [cfg.rotation_6d, cfg.imu_pos, cfg.imu_quat, *observations],

@@ -1,6 +1,6 @@
 """What passes between the one-pass step and a simulator."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from .._types import Array
 
@@ -31,12 +31,12 @@ class RobotState(NamedTuple):
 class ClipFrame(NamedTuple):
     """The clip at one env's frame, as a traced term sees it. The shapes are those of one env's RobotState."""
 
-    body_pos: Any
-    body_quat: Any
-    body_lin_vel: Any
-    body_ang_vel: Any
-    joint_pos: Any
-    joint_vel: Any
+    body_pos: Array
+    body_quat: Array
+    body_lin_vel: Array
+    body_ang_vel: Array
+    joint_pos: Array
+    joint_vel: Array
 
 
 class StartState(NamedTuple):

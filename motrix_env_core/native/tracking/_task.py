@@ -2,25 +2,22 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._clips.clip import BODY_KEYS, Clip
-from .._compiler.fastmath import ALL_FLAGS
-from .._compiler.inline import trace_into
 from .._compiler.jit import JitFunction
-from .._compiler.options import Options
+from .._compiler.programs import ProgramCompiler, Run
 from .._config.checks import finite_numbers, positions_of
 from .._config.names import expand
-from .._program import Builder, Run
+from .._formulas import intrinsics, step
+from .._formulas.robot import as_given
+from .._formulas.step import FRAME, Measure
 from .._types import Array
 from ._state import ClipFrame, RobotState
 
-# The columns of `counters` and of `flags`.
-FRAME, STEP, EPISODE, GLOBAL_ENV = range(4)
-TERMINATED, TRUNCATED, CLIP_ENDED, NON_FINITE = range(4)
 _BODY_WIDTHS = (3, 4, 3, 3)
 
 
@@ -61,7 +58,7 @@ class Task:
         self.default_joint_pos = finite_numbers("default_joint_pos", default_joint_pos, (self.joints,))
         self.anchor, self.base = positions_of([anchor_body_name, clips.body_names[0]], body_names, "tracked body")
 
-    def table(self, program: Builder, name: str) -> Run:
+    def table(self, program: ProgramCompiler, name: str) -> Run:
         array = self.arrays[name]
         return program.array(name, array.shape[1:], array.dtype, "frame")
 
@@ -79,12 +76,14 @@ class BodyErrors(NamedTuple):
 class TermInputs:
     """What a term reads. Fields of `robot` have the shapes of one env's RobotState."""
 
-    def __init__(self, program: Builder, task: Task, actions: int, contacts: int) -> None:
+    def __init__(self, program: ProgramCompiler, task: Task, actions: int, contacts: int) -> None:
         self.program, self.task = program, task
         bodies, joints = len(task.body_names), task.joints
         shapes = [(bodies, width) for width in _BODY_WIDTHS] + [(joints,)] * 2 + [(actions,)] * 2 + [(contacts, 3)]
         self.robot = {name: program.array(name, shape) for name, shape in zip(RobotState._fields, shapes, strict=True)}
         self.counters = program.array("counters", (4,), np.int64)
+        self.last_frame = task.table(program, "clip_last").reshape(1)
+        self.body_comparison: tuple[tuple[Run, ...], BodyErrors] | None = None  # once a term has asked for it
 
         record = task.table(program, "clip")
         self.clip_joints = record[: 2 * joints]
@@ -98,26 +97,32 @@ class TermInputs:
 
     @functools.cached_property
     def body_errors(self) -> BodyErrors:
-        """Measured once, where a term first asks."""
+        """Measured once for all terms."""
         anchors = self.reference_pos, self.reference_quat, self.anchor_pos, self.anchor_quat
         robot = [self.robot[name] for name in self.clip]
-        return BodyErrors(*self.program.emit("measure_bodies", *anchors, *self.clip.values(), *robot, self.clip_joints))
+        errors = BodyErrors._make(self.program.scratch(len(self.task.body_names)) for _ in BodyErrors._fields)
+        self.body_comparison = (*anchors, *self.clip.values(), *robot, self.clip_joints), errors
+        return errors
 
-    def traced(self, formula: Any, *arguments: Any, size: int = 1) -> Run:
-        """What one of our formulas gives for these runs and constants."""
-        return trace_into(self.program, formula, arguments, size, Options(fastmath=ALL_FLAGS))
+    def next_frame(self) -> Run:
+        frame = self.program.scratch(1, np.int64)
+        self.program.add_formula(step.find_next_frame, self.counters, self.last_frame, frame)
+        return frame
 
-    def users_term(self, function: JitFunction, size: int = 1) -> Run:
-        """It takes the env's state and frame, and if it has a third parameter the clip at that frame."""
+    def users_term(self, function: JitFunction, counters: Run, size: int) -> Run:
+        """It takes the env's state and the frame in `counters`, and with a third parameter the clip at that frame."""
         joint_pos, joint_vel = self.clip_joints[: self.task.joints], self.clip_joints[self.task.joints :]
         reference = ClipFrame._make([*self.clip.values(), joint_pos, joint_vel])
-        arguments = RobotState(**self.robot), self.counters[FRAME], reference  # type: ignore[arg-type]
+        arguments = RobotState._make(self.robot.values()), counters[FRAME], reference
         wants_reference = function.py_func.__code__.co_argcount - len(function.py_func.__defaults__ or ()) > 2
-        return trace_into(self.program, function, arguments[: 3 if wants_reference else 2], size, function.options)
+        self.program.add_formula(step.locate, counters)
+        return self.program.add_term(function, arguments[: 3 if wants_reference else 2], size, function.options)
 
-    def given(self, name: str) -> Run:
-        """The values that the Python term `name` worked out before the call."""
-        return self.program.array(given_array(name), ())
+    def users_measure(self, name: str, function: object) -> Measure:
+        """A batched function has worked out its values before the call."""
+        if isinstance(function, JitFunction):
+            return Measure(as_given, (self.users_term(function, self.counters, 1)[0],))
+        return Measure(as_given, (self.program.array(given_array(name), ()),))
 
     def body_counts(self, name: str, body_names: Sequence[str] | None) -> Array:
         """How often the term `name` lists each tracked body."""
@@ -127,6 +132,9 @@ class TermInputs:
             raise ValueError(f"{name}.body_names: expected at least one body, got none")
         return np.bincount(ids, minlength=len(tracked))
 
-    def mean_over_bodies(self, errors: Run, name: str, body_names: Sequence[str] | None) -> Run:
+    def body_shares(self, name: str, body_names: Sequence[str] | None) -> Array:
         counts = self.body_counts(name, body_names)
-        return self.program.apply("weighted_sum", errors, counts / counts.sum())
+        return counts / int(counts.sum())
+
+    def mean_over_bodies(self, errors: Run, name: str, body_names: Sequence[str] | None) -> Measure:
+        return Measure(intrinsics.weighted_sum, (errors, self.body_shares(name, body_names)))

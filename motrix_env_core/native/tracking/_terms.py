@@ -2,27 +2,24 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar
 
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from .._compiler.jit import JitFunction
 from .._config.checks import finite_numbers, positive_number
-from .._formulas import robot as robot_formulas
-from .._program import Run
+from .._formulas import intrinsics, robot
+from .._formulas.step import Measure
+from .._types import Array
 from ._state import RobotState
 from ._task import TermInputs
 
-BatchedTerm = Callable[[RobotState, NDArray[Any]], ArrayLike]
+BatchedTerm = Callable[[RobotState, Array], ArrayLike]
 """From the robot's state and each env's frame to one value for each env. A `jit` function is for one env instead."""
 
 
 class TermCfg:
-    _is_traced: ClassVar[bool] = False  # whether the measure is a formula in Python
-
     # Users see these classes, so the hooks that only this package calls have private names.
-    def _measure(self, inputs: TermInputs, name: str) -> Run:
-        """Add the instructions that give one number for each env."""
+    def _measure(self, inputs: TermInputs, name: str) -> Measure:
+        """The formula that gives one number for an env."""
         raise NotImplementedError
 
 
@@ -48,54 +45,56 @@ class BodyRewardCfg(ExpRewardCfg):
 class ReferencePositionRewardCfg(ExpRewardCfg):
     """The anchor's distance from the clip's, in the world."""
 
-    _is_traced = True
-
-    def _measure(self, inputs: TermInputs, name: str) -> Run:
-        return inputs.traced(robot_formulas.squared_distance, inputs.reference_pos, inputs.anchor_pos)
+    def _measure(self, inputs: TermInputs, name: str) -> Measure:
+        return Measure(robot.squared_distance, (inputs.reference_pos, inputs.anchor_pos))
 
 
 class ReferenceOrientationRewardCfg(ExpRewardCfg):
     """The anchor's angle from the clip's, in the world."""
 
-    def _measure(self, inputs: TermInputs, name: str) -> Run:
-        return inputs.program.apply("squared_angles", inputs.reference_quat, inputs.anchor_quat)
+    def _measure(self, inputs: TermInputs, name: str) -> Measure:
+        return Measure(
+            intrinsics.squared_angles,
+            (
+                inputs.reference_quat,
+                inputs.anchor_quat,
+            ),
+        )
 
 
 class BodyPositionRewardCfg(BodyRewardCfg):
     """Body positions against the clip's, once it is moved to the robot's place and heading."""
 
-    def _measure(self, inputs: TermInputs, name: str) -> Run:
+    def _measure(self, inputs: TermInputs, name: str) -> Measure:
         return inputs.mean_over_bodies(inputs.body_errors.position, name, self.body_names)
 
 
 class BodyOrientationRewardCfg(BodyRewardCfg):
     """Body orientations against the clip's, once it is turned to the robot's heading."""
 
-    def _measure(self, inputs: TermInputs, name: str) -> Run:
+    def _measure(self, inputs: TermInputs, name: str) -> Measure:
         return inputs.mean_over_bodies(inputs.body_errors.orientation, name, self.body_names)
 
 
 class BodyLinearVelocityRewardCfg(BodyRewardCfg):
     """Linear velocities in the world."""
 
-    def _measure(self, inputs: TermInputs, name: str) -> Run:
+    def _measure(self, inputs: TermInputs, name: str) -> Measure:
         return inputs.mean_over_bodies(inputs.body_errors.linear_velocity, name, self.body_names)
 
 
 class BodyAngularVelocityRewardCfg(BodyRewardCfg):
     """Angular velocities in the world."""
 
-    def _measure(self, inputs: TermInputs, name: str) -> Run:
+    def _measure(self, inputs: TermInputs, name: str) -> Measure:
         return inputs.mean_over_bodies(inputs.body_errors.angular_velocity, name, self.body_names)
 
 
 class ActionRateRewardCfg(RewardCfg):
     """The squared change in the raw action."""
 
-    _is_traced = True
-
-    def _measure(self, inputs: TermInputs, name: str) -> Run:
-        return inputs.traced(robot_formulas.squared_distance, inputs.robot["action"], inputs.robot["previous_action"])
+    def _measure(self, inputs: TermInputs, name: str) -> Measure:
+        return Measure(robot.squared_distance, (inputs.robot["action"], inputs.robot["previous_action"]))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,11 +104,13 @@ class JointLimitRewardCfg(RewardCfg):
     soft_limit: float = 0.9
     cap: float = 5.0
 
-    def _measure(self, inputs: TermInputs, name: str) -> Run:
-        p, limits = inputs.program, (inputs.task.lower, inputs.task.upper)
-        soft_limit = positive_number(f"{name}.soft_limit", self.soft_limit)
-        excess = p.apply("soft_limit_excess", inputs.robot["joint_pos"], *limits, soft_limit)
-        return p.apply("at_most", excess, positive_number(f"{name}.cap", self.cap))
+    def _measure(self, inputs: TermInputs, name: str) -> Measure:
+        limits = inputs.task.lower, inputs.task.upper
+        soft_limit, cap = (
+            positive_number(f"{name}.soft_limit", self.soft_limit),
+            positive_number(f"{name}.cap", self.cap),
+        )
+        return Measure(robot.capped_limit_excess, (inputs.robot["joint_pos"], *limits, soft_limit, cap))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,9 +119,16 @@ class UndesiredContactsRewardCfg(RewardCfg):
 
     threshold: float = 1.0
 
-    def _measure(self, inputs: TermInputs, name: str) -> Run:
+    def _measure(self, inputs: TermInputs, name: str) -> Measure:
         threshold = finite_numbers(f"{name}.threshold", self.threshold, lowest=0)
-        return inputs.program.apply("count_contacts", inputs.robot["contact_forces"], 3, threshold)
+        return Measure(
+            intrinsics.count_contacts,
+            (
+                inputs.robot["contact_forces"],
+                3,
+                float(threshold),
+            ),
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,15 +141,14 @@ class PythonRewardCfg(RewardCfg):
 
     function: BatchedTerm
 
-    def _measure(self, inputs: TermInputs, name: str) -> Run:
-        return inputs.users_term(self.function) if isinstance(self.function, JitFunction) else inputs.given(name)
+    def _measure(self, inputs: TermInputs, name: str) -> Measure:
+        return inputs.users_measure(name, self.function)
 
 
 @dataclass(frozen=True, kw_only=True)
 class TerminationCfg(TermCfg):
     """Ends an env whose error is strictly above `threshold`."""
 
-    _squared: ClassVar[bool] = False  # whether the measure is the error's square
     threshold: float
 
 
@@ -153,52 +160,59 @@ class BodyTerminationCfg(TerminationCfg):
 class ReferenceHeightTerminationCfg(TerminationCfg):
     """The anchor's height error."""
 
-    _is_traced = True
-
-    def _measure(self, inputs: TermInputs, name: str) -> Run:
-        return inputs.traced(robot_formulas.height_error, inputs.reference_pos, inputs.anchor_pos)
+    def _measure(self, inputs: TermInputs, name: str) -> Measure:
+        return Measure(robot.height_error, (inputs.reference_pos, inputs.anchor_pos))
 
 
 class ReferenceTiltTerminationCfg(TerminationCfg):
     """The error in the vertical component of gravity, in the anchor's frame."""
 
-    _is_traced = True
-
-    def _measure(self, inputs: TermInputs, name: str) -> Run:
-        return inputs.traced(robot_formulas.tilt_error, inputs.reference_quat, inputs.anchor_quat)
+    def _measure(self, inputs: TermInputs, name: str) -> Measure:
+        return Measure(robot.tilt_error, (inputs.reference_quat, inputs.anchor_quat))
 
 
 class BodyHeightTerminationCfg(BodyTerminationCfg):
     """The largest height error among the bodies."""
 
-    def _measure(self, inputs: TermInputs, name: str) -> Run:
+    def _measure(self, inputs: TermInputs, name: str) -> Measure:
         chosen = inputs.body_counts(name, self.body_names) > 0
-        return inputs.program.apply("weighted_largest", inputs.body_errors.height, chosen)
+        return Measure(
+            intrinsics.weighted_largest,
+            (
+                inputs.body_errors.height,
+                chosen,
+            ),
+        )
 
 
 class BodyPositionTerminationCfg(BodyTerminationCfg):
     """The root-mean-square position error of the bodies."""
 
-    _squared = True
-
-    def _measure(self, inputs: TermInputs, name: str) -> Run:
-        return inputs.mean_over_bodies(inputs.body_errors.position, name, self.body_names)
+    def _measure(self, inputs: TermInputs, name: str) -> Measure:
+        return Measure(
+            robot.root_of_weighted_sum, (inputs.body_errors.position, inputs.body_shares(name, self.body_names))
+        )
 
 
 class JointPositionTerminationCfg(TerminationCfg):
     """The largest distance outside the joint limits."""
 
-    def _measure(self, inputs: TermInputs, name: str) -> Run:
-        return inputs.program.apply(
-            "hard_limit_excess", inputs.robot["joint_pos"], inputs.task.lower, inputs.task.upper
+    def _measure(self, inputs: TermInputs, name: str) -> Measure:
+        return Measure(
+            intrinsics.hard_limit_excess,
+            (
+                inputs.robot["joint_pos"],
+                inputs.task.lower,
+                inputs.task.upper,
+            ),
         )
 
 
 class JointVelocityTerminationCfg(TerminationCfg):
     """The largest joint speed."""
 
-    def _measure(self, inputs: TermInputs, name: str) -> Run:
-        return inputs.program.apply("largest_magnitude", inputs.robot["joint_vel"])
+    def _measure(self, inputs: TermInputs, name: str) -> Measure:
+        return Measure(intrinsics.largest_magnitude, (inputs.robot["joint_vel"],))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -211,5 +225,5 @@ class PythonTerminationCfg(TerminationCfg):
     function: BatchedTerm
     threshold: float = 0.5
 
-    def _measure(self, inputs: TermInputs, name: str) -> Run:
-        return inputs.users_term(self.function) if isinstance(self.function, JitFunction) else inputs.given(name)
+    def _measure(self, inputs: TermInputs, name: str) -> Measure:
+        return inputs.users_measure(name, self.function)

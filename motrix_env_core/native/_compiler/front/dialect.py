@@ -19,12 +19,14 @@ class Dialect:
     """This one adds nothing. `foreign` names the globals whose calls are left to the host.
 
     `idioms` are passes that recognise what the host's own code does. With `has_totals`, the envs may add to what they
-    share. `np.random` is refused if there is a reason `against_draws`.
+    share. `np.random` is refused if there is a reason `against_draws`. A dialect that `unrolls` does so to every
+    loop of known length.
     """
 
     idioms: Sequence[Pass] = ()
     has_totals = True
     against_draws = ""
+    unrolls = False
 
     def __init__(self) -> None:
         self.foreign: set[str] = set()

@@ -23,6 +23,7 @@ from .expressions import EXPRESSIONS, condition, usable
 from .foreign import call_elsewhere
 from .frozen_globals import FrozenGlobals
 from .functions import ARRAY_METHODS, Function, entry_for
+from .intrinsics import Operation
 from .kinds import NoResult, Value, Variables, unexpected
 from .lifting import assign_elements, finished
 from .source import definition_of
@@ -226,6 +227,8 @@ class Interpreter:
             callee = callee.function
             if isinstance(callee, str):
                 return self._call_entry(ARRAY_METHODS[callee], arguments, keywords, named)
+        if isinstance(callee, Operation):
+            return callee.trace(self.state, *arguments, **keywords)
         if entry := entry_for(callee):
             return self._call_entry(entry, arguments, keywords, named)
         name = named.id if isinstance(named, ast.Name) else source_of(named)

@@ -36,7 +36,7 @@ def run_for(tracer: Tracer, statement: ast.For, items: Items) -> None:
             _counted_loop(tracer, statement, turn, 0, length)
             return
         allowance = _UNROLLED_WORK_OF_FEW_TURNS if length <= _FEW_TURNS else _UNROLLED_WORK
-        may_loop, cuts = True, state.cuts
+        may_loop, cuts = not tracer.dialect.unrolls, state.cuts
         for place in range(int(length)):
             may_loop &= state.cuts == cuts
             if may_loop and place and unrolled.work * int(length) > allowance * place and length - place > 2:

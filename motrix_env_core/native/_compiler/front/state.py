@@ -74,6 +74,7 @@ class State:
         self.loans: dict[Memory, list[Loan]] = {}  # by their lenders
         self._made_at: collections.Counter[tuple[Site, int]] = collections.Counter()
         self.row_of_place: dict[Place, Hashable] = {}
+        self.clip_tables: list[Storage] = []  # whose row the intrinsic `locate_frames` chooses
         self.row_checks: dict[Fail, Place] = {}
         self.truncated: set[Memory | Variable] = set()  # these may hold an integer that was an env's float
         self._is_truncated: dict[Node, bool] = {}
@@ -226,6 +227,10 @@ class State:
         """At a point that the program can reach in more than one way."""
         self._known.clear()
         self._checked.clear()
+
+    def overwritten(self, memory: Memory) -> None:
+        """By something other than `store`."""
+        self._known.pop(memory, None)
 
     def checkpoint(self) -> Callable[[], None]:
         """A function that undoes what has been traced since."""

@@ -5,13 +5,12 @@ them become one, and one that all envs share is made once for the whole batch.
 """
 
 from ..graph import Graph
-from ..nodes import Keep, Load, MemoryNode, Node
+from ..nodes import Keep, Load, Node
 from ..ops import Op
 
 
 def forward(graph: Graph) -> None:
-    accesses = [node for node in graph.effects if isinstance(node, MemoryNode)]
-    written = {node.written.place.memory for node in accesses if node.written is not None}
+    written = graph.written_memory()
 
     def rule(node: Node) -> Node:
         if node.op is Op.RELOAD or (isinstance(node, Keep) and node.args[0].uniform):

@@ -109,12 +109,6 @@ def _runs(effects: list[MemoryNode], kind_of: Callable[[Store, Load], Hashable])
                 yield neighbours
 
 
-def _may_overlap(a: Access, b: Access) -> bool:
-    if a.place is not b.place:
-        return a.place.memory is b.place.memory
-    return a.offset < b.offset + b.length and b.offset < a.offset + a.length
-
-
 class _Order:
     """When each memory is accessed."""
 
@@ -140,9 +134,10 @@ class _Order:
             return False
         loaded_at = {load.access: times[load] for load in ordered}
         return not ordered or all(
-            node in own and loaded_at.get(node.written, len(times)) < times[node]
+            node in own and loaded_at.get(written, len(times)) < times[node]
             for node in self._during(source, [*stores, *ordered])
-            if node.written is not None and _may_overlap(node.written, source)
+            for written in node.written
+            if written.may_overlap(source)
         )
 
     def allows_after(self, move: Store, copy: _Copy) -> bool:
@@ -150,16 +145,16 @@ class _Order:
         source, mask, last = _whole(copy.sources), move.args[0], self.last(copy.stores)
         if source.place.shared or not (is_everywhere(mask) or mask is last.args[0]):
             return False
-        if _may_overlap(source, _whole(copy.stores)) or self._is_seen_early(copy.stores, {*copy.stores}):
+        if source.may_overlap(_whole(copy.stores)) or self._is_seen_early(copy.stores, {*copy.stores}):
             return False
-        later = [node.written for node in self._during(source, [move, last]) if node is not move]
-        return not any(written is not None and _may_overlap(written, source) for written in later)
+        later = [node for node in self._during(source, [move, last]) if node is not move]
+        return not any(written.may_overlap(source) for node in later for written in node.written)
 
     def _is_seen_early(self, stores: list[Store], own: set[Node]) -> bool:
         """Whether anything else uses the stores' columns before the last of them."""
         target = _whole(stores)
         others = (node for node in self._during(target, stores) if node not in own)
-        return any(_may_overlap(access, target) for node in others for access in node.accesses())
+        return any(access.may_overlap(target) for node in others for access in node.accesses())
 
     def _during(self, access: Access, nodes: Sequence[Node]) -> list[MemoryNode]:
         """What uses that memory from the first of these nodes to the last."""

@@ -87,8 +87,9 @@ class _Finder:
         """The times at which each memory is written. Under None are those at which loops begin and end."""
         changes: dict[Memory | None, list[int]] = {None: []}
         for node, time in self._times.items():
-            if isinstance(node, MemoryNode) and node.written is not None:
-                changes.setdefault(node.written.place.memory, []).append(time)
+            if isinstance(node, MemoryNode):
+                for access in node.written:
+                    changes.setdefault(access.place.memory, []).append(time)
             elif node.op in (Op.LOOP, Op.END_LOOP):
                 changes[None].append(time)
         return changes

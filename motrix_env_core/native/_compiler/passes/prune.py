@@ -47,8 +47,8 @@ def _live_nodes(effects: list[Node]) -> set[Node]:
     pending: list[Node] = []
     for node in effects:
         if isinstance(node, MemoryNode):
-            if node.written is not None:
-                memory = node.written.place.memory
+            for access in node.written:
+                memory = access.place.memory
                 (writers[memory] if memory.local or memory.temporary else pending).append(node)
         elif isinstance(node, Write):
             writers[node.variable].append(node)

@@ -209,12 +209,13 @@ def _simultaneous_loads(graph: Graph) -> Iterator[list[Load]]:
         elif isinstance(node, Edge):
             yield from by_place.values()
             by_place.clear()
-        elif isinstance(node, MemoryNode) and (written := node.written) is not None:
-            for place in [place for place in by_place if place.memory is written.place.memory]:
-                if place is written.place:
-                    changed[place].update(range(written.offset, written.offset + written.length))
-                else:
-                    yield by_place.pop(place)
+        elif isinstance(node, MemoryNode):
+            for written in node.written:
+                for place in [place for place in by_place if place.memory is written.place.memory]:
+                    if place is written.place:
+                        changed[place].update(range(written.offset, written.offset + written.length))
+                    else:
+                        yield by_place.pop(place)
     yield from by_place.values()
 
     by_place.clear()

@@ -46,8 +46,9 @@ def _needed_exactly(graph: Graph) -> set[Node]:
     for node in graph.effects:
         if isinstance(node, Write):
             writers[node.variable].append(node)
-        elif isinstance(node, MemoryNode) and node.written is not None:
-            writers[node.written.place.memory].append(node)
+        elif isinstance(node, MemoryNode):
+            for access in node.written:
+                writers[access.place.memory].append(node)
 
     exact: set[Node] = set()
     pending = list(filter(_needs_exact_operands, graph.nodes))

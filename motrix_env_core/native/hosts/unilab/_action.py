@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from ..._compiler.programs import Program, ProgramCompiler, Run
 from ..._core import Refusal, all_finite
-from ..._program import Builder, Program
+from ..._formulas.unilab_buffers import process_action
 from .._parts import Part
 from ._arrays import view
 from ._recognition import take_over
@@ -15,18 +16,14 @@ from ._scans import record_verdict
 
 @functools.cache
 def _program(count: int, remembers: bool, delayed: bool, clipped: bool) -> Program:
-    program = Builder("UniLab's action")
+    program = ProgramCompiler("UniLab's action")
 
-    def row(name: str) -> Any:
+    def row(name: str) -> Run:
         return program.array(name, (count,))
 
-    if remembers:
-        program.apply("copy", row("raw"), into=row("previous"))
-    program.apply("copy", row("actions"), into=row("raw"))
-    values = row("previous" if delayed else "actions") * row("scale") + row("offset")
-    if clipped:
-        values = program.apply("at_most", program.apply("at_least", values, row("lower")), row("upper"))
-    program.move(values, row("processed"))
+    history = row("actions"), row("raw"), row("previous") if remembers else None
+    applied, limits = row("previous" if delayed else "actions"), (row("lower"), row("upper")) if clipped else None
+    program.add_formula(process_action, *history, applied, row("scale"), row("offset"), limits, row("processed"))
     return program.build()
 
 

@@ -1,13 +1,11 @@
 """UniLab's arrays are NumPy's up to 1.3.3, and torch's after that."""
 
 import sys
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..._core import Refusal
-from ..._program import Builder
 from ..._types import Array
 from ._host import Batch, Env
 
@@ -44,8 +42,3 @@ def is_on_cpu(values: object) -> bool:
 def read_plan(env: Env) -> Any:
     """The torch releases' packet of simulator state, or None."""
     return getattr(env.scene, "read_plan", None) or getattr(env.scene, "_tensor_read_plan", None)
-
-
-def declare(program: Builder, arrays: Mapping[str, Any], scope: str = "env") -> dict[str, Any]:
-    """A run for each float array, by its name."""
-    return {name: program.array(name, tuple(array.shape[1:]), scope=scope) for name, array in arrays.items()}

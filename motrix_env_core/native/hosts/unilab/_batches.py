@@ -23,7 +23,7 @@ class Record(NamedTuple):
 
 @functools.cache
 def _geometry_fields() -> Sequence[str]:
-    from ..._program.kinematics import GEOMETRY_FIELDS  # which imports MuJoCo
+    from ..._model.kinematics import GEOMETRY_FIELDS  # which imports MuJoCo
 
     return GEOMETRY_FIELDS
 

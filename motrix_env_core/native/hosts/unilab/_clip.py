@@ -1,18 +1,20 @@
 """The motion command's copy of each env's frame: one pass from the clip to all its buffers."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from ..._compiler.programs import Program, ProgramCompiler, Run
 from ..._core import Refusal
-from ..._program import Builder, Program, Run
+from ..._formulas.unilab_buffers import MotionFrame, refresh_motion
 from .._parts import Part
-from ._arrays import declare, view
+from ._arrays import view
+from ._host import Batch
 from ._recognition import take_over
 
-_FIELDS = "joint_pos", "joint_vel", "body_pos_w", "body_quat_w", "body_lin_vel_w", "body_ang_vel_w"
+_FIELDS = MotionFrame._fields
 
 
 def take(part: Part, command: Any) -> None:
@@ -25,21 +27,18 @@ def _buffers(command: Any, frames: Any = None) -> dict[str, Any]:
     return {**fields, "placed": command._body_pos_w, "command": command._command}
 
 
-def _finished(program: Builder, command: Any, frame: Mapping[str, Run]) -> Program:
-    out = declare(program, _buffers(command))
-    for name in _FIELDS:
-        program.apply("copy", frame[name], into=out[name])
-    program.apply("translate", frame["body_pos_w"], program.array("origins", (3,)), into=out["placed"])
-    joints = frame["joint_pos"].size
-    program.apply("copy", frame["joint_pos"], into=out["command"][:joints])
-    program.apply("copy", frame["joint_vel"], into=out["command"][joints:])
+def _declared(program: ProgramCompiler, arrays: Mapping[str, Batch], scope: str = "env") -> list[Run]:
+    return [program.array(name, tuple(array.shape[1:]), scope=scope) for name, array in arrays.items()]
+
+
+def _finished(program: ProgramCompiler, command: Any, clip: Sequence[Run]) -> Program:
+    frame = program.array("frames", (), np.int64).reshape(1) if clip[0].slot.scope == "frame" else None
+    *buffers, placed, joints = _declared(program, _buffers(command))
+    origin = program.array("origins", (3,))
+    program.add_formula(
+        refresh_motion, frame, MotionFrame._make(clip), origin, MotionFrame._make(buffers), placed, joints
+    )
     return program.build()
-
-
-def _at_frames() -> Builder:
-    program = Builder("UniLab's clip")
-    program.emit("locate_frames", program.array("frames", (), np.int64))
-    return program
 
 
 def _take_numpy(part: Part, command: Any) -> None:
@@ -50,9 +49,8 @@ def _take_numpy(part: Part, command: Any) -> None:
 
     @functools.cache
     def program() -> Program:
-        builder = _at_frames()
-        frame = dict(zip(_FIELDS, declare(builder, tables(), "frame").values(), strict=True))
-        return _finished(builder, command, frame)
+        compiler = ProgramCompiler("UniLab's clip")
+        return _finished(compiler, command, _declared(compiler, tables(), "frame"))
 
     def refresh(env_ids: Any = None) -> None:
         if command.motion is not loader or getattr(loader, "joint_torque", None) is not None:
@@ -63,17 +61,19 @@ def _take_numpy(part: Part, command: Any) -> None:
     take_over(part, command, "_refresh_motion", refresh, (loader, "get_motion_at_frame"))
 
 
-def _from_packets(program: Builder, command: Any, scope: str) -> Program:
-    packet, frame = program.array("packets", tuple(command._motion_features.shape[1:]), scope=scope), {}
+def _from_packets(command: Any, scope: str) -> Program:
+    program = ProgramCompiler("UniLab's clip")
+    packet, clip = program.array("packets", tuple(command._motion_features.shape[1:]), scope=scope), []
     for name in _FIELDS:
         width = getattr(command._motion_data, name)[0].numel()
-        frame[name], packet = packet[:width], packet[width:]
-    return _finished(program, command, frame)
+        clip.append(packet[:width])
+        packet = packet[width:]
+    return _finished(program, command, clip)
 
 
 def _take_torch(part: Part, command: Any) -> None:
-    gather = functools.cache(lambda: _from_packets(_at_frames(), command, "frame"))
-    ingest = functools.cache(lambda: _from_packets(Builder("reset"), command, "env"))
+    gather = functools.cache(lambda: _from_packets(command, "frame"))
+    ingest = functools.cache(lambda: _from_packets(command, "env"))
 
     # The host writes into a spare set of buffers and then swaps the two, so a term may keep the frame before.
     def arrays(packets: Any) -> dict[str, Any]:

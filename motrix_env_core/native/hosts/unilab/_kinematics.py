@@ -1,13 +1,14 @@
 """The backend's refresh of MuJoCo's body sensors after each step, as our forward kinematics."""
 
-from typing import Any
+from collections.abc import Callable
 
 import mujoco
 import numpy as np
 
+from ..._compiler.programs import Program, ProgramCompiler
 from ..._core import Refusal
-from ..._program import Builder, Program, Run
-from ..._program.kinematics import Kinematics, UnsupportedTree
+from ..._formulas import kinematics as formulas
+from ..._model.kinematics import Kinematics, UnsupportedTree
 from ..._types import Array
 from .._parts import Part
 from . import _batches
@@ -15,45 +16,41 @@ from ._host import Backend
 from ._recognition import wrap
 
 _SENSOR, _LINK = mujoco.mjtSensor, mujoco.mjtObj.mjOBJ_XBODY
-_FIELDS = {
-    _SENSOR.mjSENS_FRAMEQUAT: "quat",
-    _SENSOR.mjSENS_FRAMELINVEL: "lin_vel",
-    _SENSOR.mjSENS_FRAMEANGVEL: "ang_vel",
+_IN_THE_WORLD = {
+    _SENSOR.mjSENS_FRAMEPOS: formulas.world_pos,
+    _SENSOR.mjSENS_FRAMEQUAT: formulas.world_quat,
+    _SENSOR.mjSENS_FRAMELINVEL: formulas.world_lin_vel,
+    _SENSOR.mjSENS_FRAMEANGVEL: formulas.world_ang_vel,
 }
 
 
-def _add_sensor(program: Builder, tree: Kinematics, model: Any, index: int, out: Run) -> None:
+def _formula_and_links(tree: Kinematics, model: mujoco.MjModel, index: int) -> tuple[Callable[..., None], int, int]:
+    """The links are the sensor's own, and the one that it is measured from."""
     kind, reference = _SENSOR(model.sensor_type[index]), int(model.sensor_refid[index])
-    plain = model.sensor_objtype[index] == _LINK and not model.sensor_cutoff[index]
-    link = tree.link(int(model.sensor_objid[index])) if plain else None
-    frame = tree.link(reference) if reference >= 0 and model.sensor_reftype[index] == _LINK else None
-    if link and reference < 0 and kind == _SENSOR.mjSENS_FRAMEPOS:
-        program.apply("add", link.origin, link.pos, into=out)
-    elif link and reference < 0 and kind in _FIELDS:
-        program.apply("copy", getattr(link, _FIELDS[kind]), into=out)
-    elif link and frame and kind == _SENSOR.mjSENS_FRAMEQUAT:
-        program.apply("relative_orientation", frame.quat, link.quat, into=out)
-    elif link and frame and kind == _SENSOR.mjSENS_FRAMEPOS:
-        start = frame.pos
-        if frame.origin is not link.origin:
-            apart = program.apply("subtract", frame.origin, link.origin, into=program.scratch(3))
-            start = program.apply("add", apart, frame.pos)
-        program.apply("positions_from", start, frame.quat, link.pos, into=out)
-    else:
-        raise Refusal(f"the sensor {model.sensor(index).name!r} is not a link's pose or velocity")
+    if model.sensor_objtype[index] == _LINK and not model.sensor_cutoff[index]:
+        link = tree.link(int(model.sensor_objid[index]))
+        if reference < 0 and kind in _IN_THE_WORLD:
+            return _IN_THE_WORLD[kind], link, 0
+        if reference >= 0 and model.sensor_reftype[index] == _LINK:
+            base = tree.link(reference)
+            if kind == _SENSOR.mjSENS_FRAMEQUAT:
+                return formulas.relative_quat, link, base
+            if kind == _SENSOR.mjSENS_FRAMEPOS:
+                formula = formulas.pos_in_own_tree if tree.in_one_tree(link, base) else formulas.pos_from_another_tree
+                return formula, link, base
+    raise Refusal(f"the sensor {model.sensor(index).name!r} is not a link's pose or velocity")
 
 
-def _sensor_program(model: Any, columns: Array) -> Program:
-    program = Builder("UniLab's kinematics")
-    tree = Kinematics(program, model, program.array("qpos", (model.nq,)), program.array("qvel", (model.nv,)))
+def _sensor_program(model: mujoco.MjModel, columns: Array) -> Program:
+    program, tree, readings = ProgramCompiler("UniLab's kinematics"), Kinematics(model), []
     row = program.array("sensors", (model.nsensordata,))
     for index in np.flatnonzero(np.isin(model.sensor_adr, columns)).tolist():
-        start = int(model.sensor_adr[index])
+        out = row[int(model.sensor_adr[index]) :][: int(model.sensor_dim[index])]
         try:
-            _add_sensor(program, tree, model, index, row[start : start + int(model.sensor_dim[index])])
+            readings.append(formulas.Reading._make((*_formula_and_links(tree, model, index), out)))
         except UnsupportedTree as reason:
             raise Refusal(str(reason)) from None
-    return program.build()
+    return tree.build(program, readings)
 
 
 class _Refresh:

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from ..._core import Refusal
+from ..._formulas import unilab_terms as formulas
 from ..._formulas.robot import squared_distance
 from ..._types import Array
-from . import _formulas
 from ._arrays import like, view
 from ._bindings import Binder, Binding, finite, indices, number, positive
 from ._host import Env
@@ -62,7 +62,7 @@ def _sensor_penalty(formula: Callable[..., object], watch: Watch, term: Any, env
 
 def _base_height(watch: Watch, term: object, env: Env, target_height: float, asset_cfg: object = None) -> Binding:
     settings = _numbers(watch, term, "_target_height")
-    return Binding(_formulas.squared_height_error, lambda: [_root_position(term, env)], settings)
+    return Binding(formulas.squared_height_error, lambda: [_root_position(term, env)], settings)
 
 
 def _joint_deviation(
@@ -76,7 +76,7 @@ def _joint_deviation(
     joints = watch.attribute(term, "_joint_ids")
     if not isinstance(joints, slice) or joints != slice(None):
         raise Refusal("expected all joints, since the host applies a selection of joints to the envs")
-    return Binding(_formulas.joint_deviation, lambda: _joints_and_defaults(term, env))
+    return Binding(formulas.joint_deviation, lambda: _joints_and_defaults(term, env))
 
 
 def _weighted_pose(watch: Watch, term: object, env: Env, pose_weights: object, asset_cfg: object = None) -> Binding:
@@ -85,7 +85,7 @@ def _weighted_pose(watch: Watch, term: object, env: Env, pose_weights: object, a
     weights = view(watch.attribute(term, "_weights"))
     if weights.shape != joints.shape or weights.dtype != np.float32:
         raise Refusal(f"expected {len(joints)} float32 weights")
-    return Binding(_formulas.weighted_pose_error, rows, (weights, joints))
+    return Binding(formulas.weighted_pose_error, rows, (weights, joints))
 
 
 def _biped_phase(watch: Watch, term: Any, env: Env, /, **params: object) -> Binding:
@@ -95,7 +95,7 @@ def _biped_phase(watch: Watch, term: Any, env: Env, /, **params: object) -> Bind
 
     height, speed = _numbers(watch, term, "_swing_height", "_min_forward_speed")
     sigma = positive(watch.attribute(term, "_tracking_sigma"))
-    return Binding(_formulas.biped_phase_reward, rows, (height, sigma, speed))
+    return Binding(formulas.biped_phase_reward, rows, (height, sigma, speed))
 
 
 def _air_time(watch: Watch, term: Any, env: Env, /, **params: object) -> Binding:
@@ -114,7 +114,7 @@ def _air_time(watch: Watch, term: Any, env: Env, /, **params: object) -> Binding
     force, shortest, longest = _numbers(watch, term, "_contact_threshold", "_threshold_min", "_threshold_max")
     least_command = number(watch.attribute(term, "_command_threshold") if has_command else -1)
     limits = force, number(watch.attribute(env, "step_dt")), shortest, longest, least_command
-    return Binding(_formulas.air_time_reward, rows, (feet, limits), commit=commit)
+    return Binding(formulas.air_time_reward, rows, (feet, limits), commit=commit)
 
 
 def _feet_phases_and_motion(term: Any, env: Env) -> tuple[Array, Any, Any]:
@@ -125,21 +125,21 @@ def _quadruped_contacts(watch: Watch, term: object, env: Env, /, **params: objec
     force, stance_end = _numbers(watch, term, "_contact_threshold", "_stance_threshold")
     stance_end = stance_end if watch.attribute(term, "_frequency") >= 1e-8 else np.float32(np.inf)
     settings = view(watch.attribute(term, "_columns")), force, stance_end
-    return Binding(_formulas.contact_match, lambda: _feet_phases_and_motion(term, env), settings)
+    return Binding(formulas.contact_match, lambda: _feet_phases_and_motion(term, env), settings)
 
 
 def _quadruped_swing(watch: Watch, term: object, env: Env, /, **params: object) -> Binding:
     target, swing_start = _numbers(watch, term, "_target", "_swing_start")
     settings = target, positive(watch.attribute(term, "_kernel")), swing_start
-    return Binding(_formulas.swing_height_reward, lambda: _feet_phases_and_motion(term, env), settings)
+    return Binding(formulas.swing_height_reward, lambda: _feet_phases_and_motion(term, env), settings)
 
 
 def _torso_tilted(watch: Watch, term: Any, env: Env, /, **params: object) -> Binding:
-    return Binding(_formulas.is_tilted, lambda: [term._read_upvector(env)], _numbers(watch, term, "_max_tilt_rad"))
+    return Binding(formulas.is_tilted, lambda: [term._read_upvector(env)], _numbers(watch, term, "_max_tilt_rad"))
 
 
 def _base_too_low(watch: Watch, term: object, env: Env, /, **params: object) -> Binding:
-    return Binding(_formulas.is_below, lambda: [_root_position(term, env)], _numbers(watch, term, "_minimum_height"))
+    return Binding(formulas.is_below, lambda: [_root_position(term, env)], _numbers(watch, term, "_minimum_height"))
 
 
 def _base_tilted(watch: Watch, term: Any, env: Env, limit_angle: float, asset_cfg: Any = None) -> Binding:
@@ -153,17 +153,17 @@ def _base_tilted(watch: Watch, term: Any, env: Env, limit_angle: float, asset_cf
     def tables() -> tuple[Array]:
         return (finite(view(env.scene[asset_cfg.name].data.gravity_vec_w(env.device))[0]),)
 
-    return Binding(_formulas.is_body_tilted, rows, (number(limit_angle),), tables)
+    return Binding(formulas.is_body_tilted, rows, (number(limit_angle),), tables)
 
 
 BINDERS: dict[str, Binder] = {
     "unilab.envs.mdp.rewards.action_rate_l2": _action_rate,
     "unilab.envs.mdp.terminations.bad_orientation": _base_tilted,
-    f"{_SENSOR_TERMS}.track_lin_vel.__call__": functools.partial(_follow_command, _formulas.planar_velocity_reward),
-    f"{_SENSOR_TERMS}.track_ang_vel.__call__": functools.partial(_follow_command, _formulas.turn_rate_reward),
-    f"{_SENSOR_TERMS}.lin_vel_z.__call__": functools.partial(_sensor_penalty, _formulas.squared_z),
-    f"{_SENSOR_TERMS}.ang_vel_xy.__call__": functools.partial(_sensor_penalty, _formulas.squared_xy),
-    f"{_SENSOR_TERMS}.orientation.__call__": functools.partial(_sensor_penalty, _formulas.squared_xy),
+    f"{_SENSOR_TERMS}.track_lin_vel.__call__": functools.partial(_follow_command, formulas.planar_velocity_reward),
+    f"{_SENSOR_TERMS}.track_ang_vel.__call__": functools.partial(_follow_command, formulas.turn_rate_reward),
+    f"{_SENSOR_TERMS}.lin_vel_z.__call__": functools.partial(_sensor_penalty, formulas.squared_z),
+    f"{_SENSOR_TERMS}.ang_vel_xy.__call__": functools.partial(_sensor_penalty, formulas.squared_xy),
+    f"{_SENSOR_TERMS}.orientation.__call__": functools.partial(_sensor_penalty, formulas.squared_xy),
     f"{_COMMON_TERMS}.base_height_l2.__call__": _base_height,
     f"{_COMMON_TERMS}.joint_deviation_l1.__call__": _joint_deviation,
     f"{_COMMON_TERMS}.feet_phase_contact.__call__": _quadruped_contacts,

@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from ..._compiler.programs import Program, ProgramCompiler
 from ..._core import all_finite
-from ..._program import Builder, Program
+from ..._formulas.unilab_buffers import side_by_side
 from ..._types import Array
 from .._parts import Alarm, Part
 from ._arrays import like
@@ -24,11 +25,10 @@ _TIMERS = "term_dispatch", "validation", "noise", "transform", "temporal", "conc
 
 @functools.cache
 def _join(widths: tuple[int, ...]) -> Program:
-    program = Builder("UniLab's observations")
-    row, start = program.array("out", (sum(widths),)), 0
-    for index, width in enumerate(widths):
-        program.apply("copy", program.array(str(index), (width,)), into=row[start : start + width])
-        start += width
+    program = ProgramCompiler("UniLab's observations")
+    row = program.array("out", (sum(widths),))
+    parts = tuple(program.array(str(index), (width,)) for index, width in enumerate(widths))
+    program.add_formula(side_by_side, parts, row)
     return program.build()
 
 

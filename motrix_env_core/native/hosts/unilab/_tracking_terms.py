@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..._core import Refusal
-from . import _formulas
+from ..._formulas import unilab_terms as formulas
 from ._arrays import read_plan, view
 from ._bindings import Binder, Binding, finite, indices, number, positive
 from ._host import Env, MotionCommand
@@ -45,12 +45,12 @@ def _chosen_bodies(watch: Watch, term: object, command: MotionCommand) -> object
 
 def _anchor_position(watch: Watch, term: object, env: Env, command_name: str, std: float) -> Binding:
     rows = _reader(_command(watch, env, command_name), "anchor_pos_w", "robot_anchor_pos_w")
-    return Binding(_formulas.vector_reward, rows, (positive(std),))
+    return Binding(formulas.vector_reward, rows, (positive(std),))
 
 
 def _anchor_orientation(watch: Watch, term: object, env: Env, command_name: str, std: float) -> Binding:
     rows = _reader(_command(watch, env, command_name), "anchor_quat_w", "robot_anchor_quat_w")
-    return Binding(_formulas.orientation_reward, rows, (positive(std),))
+    return Binding(formulas.orientation_reward, rows, (positive(std),))
 
 
 def _body_reward(
@@ -68,7 +68,7 @@ def _body_reward(
         selector = watch.attribute(term, "_kernel_body_ids")
     else:  # the torch terms ignore the bodies that they were given, and ask the command
         selector = watch.attribute(command, "_body_ids", _ALL)
-    formula = _formulas.body_orientation_reward if reference.shape[2] == 4 else _formulas.body_vector_reward
+    formula = formulas.body_orientation_reward if reference.shape[2] == 4 else formulas.body_vector_reward
     return Binding(formula, _reader(command, *fields), (indices(selector, reference.shape[1]), positive(std)))
 
 
@@ -77,12 +77,12 @@ def _body_height(
 ) -> Binding:
     command = _own_command(watch, term, command_name)
     rows = _reader(command, "body_pos_relative_w", "robot_body_pos_w")
-    return Binding(_formulas.body_height_reward, rows, (_chosen_bodies(watch, term, command), positive(std)))
+    return Binding(formulas.body_height_reward, rows, (_chosen_bodies(watch, term, command), positive(std)))
 
 
 def _joint_reward(field: str, watch: Watch, term: object, env: Env, command_name: str, std: float) -> Binding:
     rows = _reader(_command(watch, env, command_name), field, f"robot_{field}")
-    return Binding(_formulas.joint_reward, rows, (positive(std),))
+    return Binding(formulas.joint_reward, rows, (positive(std),))
 
 
 def _joint_limits(watch: Watch, term: Any, env: Env, asset_cfg: Any = None) -> Binding:
@@ -98,7 +98,7 @@ def _joint_limits(watch: Watch, term: Any, env: Env, asset_cfg: Any = None) -> B
         return (limits if is_numpy else view(limits(env.device)),)
 
     joints = indices(watch.attribute(asset_cfg, "joint_ids"), rows()[0].shape[1])
-    return Binding(_formulas.squared_limit_excess, rows, (joints,), tables)
+    return Binding(formulas.squared_limit_excess, rows, (joints,), tables)
 
 
 def _low_bodies(
@@ -119,7 +119,7 @@ def _anchor_too_high_or_low(watch: Watch, term: object, env: Env, command_name: 
     command = _own_command(watch, term, command_name)
     bodies = indices([watch.attribute(command, "anchor_body_idx")], command.body_pos_w.shape[1])
     rows = _reader(command, "body_pos_w", "robot_body_pos_w")
-    return Binding(_formulas.any_height_error_beyond, rows, (bodies, number(threshold)))
+    return Binding(formulas.any_height_error_beyond, rows, (bodies, number(threshold)))
 
 
 def _body_too_high_or_low(
@@ -127,7 +127,7 @@ def _body_too_high_or_low(
 ) -> Binding:
     command = _terms_command(watch, term, command_name)
     rows = _reader(command, "body_pos_relative_w", "robot_body_pos_w")
-    return Binding(_formulas.any_height_error_beyond, rows, (_chosen_bodies(watch, term, command), number(threshold)))
+    return Binding(formulas.any_height_error_beyond, rows, (_chosen_bodies(watch, term, command), number(threshold)))
 
 
 def _anchor_tilted(
@@ -136,14 +136,14 @@ def _anchor_tilted(
     command = _command(watch, env, command_name)
     quats = _reader(command, "anchor_quat_w", "robot_anchor_quat_w")
     if not isinstance(command.anchor_quat_w, np.ndarray):
-        return Binding(_formulas.tilt_error_beyond, quats, (number(threshold),))
+        return Binding(formulas.tilt_error_beyond, quats, (number(threshold),))
 
     def rows() -> list[Any]:
         asset = command.robot if asset_cfg is None else env.scene[asset_cfg.name]
         # On other numbers, the host's order of operations decides between NaN and infinity.
         return [*map(finite, quats()), asset.data.gravity_vec_w]
 
-    return Binding(_formulas.gravity_error_beyond, rows, (number(threshold),))
+    return Binding(formulas.gravity_error_beyond, rows, (number(threshold),))
 
 
 _FUNCTIONS: dict[str, Binder] = {
@@ -168,8 +168,8 @@ _CLASSES: dict[str, Binder] = {
         _body_reward, ("body_ang_vel_w", "robot_body_ang_vel_w")
     ),
     "motion_relative_body_position_z_error_exp": _body_height,
-    "undesired_body_contacts": functools.partial(_low_bodies, _formulas.low_body_count),
-    "bad_undesired_body_contacts": functools.partial(_low_bodies, _formulas.any_body_low),
+    "undesired_body_contacts": functools.partial(_low_bodies, formulas.low_body_count),
+    "bad_undesired_body_contacts": functools.partial(_low_bodies, formulas.any_body_low),
     "bad_anchor_pos_z_only": _anchor_too_high_or_low,
     "bad_motion_body_pos_z_only": _body_too_high_or_low,
 }

@@ -7,10 +7,10 @@ import numpy as np
 from motrix_env_core.sim import read
 
 from .... import _core
+from ...._model.frames import WIDTHS, FrameReader, frame_arrays
+from ...._model.kinematics import Frame, is_supported
 from ...._model.mujoco import mujoco
 from ...._model.rotations import TO_XYZW
-from ...._program.frames import WIDTHS, FrameReader, frame_arrays
-from ...._program.kinematics import Frame, is_supported
 from ...._types import Array
 from ._names import OBJECT_TYPES, blaming, checked_ids, checked_names
 from ._sensors import Sensors

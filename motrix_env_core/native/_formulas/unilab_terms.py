@@ -4,11 +4,8 @@ import math
 
 import numpy as np
 
-from ..._formulas.robot import height_error, into_frame, squared_distance, tilt_error
-from ..._types import Array
-
-Real = float | np.float32
-Flag = bool | np.bool_
+from .._types import Array
+from .robot import Flag, Real, height_error, into_frame, squared_distance, tilt_error
 
 _PI, _TURN = np.float32(math.pi), np.float32(2 * math.pi)
 
@@ -84,7 +81,7 @@ def any_body_low(positions: Array, bodies: Array, threshold: Real) -> Flag:
 
 
 def any_height_error_beyond(reference: Array, actual: Array, bodies: Array, threshold: Real) -> Flag:
-    beyond = False
+    beyond: Flag = False
     for body in bodies:
         beyond |= height_error(reference[body], actual[body]) > threshold
     return beyond

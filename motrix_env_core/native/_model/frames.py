@@ -5,12 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from .. import _core
-from .._model.mujoco import mujoco
+from .._compiler.programs import ProgramCompiler
+from .._formulas import kinematics as formulas
 from .._types import Array
-from ._builder import Builder
 from .kinematics import Frame, Kinematics
+from .mujoco import mujoco
 
 WIDTHS = {"pos": 3, "quat": 4, "lin_vel": 3, "ang_vel": 3}
+_FORMULAS = formulas.world_pos, formulas.world_quat, formulas.world_lin_vel, formulas.world_ang_vel
 
 
 def frame_arrays(envs: int, frames: int) -> list[Array]:
@@ -21,15 +23,14 @@ class FrameReader:
     """Fills the `frame_arrays`, in the world's axes and with wxyz quaternions. Raises UnsupportedTree."""
 
     def __init__(self, model: mujoco.MjModel, frames: Sequence[Frame], arrays: Sequence[Array]) -> None:
-        program = Builder("the kinematics of a batch")
-        tree = Kinematics(program, model, program.array("qpos", (model.nq,)), program.array("qvel", (model.nv,)))
-        pos, *others = (program.array(name, (len(frames), width)) for name, width in WIDTHS.items())
-        for index, frame in enumerate(frames):
-            link = tree.frame(frame)
-            program.apply("add", link.origin, link.pos, into=pos[index])
-            for values, out in zip((link.quat, link.lin_vel, link.ang_vel), others, strict=True):
-                program.apply("copy", values, into=out[index])
-        self._program = program.build()
+        program, tree = ProgramCompiler("the kinematics of a batch"), Kinematics(model)
+        outputs = [program.array(name, (len(frames), width)) for name, width in WIDTHS.items()]
+        readings = [
+            formulas.Reading._make((formula, tree.frame(frame), 0, out[index]))
+            for index, frame in enumerate(frames)
+            for formula, out in zip(_FORMULAS, outputs, strict=True)
+        ]
+        self._program = tree.build(program, readings)
         self._arrays = dict(zip(WIDTHS, arrays, strict=True))
         for name, width in (("qpos", model.nq), ("qvel", model.nv)):
             self._arrays[name] = np.zeros((len(arrays[0]), width), np.float32)
