@@ -97,6 +97,16 @@ def test_what_an_array_operation_cannot_do_is_refused(formula, message):
 
 
 def test_every_array_operation_has_a_caller():
-    by_the_compiler = {"scale", "squared_difference", "squared_asin_angles", "add_splitmix_noise"}
+    by_the_compiler = {"scale", "squared_asin_angles", "add_splitmix_noise"}
     named = {each.name for each in vars(intrinsics).values() if isinstance(each, Operation)}
     assert ARRAY_OPERATIONS.keys() - named == by_the_compiler
+
+
+def exp_of_a_constant(row):
+    row[0] = intrinsics.fast_exp(np.float32(-1))
+
+
+def test_an_intrinsic_takes_a_known_number():
+    rows = np.zeros((ENVS, WIDTH), np.float32)
+    compiled(exp_of_a_constant)({"row": rows})
+    np.testing.assert_allclose(rows[:, 0], np.exp(-1), rtol=2e-7)

@@ -14,6 +14,7 @@ at_least = Operation[Array]("at_least")
 clear_where = Operation[None]("clear_where")
 large_squares = Operation[np.float32]("large_squares")
 
+squared_difference = Operation[np.float32]("squared_difference")
 soft_limit_excess = Operation[np.float32]("soft_limit_excess")
 hard_limit_excess = Operation[np.float32]("hard_limit_excess")
 largest_magnitude = Operation[np.float32]("largest_magnitude")

@@ -94,7 +94,7 @@ class ActionRateRewardCfg(RewardCfg):
     """The squared change in the raw action."""
 
     def _measure(self, inputs: TermInputs, name: str) -> Measure:
-        return Measure(robot.squared_distance, (inputs.robot["action"], inputs.robot["previous_action"]))
+        return Measure(intrinsics.squared_difference, (inputs.robot["action"], inputs.robot["previous_action"]))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,7 +14,7 @@ from ..ops import Op
 from .arrays import View, new_array, packed_strides
 from .elements import elements_of
 from .inputs import OWN_ROW
-from .kinds import Value, as_number, type_of
+from .kinds import Value, as_number
 from .state import UNTAKEN, State
 from .storage import Storage
 
@@ -37,7 +37,8 @@ class Operation(Generic[Result_co]):
     def trace(self, state: State, *operands: Value, out: Value = None) -> Value:
         if self.name in ARRAY_OPERATIONS:
             return _call(state, self.name, operands, out)
-        return state.graph.apply(Op(self.name), type_of(operands[-1]), *map(as_number, operands))
+        nodes = [state.graph.node(as_number(operand)) for operand in operands]  # Python cannot fold it
+        return state.graph.formula(Op(self.name), nodes[-1].dtype, *nodes)
 
 
 def _call(state: State, name: str, inputs: tuple[Value, ...], out: Value) -> Value:
