@@ -10,6 +10,7 @@ import zipfile
 import pytest
 import tomllib
 
+from tests import g1
 from tests.docs.pages import examples
 from tests.process import ROOT, run
 
@@ -84,7 +85,7 @@ def test_the_wheel_jobs_tests_pass_with_its_extras_alone(built, checkout, tmp_pa
     env("pip", "install", f"{built['wheel']}[{','.join(job['test-extras'])}]")
     for name in job["test-sources"]:
         (shutil.copytree if (checkout / name).is_dir() else shutil.copy)(checkout / name, tmp_path / name)
-    assert " passed" in env(*shlex.split(job["test-command"])).stdout
+    assert " passed" in env(*shlex.split(job["test-command"]), MOTRIX_NATIVE_G1_DATA=g1.FOLDER).stdout
 
 
 def test_the_readme_from_the_clones_root(checkout, env):
