@@ -6,7 +6,9 @@ C_FILES := $(C_SOURCES) $(wildcard csrc/*/*.h)
 PINS := constraints.txt
 # An environment is brought up to date after a change to any of these.
 RECIPE := $(PINS) pyproject.toml Makefile
-INSTALL = $(@D)/bin/pip install -q -c $(PINS)
+# Python compiles only the modules that get imported, and keeps them for the many processes that the tests start.
+INSTALL = $(@D)/bin/pip install -q --no-compile -c $(PINS)
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo demo-motrixlab build test docs lint lint-workflow hooks wheels bench clean
 .PHONY: test-floors test-motrixlab test-unilab test-training test-sanitizers test-packaging test-portability

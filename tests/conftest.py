@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -43,6 +44,12 @@ def g1_model(data):
 def humanoid():
     model = native.sim.humanoid_model()
     return model, native.sim.humanoid_clip(model, fps=50, seconds=2)
+
+
+def pytest_collection_finish():
+    """The thousands of collected tests last to the end, so the garbage collector need not visit them again."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 def pytest_sessionfinish(session, exitstatus):

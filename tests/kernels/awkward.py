@@ -6,6 +6,8 @@ import mmap
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
+LIBC = ctypes.CDLL(None)
+
 
 def _filled(view, array):
     view[...] = array
@@ -17,10 +19,7 @@ def at_guard_page(array, end=True):
     size = -(-max(array.nbytes, 1) // mmap.PAGESIZE) * mmap.PAGESIZE
     memory = np.frombuffer(mmap.mmap(-1, size + 2 * mmap.PAGESIZE), np.uint8)
     for offset in (0, mmap.PAGESIZE + size):
-        assert (
-            ctypes.CDLL(None).mprotect(ctypes.c_void_p(memory.ctypes.data + offset), ctypes.c_size_t(mmap.PAGESIZE), 0)
-            == 0
-        )
+        assert LIBC.mprotect(ctypes.c_void_p(memory.ctypes.data + offset), ctypes.c_size_t(mmap.PAGESIZE), 0) == 0
     start = mmap.PAGESIZE + (size - array.nbytes if end else 0)
     return _filled(memory[start : start + array.nbytes].view(array.dtype).reshape(array.shape), array)
 

@@ -125,19 +125,23 @@ def test_against_the_single_kernels(isa):
 
 
 @pytest.mark.parametrize("bad_value", [np.nan, np.inf, 1e30])
-@pytest.mark.parametrize("field", t.RobotState._fields)
-def test_a_non_finite_env_ends_with_finite_numbers(isa, field, bad_value):
+def test_a_non_finite_env_ends_with_finite_numbers(isa, bad_value):
     (clean, *_), (step, *_) = started(envs=17), started(envs=17)
-    state = state_near(CLIP, step.cfg, step.frames, spread=0.01)
-    clean.step(state)
-    getattr(state, field).reshape(17, -1)[[5, 16], [0, -1]] = bad_value
-    step.step(state)
-    assert np.flatnonzero(step.non_finite).tolist() == np.flatnonzero(step.terminated).tolist() == [5, 16]
-    assert step.non_finite_count == 2
-    for name in ("reward", "policy_obs", "critic_obs"):
-        assert not getattr(step, name)[[5, 16]].any()
-        np.testing.assert_array_equal(getattr(step, name)[~step.non_finite], getattr(clean, name)[~step.non_finite])
-    assert np.isfinite([*step.values.values(), *step.errors.values()]).all()
+    fresh = step.state_dict()
+    for field in t.RobotState._fields:
+        clean.load_state_dict(fresh)
+        step.load_state_dict(fresh)
+        state = state_near(CLIP, step.cfg, step.frames, spread=0.01)
+        clean.step(state)
+        getattr(state, field).reshape(17, -1)[[5, 16], [0, -1]] = bad_value
+        step.step(state)
+        assert np.flatnonzero(step.non_finite).tolist() == np.flatnonzero(step.terminated).tolist() == [5, 16], field
+        assert step.non_finite_count == 2, field
+        for name in ("reward", "policy_obs", "critic_obs"):
+            ours, others = getattr(step, name), ~step.non_finite
+            assert not ours[[5, 16]].any(), field
+            np.testing.assert_array_equal(ours[others], getattr(clean, name)[others], field)
+        assert np.isfinite([*step.values.values(), *step.errors.values()]).all(), field
 
 
 @pytest.mark.parametrize("cls", [t.PythonRewardCfg, t.PythonTerminationCfg])
