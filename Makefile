@@ -11,7 +11,8 @@ INSTALL = $(@D)/bin/pip install -q --no-compile -c $(PINS)
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo demo-motrixlab build test docs lint lint-workflow hooks wheels bench clean
-.PHONY: test-floors test-motrixlab test-unilab test-training test-sanitizers test-packaging test-portability
+.PHONY: test-sweeps test-floors test-motrixlab test-unilab test-training test-sanitizers test-packaging
+.PHONY: test-portability test-avx512
 
 demo: build
 	.venv/bin/motrix-native run
@@ -23,9 +24,13 @@ demo-motrixlab: build .venv-motrixlab/ready
 	PYTHONPATH=tests/motrixlab/tasks $(COMPARE) g1-wbt-dance --import motrix_envs.locomotion.wbt.g1.dance --sim mujoco-batch
 
 # The tests of threads watch the cores, so they run alone.
+PYTEST := .venv/bin/pytest -n auto --maxprocesses 4 --dist loadfile
 test: build .venv/ready-test
-	.venv/bin/pytest -n auto --maxprocesses 4 --dist loadfile --ignore tests/runtime
-	.venv/bin/pytest tests/runtime
+	$(PYTEST) -m 'not sweep' --ignore tests/runtime/test_threads.py
+	.venv/bin/pytest tests/runtime/test_threads.py
+
+test-sweeps: build .venv/ready-test
+	$(PYTEST) -m sweep
 
 # The environments share one abi3 extension, built in place. pip builds it first, which only a second make can see.
 build: .venv/ready
@@ -120,6 +125,20 @@ test-training: build .venv-torch/ready
 test-packaging test-portability: test-%: build .venv/ready-tools
 	.venv/bin/pytest tests/$*
 
+TESTS_OF_C := tests/kernels tests/entry_points tests/program tests/trace tests/tracking
+G1_DATA := MOTRIX_NATIVE_G1_DATA="$${MOTRIX_NATIVE_G1_DATA:-$(CURDIR)/../shared/data/g1}"
+
+# A copy of the package in which the AVX-512 variant is emulated, and is chosen on any CPU.
+test-avx512: .venv/ready-test
+	rm -rf build/avx512 && mkdir -p build/avx512
+	cp -r csrc motrix_env_core tests examples wiki *.py *.md LICENSE pyproject.toml build/avx512
+	cp tests/portability/emulated_avx512.c build/avx512/csrc/variants/avx512.c
+	cd build/avx512 && export $(G1_DATA) \
+		&& CC=gcc CFLAGS="-Wno-psabi -D'__builtin_cpu_supports(feature)=1'" MOTRIX_NATIVE_OPTIMIZE=-O1 \
+			../../.venv/bin/python setup.py -q build_ext --inplace \
+		&& ../../.venv/bin/python -c 'from motrix_env_core.native import _core as c; assert "avx512" in c.__file__ and c.isa() == "avx512"' \
+		&& ../../.venv/bin/python -m pytest -m 'not sweep' -k 'not avx2 and not generic' tests/action $(TESTS_OF_C)
+
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-wrapv
 test-sanitizers: .venv/ready-tools
 	rm -rf build/sanitized
@@ -127,10 +146,9 @@ test-sanitizers: .venv/ready-tools
 		.venv/bin/python setup.py -q build --build-lib build/sanitized --build-temp build/sanitized/objects
 	cp -r tests examples wiki pyproject.toml build/sanitized
 	cd build/sanitized && export LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so)" \
-		ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc \
-		MOTRIX_NATIVE_G1_DATA="$${MOTRIX_NATIVE_G1_DATA:-$(CURDIR)/../shared/data/g1}" \
+		ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc $(G1_DATA) \
 		&& ../../.venv/bin/python -c 'from motrix_env_core.native import _core; assert "sanitized" in _core.__file__' \
-		&& ../../.venv/bin/python -m pytest --capture=sys tests/kernels tests/entry_points tests/program tests/trace tests/tracking
+		&& ../../.venv/bin/python -m pytest --capture=sys $(TESTS_OF_C)
 
 INCLUDES = $$(.venv/bin/python -c \
 	'import numpy, sysconfig; print("-isystem", sysconfig.get_path("include"), "-isystem", numpy.get_include())')

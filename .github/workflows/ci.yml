@@ -26,6 +26,7 @@ jobs:
           - lint
           - docs
           - test
+          - test-sweeps
           - test-floors
           - test-motrixlab
           - test-unilab
@@ -33,6 +34,7 @@ jobs:
           - test-sanitizers
           - test-packaging
           - test-portability
+          - test-avx512
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6

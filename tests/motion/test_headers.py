@@ -136,6 +136,7 @@ BASES = [
 ]
 
 
+@pytest.mark.sweep
 def test_random_headings_load_equal_or_are_refused(kick):
     loaded = 0
     for random in map(np.random.default_rng, range(300)):

@@ -44,6 +44,7 @@ def saved(folder, qpos, order="xyzw", header=""):
     return folder / "clip.csv"
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("name", ["dance_isaac", "M_ShortMove13", "B_Fence1"])
 def test_the_quaternion_order_is_checked_at_every_heading(clips, g1_model, tmp_path, name):
     clip = clips[name]

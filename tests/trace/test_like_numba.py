@@ -146,6 +146,7 @@ def test_a_time_since_an_event_keeps_its_digits():
     np.testing.assert_allclose(out, np.exp(-(100000.02 - 1e5) / 0.05), rtol=3e-7)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("lines", UNIFIED.values(), ids=UNIFIED)
 def test_a_variable_has_the_type_that_numba_unifies(lines):
     names = {
@@ -328,6 +329,7 @@ def test_only_code_under_fastmath_is_fused():
     assert not is_fused(False, helper(source, fastmath=True, inline="always"))
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("pair", [("uint16", "float32"), ("int8", "int8"), ("int64", "uint64")], ids=" and ".join)
 def test_operators_on_some_pairs_of_dtypes_give_numbas_types_and_bits(pair):
     from .type_table import differences
@@ -336,6 +338,7 @@ def test_operators_on_some_pairs_of_dtypes_give_numbas_types_and_bits(pair):
     assert count > 50 and not found
 
 
+@pytest.mark.sweep
 def test_operators_on_all_pairs_of_dtypes_give_numbas_types():
     from .type_table import wrong_types
 

@@ -161,6 +161,7 @@ GROUPS = [
 CASES = [pytest.param(dtype, group, each, id=f"{dtype} {each}") for dtype, group in GROUPS for each in group]
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(("dtype", "group", "expression"), CASES)
 def test_an_expression_is_numbas(dtype, group, expression):
     assert_gives(expression, dtype, numbas_results(group, dtype)[group.index(expression)])

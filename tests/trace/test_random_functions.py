@@ -5,6 +5,7 @@ import pytest
 from .random_functions import check
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("first", range(0, 60, 20))
 def test_our_passes_are_harmless_and_we_agree_with_plain_python(isa, first):
     shortened = [check(seed) for seed in range(first, first + 20)]

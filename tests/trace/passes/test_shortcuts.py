@@ -135,6 +135,7 @@ LINKS = [
 ]
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("last", LINKS)
 def test_every_short_chain_is_harmless_on_numbers_of_every_size(last):
     chains = [
