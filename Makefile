@@ -46,9 +46,9 @@ $(CORE): $(C_FILES) setup.py
 	$(INSTALL) -e '.[mujoco]' setuptools wheel
 	touch $@
 
-EXTRAS := onnxruntime PyYAML imageio imageio-ffmpeg matplotlib
+EXTRAS := onnx onnxruntime PyYAML imageio imageio-ffmpeg matplotlib
 .venv/ready-test: .venv/ready $(RECIPE)
-	$(INSTALL) pytest pytest-xdist hypothesis mypy numba scipy ipython onnx $(EXTRAS)
+	$(INSTALL) pytest pytest-xdist hypothesis mypy numba scipy ipython $(EXTRAS)
 	touch $@
 
 .venv/ready-tools: .venv/ready-test
@@ -69,7 +69,7 @@ endef
 FLOORS = $(shell grep -E '^(dependencies|mujoco) =' pyproject.toml | grep -oE '[a-z]+>=[0-9.]+' | tr '>' '=')
 .venv-floors/ready: PYTHON := $(or $(OLDEST_PYTHON),$(PYTHON))
 .venv-floors/ready: $(RECIPE)
-	$(call environment,--only-binary :all: $(FLOORS) onnx scipy $(EXTRAS))
+	$(call environment,--only-binary :all: $(FLOORS) scipy $(EXTRAS))
 
 # MotrixLab finds our simulator through the package's metadata.
 .venv-motrixlab/ready: .venv/ready $(RECIPE)

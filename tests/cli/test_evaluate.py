@@ -125,3 +125,23 @@ def test_check_gives_a_line_for_each_file_of_a_folder(command, folder, tmp_path)
     lines = command(*arguments, status=2).out.splitlines()
     assert len(lines) == 4 and sum("broken.npz: ERROR" in line for line in lines) == 1
     assert [file["ok"] for file in command(*arguments, "--json", status=2)["files"]].count(False) == 1
+
+
+def test_the_table_is_followed_by_the_tuned_options(command, folder):
+    options = command("evaluate", *folder, "--tune-physics", "--json")["tuned_options"]
+    assert options and f"Tuned physics: {', '.join(options)}" in command("evaluate", *folder, "--tune-physics").out
+
+
+def test_beside_a_csv_an_archive_keeps_its_rate_or_takes_the_one_given(command, folder, humanoid, tmp_path):
+    model, clip = humanoid
+    paths = [tmp_path / name for name in ("table.csv", "bare.npz", "other.npz")]
+    motion.save_clip(paths[0], clip, "csv")
+    motion.save_clip(paths[1], clip, "mjlab")
+    np.savez(paths[1], **{key: array for key, array in dict(np.load(paths[1])).items() if key != "fps"})
+    motion.save_clip(paths[2], sim.humanoid_clip(model, 100, 2), "mjlab")
+    report = command("check", *paths, *folder[:2], "--fps", 50, "--json")
+    assert [file["fps"] for file in report["files"]] == [50, 50, 100]
+    loaded = motion.load_clip(paths, model, fps=50, resample_fps=50)
+    assert loaded.num_frames == 3 * clip.num_frames
+    env = sim.TrackingEnv(model, paths, 1, fps=50, resample_fps=50)
+    np.testing.assert_array_equal(env.clip.joint_pos, loaded.joint_pos)

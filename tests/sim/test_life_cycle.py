@@ -151,3 +151,14 @@ def test_format_1_is_checked_against_the_action(humanoid):
         sim.TrackingEnv(*humanoid, 4, randomization=sim.RandomizationCfg(encoder_bias=(0, 1))).load_state_dict(saved)
     with pytest.warns(UserWarning, match="action_scales replace"):
         sim.TrackingEnv(*humanoid, 4, action=native.JointPositionActionCfg()).load_state_dict(saved)
+
+
+@pytest.mark.parametrize("strict", [True, False])
+def test_a_checkpoint_with_another_ring_names_the_delay(humanoid, strict):
+    saving, env = (sim.TrackingEnv(*humanoid, 2, delay=(0, longest)) for longest in (2, 3))
+    saving.reset(seed=5)
+    env.reset()
+    before = env.state_dict()
+    with pytest.raises(ValueError, match="another longest delay, so its ring has 3 slots and not 4"):
+        env.load_state_dict(saving.state_dict(), strict=strict)
+    np.testing.assert_equal(env.state_dict(), before)

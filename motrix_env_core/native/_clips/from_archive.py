@@ -24,7 +24,7 @@ _LENGTH_UNITS = {"metres": 1, "centimetres": 0.01, "millimetres": 0.001}
 def inspect_archive(path: str, robot: Robot, hints: Hints) -> Inspection:
     """Read an .npz in any layout, and measure it against the robot. Raises ClipError if no layout fits."""
     stored = read_npz(path, robot.bytes_per_frame, hints.fps)
-    if hints.fps is not None and not same_rate(hints.fps, stored.fps):
+    if hints.fps is not None and not hints.archives_keep_their_rate and not same_rate(hints.fps, stored.fps):
         raise ClipError(
             f"it stores {stored.fps:g} fps, not the {hints.fps:g} given; to change the rate, give resample_fps= "
             "(--resample)"

@@ -1,6 +1,8 @@
 """Reads one file of any kind, with its name as typed on every error."""
 
+import dataclasses
 import os
+from collections.abc import Iterable
 
 from .._model.robot import Robot
 from .clip import ClipError, check_size
@@ -32,6 +34,11 @@ _OTHER_FILES = {
 def is_table(path: str) -> bool:
     """Whether the file's name says that it is text, to be read as CSV."""
     return path.lower().endswith((".csv", ".tsv", ".txt"))
+
+
+def hints_for_all(paths: Iterable[str], hints: Hints) -> Hints:
+    """Beside CSV files, `fps` is for them and for archives that store no rate."""
+    return dataclasses.replace(hints, archives_keep_their_rate=any(map(is_table, paths)))
 
 
 def inspect(path: str, robot: Robot, hints: Hints) -> Inspection:

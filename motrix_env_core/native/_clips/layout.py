@@ -37,6 +37,8 @@ class Hints:
     quaternion_order: str | None = None
     velocity_point: str | None = None
     tolerance: float | None = None
+    archives_keep_their_rate: bool = False
+    """Otherwise an archive that stores another rate than `fps` is refused."""
 
 
 @dataclass(frozen=True)

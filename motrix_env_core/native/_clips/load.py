@@ -12,7 +12,7 @@ from .._types import StrPath
 from . import velocities
 from .clip import Clip, ClipError, ClipWarning, concatenate, same_rate
 from .files import clip_files
-from .inspect import inspect, is_table
+from .inspect import hints_for_all, inspect
 from .layout import ORDERS, Hints, Order
 from .resample import resample
 
@@ -55,23 +55,24 @@ def load_clip(
         OSError: A file cannot be opened.
     """
     hints = checked_hints(fps, joint_order, body_order, world_row, quaternion_order, velocity_point, tolerance)
-    resample_fps = None if resample_fps is None else positive_number("resample_fps", resample_fps)
-    robot = Robot(model)
+    robot, files = Robot(model), clip_files(path)
+    return load_files(files, robot, hints_for_all(files, hints), resample_fps, keep_velocities=keep_velocities)
 
+
+def load_files(
+    files: Sequence[str], robot: Robot, hints: Hints, resample_fps: float | None, *, keep_velocities: bool = False
+) -> Clip:
+    resample_fps = None if resample_fps is None else positive_number("resample_fps", resample_fps)
     clips: list[Clip] = []
-    files = clip_files(path)
-    tables_present = any(is_table(file) for file in files)
     for file in files:
-        # beside CSV files, fps is theirs, and an archive keeps its own
-        keeps_rate = tables_present and not is_table(file)
-        found = inspect(file, robot, dataclasses.replace(hints, fps=None) if keeps_rate else hints)
+        found = inspect(file, robot, hints)
         clip = dataclasses.replace(found.clip, clip_names=(file,))
         for kind, defect in found.defects().items():
             if kind in ("non_finite", "kinematics"):
                 raise ClipError(f"{file}: {defect}")
             if kind == "velocities":
                 defect += "; kept as stored" if keep_velocities else "; recomputed from the poses"
-            warnings.warn(f"{file}: {defect}", ClipWarning, stacklevel=2)
+            warnings.warn(f"{file}: {defect}", ClipWarning, stacklevel=3)
         if not keep_velocities:
             repairs: dict[str, Any] = {key: found.derived[key] for key in found.wrong_velocities()}
             clip = dataclasses.replace(clip, **repairs)
@@ -88,12 +89,12 @@ def load_clip(
 
 def checked_hints(
     fps: float | None,
-    joint_order: Order,
-    body_order: Order,
-    world_row: bool | None,
-    quaternion_order: str | None,
-    velocity_point: str | None,
-    tolerance: float | None,
+    joint_order: Order = None,
+    body_order: Order = None,
+    world_row: bool | None = None,
+    quaternion_order: str | None = None,
+    velocity_point: str | None = None,
+    tolerance: float | None = None,
 ) -> Hints:
     """Check `load_clip`'s options of these names, and gather them."""
 

@@ -11,6 +11,7 @@ from .memory import Access, Place
 from .nodes import (
     AddNoise,
     Argument,
+    ArrayNode,
     Call,
     Constant,
     Convert,
@@ -49,7 +50,7 @@ class _Emitter:
         scheduled = schedule(graph)
         self._schedule = scheduled._replace(body=in_phases(without_copies(scheduled.body)))
         self._seen_by_array_operations = {
-            arg for node in graph.nodes if isinstance(node, RowSum | RowFormula | AddNoise) for arg in node.args
+            arg for node in graph.nodes if isinstance(node, ArrayNode) for arg in node.args
         }
         self._registers = allocate_registers(self._schedule)
         self._runs: dict[Hashable, Run] = {}  # of registers, windows and local memory

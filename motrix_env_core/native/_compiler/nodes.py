@@ -247,7 +247,13 @@ class Pick(MemoryNode):
         return (("bool",), NOTHING) if self.access.place.memory.dtype == self.read[0].place.memory.dtype else None
 
 
-class RowSum(MemoryNode):
+class ArrayNode(MemoryNode):
+    """It becomes array operations, and not lane instructions."""
+
+    __slots__ = ()
+
+
+class RowSum(ArrayNode):
     """The sum of the squared differences of two runs, or of the squared angles between their quaternions."""
 
     __slots__ = ()
@@ -273,7 +279,7 @@ class RowTerm(NamedTuple):
         return f"{self.operation}({', '.join(map(str, self.operands))})"
 
 
-class RowFormula(MemoryNode):
+class RowFormula(ArrayNode):
     """Writes a run, for all envs."""
 
     __slots__ = ("access", "formula")
@@ -291,7 +297,7 @@ class RowFormula(MemoryNode):
         return ["float32" for leaf in self.formula.leaves() if isinstance(leaf, int)], NOTHING
 
 
-class Call(MemoryNode):
+class Call(ArrayNode):
     """An array operation that one of our formulas asks for by name, for all envs. An array is a constant operand."""
 
     __slots__ = ("operands", "operation")
@@ -309,7 +315,7 @@ class Call(MemoryNode):
         return (), NOTHING
 
 
-class AddNoise(MemoryNode):
+class AddNoise(ArrayNode):
     """Adds a draw to each number of a run. Its operands are SplitMix64's state, the amplitude, and 1 to add or 0."""
 
     __slots__ = ("access",)

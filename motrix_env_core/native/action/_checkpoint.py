@@ -52,6 +52,16 @@ def _compare_settings(term: str, stored: Mapping[str, Any], ours: Mapping[str, A
         warnings.warn(f"state_dict: its action_scales replace other ones in action {term!r}", stacklevel=4)
 
 
+def _refuse_other_rings(terms: Mapping[str, ActionTerm], state_dict: Mapping[str, Any]) -> None:
+    for name, term in terms.items():
+        shape = np.shape(state_dict.get(f"{name}/state/action_queue", ()))
+        if len(shape) == 3 and shape[1] != (slots := term.state.action_queue.shape[1]):
+            raise ValueError(
+                f"state_dict: action {name!r} was saved with another longest delay, so its ring has {shape[1]} slots "
+                f"and not {slots}. Use the config that saved it"
+            )
+
+
 def load(
     terms: Mapping[str, ActionTerm],
     columns: Mapping[str, Array],
@@ -60,6 +70,7 @@ def load(
     *,
     strict: bool,
 ) -> None:
+    _refuse_other_rings(terms, state_dict)
     stored = matching(state_dict, save(terms, columns, ctrl))
     for name, route in columns.items():
         if not np.array_equal(stored[f"{name}/columns"], route):

@@ -2,7 +2,6 @@
 
 import argparse
 import contextlib
-import dataclasses
 import json
 import os
 from pathlib import Path
@@ -13,7 +12,7 @@ import numpy as np
 from .._clips.clip import Clip, ClipError
 from .._clips.files import clip_files
 from .._clips.findings import Inspection
-from .._clips.inspect import inspect, is_table
+from .._clips.inspect import hints_for_all, inspect
 from .._clips.load import checked_hints
 from .._clips.viewer import Viewer
 from .._model.loading import own_model
@@ -75,11 +74,10 @@ def _check_several(args: argparse.Namespace) -> int:
         raise ValueError("--plot and --video take one clip, not a folder or several files")
     robot, hints = Robot(own_model(args.model)), checked_hints(**clip_options(args))
     files, reports = clip_files(args.clip), []
-    has_tables = any(map(is_table, files))
+    hints = hints_for_all(files, hints)
     for file in files:
-        own_hints = dataclasses.replace(hints, fps=None) if has_tables and not is_table(file) else hints
         try:
-            report = _report(inspect(file, robot, own_hints))
+            report = _report(inspect(file, robot, hints))
         except (ClipError, OSError) as error:
             report = {"ok": False, "error": str(error).removeprefix(f"{file}: ")}
         reports.append({"file": file, **report})

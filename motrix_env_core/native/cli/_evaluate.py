@@ -18,6 +18,7 @@ from .._storage.files import check_writable, replacing_path
 from . import _evaluation, _playback, _plot
 from ._findings import console
 from ._outputs import refuse_overwriting
+from ._report import tuning_lines
 
 _MOST_ENVS = 256
 _RANDOMIZATION = sim.RandomizationCfg(
@@ -93,8 +94,8 @@ def _show(report: dict[str, Any]) -> None:
     out.print(table)
     if any(clip["errors_are_partial"] for clip in report["clips"]):
         out.print(f"* {_PARTIAL}")
-    if report["untuned_reason"]:
-        out.print(f"Physics not tuned: {report['untuned_reason']}")
+    for line in tuning_lines(report["tuned_options"], report["untuned_reason"]):
+        out.print(line)
     out.print(_headline(report))
 
 

@@ -1,5 +1,6 @@
 """The figures of a run: gathered step by step, then printed or drawn."""
 
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -75,10 +76,8 @@ def show(report: dict[str, Any]) -> None:
         for name, value in rows.items():
             table.add_row(name, format(value, form))
         console.print(table)
-    if report["tuned_options"]:
-        console.print(f"Tuned physics: {', '.join(report['tuned_options'])}")
-    if report["untuned_reason"]:
-        console.print(f"Physics not tuned: {report['untuned_reason']}")
+    for line in tuning_lines(report["tuned_options"], report["untuned_reason"]):
+        console.print(line)
     if report["finished_share"] is None:
         console.print("No episode fell, and none has reached the end of its clip yet")
     else:
@@ -88,3 +87,10 @@ def show(report: dict[str, Any]) -> None:
         f"{report['envs']} envs, {report['steps']} steps: {report['env_steps_per_s']:,.0f} env steps per second, "
         f"instruction set {report['isa']}"
     )
+
+
+def tuning_lines(options: Sequence[str], untuned_reason: str) -> Iterator[str]:
+    if options:
+        yield f"Tuned physics: {', '.join(options)}"
+    if untuned_reason:
+        yield f"Physics not tuned: {untuned_reason}"

@@ -166,25 +166,23 @@ def settings_from(layers: Sequence[Layer], body_names: Sequence[str], source: ob
         settings = Settings.model_validate(_merged(_published_task(body_names, chosen), chosen))
     except pydantic.ValidationError as error:
         raise ValueError(f"{source}: {'; '.join(map(_complaint, error.errors()))}") from None
-    for key in _truths_taken_for_numbers(chosen, settings.plain()):
-        raise ValueError(f"{source}: {key}: expected a number, and not true or false")
+    for key, given, taken in _side_by_side(chosen, settings.plain()):
+        if isinstance(given, bool) and not isinstance(taken, bool):
+            raise ValueError(f"{source}: {key}: expected a number, and not true or false")
     return settings
 
 
-def _truths_taken_for_numbers(given: object, taken: object, path: str = "") -> Iterator[str]:
-    if isinstance(given, dict) and isinstance(taken, dict):
-        for key in given:
-            yield from _truths_taken_for_numbers(given[key], taken.get(key), f"{path}.{key}" if path else key)
-    elif isinstance(given, bool) and not isinstance(taken, bool):
-        yield path
+def differing_keys(ours: object, theirs: object) -> Iterator[str]:
+    return (key for key, our_value, their_value in _side_by_side(ours, theirs) if our_value != their_value)
 
 
-def differing_keys(ours: object, theirs: object, path: str = "") -> Iterator[str]:
-    if isinstance(ours, dict) and isinstance(theirs, dict):
-        for key in ours | theirs:
-            yield from differing_keys(ours.get(key), theirs.get(key), f"{path}.{key}" if path else key)
-    elif ours != theirs:
-        yield path
+def _side_by_side(first: object, second: object, path: str = "") -> Iterator[tuple[str, object, object]]:
+    """Each setting's dotted key, and its value in both, with None where one lacks it."""
+    if isinstance(first, dict) and isinstance(second, dict):
+        for key in first | second:
+            yield from _side_by_side(first.get(key), second.get(key), f"{path}.{key}" if path else key)
+    else:
+        yield path, first, second
 
 
 def _merged(under: Layer, over: Layer) -> Layer:

@@ -89,7 +89,9 @@ class Checkpoint:
             fits = given.keys() == ours.keys() and all(np.shape(given[key]) == ours[key].shape for key in ours)
             if strict or not fits:
                 self._compare(settings, fits=fits)
-        stored = matching(given, ours)
+        # the action manager checks its own shapes, and knows what makes them differ
+        actions = {key: np.asarray(given[key]) for key in ours if key.startswith("actions/") and key in given}
+        stored = matching(given, ours | actions)
 
         self.tracking.load_state_dict(_under("tracking/", stored))
         try:

@@ -30,17 +30,22 @@ def load_policy(path: StrPath, *, deploy: StrPath | None = None, model: Any = No
     named as Policy's fields, supply or replace parts of the description.
     """
     try:
+        import onnx
         import onnxruntime
     except ModuleNotFoundError as error:
-        raise ModuleNotFoundError("this needs onnxruntime: install motrix-native with its [policy] extra") from error
+        raise ModuleNotFoundError(f"this needs {error.name}: install motrix-native with its [policy] extra") from error
     os.stat(path)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # its idle workers would spin through the physics step
     try:
         session = onnxruntime.InferenceSession(os.fspath(path), options, providers=["CPUExecutionProvider"])
+        entries = onnx.load(os.fspath(path), format="protobuf", load_external_data=False).metadata_props
     except Exception as error:  # its errors share no base class
         raise ValueError(f"{path}: not a readable ONNX model ({error})") from None
-    metadata = session.get_modelmeta().custom_metadata_map
+    # onnxruntime's own map of the metadata would keep the last of two values in silence
+    metadata = {entry.key: entry.value for entry in entries}
+    if twice := sorted({entry.key for entry in entries if entry.value != metadata[entry.key]}):
+        raise ValueError(f"{path}: its metadata gives {', '.join(twice)} twice, with different values")
     if deploy is not None:
         if model is None:
             raise ValueError("deploy: it counts a robot's motors, so give the model too")

@@ -1,15 +1,17 @@
 """What TrackingEnv works out from its arguments."""
 
 import dataclasses
+import itertools
 import math
-import os
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from .._clips.clip import concatenate, same_rate
-from .._clips.inspect import is_table
+from .._clips.files import clip_files
+from .._clips.inspect import hints_for_all
+from .._clips.load import checked_hints, load_files
 from .._config.checks import positive_number
 from .._config.observation_names import OWN_NAMES
 from .._model import physics_options
@@ -17,7 +19,7 @@ from .._model.mujoco import mujoco
 from .._model.robot import Robot
 from .._process.settings import wants_tuned_physics
 from .._types import StrPath
-from ..motion import Clip, load_clip
+from ..motion import Clip
 from ..tracking import ObservationCfg, TrackingCfg
 from ._checkpoint import CLIP_COLUMNS
 
@@ -44,17 +46,15 @@ def tune(model: mujoco.MjModel, choice: bool | Sequence[str] | None) -> tuple[tu
 def library(
     clips: Clip | StrPath | Sequence[Clip | StrPath], robot: Robot, fps: float | None, resample_fps: float | None
 ) -> Clip:
-    """`fps` is for the CSV files among them, if there are any."""
     sources = clips if isinstance(clips, Sequence) and not isinstance(clips, str) else [clips]
-    paths = [os.fspath(source) for source in sources if not isinstance(source, Clip)]
-    if len(paths) < len(sources) and resample_fps is not None:
+    if any(isinstance(source, Clip) for source in sources) and resample_fps is not None:
         raise ValueError("resample_fps: expected paths alone, got a Clip; give it to motion.load_clip")
-
-    def load(path: str) -> Clip:
-        keeps_rate = any(map(is_table, paths)) and path.lower().endswith(".npz")
-        return load_clip(path, robot.model, fps=None if keeps_rate else fps, resample_fps=resample_fps)
-
-    loaded = [source if isinstance(source, Clip) else load(os.fspath(source)) for source in sources]
+    files = [[] if isinstance(source, Clip) else clip_files(source) for source in sources]
+    hints = hints_for_all(itertools.chain(*files), checked_hints(fps))
+    loaded = [
+        source if isinstance(source, Clip) else load_files(paths, robot, hints, resample_fps)
+        for source, paths in zip(sources, files, strict=True)
+    ]
     if not loaded or not all(same_rate(clip.fps, loaded[0].fps) for clip in loaded):
         raise ValueError(f"clips: expected at least one, all at one rate, got {[clip.fps for clip in loaded]} fps")
     if any((clip.joint_names, clip.body_names) != (robot.joint_names, robot.body_names) for clip in loaded):

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..memory import Access, Memory
-from ..nodes import AddNoise, Call, Edge, Fail, MemoryNode, RowFormula, RowSum
+from ..nodes import ArrayNode, Call, Edge, Fail, MemoryNode
 from .schedule import Step, Value
 
 
@@ -47,7 +47,7 @@ class _Phases:
             + [int(last_write.max(initial=0)) for last_write, _ in reads],
             default=0,
         )
-        phase += phase % 2 == isinstance(node, Call | RowSum | RowFormula | AddNoise)
+        phase += phase % 2 == isinstance(node, ArrayNode)
         self._made_in.update(dict.fromkeys(step.results, phase))
         for last_write, _ in writes:
             last_write[:] = phase
