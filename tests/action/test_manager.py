@@ -258,3 +258,19 @@ def test_action_spaces():
 def test_a_scale_that_float32_rounds_to_zero_is_refused():
     with pytest.raises(ValueError, match="action_scale"):
         manager_of(Cfg(action_scale=1e-60))
+
+
+@pytest.mark.parametrize("field", ["action_scales", "default_angles"])
+def test_a_checkpoint_that_would_make_every_target_nan_is_refused(field):
+    manager = manager_of(Cfg())
+    before, damaged = manager.state_dict(), manager.state_dict()
+    (key,) = (key for key in damaged if key.endswith(field))
+    damaged[key][-1] = np.nan
+    with pytest.raises(ValueError, match=field):
+        manager.load_state_dict(damaged, strict=False)
+    np.testing.assert_equal(manager.state_dict(), before)
+
+
+def test_a_path_is_not_a_checkpoint():
+    with pytest.raises(TypeError, match=r"expected a mapping of arrays.*got str"):
+        manager_of(Cfg()).load_state_dict("actions.npz")

@@ -293,3 +293,10 @@ def test_a_key_with_two_values_is_refused(described, exported, tmp_path):
     onnx.save(model, tmp_path / "unlike.onnx")
     with pytest.raises(ValueError, match=r"unlike\.onnx: .*action_scale twice"):
         sim.load_policy(tmp_path / "unlike.onnx")
+
+
+def test_metadata_that_is_not_text_is_refused(described, exported, tmp_path):
+    described({**exported, "run_path": "QQQQ"})
+    (tmp_path / "bytes.onnx").write_bytes((tmp_path / "policy.onnx").read_bytes().replace(b"QQQQ", b"Q\xffQQ"))
+    with pytest.raises(ValueError, match=r"bytes\.onnx: not a readable ONNX model"):
+        sim.load_policy(tmp_path / "bytes.onnx")

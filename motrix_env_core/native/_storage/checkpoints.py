@@ -5,7 +5,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
+
+from .._types import Array
 
 
 class OtherSettings(ValueError):
@@ -16,9 +18,15 @@ class OtherSettings(ValueError):
         self.keys = list(keys)
 
 
-def matching(state_dict: Mapping[str, Any], ours: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+def as_arrays(state_dict: Mapping[str, ArrayLike]) -> dict[str, Array]:
+    if not isinstance(state_dict, Mapping):
+        raise TypeError(f"state_dict: expected a mapping of arrays, as np.load gives, got {type(state_dict).__name__}")
+    return {key: np.asarray(value) for key, value in state_dict.items()}
+
+
+def matching(state_dict: Mapping[str, ArrayLike], ours: Mapping[str, Array]) -> dict[str, Array]:
     """`state_dict` as arrays, if it has the version, keys, shapes and dtypes of `ours`."""
-    stored = {key: np.asarray(value) for key, value in state_dict.items()}
+    stored = as_arrays(state_dict)
     version = stored.get("format_version")
     if version is None or not np.array_equal(version, ours["format_version"]):
         raise ValueError(f"state_dict: expected format_version {ours['format_version']}, got {version}")

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from .._storage.checkpoints import matching
+from .._config.checks import finite_numbers
+from .._storage.checkpoints import as_arrays, matching
 from .._types import Array
 from ._joint_position import JointPositionActionState
 from ._term import ActionTerm
@@ -52,10 +53,11 @@ def _compare_settings(term: str, stored: Mapping[str, Any], ours: Mapping[str, A
         warnings.warn(f"state_dict: its action_scales replace other ones in action {term!r}", stacklevel=4)
 
 
-def _refuse_other_rings(terms: Mapping[str, ActionTerm], state_dict: Mapping[str, Any]) -> None:
+def _refuse_other_rings(terms: Mapping[str, ActionTerm], given: Mapping[str, Array]) -> None:
     for name, term in terms.items():
-        shape = np.shape(state_dict.get(f"{name}/state/action_queue", ()))
-        if len(shape) == 3 and shape[1] != (slots := term.state.action_queue.shape[1]):
+        envs, slots, joints = term.state.action_queue.shape
+        shape = np.shape(given.get(f"{name}/state/action_queue", ()))
+        if len(shape) == 3 and (shape[0], shape[2]) == (envs, joints) and shape[1] != slots:
             raise ValueError(
                 f"state_dict: action {name!r} was saved with another longest delay, so its ring has {shape[1]} slots "
                 f"and not {slots}. Use the config that saved it"
@@ -70,8 +72,9 @@ def load(
     *,
     strict: bool,
 ) -> None:
-    _refuse_other_rings(terms, state_dict)
-    stored = matching(state_dict, save(terms, columns, ctrl))
+    given = as_arrays(state_dict)
+    _refuse_other_rings(terms, given)
+    stored = matching(given, save(terms, columns, ctrl))
     for name, route in columns.items():
         if not np.array_equal(stored[f"{name}/columns"], route):
             raise ValueError(f"state_dict: action {name!r} was saved with other actuators")
@@ -81,8 +84,12 @@ def load(
         trial = copy.deepcopy(term.state)
         _assign_fields(trial, f"{name}/state", stored)
         trial._validate()  # noqa: SLF001
-        if strict and isinstance(trial, JointPositionActionState):
-            _compare_settings(name, vars(trial), vars(term.state))
+        if isinstance(trial, JointPositionActionState):
+            for field in ("action_scales", "default_angles"):
+                values = getattr(trial, field)
+                finite_numbers(f"state_dict['{name}/state/{field}']", values, values.shape)
+            if strict:
+                _compare_settings(name, vars(trial), vars(term.state))
     for name, term in terms.items():
         for part, owner in term._stored().items():  # noqa: SLF001
             _assign_fields(owner, f"{name}/{part}", stored)

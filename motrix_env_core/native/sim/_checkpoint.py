@@ -10,7 +10,7 @@ import numpy as np
 
 from .._model import history
 from .._model.identity import differences
-from .._storage.checkpoints import OtherSettings, as_json, matching
+from .._storage.checkpoints import OtherSettings, as_arrays, as_json, matching
 from .._types import Array
 from ..action import ActionManager
 from ..tracking import TrackingStep
@@ -68,29 +68,29 @@ class Checkpoint:
         """A ValueError or a TypeError means that nothing changed."""
         # which model fields differ between envs depends on the resets so far, so the checkpoint says
         ours = {key: value for key, value in self.save().items() if not key.startswith("model/")}
-        given = dict(state_dict)
+        given = as_arrays(state_dict)
         del ours["settings"]
         settings = None
         if np.array_equal(given.get("format_version", 0), 1):
             ours["format_version"] = np.array(1)  # format 2 only adds keys
         elif np.array_equal(given.get("format_version", 0), FORMAT_VERSION):
-            settings = _read_settings(given.pop("settings", b""))
+            settings = _read_settings(given.pop("settings", None))
             if lost := [key for name in settings.get(_MODEL_FIELDS, ()) if (key := f"model/{name}") not in given]:
                 raise ValueError(f"state_dict: it has lost the key {', '.join(map(repr, lost))}")
         if "physics" in given:
             model = self.physics.batch.model
-            given["physics"] = history.lengthened(np.asarray(given["physics"]), self.written_buffers, model)
+            given["physics"] = history.lengthened(given["physics"], self.written_buffers, model)
         for name, values in _under("model/", given).items():
             shape = (self.actions.num_envs, *self.physics.shared_value(name).shape)
-            if np.asarray(values).dtype.kind not in "biuf":
-                raise ValueError(f"state_dict['model/{name}']: expected numbers, got {np.asarray(values).dtype}")
-            ours[f"model/{name}"] = np.broadcast_to(np.zeros((), np.asarray(values).dtype), shape)
+            if values.dtype.kind not in "biuf":
+                raise ValueError(f"state_dict['model/{name}']: expected numbers, got {values.dtype}")
+            ours[f"model/{name}"] = np.broadcast_to(np.zeros((), values.dtype), shape)
         if settings is not None:
-            fits = given.keys() == ours.keys() and all(np.shape(given[key]) == ours[key].shape for key in ours)
+            fits = given.keys() == ours.keys() and all(given[key].shape == ours[key].shape for key in ours)
             if strict or not fits:
                 self._compare(settings, fits=fits)
         # the action manager checks its own shapes, and knows what makes them differ
-        actions = {key: np.asarray(given[key]) for key in ours if key.startswith("actions/") and key in given}
+        actions = {key: given[key] for key in ours if key.startswith("actions/") and key in given}
         stored = matching(given, ours | actions)
 
         self.tracking.load_state_dict(_under("tracking/", stored))

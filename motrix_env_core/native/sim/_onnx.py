@@ -39,11 +39,11 @@ def load_policy(path: StrPath, *, deploy: StrPath | None = None, model: Any = No
     options.intra_op_num_threads = 1  # its idle workers would spin through the physics step
     try:
         session = onnxruntime.InferenceSession(os.fspath(path), options, providers=["CPUExecutionProvider"])
+        metadata = session.get_modelmeta().custom_metadata_map
         entries = onnx.load(os.fspath(path), format="protobuf", load_external_data=False).metadata_props
     except Exception as error:  # its errors share no base class
         raise ValueError(f"{path}: not a readable ONNX model ({error})") from None
-    # onnxruntime's own map of the metadata would keep the last of two values in silence
-    metadata = {entry.key: entry.value for entry in entries}
+    # onnxruntime keeps only one of a key's values
     if twice := sorted({entry.key for entry in entries if entry.value != metadata[entry.key]}):
         raise ValueError(f"{path}: its metadata gives {', '.join(twice)} twice, with different values")
     if deploy is not None:

@@ -56,7 +56,10 @@ def library(
         for source, paths in zip(sources, files, strict=True)
     ]
     if not loaded or not all(same_rate(clip.fps, loaded[0].fps) for clip in loaded):
-        raise ValueError(f"clips: expected at least one, all at one rate, got {[clip.fps for clip in loaded]} fps")
+        raise ValueError(
+            f"clips: expected at least one, all at one rate, got {[clip.fps for clip in loaded]} fps; "
+            "resample_fps= gives files one rate"
+        )
     if any((clip.joint_names, clip.body_names) != (robot.joint_names, robot.body_names) for clip in loaded):
         raise ValueError("clips: expected clips loaded for this model, got other joint or body names")
     return concatenate(loaded)
