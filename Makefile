@@ -26,7 +26,7 @@ demo-motrixlab: build .venv-motrixlab/ready
 # The tests of threads watch the cores, so they run alone.
 PYTEST := .venv/bin/pytest -n auto --maxprocesses 4 --dist loadfile
 test: build .venv/ready-test
-	$(PYTEST) -m 'not sweep' --ignore tests/runtime/test_threads.py
+	$(PYTEST) -m 'not sweep' --ignore tests/runtime/test_threads.py --ignore tests/docs/test_types.py
 	.venv/bin/pytest tests/runtime/test_threads.py
 
 test-sweeps: build .venv/ready-test
@@ -48,11 +48,11 @@ $(CORE): $(C_FILES) setup.py
 
 EXTRAS := onnx onnxruntime PyYAML imageio imageio-ffmpeg matplotlib
 .venv/ready-test: .venv/ready $(RECIPE)
-	$(INSTALL) pytest pytest-xdist hypothesis mypy numba scipy ipython $(EXTRAS)
+	$(INSTALL) pytest pytest-xdist hypothesis numba scipy ipython $(EXTRAS)
 	touch $@
 
 .venv/ready-tools: .venv/ready-test
-	$(INSTALL) ruff pydantic types-PyYAML import-linter clang-format clang-tidy pre-commit build abi3audit
+	$(INSTALL) ruff mypy pydantic types-PyYAML import-linter clang-format clang-tidy pre-commit build abi3audit
 	touch $@
 
 # $(call environment,PACKAGES,FIRST): a second environment that sees this checkout
@@ -158,6 +158,7 @@ lint: .venv/ready-tools
 	.venv/bin/clang-format --dry-run --Werror $(C_FILES) $(wildcard tests/*/*.c benchmarks/*.c)
 	.venv/bin/lint-imports
 	.venv/bin/mypy
+	.venv/bin/pytest -q tests/docs/test_types.py
 	.venv/bin/clang-tidy --quiet $(C_SOURCES) -- -std=gnu11 -Icsrc -DPy_LIMITED_API=0x030A0000 $(INCLUDES)
 
 .venv-docs/ready: $(RECIPE)

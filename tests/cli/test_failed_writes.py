@@ -12,6 +12,7 @@ CLIP = ["clip.npz", "--model", "robot.mjb"]
 RUN = ["run", "--envs", "1", "--steps", "30"]
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("arguments", "target", "limit"),
     [
