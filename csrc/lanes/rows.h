@@ -138,8 +138,10 @@ MN_INLINE const mn_word *store_columns(const tile *t, const mn_word *w, int coun
   return w + 2 + count;
 }
 
+#define DEFINE_LOAD_COLUMNS(count, name, type)                                                     \
+  LANE_INSTRUCTION(load##count##_##name) { return load_columns(t, w, count, sizeof(type)); }
 #define DEFINE_COLUMNS(count, name, type)                                                          \
-  LANE_INSTRUCTION(load##count##_##name) { return load_columns(t, w, count, sizeof(type)); }       \
+  DEFINE_LOAD_COLUMNS(count, name, type)                                                           \
   LANE_INSTRUCTION(store##count##_##name) { return store_columns(t, w, count, sizeof(type)); }
 DEFINE_COLUMNS(2, float32, float)
 DEFINE_COLUMNS(3, float32, float)
@@ -147,5 +149,9 @@ DEFINE_COLUMNS(4, float32, float)
 DEFINE_COLUMNS(2, float64, double)
 DEFINE_COLUMNS(3, float64, double)
 DEFINE_COLUMNS(4, float64, double)
+// Moving a double changes none of its bits, so the same code serves.
+DEFINE_LOAD_COLUMNS(2, int64, int64_t)
+DEFINE_LOAD_COLUMNS(3, int64, int64_t)
+DEFINE_LOAD_COLUMNS(4, int64, int64_t)
 
 #endif

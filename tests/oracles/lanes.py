@@ -144,7 +144,11 @@ ORACLES = {
     **{f"load_{dtype}": np.copy for dtype in _ARRAY_DTYPES},
     **{f"store_{dtype}": store for dtype in _ARRAY_DTYPES},
     **{f"move_run_{dtype}": lambda out, when, values: np.where(when[:, None], values, out) for dtype in _ARRAY_DTYPES},
-    **{f"load{count}_float{bits}": lambda values: tuple(values.T) for count in (2, 3, 4) for bits in (32, 64)},
+    **{
+        f"load{count}_{dtype}": lambda values: tuple(values.T)
+        for count in (2, 3, 4)
+        for dtype in ("float32", "float64", "int64")
+    },
     **{f"store{count}_float{bits}": store for count in (2, 3, 4) for bits in (32, 64)},
     **{f"pick_float{bits}": pick for bits in (32, 64)},
     "locate": locate,

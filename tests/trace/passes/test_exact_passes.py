@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.trace.kernels import assert_same_bits, kernel_from, normal
+from tests.trace.kernels import assert_same_bits, kernel_from, normal, operations_in
 
 from .passing import counts, outcome
 
@@ -232,6 +232,17 @@ def test_the_schedule_loads_neighbouring_columns_together_while_they_do_not_chan
         }
         == expected
     )
+
+
+@pytest.mark.parametrize("count", [2, 3, 4])
+def test_neighbouring_integers_are_loaded_together_with_all_their_bits(isa, count):
+    ids = np.random.default_rng(0).integers(-(2**63), 2**63, (203, 6))
+    ids[::2, 1], ids[::3, 2] = 0x7FF0000000000001, -1  # as floats, these are NaNs
+    kernel = kernel_from(f"for j in range({count}):\n    out[e, j] = ids[e, j + 1] ^ j", "ids, out")
+    out = np.zeros((203, count), np.int64)
+    kernel(ids, out)
+    assert operations_in(kernel, ids, out).count(f"load{count}_int64") == 1
+    np.testing.assert_array_equal(out, ids[:, 1 : count + 1] ^ np.arange(count))
 
 
 def test_the_schedule_computes_a_value_before_a_region_that_may_be_skipped_if_later_code_needs_it():

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..dtypes import FLOATS, INTEGERS, LIMITS
+from ..dtypes import INTEGERS, LIMITS
 from ..graph import Graph, with_operands_first
 from ..memory import Access, Place, Variable
 from ..nodes import Convert, Edge, Keep, Load, MemoryNode, Node, Read, Write
@@ -16,6 +16,7 @@ from ..ops import Op
 from .uniformity import same_in_a_tile
 
 _WIDEST_LOAD = 4
+_LOADED_TOGETHER = "float32", "float64", "int64"
 
 
 @dataclass(eq=False)
@@ -194,7 +195,7 @@ def _widths(nodes: list[Node]) -> dict[Place, int]:
 
 
 def _simultaneous_loads(graph: Graph) -> Iterator[list[Load]]:
-    """Lists of float loads from one place, each of whose columns stays as it was at the first."""
+    """Lists of loads from one place, each of whose columns stays as it was at the first."""
     by_place: dict[Place, list[Load]] = collections.defaultdict(list)
     changed: dict[Place, set[int]] = {}
     for node in graph.effects:
@@ -226,4 +227,5 @@ def _simultaneous_loads(graph: Graph) -> Iterator[list[Load]]:
 
 
 def _may_join_others(load: Load) -> bool:
-    return load.dtype in FLOATS and load.op is Op.LOAD and not load.access.place.memory.spaced
+    memory = load.access.place.memory
+    return memory.dtype in _LOADED_TOGETHER and load.op is Op.LOAD and not memory.spaced
