@@ -30,7 +30,8 @@ REFUSED = [
     ("out[e] = (x[e, :2] if x[e, 0] else x[e, :3])[0]", "shape depends on the data"),
     ("out[e] = 2**70 + 1180591620717411303424", "64 bits"),
     ("out[e] = 1j", "expected a number"),
-    ("[].append(1)", "'append' of a list"),
+    ("[].append(1)", "one `append` in every turn"),
+    ("[].pop()", "'pop' of a list"),
     ("with open('f'): pass", "`with open"),
     ("import os", "`import os`"),
     ("out[0] = x[e, 0]", "index it by the env"),
@@ -73,6 +74,30 @@ def test_envs_must_be_independent(lines, reason):
     function = function_from("\n    ".join(["def kernel(x, out):", *lines]))
     with pytest.raises(native.TraceError, match=reason):
         native.jit(function)(normal(200), normal(200))
+
+
+def test_a_list_that_only_some_envs_add_to_is_refused_for_its_length():
+    lines = [
+        "found = []",
+        "for e in range(len(x)):",
+        "    if x[e] > 0:",
+        "        found.append(e)",
+        "return np.array(found)",
+    ]
+    with pytest.raises(native.TraceError, match="the data cannot change its length"):
+        native.jit(function_from("\n    ".join(["def kernel(x):", *lines])))(normal(200))
+
+
+def test_a_running_index_in_loops_over_an_array_is_refused_with_the_loop_to_write():
+    lines = [
+        "count = 0",
+        "for i in np.arange(0, 64, 1.0):",
+        "    for j in np.arange(0, 64, 1.0):",
+        "        out[count] = i + j",
+        "        count += 1",
+    ]
+    with pytest.raises(native.TraceError, match="each turn writes only the row of its own index"):
+        native.jit(function_from("\n    ".join(["def kernel(out):", *lines])))(np.zeros(4096))
 
 
 def test_arguments_that_overlap_in_part_are_refused_before_and_after_a_trace():

@@ -202,4 +202,8 @@ def require_speed(state: State) -> None:
         outside += () if isinstance(stage, EnvLoop) else (node,)
     if len(outside) > _MOST_EFFECTS_OUTSIDE:
         ((site, _),) = collections.Counter(node.site for node in outside).most_common(1)
-        raise TraceError("this line would take a long array one number at a time: write it as a loop over envs", site)
+        raise TraceError(
+            "this line would take a long array one number at a time: put it in a loop over `range` or `prange` "
+            "in which each turn writes only the row of its own index, or leave this function to Numba",
+            site,
+        )

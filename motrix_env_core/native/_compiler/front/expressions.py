@@ -206,6 +206,11 @@ def _attribute(tracer: Tracer, node: ast.Attribute) -> Value:
             return tuple.__getitem__(owner, fields.index(name))
         if method := tracer.dialect.method(owner, name):
             return Method(method, owner)
+        if isinstance(owner, ListValue) and name == "append":
+            raise TraceError(
+                "a list can grow only by one `append` in every turn of a loop over envs, so that the data cannot "
+                "change its length: fill an array with a row for each env, or leave this function to Numba"
+            )
     elif is_array(owner) or isinstance(owner, Selected):
         return _array_attribute(tracer, owner, name)
     elif isinstance(owner, _WITH_CONSTANTS) and hasattr(owner, name):

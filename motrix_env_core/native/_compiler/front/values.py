@@ -134,8 +134,9 @@ class Maybe:
 
 UNSET = Maybe(None, False)
 PRIVATE = Unusable(
-    "would pass from one env to another, or out of the loop over envs, as only a sum, a minimum or a maximum can: "
-    "keep it in an array with a row for each env, or leave this function to Numba"
+    "would pass from one env to another, or out of the loop over envs. Only a sum, a minimum or a maximum can do that. "
+    "If each env has its own, keep it in an array with a row for each env. If an env needs the one before, "
+    "leave this function to Numba"
 )
 
 
