@@ -59,20 +59,21 @@ class Case(NamedTuple):
         return comparison.build(self.make_env, swapped=swapped)
 
 
-def start(case: Case, *, swapped: bool) -> float:
-    """Seconds for a new process to import and build. Only the stock side has Numba's cache."""
+def start(case: Case, stock_cache: str, *, swapped: bool) -> float:
+    """Seconds for a new process to import and build. Only the stock side keeps Numba's cache."""
     with tempfile.TemporaryDirectory() as empty:
         command = sys.executable, "-c", f"from benchmarks.motrixlab import Case; {case!r}.build({swapped})"
-        variables = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
-        variables |= {"NUMBA_CACHE_DIR": empty} if swapped else {}
+        variables = {"PYTHONPATH": os.pathsep.join(sys.path), "NUMBA_CACHE_DIR": empty if swapped else stock_cache}
         began = time.perf_counter()
-        subprocess.run(command, env=variables, check=True, capture_output=True)
+        subprocess.run(command, env=os.environ | variables, check=True, capture_output=True)
         return time.perf_counter() - began
 
 
 def starts(report: Report, case: Case) -> None:
-    report.note(f"{case}: stock, first start", seconds=round(start(case, swapped=False), 1))
-    rounds = [(start(case, swapped=True), start(case, swapped=False)) for _ in range(TIMED_STARTS)]
+    # Tasks share some kernels, so one task's cache would shorten the next one's first start.
+    with tempfile.TemporaryDirectory() as cache:
+        report.note(f"{case}: stock, first start", seconds=round(start(case, cache, swapped=False), 1))
+        rounds = [(start(case, cache, swapped=True), start(case, cache, swapped=False)) for _ in range(TIMED_STARTS)]
     report.add(f"{case}: start", dict(zip(("swapped, cold", "stock, warm"), np.transpose(rounds), strict=True)))
 
 
