@@ -2,10 +2,12 @@
 
 import functools
 import time
+from collections.abc import Iterable
 from types import SimpleNamespace
 from typing import Any
 
 import numba
+import numpy as np
 import torch
 
 import motrix_env_core.native as native
@@ -13,7 +15,7 @@ from tests import g1
 from tests.kernels.calls import all_calls
 
 from . import fastmath, peers
-from .timing import Report, race
+from .timing import Report, Work, race
 from .workload import Workload
 
 ENVS = 8192
@@ -23,6 +25,19 @@ def first_call(kernel: Any, arguments: list[Any]) -> float:
     began = time.perf_counter()
     kernel(*arguments)
     return time.perf_counter() - began
+
+
+def shuffler(arguments: Iterable[object]) -> Work:
+    """Puts the envs in a new order, so that the CPU cannot learn Numba's branches. It also disturbs the caches."""
+    random = np.random.default_rng(0)
+    arrays = [each for each in arguments if isinstance(each, np.ndarray) and len(each) == ENVS]
+
+    def shuffle() -> None:
+        order = random.permutation(ENVS)
+        for array in arrays:
+            array[:] = array[order]
+
+    return shuffle
 
 
 def main() -> None:
@@ -51,6 +66,8 @@ def main() -> None:
             if envs == 1:  # a parallel Numba function spends most of such a call on its threads
                 contenders["serial Numba"] = functools.partial(numba.njit(sources[name]), *arguments)
             report.add(f"{name}: {envs} envs", race(contenders))
+            if envs == ENVS:
+                report.add(f"{name}: {envs} envs, shuffled", race(contenders, before=shuffler(arguments)))
 
     load = Workload(ENVS)
     pair = load.reference, load.actual
@@ -59,6 +76,7 @@ def main() -> None:
     contenders["torch.compile"] = torch.compile(peers.array_five_terms(torch, *pair))
     contenders["native.kernels"] = peers.five_terms(native.kernels, *pair)
     report.add(f"five terms, {ENVS} envs", race(contenders, 61))
+    report.add(f"five terms, {ENVS} envs, shuffled", race(contenders, 61, shuffler([*load.reference, *load.actual])))
 
 
 if __name__ == "__main__":
